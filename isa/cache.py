@@ -1,0 +1,63 @@
+"""Derived data, stored by content. A damaged, stale or unwritable cache only costs time."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+import sys
+from functools import cache
+
+from isa.source import InputError, write_whole
+
+_PACKAGES = ("isa", "backend", "regalloc", "yaml_targets")
+_DIGEST_BYTES = 16
+
+
+def folder() -> str:
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.environ.get("ISAFORGE_CACHE") or os.path.join(base, "isaforge")
+
+
+def digest(*parts: str | bytes) -> str:
+    """A key for exactly these contents."""
+    hasher = hashlib.blake2b(digest_size=_DIGEST_BYTES)
+    for part in parts:
+        data = part.encode("utf-8", "surrogateescape") if isinstance(part, str) else part
+        hasher.update(len(data).to_bytes(8, "little") + data)
+    return hasher.hexdigest()
+
+
+@cache
+def build_id() -> str:
+    """Differs whenever isaforge's own files do; part of the key of whatever they derive."""
+    root = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    stamps = [root, sys.version]
+    pending = [os.path.join(root, name) for name in _PACKAGES]
+    while pending:
+        for entry in os.scandir(pending.pop()):
+            if not entry.is_dir():
+                status = entry.stat()
+                stamps.append(f"{entry.path} {status.st_size} {status.st_mtime_ns}")
+            elif entry.name != "__pycache__":
+                pending.append(entry.path)
+    return digest(*sorted(stamps))
+
+
+def load(kind: str, key: str) -> object:
+    """What was stored under a key, or None."""
+    try:
+        with open(os.path.join(folder(), kind, key), "rb") as file:
+            seal, body = file.read(2 * _DIGEST_BYTES), file.read()
+    except OSError:
+        return None
+    return pickle.loads(body) if seal == digest(key, body).encode() else None
+
+
+def store(kind: str, key: str, value: object) -> None:
+    body = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    try:
+        os.makedirs(os.path.join(folder(), kind), mode=0o700, exist_ok=True)
+        write_whole(os.path.join(folder(), kind, key), digest(key, body).encode() + body)
+    except (OSError, InputError):
+        pass

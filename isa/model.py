@@ -1,0 +1,244 @@
+"""A loaded description, as plain classes that pickle quickly.
+
+Every constructor can be called with no argument, which is what unpickling compiled classes needs.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from isa import ops
+from isa.expr import Expr
+from isa.source import Location
+
+
+class Value:
+    """What stands in an operand's place."""
+
+
+class Register(Value):
+    """A physical register. The back end's virtual registers are a subclass."""
+
+    def __init__(self, name: str = "", index: int = 0, bits: int = 0) -> None:
+        self.name = name  # as printed
+        self.index = index  # in `Target.registers`
+        self.bits = bits
+        self.parts: list[Register] = []  # a pair's halves, low first
+        self.units: list[int] = []  # indices of the partless registers that hold it
+        self.constant: int | None = None  # if hard-wired: reads give this, writes are lost
+        self.pc_offset: int | None = None  # if it is the program counter: reads give pc + this
+        self.virtual_class: RegisterClass | None = None  # None for a physical register
+
+
+class RegisterClass:
+    """Registers of one width. Classes may share registers."""
+
+    def __init__(self, name: str = "", index: int = 0, bits: int = 0) -> None:
+        self.name = name
+        self.index = index  # in `Target.classes`
+        self.bits = bits
+        self.registers: list[Register] = []
+        self.codes: dict[int, int] = {}  # register index: its number in an encoding
+        self.within = 0  # bit i: every register here is also in class i (so, its own bit too)
+        self.uniform = False  # one value for all lanes, on a machine that has lanes
+
+
+class Operator:
+    """A relocation operator, such as the high part of an address."""
+
+    def __init__(self, name: str = "", before: str = "", after: str = "") -> None:
+        self.name = name
+        self.before = before  # the text on either side of its argument
+        self.after = after
+        self.value: Expr | None = None  # word wide, of VAR 0 (word wide) and perhaps PC
+
+
+class Immediate(Value):
+    """`operator(symbol + value)`, where the operator and the symbol are optional.
+
+    A plain value is kept signed, at its operand's width. A branch's operand is the address that it
+    goes to, in `does` as here, however it is encoded.
+    """
+
+    def __init__(self, value: int = 0, symbol: str = "", operator: Operator | None = None) -> None:
+        self.value = value
+        self.symbol = symbol
+        self.operator = operator
+        self.slot = -1  # if not -1, `value` is relative to this frame slot, not yet placed
+
+
+class Kind:
+    """One thing that an operand may be: a register of a class, or some sort of immediate."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.registers: RegisterClass | None = None
+        self.register_list: RegisterClass | None = None  # bit i of the value: its register i
+        self.low = 0  # an immediate is a multiple of `align` from `low` to `high` ...
+        self.high = 0
+        self.align = 1
+        self.table: dict[int, int] | None = None  # ... or in here: unsigned value to encoding
+        self.relative = False  # the range is of address - (pc + bias), and any label is taken
+        self.bias = 0
+        self.symbolic = False  # wide enough for any address, so it takes a bare symbol
+        self.operators: list[Operator] = []  # those whose every result it takes
+        self.extra_bytes = 0  # added to the instruction's size, once for each distinct value
+
+    def fits(self, value: int, width: int) -> bool:
+        """Whether it takes a number, which is read modulo 2**width."""
+        if self.registers is not None:
+            return False
+        table = self.table
+        if table is not None:
+            return value & ops.mask(width) in table
+        if not self.low <= value <= self.high:
+            value = self.low + ((value - self.low) & ops.mask(width))
+        return value <= self.high and value % self.align == 0
+
+
+class Operand:
+    """A named place in an instruction. In `does` it is VAR number `index`, of `width` bits."""
+
+    def __init__(self, name: str = "", index: int = 0, width: int = 0) -> None:
+        self.name = name
+        self.index = index
+        self.width = width
+        self.type_name = ""
+        self.kinds: list[Kind] = []  # a value is of the first kind that takes it
+        self.classes: list[RegisterClass] = []  # those of its register kinds
+        self.immediate = False  # whether any kind is not a register
+
+
+# Kinds of statement, with what their `args` are.
+SET: Final = 0  # (value): `dest` is a VAR or REG of the same width
+STORE: Final = 1  # (address, value)
+JUMP: Final = 2  # (address)
+EXIT: Final = 3  # (status)
+WRITE: Final = 4  # (file, address, count): `dest`, if any, gets the count written
+READ: Final = 5  # (file, address, count): likewise
+PUTCHAR: Final = 6  # (byte)
+GETCHAR: Final = 7  # (): `dest` gets a byte, or -1 at the end of input
+FAULT: Final = 8  # (): the program stops as at a bad opcode
+BARRIER: Final = 9  # (): does nothing here, but is never moved or dropped
+
+
+class Statement:
+    """One effect of an instruction. All of them read the old state, and then write in order.
+
+    A SET or JUMP has no guard and is the only one for its destination: a conditional one selects
+    between the new value and the old (NEXT, for a jump).
+    """
+
+    def __init__(
+        self,
+        kind: int = SET,
+        dest: Expr | None = None,
+        args: list[Expr] | None = None,
+        guard: Expr | None = None,
+    ) -> None:
+        self.kind = kind
+        self.dest = dest
+        self.args: list[Expr] = args or []
+        self.guard = guard  # width 1
+
+
+class Instruction:
+    """One encoding with one syntax and one meaning."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name  # unique
+        self.family = name  # the key in the file, which variants share
+        self.index = 0  # in `Target.instructions`; a predicated copy has its base's
+        self.where = Location()
+        self.operands: list[Operand] = []
+        self.size = 0  # in bytes, before what its operands add
+        self.latency = 1
+        self.selectable = True  # False: the compiler never chooses it
+        self.statements: list[Statement] = []
+        self.described = False  # whether it has a `does`
+        self.base: Instruction | None = None  # for a predicated copy: the unconditional one ...
+        self.guard: Expr | None = None  # ... and what its statements are now conditional on
+
+        # What follows from `statements`. Numbers are positions in `operands`.
+        self.defs: list[int] = []  # written
+        self.uses: list[int] = []  # read, not written, and able to be a register
+        self.tied: list[int] = []  # both read and written; these are in `defs` too
+        self.reads: list[Register] = []  # named in `does`, hard-wired ones and the pc aside
+        self.writes: list[Register] = []
+        self.loads = False
+        self.stores = False
+        self.jumps = False
+        self.reads_pc = False
+        self.side_effects = False  # a statement after JUMP in the list above, or no `does` at all
+
+
+class Abi:
+    """How C functions call each other."""
+
+    def __init__(self) -> None:
+        self.stack = Register()  # grows downwards
+        self.stack_align = 0  # in bytes, before a call
+        self.link: Register | None = None  # None where calls push the return address
+        self.frame: Register | None = None  # the frame pointer, where one is needed
+        self.arguments: list[Register] = []  # word wide
+        self.uniform_arguments: list[Register] = []  # for `inreg` parameters, where they differ
+        self.results: list[Register] = []
+        self.preserved: list[Register] = []
+        self.reserved: list[Register] = []  # never allocated; includes stack, pc and hard-wired
+        self.even_pairs = False  # a named double-word argument starts at an even register
+        self.split_arguments = True  # one argument may lie partly in registers
+        self.variadic_on_stack = False
+        self.structs_on_stack = False  # `byval` arguments never use registers
+        self.indirect_above = 0  # a scalar of more words than this goes by reference; 0: never
+        self.wait: tuple[Instruction, list[Value]] | None = None  # completes memory accesses
+
+
+class Memory:
+    """The address space, and the devices in it."""
+
+    def __init__(self) -> None:
+        self.start = 0  # where a program is linked
+        self.size = 0  # bytes of RAM from `start`; the heap and stack fill what the program leaves
+        self.stack_size = 0
+        self.output: int | None = None  # storing here prints the value's low byte
+        self.input: int | None = None  # loading gives a byte, or -1 at the end of input
+        self.exit: int | None = None  # storing here ends the program with that status
+
+
+class Rule:
+    """A rewrite as it was written, for the pass that gives it meaning."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.where = Location()
+        self.text: dict[str, str] = {}  # by key; a rule given as one string is under "rule"
+        self.tables: dict[str, dict[str, str]] = {}  # the keys that hold mappings
+        self.places: dict[str, Location] = {}  # where each key's text starts
+
+
+class Target:
+    """Everything that a description says."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.where = Location()
+        self.digest = ""  # of the content of every file that it was read from
+        self.word = 32
+        self.big_endian = False
+        self.registers: list[Register] = []
+        self.register_names: dict[str, Register] = {}  # every spelling, in lower case
+        self.classes: list[RegisterClass] = []
+        self.operators: list[Operator] = []
+        self.instructions: list[Instruction] = []  # without predicated copies
+        self.code_align = 1  # of an instruction, in bytes
+        self.comment = "#"  # what starts a comment in assembly that we print
+        self.abi: Abi | None = None
+        self.memory = Memory()
+        self.elf_machine = 0
+        self.elf_flags = 0
+        self.c_triple = ""  # empty if there is none for this word size and endianness
+        self.c_flags: list[str] = []
+        self.combines: list[Rule] = []  # each list has the file's own rules first
+        self.expansions: list[Rule] = []
+        self.patterns: list[Rule] = []
+        self.peepholes: list[Rule] = []
