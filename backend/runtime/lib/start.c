@@ -1,0 +1,23 @@
+/* The first and last C code of a program. Requires a valid stack and zeroed bss. */
+#include <stdlib.h>
+
+#include "runtime.h"
+
+typedef void (*hook)(void);
+
+extern hook __init_array_start[], __init_array_end[], __fini_array_start[], __fini_array_end[];
+int main(int argc, char **argv);
+
+hook __isaforge_run_atexit;
+
+void exit(int status) {
+    if (__isaforge_run_atexit) __isaforge_run_atexit();
+    for (hook *at = __fini_array_end; at != __fini_array_start;) (*--at)();
+    __isaforge_exit(status);
+}
+
+_Noreturn void __isaforge_start(void) {
+    static char *argv[1];
+    for (hook *at = __init_array_start; at != __init_array_end; at++) (*at)();
+    exit(main(0, argv));
+}
