@@ -82,6 +82,10 @@ class Kind:
         self.bias = 0
         self.symbolic = False  # wide enough for any address, so it takes a bare symbol
         self.operators: list[Operator] = []  # those whose every result it takes
+        self.before = ""  # text on either side of it in assembly, such as `#`
+        self.after = ""
+        self.hexadecimal = False  # how it is printed
+        self.spellings: dict[str, int] = {}  # names for some unsigned values; the first is printed
         self.extra_bytes = 0  # added to the instruction's size, once for each distinct value
 
     def fits(self, value: int, width: int) -> bool:
@@ -151,6 +155,7 @@ class Instruction:
         self.index = 0  # in `Target.instructions`; a predicated copy has its base's
         self.where = Location()
         self.operands: list[Operand] = []
+        self.syntax: list[str | int] = []  # its `asm`: text, and positions in `operands`
         self.size = 0  # in bytes, before what its operands add
         self.latency = 1
         self.selectable = True  # False: the compiler never chooses it
@@ -170,6 +175,16 @@ class Instruction:
         self.jumps = False
         self.reads_pc = False
         self.side_effects = False  # a statement after JUMP in the list above, or no `does` at all
+
+
+class Alias:
+    """Another spelling: a template, and what it stands for, both with `$name` for an operand."""
+
+    def __init__(self, template: str = "") -> None:
+        self.template = template
+        self.where = Location()
+        self.choices: list[str] = []  # the first legal one is taken; a line an instruction
+        self.printed = True  # whether to prefer it in output, where it stands for one instruction
 
 
 class Abi:
@@ -230,6 +245,7 @@ class Target:
         self.classes: list[RegisterClass] = []
         self.operators: list[Operator] = []
         self.instructions: list[Instruction] = []  # without predicated copies
+        self.aliases: list[Alias] = []
         self.code_align = 1  # of an instruction, in bytes
         self.comment = "#"  # what starts a comment in assembly that we print
         self.abi: Abi | None = None
