@@ -41,7 +41,8 @@ static NOINLINE U F(integral)(U a, enum direction direction) {
     U half = power < 0 ? step - HIDDEN : step >> 1;
     U rest = power < 0 ? MAGNITUDE(a) : a & (step - 1);
     int away = 0;
-    if (direction == DOWNWARD || direction == UPWARD) away = rest && (a >= SIGN) == (direction == DOWNWARD);
+    if (direction == DOWNWARD || direction == UPWARD)
+        away = rest && (a >= SIGN) == (direction == DOWNWARD);
     else if (direction == TIES_AWAY) away = rest >= half;
     else if (direction == TIES_EVEN) away = rest > half || (rest == half && power >= 0 && a & step);
     return a - rest + (away ? step : 0);
@@ -184,6 +185,7 @@ REAL NAME(fma)(REAL x, REAL y, REAL z) {
 }
 
 #ifdef COMPLEX_MODE
+#define COMPLEX __typeof__(__builtin_complex((REAL)0, (REAL)0))
 
 /* If a number is infinite, replace it by its direction. Otherwise only turn its NaNs into zeros. */
 static NOINLINE int F(direction)(REAL *real, REAL *imaginary) {
@@ -195,7 +197,7 @@ static NOINLINE int F(direction)(REAL *real, REAL *imaginary) {
 }
 
 /* Both operations recover the infinities and zeros that Annex G of the C standard asks for. */
-REAL _Complex JOIN(__mul, COMPLEX_MODE, 3)(REAL a, REAL b, REAL c, REAL d) {
+COMPLEX JOIN(__mul, COMPLEX_MODE, 3)(REAL a, REAL b, REAL c, REAL d) {
     REAL ac = a * c, bd = b * d, ad = a * d, bc = b * c, real = ac - bd, imaginary = ad + bc;
     if (isnan(real) && isnan(imaginary)) {
         int infinite = F(direction)(&a, &b) + F(direction)(&c, &d);
@@ -205,7 +207,7 @@ REAL _Complex JOIN(__mul, COMPLEX_MODE, 3)(REAL a, REAL b, REAL c, REAL d) {
     return __builtin_complex(real, imaginary);
 }
 
-REAL _Complex JOIN(__div, COMPLEX_MODE, 3)(REAL a, REAL b, REAL c, REAL d) {
+COMPLEX JOIN(__div, COMPLEX_MODE, 3)(REAL a, REAL b, REAL c, REAL d) {
     /* With both scaled to about 1, nothing overflows unless the quotient does. */
     int up, down;
     NAME(frexp)(NAME(fmax)(NAME(fabs)(a), NAME(fabs)(b)), &up);
