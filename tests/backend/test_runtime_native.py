@@ -37,10 +37,10 @@ def clang(folder, flags, sources):
     return sorted(folder.iterdir())
 
 
-def objects_with_16_bit_int(folder, sources):
+def objects_with_16_bit_int(folder, sources, *flags):
     """Unoptimised IR for the MSP430 has made every promotion and taken every 16-bit path, but
     has not yet laid out pointers. So it can be compiled for the host."""
-    modules = clang(folder, ["--target=msp430", "-S", "-emit-llvm"], sources)
+    modules = clang(folder, ["--target=msp430", "-S", "-emit-llvm", *flags], sources)
     for module in modules:
         text = re.sub(r"^target .*", "", module.read_text(), flags=re.M)
         # The host passes a 16-bit value in 32 bits.
@@ -134,12 +134,15 @@ def test_programs_print_the_same_elsewhere(qemu, machine, driver_headers, native
         assert call(qemu, program).splitlines() == native_output(source), source.name
 
 
-def test_a_program_prints_the_same_with_a_16_bit_int(native_output, tmp_path):
-    objects = objects_with_16_bit_int(tmp_path / "ir", [*library(), NATIVE / "portable.c"])
-    objects += clang(tmp_path / "linux", [*X86, "-c"], [NATIVE / "linux.c"])
-    printed = call(str(link(objects, tmp_path / "portable"))).splitlines()
-    expected = native_output(NATIVE / "portable.c")
-    assert printed == [line for line in expected if not line.startswith("quad")]
+def test_programs_print_the_same_with_a_16_bit_int(driver_headers, native_output, tmp_path):
+    runtime = objects_with_16_bit_int(tmp_path / "runtime", library())
+    runtime += clang(tmp_path / "linux", [*X86, "-c"], [NATIVE / "linux.c"])
+    for source in [NATIVE / "portable.c", DRIVERS / "sprintf.c", DRIVERS / "xxhash.c"]:
+        folder = tmp_path / source.stem
+        objects = objects_with_16_bit_int(folder, [source], "-isystem", driver_headers)
+        program = link([*objects, *runtime], folder / "program")
+        expected = [line for line in native_output(source) if not line.startswith("quad")]
+        assert call(str(program)).splitlines() == expected, source.name
 
 
 MODE_BITS = {"hi": 16, "si": 32, "di": 64, "ti": 128}

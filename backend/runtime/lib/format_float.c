@@ -11,7 +11,8 @@
 static NOINLINE void round_digits(struct decimal *d, int keep, unsigned base) {
     if (keep >= d->count) return;
     unsigned next = decimal_digit(d, keep), half = base / 2;
-    int up = next > half || (next == half && (keep + 1 < d->count || decimal_digit(d, keep - 1) & 1));
+    int beyond_or_odd = keep + 1 < d->count || decimal_digit(d, keep - 1) & 1;
+    int up = next > half || (next == half && beyond_or_odd);
     d->count = keep < 0 ? 0 : keep;
     if (up) {
         while (d->count && d->digits[d->count - 1] == base - 1) d->count--;
@@ -44,7 +45,7 @@ static NOINLINE void from_hexadecimal(struct decimal *d) {
     decimal_trim(d);
 }
 
-/* Print rounded digits: in fixed notation, or with an exponent if a letter is given to `mark` it. */
+/* Print rounded digits in fixed notation, or with an exponent if there is a letter to `mark` it. */
 static NOINLINE void lay_out(struct printer *p, const struct decimal *d, const char *prefix,
                              int mark, int exponent) {
     int places = p->precision, dot = places || p->flags & FLAG_ALTERNATE;
@@ -74,7 +75,7 @@ static NOINLINE void format(struct printer *p, struct decimal *d, const unsigned
     unsigned head = 0, all_ones = size == 8 ? 0x7ff : 0x7fff;
     d->count = 1, d->point = 1;
     for (int i = 0; i < 2 * size; i++) {
-        unsigned byte = bytes[__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? i >> 1 : size - 1 - (i >> 1)];
+        unsigned byte = bytes[BYTE_AT(size - 1 - (i >> 1), size)];
         unsigned digit = i & 1 ? byte & 15 : byte >> 4;
         if (i < head_digits) head = head << 4 | digit;
         else d->digits[d->count++] = digit;

@@ -13,6 +13,10 @@
 #define PASTE(a, b, c) a##b##c
 #define JOIN(a, b, c) PASTE(a, b, c)
 
+/* Where byte `index`, counted from the least significant, lies in a number of `size` bytes. */
+#define BYTE_AT(index, size) \
+    (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? (size) - 1 - (index) : (index))
+
 /* A machine word that may overlay any object. */
 typedef size_t __attribute__((may_alias)) word;
 

@@ -56,7 +56,7 @@ struct layout {
 static NOINLINE void add_at(unsigned char *bytes, const struct layout *f, int bit, unsigned value) {
     unsigned long carry = (unsigned long)value << (bit & 7);
     for (int i = bit >> 3; carry; i++, carry >>= 8) {
-        unsigned char *byte = bytes + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? f->size - 1 - i : i);
+        unsigned char *byte = bytes + BYTE_AT(i, f->size);
         *byte = carry += *byte;
     }
 }
@@ -308,7 +308,8 @@ static NOINLINE int scan(const char *text, FILE *stream, const char *format, va_
         if (c == 'c' || c == 's' || c == '[') found = scan_text(s, target, &format);
         else if (c == 'd' || c == 'u') found = scan_integer(s, target, length, 10);
         else if (c == 'i' || c == 'o') found = scan_integer(s, target, length, c == 'o' ? 8 : 0);
-        else if (lower == 'x' || c == 'p') found = scan_integer(s, target, c == 'p' ? 'z' : length, 16);
+        else if (lower == 'x') found = scan_integer(s, target, length, 16);
+        else if (c == 'p') found = scan_integer(s, target, 'z', 16);
         else if (lower == 'a' || (unsigned)lower - 'e' < 3) found = scan_real(s, target, length);
         if (!found) break;
         assigned += !skipped;

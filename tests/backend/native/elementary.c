@@ -62,7 +62,8 @@ static void run(long rounds) {
 
     for (int base = 2; base < 1000; base++) {
         CHECK(OURS(cbrt)(base * base * base) == base, "%d", base);
-        CHECK(OURS(log2)(ldexp(1, -base)) == -base && OURS(exp2)(base) == ldexp(1, base), "%d", base);
+        CHECK(OURS(log2)(ldexp(1, -base)) == -base, "%d", base);
+        CHECK(OURS(exp2)(base) == ldexp(1, base), "%d", base);
         double power = 1;
         for (int n = 0; power < 0x1p53; n++, power *= base) {
             CHECK(OURS(pow)(base, n) == power, "%d, %d", base, n);

@@ -51,7 +51,11 @@ typedef uint64_t widest;
         UNARY(trunc, T, s, host); UNARY(round, T, s, host); UNARY(rint, T, s, host); \
         UNARY(nearbyint, T, s, host); UNARY(sqrt, T, s, host); UNARY(logb, T, s, host); \
         BINARY(copysign, T, s, host); BINARY(nextafter, T, s, host); BINARY(fdim, T, s, host); \
-        if (!below(16)) { BINARY(fmod, T, s, host); BINARY(remainder, T, s, host); } \
+        if (!below(16)) { \
+            BINARY(fmod, T, s, host); \
+            /* glibc's remainder can give a zero the wrong sign. */ \
+            EXPECT(TYPED(remainder##s, T, T, T)(a, b), remainder##host(a, b) ?: a * 0); \
+        } \
         if (a == a && b == b && (a || b)) { BINARY(fmin, T, s, host); BINARY(fmax, T, s, host); } \
         EXPECT(TYPED(fmin##s, T, T, T)(NAN, a), a); \
         EXPECT(TYPED(fma##s, T, T, T, T)(a, b, c), fma##host(a, b, c)); \
@@ -100,16 +104,20 @@ static int kind(double complex z) {
 }
 
 static void check_complex(void) {
-    double a = random_double(), b = random_double(), c = random_double(), d = random_double(), n = 0;
+    double a = random_double(), b = random_double(), c = random_double(), d = random_double();
+    int n = 0;
     if (!below(2)) a = corner(), b = corner(), c = corner(), d = corner();
     double complex x = CMPLX(a, b), y = CMPLX(c, d);
-    double complex product = TYPED(__muldc3, double complex, double, double, double, double)(a, b, c, d);
-    if (isfinite(a * c - b * d + a * d + b * c)) EXPECT(product, CMPLX(a * c - b * d, a * d + b * c));
+    double complex product =
+        TYPED(__muldc3, double complex, double, double, double, double)(a, b, c, d);
+    if (isfinite(a * c - b * d + a * d + b * c))
+        EXPECT(product, CMPLX(a * c - b * d, a * d + b * c));
     if (kind(x) != 1 || kind(y) != 1) EXPECT(kind(product), kind(x * y));
     float complex narrow = TYPED(__mulsc3, float complex, float, float, float, float)(1, 2, 3, 4);
     EXPECT(narrow, CMPLXF(-5, 10));
 
-    double complex ours = TYPED(__divdc3, double complex, double, double, double, double)(a, b, c, d);
+    double complex ours =
+        TYPED(__divdc3, double complex, double, double, double, double)(a, b, c, d);
     long double complex exact = (long double complex)x / (long double complex)y;
     if (kind(x) != 1 || kind(y) != 1) EXPECT(kind(ours), kind(exact));
     else if (cabsl(exact) > 1e-300 && cabsl(exact) < 1e300)

@@ -68,7 +68,8 @@ static void check_sort(void) {
     for (size_t i = 0; i < count * size; i++) ours[i] = theirs[i] = below(range);
     OURS(qsort)(ours, count, size, by_bytes), qsort(theirs, count, size, by_bytes);
     CHECK(!memcmp(ours, theirs, count * size), "%zu of %zu", count, size);
-    char *key = theirs + below(count + 2) * size, *found = OURS(bsearch)(key, ours, count, size, by_bytes);
+    char *key = theirs + below(count + 2) * size;
+    char *found = OURS(bsearch)(key, ours, count, size, by_bytes);
     CHECK(found ? !by_bytes(found, key) : !bsearch(key, ours, count, size, by_bytes), "%zu", count);
 }
 
@@ -116,7 +117,8 @@ static void check_heap(long rounds) {
         }
         blocks[slot] = p, sizes[slot] = p ? size : 0;
         if (!p) continue;
-        CHECK((size_t)p % alignment == 0 && p >= ours___heap_start && p + size <= ours___heap_end, "%p", p);
+        CHECK((size_t)p % alignment == 0, "%p", p);
+        CHECK(p >= ours___heap_start && p + size <= ours___heap_end, "%p", p);
         if (kept) CHECK(p[0] == slot && !memcmp(p, p + 1, kept - 1), "realloc");
         if (way == 1 && size) CHECK(p[0] == 0 && !memcmp(p, p + 1, size - 1), "calloc");
         memset(p, slot, size);

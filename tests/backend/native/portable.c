@@ -18,8 +18,8 @@ static void integers(void) {
     printf("%" PRIu64 " %#" PRIx64 " %" PRIo64 " %" PRId64 " %" PRId64 "\n", a * b, a / b, a % b,
            (int64_t)(a | 1) / (int64_t)b, (int64_t)(a | 1) % (int64_t)b);
     printf("%" PRIX64 " %" PRIX64 " %" PRId64 " %+" PRId32 " %" PRIu32 " %hd %hhd\n", a << count,
-           a >> count, (int64_t)a >> count, (int32_t)(a | 1) / (int32_t)b, (uint32_t)a % (uint32_t)b,
-           (int)a, (int)b);
+           a >> count, (int64_t)a >> count, (int32_t)(a | 1) / (int32_t)b,
+           (uint32_t)a % (uint32_t)b, (int)a, (int)b);
     char text[80];
     sprintf(text, "%lld", (long long)a);
     printf("%llx %llx\n", strtoll(text, NULL, 0), strtoull(text, NULL, 16));

@@ -62,7 +62,8 @@ static void check_printf(void) {
     sprintf(wide, "%%.%dL%c", precision, conversion);
     OURS(sprintf)(ours, wide, q), strfromf128(theirs, sizeof theirs, plain, q);
     CHECK(!strcmp(ours, theirs), "%s: %.99s, not %.99s", wide, ours, theirs);
-    CHECK(SAME(TYPED(strtold, quad, char *, char **)(ours, NULL), strtof128(ours, NULL)), "%.99s", ours);
+    q = TYPED(strtold, quad, char *, char **)(ours, NULL);
+    CHECK(SAME(q, strtof128(ours, NULL)), "%.99s", ours);
 #endif
 }
 
@@ -71,15 +72,16 @@ static void check_printf(void) {
         char *end, *their_end; \
         errno = ours_errno = 0; \
         CHECK(SAME(OURS(function)(text, &end, ##__VA_ARGS__), \
-                   function(text, &their_end, ##__VA_ARGS__)) && end == their_end, "%.200s", text); \
-        CHECK(errno == ours_errno, #function " %.200s", text); \
+                   function(text, &their_end, ##__VA_ARGS__)), "%.200s", text); \
+        CHECK(end == their_end && errno == ours_errno, #function " %.200s", text); \
     } while (0)
 
 static void check_strto(void) {
     static const char *const pieces[] = {
-        " ", "-", "+", "0", "0x", "0X", ".", "e", "E-", "p", "1", "9", "17", "f", "z", "inf", "INITY",
-        "nan", "(a_)", "(", "00", "308", "324", "2147483647", "2147483648", "4294967296",
-        "9223372036854775807", "9223372036854775808", "18446744073709551615", "18446744073709551616",
+        " ", "-", "+", "0", "0x", "0X", ".", "e", "E-", "p", "1", "9", "17", "f", "z", "inf",
+        "INITY", "nan", "(a_)", "(", "00", "308", "324", "2147483647", "2147483648", "4294967296",
+        "9223372036854775807", "9223372036854775808", "18446744073709551615",
+        "18446744073709551616",
     };
     char text[2000] = "";
     for (int i = below(6); i >= 0; i--) strcat(text, pieces[below(sizeof pieces / sizeof *pieces)]);
@@ -131,7 +133,8 @@ static void check_console(void) {
     CHECK(!strcmp(OURS(fgets)(ours, 99, ours_stdin), " first\n"), "%s", ours);
     CHECK(!strcmp(OURS(fgets)(ours, 7, ours_stdin), "second"), "%s", ours);
     CHECK(OURS(ungetc)('!', ours_stdin) == '!' && !OURS(feof)(ours_stdin), "pushing back");
-    CHECK(OURS(fread)(ours, 2, 9, ours_stdin) == 5 && !memcmp(ours, "! line\nlast", 11), "%s", ours);
+    CHECK(OURS(fread)(ours, 2, 9, ours_stdin) == 5, "count");
+    CHECK(!memcmp(ours, "! line\nlast", 11), "%s", ours);
     CHECK(OURS(feof)(ours_stdin) && !OURS(fgets)(ours, 99, ours_stdin), "the end");
 }
 
