@@ -15,6 +15,7 @@ from regalloc.lowering import lower
 from regalloc.machine import machine_of
 from regalloc.prepare import prepare
 from regalloc.ranges import Ranges
+from regalloc.redundancy import drop_redundant_moves
 from regalloc.rewrite import Rewriter
 
 
@@ -29,7 +30,9 @@ def allocate(file: RegisterFile, function: Function) -> Allocation:
     ranges.build()
     greedy = Greedy(ranges)
     greedy.run()
-    return Rewriter(ranges, greedy.occupancy).run()
+    allocation = Rewriter(ranges, greedy.occupancy).run()
+    drop_redundant_moves(code.machine, code.blocks, allocation.blocks)
+    return allocation
 
 
 def allocate_checked(file: RegisterFile, function: Function) -> Allocation:

@@ -2,17 +2,18 @@
 
 Two registers interfere only where they are both live with different values. Values are known for
 registers with one definition that reaches all their uses; a copy of such a register has the same
-value. The result maps each register to the one that stands for its web; the code is unchanged.
+value. The result maps each register to the one that stands for its web. The only change to the
+code is a copy of a phi's result, where one at the top of the block replaces dearer ones on edges.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from regalloc.interface import COPY, Instr
+from regalloc.interface import COPY, Block, Instr, Phi
 from regalloc.liveness import STEP, WRITE, Layout, Liveness, is_edge, is_tied_use
 from regalloc.machine import common_class
-from regalloc.prepare import Code
+from regalloc.prepare import Code, new_copy
 
 CHEAP_REMAT: Final = 1  # a constant that costs no more than a copy is never copied
 
@@ -25,6 +26,7 @@ class _Affinity:
         self.weight = weight
         self.block = block
         self.is_copy = False
+        self.phi: Phi | None = None
 
 
 def _coldness(affinity: _Affinity) -> float:
@@ -74,7 +76,7 @@ class Webs:
                         self.use_count[arg] += 1
                         at = block.preds[edge] if len(block.preds) > 1 else index
                         # A copy for a phi often lands on a back edge: first among equals.
-                        self._relate(phi.dest, arg, weights[at] * 1.01, at)
+                        self._relate(phi.dest, arg, weights[at] * 1.01, at).phi = phi
             for instr in block.instrs:
                 for reg in instr.uses:
                     self.use_count[reg] += 1
@@ -164,9 +166,14 @@ class Webs:
                     spans.append(segments[i + 1])
                     spans.append(value[reg])
                 self.spans[reg] = spans
+        for index, block in enumerate(self.code.blocks):
+            if len(block.preds) > 1:
+                self._isolate_phis(index, block, value)
         self.affinities.sort(key=_coldness)
         constants: list[_Affinity] = []
         for affinity in self.affinities:
+            if affinity.phi is not None:
+                affinity.dest = affinity.phi.dest
             if value[affinity.dest] == value[affinity.source]:
                 self._merge(affinity.dest, affinity.source)
             elif affinity.other >= 0:
@@ -178,6 +185,33 @@ class Webs:
         for affinity in constants:
             if self._beats_remat(affinity):
                 self._merge(affinity.dest, affinity.source)
+
+    def _isolate_phis(self, index: int, block: Block, value: list[int]) -> None:
+        """Where a phi's result is still live when its next values are made, keep the old value in
+        a copy, so that the next ones can be made in place."""
+        weights = self.layout.weights
+        label = self.layout.starts[index] + WRITE
+        for phi in block.phis:
+            old = phi.dest
+            if not self.related[old]:
+                continue
+            gain = -weights[index] * 1.01
+            for edge, arg in enumerate(phi.args):
+                if arg == old:
+                    gain -= weights[block.preds[edge]]
+                elif arg >= self.code.physical and self.constant[arg] is None:
+                    spans = self.spans[arg]
+                    live_on_entry = _interfere(spans, [label, label + 1, -1])
+                    if not live_on_entry and _interfere(spans, self.spans[old]):
+                        gain += weights[block.preds[edge]]
+            if gain > 0:
+                phi.dest = new = self.code.new_register(self.code.class_of(old))
+                self.leader.append(new)
+                self.constant.append(None)
+                self.use_count.append(1)
+                value.append(new)
+                self.spans[new] = [label, label + 1, new]
+                block.instrs.insert(0, new_copy(old, new))
 
     def _is_strict(self, liveness: Liveness, reg: int) -> bool:
         return self.def_count[reg] == 1 and not liveness.maybe_undefined[reg]
@@ -260,6 +294,8 @@ def _first_ending_after(spans: list[int], position: int) -> int:
 
 
 def _interfere(large: list[int], small: list[int]) -> bool:
+    if len(large) < len(small):
+        large, small = small, large
     for i in range(0, len(small), 3):
         at = _first_ending_after(large, small[i])
         while at < len(large) and large[at] < small[i + 1]:
