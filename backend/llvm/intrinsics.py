@@ -1,0 +1,211 @@
+"""Express LLVM's arithmetic intrinsics in the IR's operations, one lane at a time."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend.ir import LOCAL, Node, Slot
+from backend.llvm.builder import Builder
+from isa import floats, ops
+
+DIRECT: Final = {
+    "umin": ops.UMIN,
+    "umax": ops.UMAX,
+    "smin": ops.SMIN,
+    "smax": ops.SMAX,
+    "abs": ops.ABS,
+    "ctlz": ops.CLZ,
+    "cttz": ops.CTZ,
+    "ctpop": ops.POPCOUNT,
+    "bswap": ops.BSWAP,
+    "bitreverse": ops.BITREV,
+    "sqrt": ops.FSQRT,
+    "fma": ops.FMA,
+    "minnum": ops.FMIN,
+    "maxnum": ops.FMAX,
+    "minimumnum": ops.FMIN,
+    "maximumnum": ops.FMAX,
+}
+REDUCTIONS: Final = {
+    "add": ops.ADD,
+    "mul": ops.MUL,
+    "and": ops.AND,
+    "or": ops.OR,
+    "xor": ops.XOR,
+    "umin": ops.UMIN,
+    "umax": ops.UMAX,
+    "smin": ops.SMIN,
+    "smax": ops.SMAX,
+    "fadd": ops.FADD,
+    "fmul": ops.FMUL,
+    "fmin": ops.FMIN,
+    "fmax": ops.FMAX,
+}
+UNARY_MATH: Final = (
+    "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 floor ceil trunc "
+    "rint nearbyint round roundeven"
+).split()
+ROUNDINGS: Final = ["lround", "llround", "lrint", "llrint"]
+
+_MATH_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
+_CHECKED: Final = {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL}
+
+
+def lane(build: Builder, name: str, args: list[Node], width: int) -> Node:
+    """One lane of an intrinsic whose result's lanes have this width."""
+    a = args[0]
+    if name in ("abs", "ctlz", "cttz"):
+        return build.pure(DIRECT[name], width, [a])
+    if name in DIRECT:
+        return build.pure(DIRECT[name], width, args)
+    if name in ("fshl", "fshr"):
+        if a is args[1]:
+            return build.binary(ops.ROTL if name == "fshl" else ops.ROTR, a, args[2])
+        return build.pure(ops.FSHL if name == "fshl" else ops.FSHR, width, args)
+    if name in ("scmp", "ucmp"):
+        less = ops.SLT if name == "scmp" else ops.ULT
+        above = build.resize(build.compare(less, args[1], a), width)
+        return build.binary(ops.SUB, above, build.resize(build.compare(less, a, args[1]), width))
+    if name in ("fptosi.sat", "fptoui.sat"):
+        return _saturated_integer(build, a, width, name == "fptosi.sat")
+    if name.endswith(".sat"):
+        return _saturating(build, name, a, args[1])
+    if name == "ptrmask":
+        return build.binary(ops.AND, a, build.resize(args[1], width, ops.SEXT))
+    return _float_lane(build, name, args, width)
+
+
+def with_overflow(build: Builder, name: str, a: Node, b: Node) -> tuple[Node, Node]:
+    """The result of a name such as `sadd...`, and whether it wrapped."""
+    op, signed = _CHECKED[name[1:4]], name[0] == "s"
+    if a.op == ops.CONST and op != ops.SUB:
+        a, b = b, a
+    result = build.binary(op, a, b)
+    if op == ops.MUL:
+        high = build.binary(ops.MULHS if signed else ops.MULHU, a, b)
+        exact = _sign_mask(build, result) if signed else build.const(0, a.width)
+        return result, build.compare(ops.NE, high, exact)
+    if not signed:
+        carry = (result, a) if op == ops.ADD else (a, b)
+        return result, build.compare(ops.ULT, carry[0], carry[1])
+    # The sum falls below `a` exactly when `b` is negative, unless it wrapped.
+    fell = build.compare(ops.SLT, result, a) if op == ops.ADD else build.compare(ops.SLT, a, result)
+    if b.op == ops.CONST:
+        return result, build.invert(fell) if b.value >> (b.width - 1) else fell
+    return result, build.binary(ops.XOR, fell, build.is_negative(b))
+
+
+def _sign_mask(build: Builder, a: Node) -> Node:
+    return build.with_constant(ops.ASHR, a, a.width - 1)
+
+
+def _saturating(build: Builder, name: str, a: Node, b: Node) -> Node:
+    signed = name[0] == "s"
+    if name[1:4] == "shl":
+        result = build.binary(ops.SHL, a, b)
+        restored = build.binary(ops.ASHR if signed else ops.LSHR, result, b)
+        wrapped = build.compare(ops.NE, restored, a)
+    else:
+        result, wrapped = with_overflow(build, name, a, b)
+    if signed:  # only a negative `a` can be taken past the least value
+        limit = build.with_constant(ops.XOR, _sign_mask(build, a), ops.mask(a.width - 1))
+    else:
+        limit = build.const(0 if name == "usub.sat" else -1, a.width)
+    return build.select(wrapped, limit, result)
+
+
+def _saturated_integer(build: Builder, a: Node, width: int, signed: bool) -> Node:
+    """The limits are spelled out, since a target's own conversion need not respect them."""
+    bits = width - 1 if signed else width
+    result = build.pure(ops.FTOSI if signed else ops.FTOUI, width, [a])
+    low = build.const(floats.pack(signed, int(signed), bits, a.width), a.width)
+    high = build.const(floats.pack(False, 1, bits, a.width), a.width)
+    least = build.const(1 << bits, width)
+    result = build.select(build.compare(ops.FLE, a, low), least, result)
+    greatest = build.const(ops.mask(bits), width)
+    result = build.select(build.compare(ops.FLE, high, a), greatest, result)
+    return build.select(build.compare(ops.FUNORD, a, a), build.const(0, width), result)
+
+
+def call_math(build: Builder, name: str, args: list[Node]) -> Node:
+    """Call the C library's function for the arguments' type, which is also the result's."""
+    width = args[0].width
+    if width == 16:
+        widened = [build.pure(ops.FTOF, 32, [arg]) for arg in args]
+        return build.pure(ops.FTOF, 16, [call_math(build, name, widened)])
+    return build.call_library(name + _MATH_SUFFIXES[width], args, width)
+
+
+def _float_lane(build: Builder, name: str, args: list[Node], width: int) -> Node:
+    a = args[0]
+    sign = 1 << (a.width - 1)
+    if name == "fabs":
+        return build.with_constant(ops.AND, a, ~sign)
+    if name == "copysign":
+        magnitude = build.with_constant(ops.AND, a, ~sign)
+        return build.binary(ops.OR, magnitude, build.with_constant(ops.AND, args[1], sign))
+    if name == "fmuladd":
+        return build.binary(ops.FADD, build.binary(ops.FMUL, a, args[1]), args[2])
+    if name in ("canonicalize", "arithmetic.fence"):
+        return a
+    if name in ("minimum", "maximum"):
+        return _strict_extreme(build, a, args[1], name == "maximum")
+    if name == "is.fpclass":
+        return _is_in_classes(build, a, args[1].value)
+    if name in ("powi", "ldexp", *ROUNDINGS) and a.width == 16:
+        widened = [build.pure(ops.FTOF, 32, [a])] + args[1:]
+        if name in ROUNDINGS:
+            return _float_lane(build, name, widened, width)
+        return build.pure(ops.FTOF, 16, [_float_lane(build, name, widened, 32)])
+    if name == "powi":
+        return call_math(build, "pow", [a, build.pure(ops.SITOF, width, [args[1]])])
+    if name in ROUNDINGS:
+        rounded = call_math(build, name.lstrip("l"), [a])
+        return build.pure(ops.FTOSI, width, [rounded])
+    return call_math(build, name, args)
+
+
+def _strict_extreme(build: Builder, a: Node, b: Node, largest: bool) -> Node:
+    """A NaN wins, and -0 is below +0."""
+    a_wins = build.compare(ops.FLT, b, a) if largest else build.compare(ops.FLT, a, b)
+    tie = build.binary(ops.AND if largest else ops.OR, a, b)
+    result = build.select(build.compare(ops.FEQ, a, b), tie, build.select(a_wins, a, b))
+    nan = build.const(ops.mask(a.width - 1), a.width)
+    return build.select(build.compare(ops.FUNORD, a, b), nan, result)
+
+
+def _is_in_classes(build: Builder, a: Node, classes: int) -> Node:
+    """Each class is a range of bit patterns; neighbouring ranges are tested as one."""
+    normal = 1 << floats.FRACTION_BITS[a.width]
+    sign = 1 << (a.width - 1)
+    infinity = sign - normal
+    # Zero, subnormal, normal, infinite, signalling and quiet, with their bits in `classes`.
+    bounds = [0, 1, normal, infinity, infinity + 1, infinity + normal // 2, sign]
+    positive = [classes >> bit & 1 for bit in (6, 7, 8, 9, 0, 1)]
+    negative = [classes >> bit & 1 for bit in (5, 4, 3, 2, 0, 1)]
+    if positive == negative:
+        a, wanted = build.with_constant(ops.AND, a, ~sign), positive
+    else:
+        bounds, wanted = bounds + [sign + bound for bound in bounds[1:]], positive + negative
+    found = never = build.const(0, 1)
+    start = 0
+    for index in range(len(wanted) + 1):
+        if index < len(wanted) and wanted[index]:
+            continue
+        if start < index:
+            above = build.displace(a, -bounds[start])
+            last = build.const(bounds[index] - bounds[start] - 1, a.width)
+            inside = build.compare(ops.ULE, above, last)
+            found = inside if found is never else build.binary(ops.OR, found, inside)
+        start = index + 1
+    return found
+
+
+def call_math_for_two(build: Builder, name: str, a: Node, second_width: int) -> list[Node]:
+    """`sincos`, or a function that gives its second result through a pointer."""
+    if name == "sincos":
+        return [call_math(build, "sin", [a]), call_math(build, "cos", [a])]
+    second = build.layout.integer(second_width)
+    address = build.function.add_slot(Slot(LOCAL, second.size, second.align), build.word)
+    first = call_math(build, name, [a, address])
+    return [first, build.load_scalar(second_width, address, second.align, 0)]
