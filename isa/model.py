@@ -67,6 +67,29 @@ class Immediate(Value):
         self.slot = -1  # if not -1, `value` is relative to this frame slot, not yet placed
 
 
+class Piece:
+    """`count` bits of an operand's field, from its bit `low`, at bit `position` of a pattern."""
+
+    def __init__(self, operand: int = 0, low: int = 0, position: int = 0) -> None:
+        self.operand = operand
+        self.low = low
+        self.position = position
+        self.count = 1
+        self.inverted = False
+
+
+class Pattern:
+    """A `bits` line, as one number whose most significant parcel comes first in memory."""
+
+    def __init__(self) -> None:
+        self.parcels: list[int] = []  # in bytes; each is stored in the target's endianness
+        self.size = 0  # their sum
+        self.mask = 0  # the literal bits ...
+        self.match = 0  # ... and their values
+        self.ignored = 0  # the don't-care bits
+        self.pieces: list[Piece] = []
+
+
 class Kind:
     """One thing that an operand may be: a register of a class, or some sort of immediate."""
 
@@ -86,7 +109,14 @@ class Kind:
         self.after = ""
         self.hexadecimal = False  # how it is printed
         self.spellings: dict[str, int] = {}  # names for some unsigned values; the first is printed
-        self.extra_bytes = 0  # added to the instruction's size, once for each distinct value
+        self.extra_bytes = 0  # of a word after the instruction, or of `prefix`
+        self.shared = False  # operands of such kinds share one word, and so must be equal
+        self.prefix: Pattern | None = None  # a word before it, with the bits that the field lacks
+        self.code = 0  # added to the field; with a word after the instruction, the whole field
+        self.field_bits = 0  # of the field before `code` is added; it holds value // align
+        self.magnitude = False  # the field is a sign bit above an absolute value
+        self.meanings: dict[int, int] = {}  # with `table`: every encoding's unsigned value
+        self.types: list[str] = []  # the names of the operand types that it is part of
 
     def fits(self, value: int, width: int) -> bool:
         """Whether it takes a number, which is read modulo 2**width."""
@@ -111,6 +141,8 @@ class Operand:
         self.kinds: list[Kind] = []  # a value is of the first kind that takes it
         self.classes: list[RegisterClass] = []  # those of its register kinds
         self.immediate = False  # whether any kind is not a register
+        self.field_bits = 0  # of its field in the encoding
+        self.shift = 0  # `bits` calls the field's lowest bit by this number
 
 
 # Kinds of statement, with what their `args` are.
@@ -146,6 +178,36 @@ class Statement:
         self.guard = guard  # width 1
 
 
+class Budget:
+    """A limit on how many distinct values of some sorts one instruction reads."""
+
+    def __init__(self, name: str = "", limit: int = 0) -> None:
+        self.name = name
+        self.limit = limit
+        self.registers: set[int] = set()  # indices of those that draw on it
+        self.classes = 0  # bit i: class i has such a register
+        self.kinds: list[Kind] = []  # the immediates that draw on it
+
+
+class Requirement:
+    """A condition on operands, in which a register stands for its index."""
+
+    def __init__(self, text: str = "", condition: Expr | None = None) -> None:
+        self.text = text
+        self.condition = condition
+        self.variables: list[Expr] = []
+
+
+class Predicate:
+    """One condition under which instructions can be executed."""
+
+    def __init__(self, name: str = "", text: str = "", guard: Expr | None = None) -> None:
+        self.name = name
+        self.text = text  # in assembly
+        self.guard = guard
+        self.code = 0
+
+
 class Instruction:
     """One encoding with one syntax and one meaning."""
 
@@ -163,11 +225,23 @@ class Instruction:
         self.described = False  # whether it has a `does`
         self.base: Instruction | None = None  # for a predicated copy: the unconditional one ...
         self.guard: Expr | None = None  # ... and what its statements are now conditional on
+        self.pattern = Pattern()
+        self.budgets: list[Budget] = []
+        self.requirements: list[Requirement] = []
+        self.distinct: list[tuple[int, int]] = []  # required to be different registers
+
+        # For `isa.effects`, which makes copies on request.
+        self.predicates: list[Predicate] = []
+        self.predicate_bits: list[int] = []  # where `pattern` takes a code, lowest bit first
+        self.predicate_syntax: list[str | int] = []  # `syntax`, with -1 for a predicate's text
+        self.predicated: list[Instruction] = []
+        self.specialised: dict[tuple[int, int], Instruction] = {}
 
         # What follows from `statements`. Numbers are positions in `operands`.
         self.defs: list[int] = []  # written
         self.uses: list[int] = []  # read, not written, and able to be a register
         self.tied: list[int] = []  # both read and written; these are in `defs` too
+        self.inputs: list[int] | None = None  # kept here by `backend.mir.input_positions`
         self.reads: list[Register] = []  # named in `does`, hard-wired ones and the pc aside
         self.writes: list[Register] = []
         self.loads = False

@@ -1,0 +1,196 @@
+# RISC-V RV32IM, with the ilp32 calling convention and Linux's system calls.
+format: 1
+word: 32
+endian: little
+elf: {machine: 243}
+
+registers:
+  gpr:
+    names: zero ra sp gp tp t0..t2 s0 s1 a0..a7 s2..s11 t3..t6
+    also: x0..x31
+    spellings: {fp: s0}
+    hardwired: {zero: 0}
+
+abi:
+  stack: sp
+  stack_align: 16
+  link: ra
+  frame: s0
+  arguments: a0..a7
+  results: a0 a1
+  preserved: s0..s11
+  reserved: gp tp
+  indirect_above: 2
+
+operators:
+  hi: {asm: "%hi($x)", value: "(x + 0x800)[31:12]"}
+  lo: {asm: "%lo($x)", value: "sext(x[11:0])"}
+
+operands:
+  simm12:   {signed: 12}
+  shamt:    {unsigned: 5}
+  upper20:  {unsigned: 20}
+  branch13: {signed: 13, align: 2, relative: 0}
+  jump21:   {signed: 21, align: 2, relative: 0}
+  accesses:
+    names: {w: 1, r: 2, rw: 3, o: 4, ow: 5, or: 6, orw: 7, i: 8,
+            iw: 9, ir: 10, irw: 11, io: 12, iow: 13, ior: 14, iorw: 15}
+
+forms:
+  R:
+    operands: {rd: gpr, rs1: gpr, rs2: gpr}
+    asm: $name $rd, $rs1, $rs2
+    bits: f7 rs2 rs1 f3 rd 0110011
+  I:
+    operands: {rd: gpr, rs1: gpr, imm: simm12}
+    asm: $name $rd, $rs1, $imm
+    bits: imm rs1 f3 rd 0010011
+  Shift:
+    operands: {rd: gpr, rs1: gpr, imm: shamt}
+    asm: $name $rd, $rs1, $imm
+    bits: f7 imm rs1 f3 rd 0010011
+  Upper:
+    operands: {rd: gpr, imm: upper20}
+    asm: $name $rd, $imm
+    bits: imm rd opcode
+  Load:
+    operands: {rd: gpr, rs1: gpr, imm: simm12}
+    asm: $name $rd, $imm($rs1)
+    bits: imm rs1 f3 rd 0000011
+  Store:
+    operands: {rs2: gpr, rs1: gpr, imm: simm12}
+    asm: $name $rs2, $imm($rs1)
+    bits: imm[11:5] rs2 rs1 f3 imm[4:0] 0100011
+  Branch:
+    operands: {rs1: gpr, rs2: gpr, to: branch13}
+    asm: $name $rs1, $rs2, $to
+    bits: to[12] to[10:5] rs2 rs1 f3 to[4:1] to[11] 1100011
+
+functions:
+  # SMT-LIB's quotient by zero is 1 for a negative dividend; RISC-V's is always -1.
+  quotient(a, b): -1 if b == 0 else signed(a) // signed(b)
+
+instructions:
+  # Register and immediate
+  addi:  {form: I, f3: 000, does: rd = rs1 + imm}
+  slti:  {form: I, f3: 010, does: rd = signed(rs1) < signed(imm)}
+  sltiu: {form: I, f3: 011, does: rd = rs1 < imm}
+  xori:  {form: I, f3: 100, does: rd = rs1 ^ imm}
+  ori:   {form: I, f3: 110, does: rd = rs1 | imm}
+  andi:  {form: I, f3: 111, does: rd = rs1 & imm}
+  slli:  {form: Shift, f7: 0000000, f3: 001, does: rd = rs1 << imm}
+  srli:  {form: Shift, f7: 0000000, f3: 101, does: rd = rs1 >> imm}
+  srai:  {form: Shift, f7: 0100000, f3: 101, does: rd = signed(rs1) >> imm}
+  lui:   {form: Upper, opcode: 0110111, does: rd = imm << 12}
+  auipc: {form: Upper, opcode: 0010111, does: rd = pc + (imm << 12)}
+
+  # Register and register
+  add:  {form: R, f7: 0000000, f3: 000, does: rd = rs1 + rs2}
+  sub:  {form: R, f7: 0100000, f3: 000, does: rd = rs1 - rs2}
+  sll:  {form: R, f7: 0000000, f3: 001, does: "rd = rs1 << rs2[4:0]"}
+  slt:  {form: R, f7: 0000000, f3: 010, does: rd = signed(rs1) < signed(rs2)}
+  sltu: {form: R, f7: 0000000, f3: 011, does: rd = rs1 < rs2}
+  xor:  {form: R, f7: 0000000, f3: 100, does: rd = rs1 ^ rs2}
+  srl:  {form: R, f7: 0000000, f3: 101, does: "rd = rs1 >> rs2[4:0]"}
+  sra:  {form: R, f7: 0100000, f3: 101, does: "rd = signed(rs1) >> rs2[4:0]"}
+  or:   {form: R, f7: 0000000, f3: 110, does: rd = rs1 | rs2}
+  and:  {form: R, f7: 0000000, f3: 111, does: rd = rs1 & rs2}
+
+  # Control transfer
+  jal:
+    operands: {rd: gpr, to: jump21}
+    asm: jal $rd, $to
+    bits: to[20] to[10:1] to[11] to[19:12] rd 1101111
+    does: rd = next; pc = to
+  jalr:
+    operands: {rd: gpr, rs1: gpr, imm: simm12}
+    asm: jalr $rd, $imm($rs1)
+    bits: imm rs1 000 rd 1100111
+    does: rd = next; pc = (rs1 + imm) & ~1
+  beq:  {form: Branch, f3: 000, does: pc = to if rs1 == rs2 else next}
+  bne:  {form: Branch, f3: 001, does: pc = to if rs1 != rs2 else next}
+  blt:  {form: Branch, f3: 100, does: pc = to if signed(rs1) < signed(rs2) else next}
+  bge:  {form: Branch, f3: 101, does: pc = to if signed(rs1) >= signed(rs2) else next}
+  bltu: {form: Branch, f3: 110, does: pc = to if rs1 < rs2 else next}
+  bgeu: {form: Branch, f3: 111, does: pc = to if rs1 >= rs2 else next}
+
+  # Loads and stores
+  lb:  {form: Load,  f3: 000, does: "rd = sext(mem8[rs1 + imm])"}
+  lh:  {form: Load,  f3: 001, does: "rd = sext(mem16[rs1 + imm])"}
+  lw:  {form: Load,  f3: 010, does: "rd = sext(mem32[rs1 + imm])"}
+  lbu: {form: Load,  f3: 100, does: "rd = zext(mem8[rs1 + imm])"}
+  lhu: {form: Load,  f3: 101, does: "rd = zext(mem16[rs1 + imm])"}
+  sb:  {form: Store, f3: 000, does: "mem8[rs1 + imm] = rs2"}
+  sh:  {form: Store, f3: 001, does: "mem16[rs1 + imm] = rs2"}
+  sw:  {form: Store, f3: 010, does: "mem32[rs1 + imm] = rs2"}
+
+  # Memory ordering and the environment
+  fence:
+    operands: {before: accesses, after: accesses}
+    asm: fence $before, $after
+    bits: 0000 before after 00000 000 00000 0001111
+    does: barrier()
+  ecall:
+    bits: 000000000000 00000 000 00000 1110011
+    does: |
+      if a7 == 93: exit(a0)
+      elif a7 == 64: a0 = write(a0, a1, a2)
+      elif a7 == 63: a0 = read(a0, a1, a2)
+      else: fault()
+  ebreak: {bits: 000000000001 00000 000 00000 1110011, does: fault()}
+
+  # The M extension
+  mul:    {form: R, f7: 0000001, f3: 000, latency: 3,  does: rd = rs1 * rs2}
+  mulh:   {form: R, f7: 0000001, f3: 001, latency: 3,  does: "rd = mulh(signed(rs1), signed(rs2))"}
+  mulhsu:
+    {form: R, f7: 0000001, f3: 010, latency: 3,
+     does: "rd = (sext(rs1, 2 * width) * zext(rs2, 2 * width)) >> width"}
+  mulhu:  {form: R, f7: 0000001, f3: 011, latency: 3,  does: "rd = mulh(rs1, rs2)"}
+  div:    {form: R, f7: 0000001, f3: 100, latency: 20, does: "rd = quotient(rs1, rs2)"}
+  divu:   {form: R, f7: 0000001, f3: 101, latency: 20, does: rd = rs1 // rs2}
+  rem:    {form: R, f7: 0000001, f3: 110, latency: 20, does: rd = signed(rs1) % signed(rs2)}
+  remu:   {form: R, f7: 0000001, f3: 111, latency: 20, does: rd = rs1 % rs2}
+
+aliases:
+  nop:             addi zero, zero, 0
+  li $rd, $x:
+    - addi $rd, zero, $x
+    - |
+      lui $rd, %hi($x)
+      addi $rd, $rd, %lo($x)
+  mv $rd, $rs:     addi $rd, $rs, 0
+  not $rd, $rs:    xori $rd, $rs, -1
+  neg $rd, $rs:    sub $rd, zero, $rs
+  seqz $rd, $rs:   sltiu $rd, $rs, 1
+  snez $rd, $rs:   sltu $rd, zero, $rs
+  sltz $rd, $rs:   slt $rd, $rs, zero
+  sgtz $rd, $rs:   slt $rd, zero, $rs
+  beqz $rs, $to:   beq $rs, zero, $to
+  bnez $rs, $to:   bne $rs, zero, $to
+  blez $rs, $to:   bge zero, $rs, $to
+  bgez $rs, $to:   bge $rs, zero, $to
+  bltz $rs, $to:   blt $rs, zero, $to
+  bgtz $rs, $to:   blt zero, $rs, $to
+  j $to:           jal zero, $to
+  jal $to:         jal ra, $to
+  ret:             jalr zero, 0(ra)
+  jr $rs:          jalr zero, 0($rs)
+  jalr $rs:        jalr ra, 0($rs)
+  fence:           fence iorw, iorw
+
+  # These are read, but never printed.
+  bgt $a, $b, $to:     {printed: false, means: "blt $b, $a, $to"}
+  ble $a, $b, $to:     {printed: false, means: "bge $b, $a, $to"}
+  bgtu $a, $b, $to:    {printed: false, means: "bltu $b, $a, $to"}
+  bleu $a, $b, $to:    {printed: false, means: "bgeu $b, $a, $to"}
+  sgt $rd, $a, $b:     {printed: false, means: "slt $rd, $b, $a"}
+  sgtu $rd, $a, $b:    {printed: false, means: "sltu $rd, $b, $a"}
+  zext.b $rd, $rs:     {printed: false, means: "andi $rd, $rs, 255"}
+  jr $imm($rs):        {printed: false, means: "jalr zero, $imm($rs)"}
+  jalr $imm($rs):      {printed: false, means: "jalr ra, $imm($rs)"}
+  jalr $rd, $rs:       {printed: false, means: "jalr $rd, 0($rs)"}
+  jalr $rd, $rs, $imm: {printed: false, means: "jalr $rd, $imm($rs)"}
+  call $to:            {printed: false, means: "jal ra, $to"}
+  tail $to:            {printed: false, means: "jal zero, $to"}
+  la $rd, $x:          {printed: false, means: "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"}
+  lla $rd, $x:         {printed: false, means: "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"}
