@@ -1,0 +1,121 @@
+"""Fetch the program in groups, the simulator's steps, and count how often each one runs.
+
+A group is one instruction, or a packet whose members all read the old state. A fetched group is
+kept until a store changes one of its bytes.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+
+from isa import ops
+from isa.binding import bind_group, has_load
+from isa.encoding import Decoded, Decoder
+from isa.engine.memory import AddressSpace, Trap
+from isa.model import BARRIER, JUMP, SET, STORE, Statement, Target
+
+MAX_MEMBERS = 8
+
+
+def decode_group(target: Target, decoder: Decoder, data: bytes, address: int) -> list[Decoded]:
+    """The instructions that execute together at the start of `data`; none if it is no code."""
+    decoded = decoder.decode(data, 0, address)
+    return [] if decoded is None else [decoded]
+
+
+class Group:
+    def __init__(self, target: Target, address: int, members: list[Decoded], data: bytes) -> None:
+        self.target = target
+        self.address = address
+        self.members = members
+        self.data = data[: sum(member.size for member in members)]
+        self.next = (address + len(self.data)) & ops.mask(target.word)
+        self.count = 0  # executions that `Program.tally` has not yet added up
+        self.went = self.next  # where it led when it was last interpreted
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        members = [(member.instr, member.values) for member in self.members]
+        return bind_group(self.target, members, self.address, self.next)
+
+    @cached_property
+    def described(self) -> bool:
+        return all(member.instr.described for member in self.members)
+
+    @cached_property
+    def ordinary(self) -> bool:
+        """Whether it only computes, accesses memory and jumps."""
+        kinds = (SET, STORE, JUMP, BARRIER)
+        return self.described and all(statement.kind in kinds for statement in self.statements)
+
+    @cached_property
+    def accesses_memory(self) -> bool:
+        return any(s.kind == STORE or any(map(has_load, s.args)) for s in self.statements)
+
+
+class Program:
+    """The groups fetched so far, and totals of what has run."""
+
+    def __init__(self, target: Target, memory: AddressSpace) -> None:
+        self.target = target
+        self.memory = memory
+        self.decoder = Decoder(target)
+        self.groups: dict[int, Group] = {}
+        self.changed: list[tuple[int, int]] = []  # code that was overwritten: address and size
+        self.cycles = 0
+        self.by_address: Counter[int] = Counter()
+        self.by_opcode: Counter[str] = Counter()
+
+    def fetch(self, address: int) -> Group:
+        group = self.groups.get(address)
+        if group is not None:
+            return group
+        region = self.memory.find(address, 1)
+        if region is None:
+            raise Trap("bad address: no memory to fetch an instruction from")
+        if address % self.target.code_align:
+            raise Trap(f"bad address: instructions are aligned to {self.target.code_align} bytes")
+        offset = address - region.start
+        data = region.data[offset : offset + MAX_MEMBERS * self.decoder.longest]
+        members = decode_group(self.target, self.decoder, data, address)
+        if not members:
+            raise Trap(
+                f"bad opcode: no instruction has the bytes {data[: self.decoder.longest].hex(' ')}"
+            )
+        group = self.groups[address] = Group(self.target, address, members, data)
+        region.mark_code(offset, len(group.data))
+        return group
+
+    def write(self, address: int, data: bytes) -> None:
+        """Store bytes, noting any code that they change."""
+        if data:
+            region = self.memory.locate(address, len(data), "store")
+            offset = address - region.start
+            if region.holds_code(offset, len(data)):
+                if region.data[offset : offset + len(data)] != data:
+                    self.changed.append((address, len(data)))
+            region.data[offset : offset + len(data)] = data
+
+    def forget_changed(self) -> None:
+        """Drop overwritten groups. The engines must have handed in their counts."""
+        reach = MAX_MEMBERS * self.decoder.longest
+        for start, size in self.changed:
+            for address in range(start - reach, start + size):
+                group = self.groups.get(address)
+                if group is not None and address + len(group.data) > start:
+                    self._add(group)
+                    del self.groups[address]
+        self.changed.clear()
+
+    def tally(self) -> None:
+        for group in self.groups.values():
+            self._add(group)
+
+    def _add(self, group: Group) -> None:
+        count, group.count = group.count, 0
+        if count:
+            self.cycles += count * max(member.instr.latency for member in group.members)
+            self.by_address[group.address] += count
+            for member in group.members:
+                self.by_opcode[member.instr.family] += count
