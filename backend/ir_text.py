@@ -42,8 +42,15 @@ def live_nodes(function: Function) -> list[Node]:
     return nodes
 
 
-def _schedule(block: Block, members: list[Node]) -> list[Node]:
-    """A block's nodes in an order in which they could run."""
+def schedule(function: Function) -> dict[Block, list[Node]]:
+    """Each block's nodes, in an order in which they could run."""
+    members: dict[Block | None, list[Node]] = {}
+    for node in live_nodes(function):
+        members.setdefault(node.block, []).append(node)
+    return {block: _in_order(block, members.get(block, [])) for block in function.blocks}
+
+
+def _in_order(block: Block, members: list[Node]) -> list[Node]:
     listed = [node for node in members if node.op in (ir.ARG, ir.PHI)]
     effects = [node for node in block.effects if node.op != ir.DEAD]
     done = set(listed) | set(effects)
@@ -74,10 +81,7 @@ class _Printer:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.labels = {block: f"b{index}" for index, block in enumerate(function.blocks)}
-        members: dict[Block | None, list[Node]] = {}
-        for node in live_nodes(function):
-            members.setdefault(node.block, []).append(node)
-        self.lines = {block: _schedule(block, members.get(block, [])) for block in function.blocks}
+        self.lines = schedule(function)
         values = [
             node for nodes in self.lines.values() for node in nodes if node.width or node.users
         ]
