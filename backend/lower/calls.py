@@ -1,0 +1,313 @@
+"""Entries, calls and returns: values go to and come from the places that `Convention` gives."""
+
+from __future__ import annotations
+
+from backend import ir
+from backend.ir import Call, Node, Parameter, Signature, Slot
+from backend.lower import memory
+from backend.lower.builder import ANY, SIGN, ZERO
+from backend.lower.convention import Convention, Place
+from backend.lower.stack import temporary
+from backend.lower.values import Values, form_of
+from isa import ops
+from isa.model import Register
+
+
+def int_parameter(v: Values) -> Parameter:
+    return Parameter(min(v.word, 32))
+
+
+def libgcc_mode(v: Values, width: int) -> str:
+    """The name of an integer width for which the runtime has routines, or nothing."""
+    if width == 128:
+        return "ti" if v.word == 64 else ""
+    return "si" if width == 32 else "di" if width == 64 else ""
+
+
+def _memory_order(v: Values, words: list[Node]) -> list[Node]:
+    """From low first to the order in memory, and back."""
+    return words[::-1] if v.big_endian else words
+
+
+def _pair_register(v: Values, place: Place, parameter: Parameter) -> Register | None:
+    if parameter.width == v.pair and parameter.byval < 0 and len(place.registers) == 2:
+        parts = place.registers[::-1] if v.big_endian else place.registers
+        for register in v.target.registers:
+            if register.parts == parts:
+                return register
+    return None
+
+
+def _stack_align(v: Values, offset: int) -> int:
+    return max(memory.align_at(v.abi.stack_align, offset), v.word_bytes)
+
+
+def _receive(
+    v: Values, place: Place, parameter: Parameter, call: Node | None, registers: list[Register]
+) -> list[Node]:
+    """What is in a place's registers at the entry or after a call, in memory order."""
+    pair = _pair_register(v, place, parameter)
+    words: list[Node] = []
+    for register in place.registers if pair is None else [pair]:
+        width = v.word if pair is None else v.pair
+        if call is None:
+            node = v.function.new(ir.ARG, width, [], v.block, v.order)
+            v.function.args.append(node)
+        else:
+            node = v.function.new(ir.RESULT, width, [call], v.block, v.order)
+        node.index = len(registers)
+        registers.append(register)
+        words += _memory_order(v, v.split(node))
+    return words
+
+
+def _send(
+    v: Values,
+    place: Place,
+    parameter: Parameter,
+    words: list[Node],
+    operands: list[Node],
+    registers: list[Register],
+) -> None:
+    """Put words, which are in memory order, in a place's registers."""
+    pair = _pair_register(v, place, parameter)
+    if pair is None:
+        operands += words[: len(place.registers)]
+        registers += place.registers
+    else:
+        operands.append(v.join(_memory_order(v, words)))
+        registers.append(pair)
+
+
+def _load_words(v: Values, address: Node, count: int) -> list[Node]:
+    step = v.word_bytes
+    return [
+        memory.load(v, v.offset(address, i * step), step, step, 0, ANY)[0] for i in range(count)
+    ]
+
+
+def _store_words(v: Values, address: Node, words: list[Node]) -> None:
+    step = v.word_bytes
+    for index, word in enumerate(words):
+        memory.store(v, v.offset(address, index * step), [word], step, step, 0)
+
+
+def _promised(v: Values, words: list[Node], parameter: Parameter) -> list[Node]:
+    """A value that arrived in memory order."""
+    words = _memory_order(v, words)
+    v.promise(words[-1], v.top_bits(parameter.width), form_of(parameter))
+    return words
+
+
+class Entry:
+    """Lowers a function's parameters, and keeps what its returns and `va_start` need."""
+
+    def __init__(self, v: Values, reads_unnamed: bool) -> None:
+        function = v.function
+        self._convention = convention = Convention(v.abi, v.word, function.signature)
+        self._result_address = v.zero
+        self.unnamed = v.zero  # the address of the first unnamed argument
+        sources, function.args = function.args, []
+        hidden = convention.hidden
+        if hidden is not None:
+            self._result_address = self._parameter(v, hidden, Parameter(v.word))[0]
+        parameters = function.signature.parameters
+        for source in sources:
+            place = convention.parameters[source.index]
+            v.define(source, self._parameter(v, place, parameters[source.index]))
+        if reads_unnamed:
+            self._save_unnamed(v)
+
+    def _incoming(self, v: Values, offset: int, count: int) -> Node:
+        slot = Slot(ir.INCOMING, count * v.word_bytes, _stack_align(v, offset), offset)
+        return v.function.add_slot(slot, v.word)
+
+    def _parameter(self, v: Values, place: Place, parameter: Parameter) -> list[Node]:
+        words = _receive(v, place, parameter, None, v.function.registers)
+        stacked = place.words - len(words)
+        incoming = self._incoming(v, place.offset, stacked) if stacked else v.zero
+        if parameter.byval < 0:
+            words += _load_words(v, incoming, stacked)
+            if place.indirect:
+                words = _load_words(v, words[0], v.count_words(parameter.width))
+                return _memory_order(v, words)
+            return _promised(v, words, parameter)
+        if stacked and not words and parameter.align <= _stack_align(v, place.offset):
+            return [incoming]
+        step = v.word_bytes
+        whole = temporary(v, place.words * step, parameter.align)
+        _store_words(v, whole, words)
+        _copy(v, v.offset(whole, len(words) * step), incoming, stacked * step, step)
+        return [whole]
+
+    def _save_unnamed(self, v: Values) -> None:
+        convention = self._convention
+        left = v.abi.arguments[convention.next_register :] if convention.saves_registers else []
+        if not left:
+            self.unnamed = self._incoming(v, convention.stack_size, 0)
+            return
+        place = Place(len(left))
+        place.registers = left
+        self.unnamed = self._incoming(v, -len(left) * v.word_bytes, len(left))
+        words = _receive(v, place, Parameter(v.word), None, v.function.registers)
+        _store_words(v, self.unnamed, words)
+
+    def lower_return(self, v: Values, node: Node) -> None:
+        operands: list[Node] = []
+        registers: list[Register] = []
+        for index, arg in enumerate(node.args):
+            place, result = self._convention.results[index], v.function.signature.results[index]
+            words = _memory_order(v, v.words(arg, form_of(result)))
+            if self._convention.hidden is None:
+                _send(v, place, result, words, operands, registers)
+            else:
+                _store_words(v, v.offset(self._result_address, place.offset), words)
+        v.function.result_registers = registers
+        v.effect(ir.RETURN, 0, operands)
+
+
+def lower_call(v: Values, node: Node) -> None:
+    call = node.call
+    assert call is not None
+    parameters = call.signature.parameters
+    arguments = [v.words(arg, form_of(parameters[i])) for i, arg in enumerate(node.args[1:])]
+    results = _call(v, v.single(node.args[0]), call.signature, arguments, call.tail)
+    for user in node.users:
+        v.define(user, results[user.index])
+
+
+def call_helper(
+    v: Values,
+    name: str,
+    parameters: list[Parameter],
+    arguments: list[list[Node]],
+    result: Parameter | None,
+    tail: bool = True,
+) -> list[Node]:
+    """Call a runtime routine. Narrow arguments must already be in the form that it expects."""
+    signature = Signature(parameters, [] if result is None else [result])
+    results = _call(v, v.function.leaf(ir.GLOBAL, v.word, name), signature, arguments, tail)
+    return results[0] if results else []
+
+
+def _call(
+    v: Values, callee: Node, signature: Signature, arguments: list[list[Node]], tail: bool
+) -> list[list[Node]]:
+    convention = Convention(v.abi, v.word, signature)
+    places, parameters = convention.parameters, signature.parameters
+    result_address = v.zero
+    hidden = convention.hidden
+    if hidden is not None:
+        result_address = temporary(v, convention.result_size, _stack_align(v, 0))
+        places, parameters = [hidden] + places, [Parameter(v.word)] + parameters
+        arguments = [[result_address]] + arguments
+    outgoing = _outgoing(v, convention.stack_size)
+
+    # Copies may be calls themselves, so they all come before the stack's words are written.
+    prepared = [_prepare(v, place, parameters[i], arguments[i]) for i, place in enumerate(places)]
+    call = Call(signature)
+    call.tail = tail and hidden is None and not convention.stack_size
+    operands = [callee]
+    for index, place in enumerate(places):
+        parameter = parameters[index]
+        call.tail = call.tail and not place.indirect
+        if parameter.byval >= 0 and not place.indirect:
+            _stack_structure(v, place, parameter, arguments[index][0], outgoing)
+    for index, place in enumerate(places):
+        words = prepared[index]
+        _send(v, place, parameters[index], words, operands, call.registers)
+        if len(words) > len(place.registers):
+            _store_words(v, v.offset(outgoing, place.offset), words[len(place.registers) :])
+    node = v.effect(ir.CALL, 0, operands)
+    node.call = call
+
+    results: list[list[Node]] = []
+    for index, place in enumerate(convention.results):
+        result = signature.results[index]
+        if hidden is None:
+            words = _receive(v, place, result, node, call.result_registers)
+        else:
+            words = _load_words(v, v.offset(result_address, place.offset), place.words)
+        results.append(_promised(v, words, result))
+    return results
+
+
+def _outgoing(v: Values, size: int) -> Node:
+    if not size:
+        return v.zero
+    address = v.outgoing
+    if address is None:
+        slot = Slot(ir.OUTGOING, 0, v.abi.stack_align)
+        address = v.outgoing = v.function.add_slot(slot, v.word)
+    slot = v.function.slots[address.index]
+    slot.size = max(slot.size, size)
+    return address
+
+
+def _prepare(v: Values, place: Place, parameter: Parameter, value: list[Node]) -> list[Node]:
+    """An argument's words in memory order; of a structure, those that go in registers."""
+    step = v.word_bytes
+    if parameter.byval < 0:
+        if not place.indirect:
+            return _memory_order(v, value)
+        copy = temporary(v, len(value) * step, _stack_align(v, 0))
+        _store_words(v, copy, _memory_order(v, value))
+        return [copy]
+    if place.indirect:
+        copy = temporary(v, parameter.byval, parameter.align)
+        _copy(v, copy, value[0], parameter.byval, parameter.align)
+        return [copy]
+    words: list[Node] = []
+    for at in range(0, len(place.registers) * step, step):
+        size, align = min(step, parameter.byval - at), memory.align_at(parameter.align, at)
+        word = memory.load(v, v.offset(value[0], at), size, align, 0, ANY)[0]
+        words.append(v.immediate(ops.SHL, word, 8 * (step - size) if v.big_endian else 0))
+    return words
+
+
+def _stack_structure(
+    v: Values, place: Place, parameter: Parameter, source: Node, outgoing: Node
+) -> None:
+    done = len(place.registers) * v.word_bytes
+    size = parameter.byval - done
+    if size > 0:
+        to, source = v.offset(outgoing, place.offset), v.offset(source, done)
+        align = min(memory.align_at(parameter.align, done), _stack_align(v, place.offset))
+        if len(v.abi.arguments) < 3:  # memcpy's own arguments would overwrite the copy
+            memory.copy(v, to, source, size, align, 0)
+        else:
+            _copy(v, to, source, size, align)
+
+
+def _copy(v: Values, to: Node, source: Node, size: int, align: int) -> None:
+    if memory.is_short(v, size, align):
+        memory.copy(v, to, source, size, align, 0)
+    else:
+        arguments = [[to], [source], [v.const(size)]]
+        call_helper(v, "memcpy", [Parameter(v.word)] * 3, arguments, None, False)
+
+
+def lower_block_operation(v: Values, node: Node, frame_is_private: bool) -> None:
+    """MEMCPY, MEMMOVE or MEMSET."""
+    op, args = node.op, node.args
+    to = v.single(args[0])
+    second = v.words(args[1], ANY)[0] if op == ir.MEMSET else v.single(args[1])
+    if args[2].op == ops.CONST:
+        size, flags = args[2].value, node.flags & ir.VOLATILE
+        align = memory.known_align(v, to, node.align)
+        if op != ir.MEMSET:
+            align = min(align, memory.known_align(v, second, node.align))
+        if memory.is_short(v, size, align):
+            if op == ir.MEMSET:
+                memory.fill(v, to, second, size, align, flags)
+            elif op == ir.MEMCPY:
+                memory.copy(v, to, second, size, align, flags)
+            else:
+                memory.move(v, to, second, size, align, flags)
+            return
+    if to.width != v.word or second.width != v.word:
+        raise v.refuse(f"{ir.NAMES[op]} through a pointer of {to.width} bits is not supported")
+    if op == ir.MEMSET:  # only its low byte is read, but it must be a well-formed `int`
+        second = v.extend(second, int_parameter(v).width, SIGN)
+    arguments = [[to], [second], v.resized(args[2], ZERO, 1)]
+    call_helper(v, ir.NAMES[op], [Parameter(v.word)] * 3, arguments, None, frame_is_private)

@@ -1,0 +1,100 @@
+"""Where a signature's arguments and results go, by a target's ABI.
+
+A value takes whole words, in the order that they have in memory. Registers are given out in turn,
+and one that was skipped is not returned to.
+"""
+
+from __future__ import annotations
+
+from backend.ir import Parameter, Signature
+from isa.model import Abi, Register
+
+
+class Place:
+    """The first words are in `registers`, and the others on the stack from `offset`."""
+
+    def __init__(self, words: int) -> None:
+        self.words = words
+        self.registers: list[Register] = []
+        self.offset = 0
+        self.indirect = False  # the one word is the address of a copy that the caller makes
+
+
+class Convention:
+    def __init__(self, abi: Abi, word: int, signature: Signature) -> None:
+        self._abi = abi
+        self._word = word
+        self._step = word // 8
+        self._next_uniform = 0
+        self.next_register = 0
+        self.stack_size = 0
+        # Unnamed arguments in registers are saved to adjoin those on the stack, which a pushed
+        # return address would part them from.
+        self.saves_registers = not abi.variadic_on_stack and abi.link is not None
+
+        self.results = [Place(self._count(result.width)) for result in signature.results]
+        self.result_size = self._step * sum([place.words for place in self.results])
+        # If the results do not fit in registers, this passes the address of `result_size` bytes.
+        self.hidden: Place | None = None
+        if self.result_size > self._step * len(abi.results):
+            self.hidden = self._place(Parameter(word), True)
+        used = 0
+        for place in self.results:
+            if self.hidden is None:
+                place.registers = abi.results[used : used + place.words]
+            place.offset = used * self._step
+            used += place.words
+
+        named = signature.named if signature.named >= 0 else len(signature.parameters)
+        self.parameters = [
+            self._place(parameter, index < named)
+            for index, parameter in enumerate(signature.parameters)
+        ]
+
+    def _count(self, width: int) -> int:
+        return (width + self._word - 1) // self._word
+
+    def _place(self, parameter: Parameter, named: bool) -> Place:
+        abi, step = self._abi, self._step
+        byval = parameter.byval >= 0
+        place = Place(self._count(8 * parameter.byval if byval else parameter.width))
+        align = parameter.align
+        # C's `va_arg` on 16-bit machines reads a structure through a pointer.
+        if (not named and self._word == 16) if byval else 0 < abi.indirect_above < place.words:
+            place.words, place.indirect, align, byval = 1, True, step, False
+        elif named and not byval:
+            align = 2 * step if place.words > 1 else step
+
+        uniform = self._next_uniform
+        if parameter.inreg and not byval and uniform + place.words <= len(abi.uniform_arguments):
+            place.registers = abi.uniform_arguments[uniform : uniform + place.words]
+            self._next_uniform += place.words
+            return place
+        if byval and abi.structs_on_stack:
+            if named:
+                return self._on_stack(place, abi.stack_align, abi.stack_align)
+            if not self.saves_registers:
+                return self._on_stack(place, align, step)
+        if not named and not self.saves_registers:
+            return self._on_stack(place, align, step)
+
+        total = len(abi.arguments)
+        if align > step and self.next_register < total:
+            # `va_arg` aligns an address in the save area, which ends at an aligned one.
+            if not named:
+                self.next_register += (total - self.next_register) % 2
+            elif abi.even_pairs:
+                self.next_register += self.next_register % 2
+        first = self.next_register
+        if first + place.words <= total or abi.split_arguments or not named:
+            place.registers = abi.arguments[first : first + place.words]
+        self.next_register = min(first + place.words, total)
+        if len(place.registers) == place.words:
+            return place
+        return self._on_stack(place, step if place.registers else align, step)
+
+    def _on_stack(self, place: Place, align: int, granule: int) -> Place:
+        size = (place.words - len(place.registers)) * self._step
+        place.offset = self.stack_size + -self.stack_size % min(align, self._abi.stack_align)
+        self.stack_size = place.offset + size + -size % granule
+        return place

@@ -1,0 +1,216 @@
+"""The walk that makes every value, access and call legal.
+
+Requires `cfg.analyse` to be up to date. A node that is already legal stays, with its operands
+renewed. Any other is left as it is for its users to look at, while `Values` records the words that
+replace it; a sweep at the end drops it. A branch may be left with a constant condition.
+"""
+
+from __future__ import annotations
+
+from backend import ir
+from backend.context import Context
+from backend.ir import Function, Node
+from backend.lower import memory
+from backend.lower.builder import ANY, SIGN, ZERO
+from backend.lower.calls import Entry, lower_block_operation, lower_call
+from backend.lower.floats import lower_float
+from backend.lower.integers import lower_integer
+from backend.lower.stack import lower_alloca
+from backend.lower.traversal import schedule, sweep
+from backend.lower.values import Values
+from isa import ops
+from isa.model import Abi
+from isa.ops import CONST, LOAD
+
+
+class _Phi:
+    """A source phi and those that replace it, which get their operands after the walk."""
+
+    def __init__(self, source: Node, phis: list[Node], form: int) -> None:
+        self.source = source
+        self.phis = phis
+        self.form = form
+
+
+def legalise(function: Function, context: Context, abi: Abi) -> None:
+    lists = schedule(function)
+    reads_unnamed, frame_is_private = False, not function.slots
+    for block in function.blocks:
+        for effect in block.effects:
+            reads_unnamed = reads_unnamed or effect.op == ir.VA_START
+            frame_is_private = frame_is_private and effect.op != ir.ALLOCA
+        block.effects = []
+    v = Values(function, context, abi)
+    v.order = min(lists[0][0].order, function.where.line)
+    entry = Entry(v, reads_unnamed)
+    frame_is_private = frame_is_private and not function.slots
+
+    pending: list[_Phi] = []
+    for block in function.blocks:
+        v.block = block
+        sources, block.phis = block.phis, []
+        for source in sources:
+            v.order = source.order
+            pending.append(_start_phi(v, source))
+        for node in lists[block.index]:
+            v.order = node.order
+            op = node.op
+            if op == LOAD or op == ir.SLOAD:
+                _load(v, node)
+            elif op <= ir.AMOUNT:
+                _pure(v, node)
+            elif op != ir.RESULT:
+                _effect(v, node, entry, frame_is_private)
+    for phi in pending:
+        _finish_phi(v, phi)
+    sweep(function)
+
+
+def _renew_operands(v: Values, node: Node, first: int) -> None:
+    args = node.args
+    for position in range(first, len(args)):
+        arg = args[position]
+        if v.replacements[arg.number] is not None:
+            arg = args[position] = v.single(arg)
+            if arg.block is not None:
+                arg.users.append(node)
+
+
+def _pure(v: Values, node: Node) -> None:
+    op, args = node.op, node.args
+    if ops.FADD <= op <= ops.FTOF:
+        v.define(node, lower_float(v, node))
+    elif args[-1].width != v.word or ops.ZEXT <= op <= ops.CONCAT:
+        v.define(node, lower_integer(v, node))
+    elif op == ops.SELECT:
+        condition = v.condition(args[0])
+        if condition.op == CONST:
+            v.define(node, v.words(args[1 if condition.value else 2], ANY))
+        else:
+            args[0] = condition
+            _renew_operands(v, node, 1)
+            v.deduce(node)
+    else:
+        _renew_operands(v, node, 0)
+        if node.width != 1:
+            v.deduce(node)
+
+
+def _load(v: Values, node: Node) -> None:
+    width, bits = node.width, node.bits or node.width
+    form = SIGN if node.op == ir.SLOAD else ZERO
+    if width == v.word and 8 * node.align >= bits:
+        if bits in (v.costs.signed_loads if form == SIGN else v.costs.loads):
+            node.bits = bits
+            _renew_operands(v, node, 0)
+            v.promise(node, bits, form)
+            v.block.effects.append(node)
+            return
+    if bits == width:
+        form = v.wished_form(node) or v.usual_form(width)
+    address, flags = v.single(node.args[0]), node.flags & ir.VOLATILE
+    words = memory.load(v, address, (bits + 7) // 8, node.align, flags, form)
+    if bits < width:
+        words = v.padded(v.in_form(words, bits, form), form, v.count_words(width))
+    v.define(node, words)
+
+
+def _store(v: Values, node: Node) -> None:
+    value = node.args[1]
+    bits = node.bits or value.width
+    if value.width == v.word and 8 * node.align >= bits and bits in v.costs.stores:
+        node.bits = bits
+        _renew_operands(v, node, 0)
+        v.block.effects.append(node)
+        return
+    words = v.words(value, ANY)[: v.count_words(bits)]
+    if bits % 8:
+        words = v.in_form(words, bits, ZERO)
+    flags = node.flags & ir.VOLATILE
+    memory.store(v, v.single(node.args[0]), words, (bits + 7) // 8, node.align, flags)
+
+
+def _effect(v: Values, node: Node, entry: Entry, frame_is_private: bool) -> None:
+    op = node.op
+    if op == ir.STORE:
+        _store(v, node)
+    elif op == ir.CALL:
+        lower_call(v, node)
+    elif op == ir.RETURN:
+        entry.lower_return(v, node)
+    elif op == ir.BRANCH:
+        node.args[0] = v.condition(node.args[0])
+        v.block.effects.append(node)
+    elif ir.MEMCPY <= op <= ir.MEMSET:
+        lower_block_operation(v, node, frame_is_private)
+    elif op == ir.ALLOCA:
+        v.define(node, [lower_alloca(v, node)])
+    elif op == ir.VA_START:
+        v.define(node, [entry.unnamed])
+    elif op == ir.ASM:
+        _inline_assembly(v, node)
+    else:
+        _renew_operands(v, node, 0)
+        v.block.effects.append(node)
+
+
+def _register_width(v: Values, width: int) -> int:
+    if width > max(v.word, v.pair):
+        raise v.refuse(f"an inline assembly operand of {width} bits does not fit in a register")
+    return v.count_words(width) * v.word
+
+
+def _inline_assembly(v: Values, node: Node) -> None:
+    asm = node.asm
+    assert asm is not None
+    inputs: list[Node] = []
+    for arg in node.args:
+        if arg.op == CONST and ops.signed(arg.value, arg.width).bit_length() < v.word:
+            if arg.width > max(v.word, v.pair):  # a long constant may still be a short immediate
+                inputs.append(v.words(arg, SIGN)[0])
+                continue
+        _register_width(v, arg.width)
+        inputs.append(v.join(v.words(arg, v.usual_form(arg.width) if arg.block else ANY)))
+    lowered = v.effect(ir.ASM, 0, inputs)
+    lowered.asm, lowered.flags = asm, node.flags
+    for operand in asm.operands:
+        if operand.result >= 0:
+            operand.width = _register_width(v, operand.width)
+    for user in node.users:
+        width = _register_width(v, user.width)
+        result = v.function.new(ir.RESULT, width, [lowered], v.block, v.order)
+        result.index = user.index
+        v.define(user, v.split(result))
+
+
+def _start_phi(v: Values, source: Node) -> _Phi:
+    width, block = source.width, v.block
+    if width == v.word:
+        block.phis.append(source)
+        return _Phi(source, [source], ANY)
+    if width == v.pair and v.costs.native(ops.ADD, width):
+        phi = v.function.new(ir.PHI, width, [], block, v.order)
+        block.phis.append(phi)
+        v.define(source, v.split(phi))
+        return _Phi(source, [phi], ANY)
+    phis = [v.function.new(ir.PHI, v.word, [], block, v.order) for _ in range(v.count_words(width))]
+    form = ZERO if width == 1 else v.wished_form(source) if width % v.word else ANY
+    v.promise(phis[-1], v.top_bits(width), form)
+    block.phis += phis
+    v.define(source, phis)
+    return _Phi(source, phis, form)
+
+
+def _finish_phi(v: Values, pending: _Phi) -> None:
+    source, phis = pending.source, pending.phis
+    if phis[0] is source:
+        _renew_operands(v, source, 0)
+        return
+    block = source.block
+    assert block is not None
+    for position, arg in enumerate(source.args):
+        v.block = block.preds[position]
+        v.order = v.block.effects[-1].order
+        words = [v.single(arg)] if phis[0].width == v.pair else v.words(arg, pending.form)
+        for index, phi in enumerate(phis):
+            phi.args.append(words[index])
