@@ -132,7 +132,7 @@ class Forms:
         return self._rows[slot, table]
 
     def drafts(self, name: Text, shape: Shape) -> list[Draft]:
-        own = {key: shape.fields[key] for key in shape.own}
+        own = {str(key): shape.fields[key] for key in shape.own}
         done: list[Draft] = []
         pending = [Draft(str(name), shape)]
         while pending:

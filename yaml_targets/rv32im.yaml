@@ -155,6 +155,7 @@ aliases:
   nop:             addi zero, zero, 0
   li $rd, $x:
     - addi $rd, zero, $x
+    - lui $rd, ${x[31:12] if x[11:0] == 0 else -1}   # -1 is illegal, so the next is tried
     - |
       lui $rd, %hi($x)
       addi $rd, $rd, %lo($x)

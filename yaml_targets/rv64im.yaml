@@ -1,0 +1,69 @@
+# RISC-V RV64IM, with the lp64 calling convention: RV32IM with a wider word, and what that adds.
+format: 1
+extends: rv32im
+word: 64
+
+operands:
+  shamt:  {unsigned: 6}
+  shamtw: {unsigned: 5}
+
+forms:
+  Shift:
+    operands: {rd: gpr, rs1: gpr, imm: shamt}
+    asm: $name $rd, $rs1, $imm
+    bits: f7[6:1] imm rs1 f3 rd 0010011
+  # These compute with the low halves, a and b, and extend the result's sign.
+  Word:
+    a: rs1[31:0]
+    does: rd = sext(result)
+  RW:
+    form: R Word
+    b: rs2[31:0]
+    bits: f7 rs2 rs1 f3 rd 0111011
+  ShiftW:
+    form: Word
+    operands: {rd: gpr, rs1: gpr, imm: shamtw}
+    asm: $name $rd, $rs1, $imm
+    bits: f7 imm rs1 f3 rd 0011011
+
+instructions:
+  lui:   {form: Upper, opcode: 0110111, does: "rd = sext((imm << 12)[31:0])"}
+  auipc: {form: Upper, opcode: 0010111, does: "rd = pc + sext((imm << 12)[31:0])"}
+  sll:   {form: R, f7: 0000000, f3: 001, does: "rd = rs1 << rs2[5:0]"}
+  srl:   {form: R, f7: 0000000, f3: 101, does: "rd = rs1 >> rs2[5:0]"}
+  sra:   {form: R, f7: 0100000, f3: 101, does: "rd = signed(rs1) >> rs2[5:0]"}
+
+  lwu:   {form: Load,  f3: 110, does: "rd = zext(mem32[rs1 + imm])"}
+  ld:    {form: Load,  f3: 011, does: "rd = mem64[rs1 + imm]"}
+  sd:    {form: Store, f3: 011, does: "mem64[rs1 + imm] = rs2"}
+
+  addiw: {form: I Word, bits: imm rs1 000 rd 0011011, result: "a + imm[31:0]"}
+  slliw: {form: ShiftW, f7: 0000000, f3: 001, result: "a << imm[4:0]"}
+  srliw: {form: ShiftW, f7: 0000000, f3: 101, result: "a >> imm[4:0]"}
+  sraiw: {form: ShiftW, f7: 0100000, f3: 101, result: "signed(a) >> imm[4:0]"}
+  addw:  {form: RW, f7: 0000000, f3: 000, result: a + b}
+  subw:  {form: RW, f7: 0100000, f3: 000, result: a - b}
+  sllw:  {form: RW, f7: 0000000, f3: 001, result: "a << b[4:0]"}
+  srlw:  {form: RW, f7: 0000000, f3: 101, result: "a >> b[4:0]"}
+  sraw:  {form: RW, f7: 0100000, f3: 101, result: "signed(a) >> b[4:0]"}
+
+  mulw:  {form: RW, f7: 0000001, f3: 000, latency: 3,  result: a * b}
+  divw:  {form: RW, f7: 0000001, f3: 100, latency: 20, result: "quotient(a, b)"}
+  divuw: {form: RW, f7: 0000001, f3: 101, latency: 20, result: a // b}
+  remw:  {form: RW, f7: 0000001, f3: 110, latency: 20, result: signed(a) % signed(b)}
+  remuw: {form: RW, f7: 0000001, f3: 111, latency: 20, result: a % b}
+
+aliases:
+  sext.w $rd, $rs: addiw $rd, $rs, 0
+  negw $rd, $rs:   subw $rd, zero, $rs
+  # An operand of -1 makes a choice illegal, so that the next is tried.
+  li $rd, $x:
+    - addi $rd, zero, $x
+    - lui $rd, ${x[31:12] if x == sext(x[31:0]) and x[11:0] == 0 else -1}
+    - |
+      lui $rd, ${(x + 0x800)[31:12] if x == sext(x[31:0]) else -1}
+      addiw $rd, $rd, ${sext(x[11:0])}
+    - |
+      li $rd, ${signed(x + 0x800) >> 12}
+      slli $rd, $rd, 12
+      addi $rd, $rd, ${sext(x[11:0])}
