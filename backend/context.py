@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from backend.costs import Costs
+from backend.machine import Machine
+from backend.toolkit import Toolkit
 from isa.model import Target
 from isa.source import Location
 
@@ -18,9 +20,13 @@ SETTINGS: Final = {
 
 
 class Context:
-    def __init__(self, target: Target, costs: Costs) -> None:
+    def __init__(self, target: Target, costs: Costs, toolkit: Toolkit | None = None) -> None:
         self.target = target
         self.costs = costs
+        self.toolkit = toolkit or Toolkit(Machine(target))  # passes on the IR need none
+        self.machine = self.toolkit.machine
+        # By symbol: the start of the run of this module's variables that it is in, and how far in.
+        self.anchors: dict[str, tuple[str, int]] = {}
         self.optimize = True  # False at -O0
         self.prefer_size = False
         self.verify = False

@@ -197,8 +197,6 @@ def _simplify_compare(op: int, a: Expr, b: Expr) -> Expr | None:
         return binary(op, a.args[0], const(b.value, a.args[0].width))
     if a.op == SELECT and a.args[1].op == CONST and a.args[2].op == CONST:
         return select(a.args[0], binary(op, a.args[1], b), binary(op, a.args[2], b))
-    if a.op in (SUB, XOR) and b.value == 0:
-        return binary(op, a.args[0], a.args[1])
     return None
 
 

@@ -1,0 +1,233 @@
+"""Machine IR: the target's own instructions, on virtual or physical registers.
+
+A block ends in at most one branch and then at most one jump. Where it can run off its end it goes
+on to its last successor, wherever that lies: `layout` adds the jumps. Until allocation a
+two-address instruction has separate operands for the value that it reads and the one it writes.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend.ir import InlineAsm, Slot, Symbol
+from isa.model import Immediate, Instruction, Register, RegisterClass, Value
+from isa.source import Location
+
+# Pseudo-instructions, by their `desc.index`. `frame` expands all that are left but the last.
+COPY: Final = -1  # to, from
+PHI: Final = -2  # to; `extra_uses` has a register for each predecessor
+UNDEF: Final = -3  # to
+CONST: Final = -4  # to, a number or an address that takes several instructions
+ADDRESS: Final = -5  # to, a place in a frame slot
+PART: Final = -6  # to, a pair, which half (the low one is 0)
+GATHER: Final = -7  # a pair, its low half, its high half
+SPILL: Final = -8  # from, slot
+RELOAD: Final = -9  # to, slot
+ASM: Final = -10  # the values of its operands are in `asm_values`
+
+# Flags of an instruction.
+VOLATILE: Final = 1
+CALL: Final = 2
+RETURN: Final = 4  # with CALL, a tail call
+EARLY: Final = 8  # no result may share a register with an input that it is not tied to
+JOINED: Final = 16  # in one packet with the instruction before
+
+NO_REGISTERS: Final[list[Register]] = []  # shared, and never added to
+NOTHING: Final = Register("undef", -1)  # a phi's operand where any value will do
+
+
+def _pseudo(index: int, name: str, defs: list[int], uses: list[int]) -> Instruction:
+    desc = Instruction(name)
+    desc.index, desc.defs, desc.uses = index, defs, uses
+    desc.loads = index in (RELOAD, ASM)
+    desc.stores = index in (SPILL, ASM)
+    desc.side_effects = index == ASM
+    return desc
+
+
+PSEUDOS: Final = {
+    desc.index: desc
+    for desc in (
+        _pseudo(COPY, "COPY", [0], [1]),
+        _pseudo(PHI, "PHI", [0], []),
+        _pseudo(UNDEF, "UNDEF", [0], []),
+        _pseudo(CONST, "CONST", [0], []),
+        _pseudo(ADDRESS, "ADDRESS", [0], []),
+        _pseudo(PART, "PART", [0], [1]),
+        _pseudo(GATHER, "GATHER", [0], [1, 2]),
+        _pseudo(SPILL, "SPILL", [], [0]),
+        _pseudo(RELOAD, "RELOAD", [0], []),
+        _pseudo(ASM, "ASM", [], []),
+    )
+}
+
+
+def input_positions(desc: Instruction) -> list[int]:
+    """Where in `ops` an instruction's inputs are: its uses, then the old values of tied operands."""
+    positions = desc.inputs
+    if positions is None:
+        count = len(desc.operands)
+        positions = desc.inputs = desc.uses + list(range(count, count + len(desc.tied)))
+    return positions
+
+
+class MachineInstr:
+    """`ops` has a value for each of `desc.operands`, then the input of each of `desc.tied`."""
+
+    def __init__(self, desc: Instruction, ops: list[Value], line: int = 0) -> None:
+        self.desc = desc
+        self.ops = ops
+        self.line = line
+        self.flags = 0
+        self.extra_uses = NO_REGISTERS  # such as a call's arguments
+        self.extra_defs = NO_REGISTERS
+        self.clobbers: list[int] | None = None  # register units that a call destroys
+        self.asm: InlineAsm | None = None
+        self.asm_values: list[Value] | None = None  # NOTHING for a register: `asm_register`
+
+    def copy(self) -> MachineInstr:
+        twin = MachineInstr(self.desc, self.ops.copy(), self.line)
+        twin.flags, twin.clobbers = self.flags, self.clobbers
+        twin.extra_uses, twin.extra_defs = self.extra_uses, self.extra_defs
+        twin.asm, twin.asm_values = self.asm, self.asm_values
+        return twin
+
+    def register(self, position: int) -> Register:
+        value = self.ops[position]
+        assert isinstance(value, Register)
+        return value
+
+    def immediate(self, position: int) -> Immediate:
+        value = self.ops[position]
+        assert isinstance(value, Immediate)
+        return value
+
+    def uses(self) -> list[Register]:
+        """Every register that it reads."""
+        found: list[Register] = []
+        for position in input_positions(self.desc):
+            value = self.ops[position]
+            if isinstance(value, Register):
+                found.append(value)
+        if self.desc.reads:
+            found.extend(self.desc.reads)
+        if self.extra_uses:
+            found.extend(self.extra_uses)
+        return found
+
+    def defs(self) -> list[Register]:
+        """Every register that it writes, `clobbers` aside."""
+        found = [self.register(position) for position in self.desc.defs]
+        if self.desc.writes:
+            found.extend(self.desc.writes)
+        if self.extra_defs:
+            found.extend(self.extra_defs)
+        return found
+
+    def is_terminator(self) -> bool:
+        return self.flags & RETURN != 0 or (self.desc.jumps and not self.flags & CALL)
+
+    def is_pure(self) -> bool:
+        """Whether it does nothing but compute registers from registers."""
+        desc = self.desc
+        return not (desc.loads or desc.stores or desc.jumps or desc.side_effects or desc.reads_pc)
+
+    def destination(self) -> MachineBlock | None:
+        """The block that a branch or jump names."""
+        if self.desc.jumps:
+            for value in self.ops:
+                if isinstance(value, Label):
+                    return value.block
+        return None
+
+    def retarget(self, block: MachineBlock) -> None:
+        self.ops = [block.label if isinstance(value, Label) else value for value in self.ops]
+
+
+def pseudo(index: int, ops: list[Value], line: int = 0) -> MachineInstr:
+    return MachineInstr(PSEUDOS[index], ops, line)
+
+
+def slot_offset(slot: int, offset: int = 0) -> Immediate:
+    value = Immediate(offset)
+    value.slot = slot
+    return value
+
+
+class Label(Immediate):
+    """A block's address. Blocks without a name get one when they are printed."""
+
+    def __init__(self, block: MachineBlock) -> None:
+        super().__init__(0, ".L")
+        self.block = block
+
+
+class MachineBlock:
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.instrs: list[MachineInstr] = []  # phis first
+        self.preds: list[MachineBlock] = []
+        self.succs: list[MachineBlock] = []  # distinct; a branch's destination comes first
+        self.weights: list[float] | None = None  # the odds of each successor, loops aside
+        self.table: JumpTable | None = None  # what its last instruction jumps through
+        self.index = 0  # in `function.blocks`; set by `machine_cfg`, as are the next three
+        self.loop_depth = 0
+        self.frequency = 1.0
+        self.odds: list[float] = []  # of each successor, summing to 1
+        self.label: Label = Label(self)
+
+    def body_end(self) -> int:
+        """The position of the first terminator, or the length."""
+        end = len(self.instrs)
+        while end and self.instrs[end - 1].is_terminator():
+            end -= 1
+        return end
+
+
+class JumpTable:
+    def __init__(self, name: str, entries: list[MachineBlock]) -> None:
+        self.name = name
+        self.entries = entries
+
+
+class MachineFunction(Symbol):
+    def __init__(self, name: str, where: Location, physical_count: int) -> None:
+        super().__init__(name, where)
+        self.blocks: list[MachineBlock] = []
+        self.slots: list[Slot] = []
+        self.virtuals: list[Register] = []  # their indices follow the physical registers'
+        self.physical_count = physical_count
+        self.dynamic_stack = False  # the body moves the stack pointer
+        self.framed = False  # prologue and epilogues are in place
+        self.saved: list[Register] = []  # by the prologue
+        self.result_bits = 0  # of the source's return type
+
+    def virtual(self, registers: RegisterClass, name: str = "") -> Register:
+        """A new virtual register. One without a name gets one when it is printed."""
+        register = Register(name, self.physical_count + len(self.virtuals), registers.bits)
+        register.virtual_class = registers
+        self.virtuals.append(register)
+        return register
+
+    def register_count(self) -> int:
+        return self.physical_count + len(self.virtuals)
+
+    def location(self, instr: MachineInstr) -> Location:
+        return Location(self.where.file, instr.line, 1) if instr.line else self.where
+
+
+def asm_register(instr: MachineInstr, number: int) -> Register:
+    """The register of an inline assembly operand. Results are `extra_defs`, in operand order,
+    and the inputs that are not immediates are `extra_uses`."""
+    assert instr.asm is not None
+    operands = instr.asm.operands
+    if operands[number].result >= 0:
+        return instr.extra_defs[sum(1 for earlier in operands[:number] if earlier.result >= 0)]
+    return instr.extra_uses[asm_use(instr, number)]
+
+
+def asm_use(instr: MachineInstr, number: int) -> int:
+    """The position in `extra_uses` of an inline assembly operand's input."""
+    assert instr.asm is not None and instr.asm_values is not None
+    operands, values = instr.asm.operands, instr.asm_values
+    return sum(1 for i in range(number) if operands[i].input >= 0 and values[i] is NOTHING)

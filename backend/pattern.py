@@ -1,0 +1,162 @@
+"""Selection patterns: a tree of IR operations, and the instructions that compute it.
+
+A pattern's values sit in numbered *slots*. A VAR of the tree stands for a `Leaf`, which fills
+slots from the node that it matches; the steps take their operands from slots.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend.mir import MachineInstr
+from isa import ops
+from isa.expr import Expr, evaluate
+from isa.model import Immediate, Instruction, Kind, Operand, Register, RegisterClass, Value
+
+UNIT: Final = 32  # the cost of one instruction; each byte adds 1, to break ties
+
+# Kinds of leaf.
+REGISTER: Final = 0
+IMMEDIATE: Final = 1
+CONDITION: Final = 2  # a comparison, left in flags or a predicate by a pattern of its own
+
+
+class Leaf:
+    def __init__(self, kind: int = REGISTER, width: int = 0) -> None:
+        self.kind = kind
+        self.width = width
+        self.slots: list[int] = []  # several for a constant made of several immediates
+        self.registers: RegisterClass | None = None
+        self.pinned: Register | None = None  # the one register that the instruction reads it from
+        self.tied = False
+        self.operands: list[Operand] = []  # of an IMMEDIATE
+        self.formula: Expr | None = None  # its value, of VAR 0, 1, ...; None if just VAR 0
+        self.table: dict[int, list[int]] | None = None  # the formula's inverse, where small
+        self.excluded: list[int] = []  # constants for which the pattern is wrong
+        self.test = -1  # of a CONDITION
+
+    def solve(self, value: int) -> list[int] | None:
+        """The immediates that give a constant."""
+        if value in self.excluded:
+            return None
+        if self.table is not None:
+            return self.table.get(value)
+        operand, formula = self.operands[0], self.formula
+        guess = value if formula is None else _undo(formula, value)
+        guess = ops.signed(guess, operand.width)
+        if taking(operand, guess) is None:
+            return None
+        if formula is not None:
+            known = {Expr(ops.VAR, operand.width, []): guess & ops.mask(operand.width)}
+            if evaluate(formula, known) != value:
+                return None
+        return [guess]
+
+
+def taking(operand: Operand, value: int) -> Kind | None:
+    """The kind as which an operand takes a plain number."""
+    for kind in operand.kinds:
+        if not kind.relative and kind.fits(value, operand.width):
+            return kind
+    return None
+
+
+def _undo(formula: Expr, value: int) -> int:
+    """A guess at the variable's value; the caller checks it."""
+    while formula.args:
+        args, op = formula.args, formula.op
+        other = args[-1].value if args[-1].op == ops.CONST else args[0].value
+        if op == ops.ADD:
+            value -= other
+        elif op == ops.SUB:
+            value = other - value
+        elif op == ops.XOR:
+            value ^= other
+        elif op == ops.SHL:
+            value = _unshift(value, formula.width, other)
+        elif op == ops.MUL and other:
+            value = ops.signed(value, formula.width) // other
+        elif op == ops.CONCAT and args[1].op == ops.CONST:
+            value >>= args[1].width
+        elif op == ops.SEXT:
+            value = ops.signed(value, args[0].width)
+        formula = args[-1] if args[0].op == ops.CONST else args[0]
+    return value
+
+
+def _unshift(value: int, width: int, count: int) -> int:
+    return (value & ops.mask(width)) >> count
+
+
+class Step:
+    """An instruction, each of whose `MachineInstr.ops` is a slot, or -1 and a fixed value."""
+
+    def __init__(self, desc: Instruction | None = None) -> None:
+        self.desc = desc or Instruction()
+        self.slots: list[int] = []
+        self.fixed: list[Value] = []
+
+    def add(self, slot: int, value: Value | None = None) -> None:
+        self.slots.append(slot)
+        self.fixed.append(value or Value())
+
+    def build(self, values: list[Value], line: int) -> MachineInstr:
+        operands = self.fixed.copy()
+        slots = self.slots
+        for position in range(len(slots)):
+            slot = slots[position]
+            if slot >= 0:
+                operands[position] = values[slot]
+        return MachineInstr(self.desc, operands, line)
+
+
+class Pattern:
+    """Slot 0 is the result, or a branch's destination."""
+
+    def __init__(self, tree: Expr | None = None) -> None:
+        self.tree = tree or Expr(ops.CONST, 1, [])
+        self.leaves: list[Leaf] = []
+        self.steps: list[Step] = []
+        self.slot_count = 1
+        self.cost = 0
+        self.registers: RegisterClass | None = None  # of the result
+        self.pinned: Register | None = None  # the one register that the result is left in
+        self.temporaries: list[tuple[int, RegisterClass]] = []  # slots for other results
+        self.others: list[tuple[int, Expr]] = []  # those of them whose trees may be wanted too
+        self.inverted = False  # a branch that is taken when the tree's condition is false
+        self.test = -1  # for a comparison: what then tells whether it holds
+        # With a CONDITION leaf: by test, the patterns that differ from this one only in that.
+        self.variants: dict[int, Pattern] | None = None
+
+    def with_tree(self, tree: Expr) -> Pattern:
+        twin = Pattern(tree)
+        twin.leaves, twin.steps, twin.slot_count = self.leaves, self.steps, self.slot_count
+        twin.cost, twin.registers, twin.pinned = self.cost, self.registers, self.pinned
+        twin.temporaries, twin.others = self.temporaries, self.others
+        twin.inverted, twin.test = self.inverted, self.test
+        return twin
+
+    def blank(self) -> list[Value]:
+        return [_UNSET] * self.slot_count
+
+    def build(self, values: list[Value], line: int = 0) -> list[MachineInstr]:
+        return [step.build(values, line) for step in self.steps]
+
+    def fill(self, values: list[Value], leaf: Leaf, number: int) -> bool:
+        """Put the immediates for a constant in their slots, if there are any."""
+        solved = leaf.solve(number & ops.mask(leaf.width))
+        if solved is None:
+            return False
+        for position, slot in enumerate(leaf.slots):
+            earlier = values[slot]
+            if isinstance(earlier, Immediate) and earlier.value != solved[position]:
+                return False
+            values[slot] = Immediate(solved[position])
+        return True
+
+
+_UNSET: Final = Value()
+
+
+def cost_of(desc: Instruction) -> int:
+    return UNIT + desc.size + min(desc.latency - 1, UNIT // 4)
