@@ -223,6 +223,8 @@ class Interpreter:
                 elif op == ir.SET_STACK:
                     self._stack = operands[0]
                     self._follow_stack(code, values)
+                elif op == ir.GET_STACK:  # with an index, where a run-time allocation starts
+                    values[node.number] = self._stack + (code.outgoing if node.index else 0)
                 elif op == ir.VA_START:
                     values[node.number] = unnamed
                 elif op < ir.JUMP:
@@ -260,8 +262,6 @@ class Interpreter:
             self.write(operands[0], bytes([operands[1] & 0xFF]) * operands[2])
         elif op == ir.ALLOCA:
             return self._push(operands[0], node.align)
-        elif op == ir.GET_STACK:
-            return self._stack
         elif node.asm is None or node.asm.text.strip() or node.users:
             raise Stopped(f"line {node.order}: '{ir.NAMES[op]}' cannot be interpreted")
         return 0

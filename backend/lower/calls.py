@@ -142,6 +142,9 @@ class Entry:
 
     def _save_unnamed(self, v: Values) -> None:
         convention = self._convention
+        if convention.buffer is not None:
+            self.unnamed = self._parameter(v, convention.buffer, Parameter(v.word))[0]
+            return
         left = v.abi.arguments[convention.next_register :] if convention.saves_registers else []
         if not left:
             self.unnamed = self._incoming(v, convention.stack_size, 0)
@@ -201,7 +204,11 @@ def _call(
         result_address = temporary(v, convention.result_size, _stack_align(v, 0))
         places, parameters = [hidden] + places, [Parameter(v.word)] + parameters
         arguments = [[result_address]] + arguments
-    outgoing = _outgoing(v, convention.stack_size)
+    outgoing, buffer = _outgoing(v, convention.stack_size), v.zero
+    if convention.buffer is not None:
+        buffer = temporary(v, convention.buffer_size, 2 * v.word_bytes)
+        places, parameters = places + [convention.buffer], parameters + [Parameter(v.word)]
+        arguments, tail = arguments + [[buffer]], False
 
     # Copies may be calls themselves, so they all come before the stack's words are written.
     prepared = [_prepare(v, place, parameters[i], arguments[i]) for i, place in enumerate(places)]
@@ -212,12 +219,14 @@ def _call(
         parameter = parameters[index]
         call.tail = call.tail and not place.indirect
         if parameter.byval >= 0 and not place.indirect:
-            _stack_structure(v, place, parameter, arguments[index][0], outgoing)
+            area = buffer if place.buffered else outgoing
+            _stack_structure(v, place, parameter, arguments[index][0], area)
     for index, place in enumerate(places):
         words = prepared[index]
         _send(v, place, parameters[index], words, operands, call.registers)
         if len(words) > len(place.registers):
-            _store_words(v, v.offset(outgoing, place.offset), words[len(place.registers) :])
+            area = buffer if place.buffered else outgoing
+            _store_words(v, v.offset(area, place.offset), words[len(place.registers) :])
     node = v.effect(ir.CALL, 0, operands)
     node.call = call
 
@@ -266,12 +275,12 @@ def _prepare(v: Values, place: Place, parameter: Parameter, value: list[Node]) -
 
 
 def _stack_structure(
-    v: Values, place: Place, parameter: Parameter, source: Node, outgoing: Node
+    v: Values, place: Place, parameter: Parameter, source: Node, area: Node
 ) -> None:
     done = len(place.registers) * v.word_bytes
     size = parameter.byval - done
     if size > 0:
-        to, source = v.offset(outgoing, place.offset), v.offset(source, done)
+        to, source = v.offset(area, place.offset), v.offset(source, done)
         align = min(memory.align_at(parameter.align, done), _stack_align(v, place.offset))
         if len(v.abi.arguments) < 3:  # memcpy's own arguments would overwrite the copy
             memory.copy(v, to, source, size, align, 0)

@@ -18,6 +18,7 @@ class Place:
         self.registers: list[Register] = []
         self.offset = 0
         self.indirect = False  # the one word is the address of a copy that the caller makes
+        self.buffered = False  # `offset` is in the buffer of unnamed arguments
 
 
 class Convention:
@@ -46,10 +47,14 @@ class Convention:
             used += place.words
 
         named = signature.named if signature.named >= 0 else len(signature.parameters)
-        self.parameters = [
-            self._place(parameter, index < named)
-            for index, parameter in enumerate(signature.parameters)
-        ]
+        self.parameters = [self._place(each, True) for each in signature.parameters[:named]]
+        # `va_arg` rounds addresses up to two words. A stack that is aligned less cannot hold the
+        # unnamed arguments, and this passes the address of `buffer_size` bytes that do.
+        self.buffer: Place | None = None
+        self.buffer_size = 0
+        if signature.named >= 0 and word > 16 and abi.stack_align < 2 * self._step:
+            self.buffer = self._place(Parameter(word), True)
+        self.parameters += [self._place(each, False) for each in signature.parameters[named:]]
 
     def _count(self, width: int) -> int:
         return (width + self._word - 1) // self._word
@@ -65,6 +70,11 @@ class Convention:
         elif named and not byval:
             align = 2 * step if place.words > 1 else step
 
+        if not named and self.buffer is not None:
+            place.buffered = True
+            place.offset = self.buffer_size + -self.buffer_size % align
+            self.buffer_size = place.offset + place.words * step
+            return place
         uniform = self._next_uniform
         if parameter.inreg and not byval and uniform + place.words <= len(abi.uniform_arguments):
             place.registers = abi.uniform_arguments[uniform : uniform + place.words]
