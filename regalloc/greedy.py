@@ -36,10 +36,12 @@ _MOST_EVICTIONS: Final = 6  # then a range is split rather than evicting in its 
 _HOPELESS: Final = 60  # evictions of one operand by the others of its instruction
 _MOST_REGION_SPLITS: Final = 4
 _MOST_CANDIDATES: Final = 32
-_REGION_STEPS_PER_INSTR: Final = 60
+_STEPS_PER_SPLIT: Final = 3000
+_REGION_STEPS_PER_INSTR: Final = 30
 _REGION_STEPS_ALWAYS: Final = 50_000
 # A save and a restore, less something since later ranges get the register for nothing.
-_SAVE_COST: Final = 1.5
+_SAVE_COST: Final = 1.9
+_STATIC_COST: Final = 0.1
 
 
 class Greedy:
@@ -52,6 +54,7 @@ class Greedy:
         self.queue: list[int] = []
         self.idle: list[Range] = []
         self.save_weight = 0.0  # how often the registers saved so far are saved, at the least
+        self.regret = 0.0
         self.allowance = _REGION_STEPS_ALWAYS + _REGION_STEPS_PER_INSTR * len(self.layout.block_of)
 
     def run(self) -> None:
@@ -203,40 +206,45 @@ class Greedy:
             while weight < entry and layout.starts[block] < segment.end:
                 weight = max(weight, min(entry, layout.blocks[block].frequency))
                 block += 1
-        limit = weight * _SAVE_COST
         if live.weight < INFINITE:
-            if live.is_local(layout):
-                web = live.web
-                here = layout.weight_at(live.start())
-                reads = len(live.uses) - (1 if web.constant is not None else 0)
-                if here * len(live.uses) < limit or (
-                    web.constant is not None and web.load_cost(here) * reads < limit
-                ):
-                    self._split_locally(live)
-                    return True
-            elif self._split_below(live, limit):
+            # One saved register may serve many ranges, so what was spent on avoiding it counts.
+            spent = self._split_below(live, min(weight, 2 * weight - self.regret) * _SAVE_COST)
+            if spent >= 0:
+                self.regret += spent / _SAVE_COST
                 return True
         self.save_weight = weight
+        self.regret = 0.0
         return False
 
-    def _split_below(self, live: Range, limit: float) -> bool:
+    def _split_below(self, live: Range, limit: float) -> float:
+        """Split the range if that costs less than `limit`; return the cost, or else -1."""
+        layout = self.layout
         web = live.web
+        # Frequencies are guesses, and even cold code takes room.
+        room = len(live.uses) * _STATIC_COST * layout.weights[0]
+        credit = 0.0
         if web.constant is not None and _covers(live, web.constant_at):
-            limit += web.load_cost(self.layout.weight_at(web.constant_at))
-        in_memory = memory_cost(self.layout, live)
+            credit = web.load_cost(layout.weight_at(web.constant_at))
+        in_memory = memory_cost(layout, live)
         for hint in live.hints:
             if hint.is_cut and not hint.arrives:
                 in_memory += hint.weight
-        if live.depth < _MOST_REGION_SPLITS and self._affords(live, 4):
-            region = Region(self.layout, self.occupancy, live)
-            candidates = self._candidates(live, 3)
-            reg, _ = self._best_region(region, candidates, min(limit, in_memory) * 0.9)
+        limit += credit
+        if live.is_local(layout):
+            if in_memory + room >= limit:
+                return -1.0
+            self._split_locally(live)
+            return max(0.0, in_memory + room - credit)
+        if live.depth < _MOST_REGION_SPLITS and self._affords(live, 2):
+            region = Region(layout, self.occupancy, live)
+            bound = min(limit - room / 2, in_memory * 0.9)
+            reg, cost = self._best_region(region, self._candidates(live, 3), bound)
             if reg != NO_REGISTER and self._cut_region(live, region.chosen(), reg):
-                return True
-        if in_memory < limit:
-            self._split_by_block(live)
-            return True
-        return False
+                return max(0.0, cost + room / 2 - credit)
+        if in_memory + room >= limit:
+            return -1.0
+        self._split_by_block(live)
+        return max(0.0, in_memory + room - credit)
 
     def _split_for_hint(self, live: Range, chosen: int) -> bool:
         """Keep an argument or result in its fixed register on the paths where it can stay."""
@@ -245,7 +253,7 @@ class Greedy:
             return False
         if live.is_local(self.layout) or self.occupancy.is_free(live, reg):
             return False
-        if not self._affords(live, 2):
+        if not self._affords(live, 1):
             return False
         intervals = Region(self.layout, self.occupancy, live).around_hint(reg)
         return self._cut_region(live, intervals, reg)
@@ -301,15 +309,16 @@ class Greedy:
         if live.is_local(self.layout):
             self._split_locally(live)
             return
-        candidates = self._candidates(live, _MOST_CANDIDATES)
-        if live.depth < _MOST_REGION_SPLITS and self._affords(live, len(candidates)):
+        most = _STEPS_PER_SPLIT // block_count(self.layout, live)
+        candidates = self._candidates(live, max(2, min(most, _MOST_CANDIDATES)))
+        if live.depth < _MOST_REGION_SPLITS and self._affords(live, 1 + len(candidates) // 4):
             region = Region(self.layout, self.occupancy, live)
             core_cost = region.cost_of_core(live.weight)
             core = region.core()
             in_memory = memory_cost(self.layout, live)
             reg, cost = self._best_region(region, candidates, in_memory)
             # The dense core may be heavy enough to evict what the whole range could not.
-            if core_cost * 2 < cost and _total_length(core) * 4 <= live.size * 3:
+            if core_cost * 1.5 < cost and _total_length(core) * 4 <= live.size * 3:
                 self._cut(live, core, True)
                 return
             if reg != NO_REGISTER and self._cut_region(live, region.chosen(), reg):

@@ -12,7 +12,7 @@ _CHAIN_DEPTH: Final = 2  # how many unassigned ranges a hint is followed through
 _CHAIN_FANOUT: Final = 6
 _MOST_RECOLOURED: Final = 8
 _MOST_DISPLACED: Final = 3
-_MOST_HINTS: Final = 64  # a range with more is not moved for a neighbour's sake
+_MOST_PIECES: Final = 200  # a range with more hints and segments is too slow to move
 
 
 class Chooser:
@@ -110,7 +110,7 @@ class Chooser:
         """Mend broken hints, hottest first, by moving ranges to other registers."""
         broken: list[Hint] = []
         for live in assigned:
-            if len(live.hints) <= _MOST_HINTS:
+            if _is_movable(live):
                 for hint in live.hints:
                     if hint.other.owner.reg != NO_REGISTER and not self._agrees(hint):
                         broken.append(hint)
@@ -131,7 +131,7 @@ class Chooser:
         while at < len(group):
             for hint in group[at].hints:
                 other = hint.other.owner
-                if other.reg == live.reg and not other.fixed and len(other.hints) <= _MOST_HINTS:
+                if other.reg == live.reg and _is_movable(other):
                     if len(group) < _MOST_RECOLOURED and other not in group:
                         group.append(other)
             at += 1
@@ -148,7 +148,7 @@ class Chooser:
             if rivals is None:
                 return False
             for rival in rivals:
-                if len(rival.hints) > _MOST_HINTS:
+                if not _is_movable(rival):
                     return False
                 if rival not in moved:
                     moved.append(rival)
@@ -173,6 +173,10 @@ class Chooser:
         for index, live in enumerate(moved):
             occupancy.assign(live, before[index])
         return False
+
+
+def _is_movable(live: Range) -> bool:
+    return not live.fixed and len(live.hints) + len(live.segments) <= _MOST_PIECES
 
 
 def _coldness(hint: Hint) -> float:

@@ -10,6 +10,7 @@ value gets one segment over everything that it might reach, which is safe and co
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from typing import Final
 
 from regalloc.interface import Block, Instr
@@ -39,6 +40,11 @@ class Layout:
             # The first instruction on a split edge brings a jump with it.
             self.weights.append(weight * 2 if body == 0 and is_edge(blocks, block) else weight)
         self.end = self.starts[-1]
+        self.calls: list[int] = []  # the positions of clobbers, once ranges are built
+
+    def has_call(self, start: int, end: int) -> bool:
+        at = bisect_left(self.calls, start)
+        return at < len(self.calls) and self.calls[at] < end
 
     def block_at(self, position: int) -> int:
         return self.block_of[position >> 2]
@@ -129,7 +135,7 @@ class Liveness:
 
     def finish(self, first_virtual: int) -> None:
         for variable in self.exposed:
-            limit = len(self.seen)
+            limit = 2 * len(self.seen)
             if variable >= first_virtual:
                 limit = max(self.allowance, 16 + 2 * len(self.segments[variable]))
             if not self._propagate(variable, limit):
@@ -153,15 +159,16 @@ class Liveness:
             block = work.pop()
             if block == 0:
                 self.maybe_undefined[variable] = True
-            for pred in layout.blocks[block].preds:
+            preds = layout.blocks[block].preds
+            if len(through) + len(preds) > limit:
+                self.allowance -= len(through)
+                return False
+            for pred in preds:
                 live_out[pred] = variable
                 if seen[pred] != variable:
                     seen[pred] = variable
                     through.append(pred)
                     work.append(pred)
-            if len(through) > limit:
-                self.allowance -= len(through)
-                return False
         self.allowance -= len(through)
         through.sort()
         merged: list[int] = []

@@ -13,7 +13,8 @@ from typing import Final
 from regalloc.liveness import STEP, WRITE
 from regalloc.ranges import Range, Ranges, Use, first_ending_after
 
-_LONG_BLOCK: Final = 40 * STEP
+# In shorter blocks, which are mostly whole loops, weights and splitting do as well or better.
+_LONG_BLOCK: Final = 300 * STEP
 
 
 class _Held:
@@ -22,6 +23,7 @@ class _Held:
     def __init__(self, live: Range) -> None:
         self.live = live
         self.at = 0  # index of its next use
+        self.first = 0  # position of its first use in the block
         self.since = 0
         self.until = 0
         self.distance = 0  # like `until`, but looks past the block's end
@@ -62,18 +64,22 @@ class _Sweep:
             furthest = 0
             for held in self.resident:
                 if held.since <= position < held.until and held.live.web.can_leave_registers():
-                    # Dropping a value that is already stored costs one instruction, not two.
-                    distance = (held.distance - position) * (3 if held.stored else 2)
+                    # A value that is already stored is cheaper to drop, now and every later time.
+                    distance = (held.distance - position) * (3 if held.stored else 1)
                     if distance > furthest:
                         victim = held
                         furthest = distance
             if victim is None:
                 return
-            self.dismiss(victim)
-            victim.stored = True
-            self.holes.setdefault(victim.live, []).extend([victim.since, victim.until])
+            self.drop(victim)
 
-    def first_sight(self, use: Use) -> _Held:
+    def drop(self, held: _Held) -> None:
+        self.dismiss(held)
+        held.stored = True
+        if held.since < held.until:
+            self.holes.setdefault(held.live, []).extend([held.since, held.until])
+
+    def first_sight(self, use: Use) -> None:
         live = use.owner
         held = self.values[live] = _Held(live)
         low = 0
@@ -85,13 +91,17 @@ class _Sweep:
             else:
                 high = middle
         held.at = low
+        held.first = use.start
         if live.segments[first_ending_after(live.segments, self.start)].start <= self.start:
+            if use.writes:
+                return
             held.since = self.start + STEP
             held.until = held.distance = use.start
             held.stored = held.stored or live.web.def_count == 1
-            if not use.writes:
+            if self.load < len(self.units) or not live.web.can_leave_registers():
                 self.admit(held)
-        return held
+            else:  # values are seen in the order of their first uses
+                self.drop(held)
 
     def passed(self, held: _Held, position: int) -> None:
         """Move on to the value's first use after `position`, or let it die."""
@@ -107,7 +117,7 @@ class _Sweep:
                 self.dismiss(held)
         elif end >= self.end:
             held.until = self.end - STEP
-            held.distance = self.end + (self.end - self.start) // 2
+            held.distance = self.end + held.first - self.start  # as if the block were a loop
         else:
             self.dismiss(held)
 

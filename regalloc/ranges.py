@@ -20,7 +20,9 @@ NO_REGISTER: Final = -1
 INFINITE: Final = 1e30
 
 # Keeps a short range's weight from depending too much on its exact length.
-_LENGTH_BIAS: Final = 12 * STEP
+_LENGTH_BIAS: Final = 25 * STEP
+# What it costs to load or store in place of a copy that would be executed anyway.
+_FOLDED_COST: Final = 0.25
 
 
 class Web:
@@ -67,8 +69,13 @@ class Use:
         self.writes = writes
         self.start = start
         self.end = end
+        self.is_copy_anyway = False  # to or from a fixed register, which the value cannot stay in
         self.foldable = False  # in a copy that can itself be the spill or the reload
         self.partner: Use | None = None  # that copy's other virtual operand
+
+    def share(self) -> float:
+        """The part of a load or store for this use that would be a loss."""
+        return _FOLDED_COST if self.is_copy_anyway else 1.0
 
 
 class Hint:
@@ -133,7 +140,7 @@ class Range:
             return
         total = 0.0
         for use in self.uses:
-            total += layout.weight_at(use.start)
+            total += layout.weight_at(use.start) * use.share()
         if self.web.constant is not None:
             total *= 0.75 * self.web.constant.remat_cost
         self.weight = total / (size + _LENGTH_BIAS)
@@ -226,6 +233,7 @@ class Ranges:
         machine = self.machine
         if instr.clobbers is not None:
             self.clobbers[position] = instr.clobbers
+            self.layout.calls.append(position + CLOBBER)
             for unit in instr.clobbers:
                 if unit < machine.unit_count:
                     self.liveness.write(unit, position + CLOBBER)
@@ -292,7 +300,16 @@ class Ranges:
             whole.uses = [use for use in whole.uses if not use.writes]
             for use in whole.uses:
                 use.foldable = use.foldable and self._can_remat_into(web, use)
+        if whole.hints and self._crosses_call(whole):
+            for use in whole.uses:
+                use.is_copy_anyway = use.foldable and use.partner is None
         whole.weigh(self.layout)
+
+    def _crosses_call(self, whole: Range) -> bool:
+        for segment in whole.segments:
+            if self.layout.has_call(segment.start, segment.end):
+                return True
+        return False
 
     def _can_remat_into(self, web: Web, use: Use) -> bool:
         dest = use.instr.defs[0]

@@ -24,34 +24,41 @@ def block_count(layout: Layout, live: Range) -> int:
 
 
 def around_uses(layout: Layout, live: Range) -> list[int]:
-    """From the first use to the last in each block."""
+    """From the first use to the last in each block, broken where that costs nothing."""
     intervals: list[int] = []
     block = -1
-    for use in live.uses:
+    written = False
+    for index, use in enumerate(live.uses):
         here = layout.block_at(use.start)
-        if here == block and use.start % STEP != WRITE:
+        joins = here == block and use.start % STEP != WRITE
+        if joins and not written and (use.is_copy_anyway or live.uses[index - 1].is_copy_anyway):
+            joins = not layout.has_call(intervals[-1], use.start)
+        if joins:
             intervals[-1] = max(intervals[-1], use.end)
+            written = written or use.writes
         else:
             intervals.append(use.start)
             intervals.append(use.end)
             block = here
+            written = use.writes
     return intervals
 
 
 def memory_cost(layout: Layout, live: Range) -> float:
     """The cost of holding the range in registers only around each block's uses."""
     web = live.web
-    loads = 0.0
-    stores = 0.0
+    cost = 0.0
     block = -1
+    previous = 0
     for use in live.uses:
         here = layout.block_at(use.start)
         if use.writes:
-            stores += layout.weights[here]
-        elif here != block:
-            loads += web.load_cost(layout.weights[here])
+            cost += layout.weights[here] * use.share()
+        elif here != block or layout.has_call(previous, use.start):
+            cost += web.load_cost(layout.weights[here]) * use.share()
         block = here
-    return loads + stores
+        previous = use.start
+    return cost
 
 
 class Region:
@@ -104,8 +111,12 @@ class Region:
         if span.first_use == span.last_use:
             span.price(0.0, load + rent, store + rent, rent)
             return
-        if self.live.uses[span.first_use].start % STEP == WRITE:
+        first = self.live.uses[span.first_use]
+        if first.start % STEP == WRITE:
             load = 0.0
+        elif span.last_use == span.first_use + 1 and first.is_copy_anyway:
+            span.price(load * first.share(), load, store, 0.0)
+            return
         span.price(load + (store if span.writes else 0.0), load, store, 0.0)
 
     def _price_contested(self, span: Span) -> None:
@@ -118,7 +129,7 @@ class Region:
             return
         first = self.live.uses[span.first_use]
         last = self.live.uses[span.last_use - 1]
-        arrive = 0.0 if first.start % STEP == WRITE else load
+        arrive = 0.0 if first.start % STEP == WRITE else load * first.share()
         depart = store if span.continues and span.writes else 0.0
         # Uses that the register cannot serve need another, with a move to it or from it.
         head = self._head_end(span)
