@@ -14,6 +14,7 @@ MAX_BITS: Final = 512
 MAX_DEPTH: Final = 16
 
 # A bit is (source, number, inverted). Its source is an operand's position or one of these.
+# A literal's number is its value, plus twice its place, counted from 1, in the marked field.
 _LITERAL: Final = -1
 _IGNORED: Final = -2
 _BREAK: Final = -3
@@ -36,9 +37,9 @@ class PatternReader:
         self.field = field
         self.known = known  # for suggestions
         self.marked = ""  # a field whose place is wanted ...
-        self.marks: list[int] = []  # ... and the positions of its bits, lowest first
+        self.marks: list[tuple[int, int]] = []  # ... and each of its bits, with its position
         self.owner = ""  # what is being encoded, for messages
-        self.blamed: Location | None = None  # for a wrong total, if not the line itself
+        self.blamed: Location | None = None  # for a wrong total or a missing field
         self._steps = 0
 
     def read(self, line: Text) -> Pattern:
@@ -57,8 +58,8 @@ class PatternReader:
             if source == _LITERAL:
                 pattern.mask |= 1 << position
                 pattern.match |= (number & 1 ^ inverted) << position
-                if number & 2:
-                    self.marks.append(position)
+                if number > 1 and not inverted:
+                    self.marks.append(((number >> 1) - 1, position))
             elif source == _IGNORED:
                 pattern.ignored |= 1 << position
             else:
@@ -92,6 +93,8 @@ class PatternReader:
         where, name = line.place(0, token.start()), token["name"]
         if not name:
             expected = "expected binary digits, - for any bit, a name or name[high:low]"
+            if token[0][0].isdigit():
+                expected = "bits are given in binary, with every digit and no prefix"
             raise error(where, f"{expected}, not '{token[0][:40]}'")
         operand = self.operands.get(name)
         if operand is not None:
@@ -101,12 +104,15 @@ class PatternReader:
             text = self.field(name)
             if text is None:
                 hint = suggest(name, [*self.operands, *self.known])
-                raise error(where, f"{self.owner} has no operand or field '{name}'{hint}")
+                message = f"{self.owner} has no operand or field '{name}'{hint}"
+                raise error(where if hint or depth else self.blamed or where, message)
             if depth == MAX_DEPTH:
                 raise error(where, f"the field '{name}' is defined by itself")
             bits = self._expand(text, depth + 1)
             if name == self.marked:
-                bits = [(source, number | 2, False) for source, number, _ in bits]
+                bits = [
+                    (_LITERAL, bit[1] | len(bits) - i << 1, False) for i, bit in enumerate(bits)
+                ]
         if token["high"]:
             high, low = int(token["high"]), int(token["low"] or token["high"])
             if high < low:

@@ -51,7 +51,9 @@ class Description:
             self.digests.setdefault(parent, cache.digest(read_text(parent, MAX_TARGET_BYTES)))
         self._done.add(os.path.realpath(path))
         self._remove(spec.remove)
-        self.spec = _merged(self.spec, spec)
+        old, self.spec = self.spec, _merged(self.spec, spec)
+        if (old.word, old.endian) != (self.spec.word, self.spec.endian):
+            self.spec.c = spec.c  # an inherited triple was for another machine
         for key, value in tree.items():
             self.places[key] = key.where
             if isinstance(value, Entries):

@@ -43,6 +43,7 @@ class InstructionBuilder:
         self.findings = findings
         self._asked: set[str] = set()  # fields that the current instruction's variants have read
         self._ever_asked: set[str] = set()
+        self._encoded: set[str] = set()  # fields in the current variant's bits, and so in binary
         self._locals: dict[tuple[str, str], tuple[Location, list[str]] | None] = {}
         self._predicates: dict[tuple[int, ...], list[Predicate]] = {}
         self._drafts = 0
@@ -57,7 +58,7 @@ class InstructionBuilder:
         self._drafts += len(drafts)
         if self._drafts > MAX_INSTRUCTIONS:
             raise error(key.where, f"this passes the limit of {MAX_INSTRUCTIONS} instructions")
-        self._misspelt(shape, drafts[0])
+        _check_keys(shape, drafts)
         for draft in drafts:
             instr = self._build(key, draft)
             instr.index = len(self.target.instructions)
@@ -65,20 +66,7 @@ class InstructionBuilder:
         self._ever_asked |= self._asked
         for field in shape.own:
             if field not in self._asked:
-                hint = suggest(field, [*KEYS, *self._asked - {field}])
-                self.findings.add(field.where, f"'{key}' has no use for the key '{field}'{hint}")
-
-    def _misspelt(self, shape: Shape, draft: Draft) -> None:
-        """Point at a misspelt key, rather than at the form that then lacks it."""
-        texts = [*shape.parts.values(), *draft.shape.fields.values()]
-        texts += [text for row in draft.rows.values() for text in row.parts.values()]
-        if shape.slots:
-            return
-        mentioned = set(re.findall(NAME, " ".join(texts)))
-        for key in shape.own:
-            if key not in mentioned and key != "name":
-                wanted = mentioned - shape.fields.keys() - shape.operands.keys()
-                raise error(key.where, f"unknown key '{key}'{suggest(key, [*KEYS, *wanted])}")
+                self.findings.add(field.where, f"nothing in '{key}' uses its field '{field}'")
 
     def spellings(self, key: Text, entries: Entries) -> list[str]:
         """The fixed text of each variant of an entry, under each of its predicates."""
@@ -93,23 +81,25 @@ class InstructionBuilder:
                 results.append("".join(texts))
         return results
 
-    def report_unused(self, inherited_may_be: str) -> None:
-        """Run after the last instruction. Only the named file, if any, is held to account."""
+    def report_unused(self, only_file: str) -> None:
+        """Run after the last instruction. With no file named, all are held to account."""
         for (_, name), unused in self._locals.items():
-            if unused is not None and inherited_may_be in ("", unused[0].file):
+            if unused is not None and only_file in ("", unused[0].file):
                 hint = suggest(name, unused[1])
                 self.findings.add(unused[0], f"'{name}' is assigned but never used{hint}")
         for key in self.forms.field_keys:
             if key not in self._ever_asked and len(key) > 3 and key != "name":
                 mentioned = any(name.endswith(f"_{key}") for name in self._ever_asked)
                 hint = suggest(key, ["operands", "asm", "bits", "does", "variants", "latency"])
-                if hint and not mentioned and inherited_may_be in ("", key.where.file):
+                if hint and not mentioned and only_file in ("", key.where.file):
                     self.findings.add(key.where, f"unknown key '{key}'{hint}")
 
     def _field(self, draft: Draft, name: str, part: str) -> Text | None:
         text = draft.text(name, part)
         if text is not None:
             self._asked.add(name)
+            if part == "bits":
+                self._encoded.add(name)
         return text
 
     def _build(self, key: Text, draft: Draft) -> Instruction:
@@ -140,10 +130,8 @@ class InstructionBuilder:
         if draft.predicates:
             instr.predicate_syntax = syntax
             instr.predicates = self._conditions(draft)
-            width = len(draft.rows[draft.predicate_slot].parts["bits"])
-            if -1 not in syntax or len(instr.predicate_bits) != width:
-                slot = draft.predicate_slot
-                raise error(key.where, f"'{key}' needs ${slot} in `asm`, and {slot} once in `bits`")
+            if -1 not in syntax:
+                raise error(key.where, f"the `asm` of '{key}' must show ${draft.predicate_slot}")
         self._restrict(draft, instr)
         analyse(self.target, instr)
         return instr
@@ -186,31 +174,30 @@ class InstructionBuilder:
     def _encode(self, key: Text, draft: Draft, instr: Instruction) -> None:
         line = draft.shape.parts.get("bits")
         if line is None:
-            hint = next((f"; is '{k}' misspelt?" for k in draft.shape.own if suggest(k, KEYS)), "")
-            raise error(key.where, f"'{key}' has no `bits`, and no form that gives them{hint}")
-
-        def field(name: str) -> Text | None:
-            text = self._field(draft, name, "bits")
-            if text is None and line.where.line != key.where.line and not draft.rows:
-                if not suggest(name, draft.shape.operands) and line is not None:
-                    raise error(key.where, f"'{key}' gives no value for the field '{name}'")
-            return text
-
-        reader = PatternReader(instr.operands, field, [*draft.shape.fields, *draft.rows])
+            raise error(key.where, f"'{key}' has no `bits`, and no form that gives them")
+        self._encoded = set()
+        reader = PatternReader(
+            instr.operands, lambda name: self._field(draft, name, "bits"), list(draft.rows)
+        )
         reader.owner, reader.marked, reader.blamed = f"'{key}'", draft.predicate_slot, key.where
         instr.pattern = reader.read(line)
-        instr.size, instr.predicate_bits = instr.pattern.size, reader.marks
+        instr.size = instr.pattern.size
+        if draft.predicates:
+            slot = draft.predicate_slot
+            wanted = range(len(draft.rows[slot].parts["bits"]))
+            if sorted(bit for bit, _ in reader.marks) != list(wanted):
+                raise error(key.where, f"the `bits` of '{key}' must hold '{slot}' once")
+            instr.predicate_bits = [position for _, position in sorted(reader.marks)]
 
     def _describe(self, draft: Draft, instr: Instruction) -> None:
         shape = draft.shape
         does = shape.parts.get("does")
         if does is None:
             return
-        encoded = set(re.findall(NAME, shape.parts["bits"]))
 
         def field(name: str) -> Text | None:
             text = self._field(draft, name, "does")
-            if text is not None and name in encoded and re.fullmatch("[01]+", text):
+            if text is not None and name in self._encoded and re.fullmatch("[01]+", text):
                 return text_at(f"0b{text}", text.where)
             return text
 
@@ -259,6 +246,22 @@ class InstructionBuilder:
             kinds = [kind for operand in instr.operands for kind in operand.kinds]
             budget.kinds = [kind for kind in kinds if any(name in drawers for name in kind.types)]
             instr.budgets.append(budget)
+
+
+def _check_keys(shape: Shape, drafts: list[Draft]) -> None:
+    """Point at a misspelt key itself, rather than at the form that then lacks it."""
+    texts: dict[str, None] = {}
+    given: set[str] = set()
+    for draft in drafts:
+        for layer in (draft.shape, *draft.rows.values()):
+            texts.update(dict.fromkeys([*layer.parts.values(), *layer.fields.values()]))
+        given.update(draft.shape.fields, draft.shape.operands, draft.rows)
+    mentioned = set(re.findall(NAME, " ".join(texts)))
+    for key in shape.own:
+        if key not in mentioned and key != "name":
+            wanted = [name for name in mentioned - given if name != "name"]
+            hint = suggest(key, [*KEYS, *wanted]) or "; no form or template has such a field"
+            raise error(key.where, f"unknown key '{key}'{hint}")
 
 
 def _unequal(condition: Expr | None) -> list[tuple[int, int]]:

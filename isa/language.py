@@ -125,6 +125,7 @@ class Term:
         self.expr: Expr | None = None
         self.op = -1
         self.parts: list[Term] = []
+        self.size = 1  # of the tree that `at` walks
 
     def at(self, width: int) -> Expr:
         """The value, extended or cut to a width."""
@@ -160,6 +161,9 @@ def number(value: int) -> Term:
 def _flexible(op: int, signed: bool, parts: list[Term], least: int) -> Term:
     term = Term(0, signed, least)
     term.op, term.parts = op, parts
+    term.size += sum(part.size for part in parts)
+    if term.size > MAX_NODES:
+        raise LanguageError(f"this expands past the limit of {MAX_NODES} operations")
     return term
 
 

@@ -31,6 +31,7 @@ from isa.yaml_tree import Text, reading
 MAX_STEPS: Final = 4096  # statements of one instruction, with its loops unrolled
 MAX_DEPTH: Final = 120  # of an expression, with its local names replaced
 MAX_FIELD_DEPTH: Final = 16
+MAX_WORK: Final = 1_000_000  # operations in all of a target's instructions
 _TRUE: Final = const(1, 1)
 _ACTIONS: Final = {  # name: statement, arguments, whether it gives a value
     "exit": (model.EXIT, 1, False),
@@ -57,6 +58,7 @@ class Vocabulary:
             group.name: [fixed(self.read(register)) for register in group.registers]
             for group in target.classes
         }
+        self.work = 0
         self._parsed: dict[str, list[ast.stmt]] = {}
 
     def add_function(self, head: Text, body: Text) -> None:
@@ -137,6 +139,15 @@ class Meaning(Scope):
             raise LanguageError("expected one expression")
         return body[0].value
 
+    def term(self, node: ast.expr) -> Term:
+        self._spend(node)
+        return super().term(node)
+
+    def _spend(self, node: ast.expr | ast.stmt) -> None:
+        self.words.work += 1
+        if self.words.work > MAX_WORK:
+            raise mistake(node, f"the instructions pass the limit of {MAX_WORK} operations in all")
+
     def lookup(self, node: ast.Name) -> Term:
         name, words = node.id, self.words
         if name in self.names:
@@ -167,6 +178,7 @@ class Meaning(Scope):
     def _block(self, body: list[ast.stmt], guard: Expr) -> None:
         for node in body:
             self._count += 1
+            self._spend(node)
             if self._count > MAX_STEPS:
                 raise mistake(node, f"this passes the limit of {MAX_STEPS} statements")
             if isinstance(node, ast.Assign):
@@ -271,7 +283,7 @@ class Meaning(Scope):
                 return
             if value.expr is not None:
                 _checked(value.expr)
-            elif value.number is None and _term_size(value) > MAX_DEPTH:
+            elif value.size > MAX_DEPTH:
                 raise mistake(node, "this value needs a width; give sext or zext one")
             self.assigned.setdefault(node.id, self._texts[-1].place(*_position(node)))
             self.names[node.id] = value
@@ -354,15 +366,6 @@ class Meaning(Scope):
 
 def _position(node: ast.expr) -> tuple[int, int]:
     return node.lineno - 1, node.col_offset
-
-
-def _term_size(term: Term) -> int:
-    """How many operations wait for a width, counted up to just past the limit."""
-    parts = [term]
-    for part in parts:
-        if len(parts) <= MAX_DEPTH:
-            parts += part.parts
-    return len(parts)
 
 
 def _checked(expr: Expr) -> Expr:

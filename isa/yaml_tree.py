@@ -18,6 +18,7 @@ from isa.language import LanguageError
 from isa.source import Diagnostic, InputError, Location, error
 
 MAX_DEPTH: Final = 32
+MAX_ERRORS: Final = 100
 MAX_VALUES: Final = 200_000
 MAX_CHARACTERS: Final = 16 << 20
 
@@ -81,6 +82,10 @@ class Findings:
     def add(self, where: Location, message: str) -> None:
         key = (where.file, where.line, where.column, message)
         self._found.setdefault(key, Diagnostic(where, message))
+        if len(self._found) > MAX_ERRORS:
+            first = list(self._found.values())[:MAX_ERRORS]
+            last = Diagnostic(Location(where.file), f"stopping at the limit of {MAX_ERRORS} errors")
+            raise InputError([*first, last])
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
