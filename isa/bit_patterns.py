@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Callable
 from typing import Final
@@ -22,6 +23,7 @@ _Bit = tuple[int, int, bool]
 
 _TOKEN: Final = re.compile(
     r"(?P<literal>[01-][01_-]*)(?![\w\[])|(?P<parcel>\|)"
+    r"|(?P<first>[^\W\d]\w*)(?P<join>[+&])(?P<second>[^\W\d]\w*)(?![^\s|])"
     r"|(?P<invert>~?)(?P<name>[^\W\d]\w*)(?:\[ *(?P<high>\d{1,4}) *(?:: *(?P<low>\d{1,4}) *)?\])?"
     r"(?![^\s|])|\S+"
 )
@@ -41,6 +43,7 @@ class PatternReader:
         self.owner = ""  # what is being encoded, for messages
         self.blamed: Location | None = None  # for a wrong total or a missing field
         self._steps = 0
+        self._joins: dict[str, list[tuple[int, int]]] = {"+": [], "&": []}
 
     def read(self, line: Text) -> Pattern:
         bits = self._expand(line, 0)
@@ -68,6 +71,11 @@ class PatternReader:
         if not position:
             raise error(line.where, f"{self.owner} has no bits")
         pattern.size = position // 8
+        pattern.sums, pattern.twins = self._joins["+"], self._joins["&"]
+        for first, second in pattern.twins:
+            for piece in [piece for piece in pattern.pieces if piece.operand == first]:
+                pattern.pieces.append(copy.copy(piece))
+                pattern.pieces[-1].operand = second
         return pattern
 
     def _widths(self, line: Text) -> str:
@@ -84,6 +92,17 @@ class PatternReader:
                 raise error(line.where, f"this passes the limit of {MAX_BITS} bits")
         return bits
 
+    def _joined(self, where: Location, token: re.Match[str]) -> list[_Bit]:
+        """`a+b` or `a&b`, which both take the place of `a`."""
+        first, second = self.operands.get(token["first"]), self.operands.get(token["second"])
+        if first is None or second is None or first is second:
+            raise error(where, f"'{token['join']}' joins two operands of {self.owner}")
+        if token["join"] == "&" and first.field_bits != second.field_bits:
+            raise error(where, f"'{first.name}' and '{second.name}' have different numbers of bits")
+        if (first.index, second.index) not in self._joins[token["join"]]:
+            self._joins[token["join"]].append((first.index, second.index))
+        return [(first.index, i, False) for i in reversed(range(first.field_bits))]
+
     def _token(self, line: Text, token: re.Match[str], depth: int) -> list[_Bit]:
         if token["literal"]:
             digits = token["literal"].replace("_", "")[: MAX_BITS + 1]
@@ -91,6 +110,8 @@ class PatternReader:
         if token["parcel"]:
             return [(_BREAK, 0, False)]
         where, name = line.place(0, token.start()), token["name"]
+        if token["join"]:
+            return self._joined(where, token)
         if not name:
             expected = "expected binary digits, - for any bit, a name or name[high:low]"
             if token[0][0].isdigit():

@@ -132,6 +132,7 @@ def _with_code(pattern: Pattern, positions: list[int], code: int) -> Pattern:
     result = Pattern()
     result.parcels, result.size, result.pieces = pattern.parcels, pattern.size, pattern.pieces
     result.mask, result.match, result.ignored = pattern.mask, pattern.match, pattern.ignored
+    result.sums, result.twins = pattern.sums, pattern.twins
     for bit, position in enumerate(positions):
         result.match = result.match & ~(1 << position) | (code >> bit & 1) << position
     return result

@@ -52,6 +52,12 @@ def encode(
         fields.append(field + kind.code)
     if instr.requirements and not is_legal(target, instr, values):
         raise EncodingError(refusal(target, instr, values))
+    for first, second in instr.pattern.twins:
+        if fields[first] != fields[second]:
+            names = f"{instr.operands[first].name} and {instr.operands[second].name}"
+            raise EncodingError(f"{names} share their bits, so their codes must be equal")
+    for first, second in instr.pattern.sums:
+        fields[first] += fields[second]
     for operand in instr.operands:
         lost = fields[operand.index] & ~encoded_bits(instr, operand.index)
         if lost and implied(operand) is None:
@@ -143,6 +149,8 @@ def _unpack(pattern: Pattern, bits: int, count: int) -> list[int] | None:
             return None
         fields[piece.operand] |= part
         seen[piece.operand] |= held
+    for first, second in reversed(pattern.sums):
+        fields[first] -= fields[second]
     return fields
 
 

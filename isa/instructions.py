@@ -228,6 +228,7 @@ class InstructionBuilder:
 
     def _restrict(self, draft: Draft, instr: Instruction) -> None:
         for text in draft.shape.requires:
+            text = self._field(draft, text, "requires") or text
             instr.requirements.append(requirement(self.words, instr.operands, text))
             pairs = _unequal(instr.requirements[-1].condition)
             instr.distinct += [

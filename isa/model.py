@@ -88,6 +88,8 @@ class Pattern:
         self.match = 0  # ... and their values
         self.ignored = 0  # the don't-care bits
         self.pieces: list[Piece] = []
+        self.sums: list[tuple[int, int]] = []  # the first operand's field has the second's added
+        self.twins: list[tuple[int, int]] = []  # these operands share their bits
 
 
 class Kind:
