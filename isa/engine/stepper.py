@@ -168,8 +168,8 @@ class Stepper:
         if file != 0:
             return _BAD_FILE
         self.stdout.flush()
-        # A line at a time suits a terminal, and the counts never depend on a pipe's timing.
-        data = self.stdin.readline(count)
+        # Only a terminal gives less than was asked, so counts never depend on a pipe's timing.
+        data = self.stdin.readline(count) if self.stdin.isatty() else self.stdin.read(count)
         self.program.write(address, data)
         return len(data)
 

@@ -124,9 +124,10 @@ class TraceEngine:
         group: Group | None = self.program.fetch(address)
         while group is not None and _translatable(group) and len(path) < MAX_GROUPS:
             path[group.address] = group
-            if group.went in path or group.went in self.stops or group.went in self.traces:
+            following = _destination(group)
+            if following in path or following in self.stops or following in self.traces:
                 break
-            group = self.program.groups.get(group.went)
+            group = self.program.groups.get(following)
         if not path:
             self.visits[address] = -(1 << 20)
             return None
