@@ -290,7 +290,8 @@ class RuleText:
         rewrite.constants = [leaf.value for leaf in left.leaves if _CONSTANT.fullmatch(leaf.name)]
         scope = Scope(width)
         scope.names = left.names
-        for name, (node, self.part) in self.lets.items():
+        for name in self.lets:
+            node, self.part = self.lets[name]
             scope.names[name] = scope.term(node)
         if self.right is not None:
             node, self.part = self.right
