@@ -52,6 +52,8 @@ class InstructionBuilder:
         """Add every variant of one entry of `instructions`."""
         if not key or not key.isprintable():
             raise error(key.where, "an instruction's name must be printable text")
+        if self._drafts > MAX_INSTRUCTIONS:  # which has been reported
+            return
         shape = self.forms.shape(entries)
         self._asked = set()
         drafts = self.forms.drafts(key, shape)
@@ -192,7 +194,7 @@ class InstructionBuilder:
     def _describe(self, draft: Draft, instr: Instruction) -> None:
         shape = draft.shape
         does = shape.parts.get("does")
-        if does is None:
+        if not does:
             return
 
         def field(name: str) -> Text | None:

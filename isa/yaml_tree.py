@@ -25,6 +25,7 @@ MAX_CHARACTERS: Final = 16 << 20
 _HASH: Final = "' #' starts a YAML comment, which cuts this text short; put the text in quotes"
 _BRACES: Final = "inside {}, a value with a comma or brackets needs quotes"
 _SYNTAX_SLIPS: Final = (
+    (r"^```", "this Markdown fence is not YAML; delete the line"),
     (r"^ *\t", "a tab indents this line; YAML takes only spaces there"),
     (r"^[^#\"']*\S +#+[$\d-]", _HASH),
     (r"(^|:\s+)\{[^#]*?:\s+[^\s\"'\[{][^,\"'{}:]*[\[{]", _BRACES),
@@ -102,7 +103,7 @@ class Findings:
 
 def read_tree(source: str, file: str) -> Node:
     """The one document in a file's text."""
-    reader = _Reader(source, file)
+    reader = _Reader(source.replace("\xa0", " "), file)  # as pasted from a web page
     try:
         return reader.document()
     except yaml.MarkedYAMLError as failure:
@@ -201,12 +202,9 @@ class _Reader:
             where.column += 1
             return Text(value)
         end = event.end_mark
-        comment = re.match(r"\s+#+(.?)", self.line(end.line)[end.column : end.column + 200])
-        if comment and (
-            comment[1] == "$"
-            or value.endswith((",", "("))
-            or (re.match(r"[\d-]", comment[1]) and "$" in value)
-        ):
+        line = self.line(end.line)
+        comment = re.match(r"\s+#+(\S*)", line[end.column : end.column + 200])
+        if comment and _is_cut_short(value, comment[1], line):
             self.findings.add(Location(self.file, end.line + 1, end.column + 2), _HASH)
         return Text(value)
 
@@ -233,3 +231,10 @@ class _Reader:
             else:
                 entries[key] = value
         return Entries({**merged, **entries}) if merged else entries
+
+
+def _is_cut_short(value: str, comment: str, line: str) -> bool:
+    """Whether a comment, of which this is the first word, looks like the rest of some assembly."""
+    if "$" in comment or value.endswith((",", "(")) or ("$" in value and value.endswith("=")):
+        return True
+    return bool(re.match(r"-?\d", comment)) and ("$" in line or "asm:" in line)

@@ -155,7 +155,7 @@ aliases:
   nop:             addi zero, zero, 0
   li $rd, $x:
     - addi $rd, zero, $x
-    - lui $rd, ${x[31:12] if x[11:0] == 0 else -1}   # -1 is illegal, so the next is tried
+    - lui $rd, ${zext(x[31:12]) if x[11:0] == 0 else -1}   # -1 is illegal, so the next is tried
     - |
       lui $rd, %hi($x)
       addi $rd, $rd, %lo($x)
@@ -189,7 +189,6 @@ aliases:
   zext.b $rd, $rs:     {printed: false, means: "andi $rd, $rs, 255"}
   jr $imm($rs):        {printed: false, means: "jalr zero, $imm($rs)"}
   jalr $imm($rs):      {printed: false, means: "jalr ra, $imm($rs)"}
-  jalr $rd, $rs:       {printed: false, means: "jalr $rd, 0($rs)"}
   jalr $rd, $rs, $imm: {printed: false, means: "jalr $rd, $imm($rs)"}
   call $to:            {printed: false, means: "jal ra, $to"}
   tail $to:            {printed: false, means: "jal zero, $to"}

@@ -59,9 +59,9 @@ aliases:
   # An operand of -1 makes a choice illegal, so that the next is tried.
   li $rd, $x:
     - addi $rd, zero, $x
-    - lui $rd, ${x[31:12] if x == sext(x[31:0]) and x[11:0] == 0 else -1}
+    - lui $rd, ${zext(x[31:12]) if x == sext(x[31:0]) and x[11:0] == 0 else -1}
     - |
-      lui $rd, ${(x + 0x800)[31:12] if x == sext(x[31:0]) else -1}
+      lui $rd, ${zext((x + 0x800)[31:12]) if x == sext(x[31:0]) else -1}
       addiw $rd, $rd, ${sext(x[11:0])}
     - |
       li $rd, ${signed(x + 0x800) >> 12}
