@@ -73,6 +73,7 @@ class Forms:
         self.forms = forms
         self.tables = tables
         self.field_keys: list[Text] = []  # of every shape read so far
+        self.drafted = 0
         self._forms: dict[str, Shape] = {}
         self._rows: dict[tuple[str, str], dict[Text, Shape]] = {}
 
@@ -143,6 +144,7 @@ class Forms:
             else:
                 draft.shape.fields.update(own)
                 done.append(draft)
+                self.drafted += 1
                 for slot in draft.shape.only:
                     if slot not in draft.rows and slot in shape.only and slot not in self.tables:
                         hint = suggest(slot, draft.rows)

@@ -46,19 +46,17 @@ class InstructionBuilder:
         self._encoded: set[str] = set()  # fields in the current variant's bits, and so in binary
         self._locals: dict[tuple[str, str], tuple[Location, list[str]] | None] = {}
         self._predicates: dict[tuple[int, ...], list[Predicate]] = {}
-        self._drafts = 0
 
     def add(self, key: Text, entries: Entries) -> None:
         """Add every variant of one entry of `instructions`."""
         if not key or not key.isprintable():
             raise error(key.where, "an instruction's name must be printable text")
-        if self._drafts > MAX_INSTRUCTIONS:  # which has been reported
+        if self.forms.drafted > MAX_INSTRUCTIONS:  # which has been reported
             return
         shape = self.forms.shape(entries)
         self._asked = set()
         drafts = self.forms.drafts(key, shape)
-        self._drafts += len(drafts)
-        if self._drafts > MAX_INSTRUCTIONS:
+        if self.forms.drafted > MAX_INSTRUCTIONS:
             raise error(key.where, f"this passes the limit of {MAX_INSTRUCTIONS} instructions")
         _check_keys(shape, drafts)
         for draft in drafts:

@@ -48,7 +48,7 @@ class OperandTypes:
         self.classes = {group.name: group for group in target.classes}
         self._built: dict[tuple[str, int], Operand] = {}
         self._inline: dict[int, tuple[TypeSpec, Operand]] = {}
-        self._widths: dict[str, int] = {}
+        self._widths: dict[tuple[str, int], int] = {}  # by name and depth
         self._work = 0
 
     def add_operator(self, name: Text, spec: OperatorSpec) -> None:
@@ -88,10 +88,10 @@ class OperandTypes:
                 hint = suggest(name, [*self.classes, *self.specs])
                 raise error(name.where, f"unknown register class or operand type '{name}'{hint}")
             if depth > MAX_DEPTH:
-                raise error(name.where, f"the type '{name}' is defined by itself")
-            if name not in self._widths:
-                self._widths[name] = self._width(self.specs[name], depth + 1)
-            found.append(self._widths[name])
+                raise error(name.where, f"the type '{name}' is defined by itself, or too deeply")
+            if (name, depth) not in self._widths:
+                self._widths[name, depth] = self._width(self.specs[name], depth + 1)
+            found.append(self._widths[name, depth])
         return spec.width or max(found, default=0)
 
     def _named(self, name: Text, width: int) -> Operand:

@@ -186,6 +186,11 @@ MISTAKES = [
     (RV + "memory: {size: 8G}", 3, "32-bit address space"),
     (RV + "c: {flags: -fplugin=x}", 3, "name no file"),
     (RV + "c: {flags: -o out}", 3, "name no file"),
+    (
+        "operands: {t0: {signed: 3}" + "".join(f", t{i + 1}: t{i}" for i in range(30)) + "}",
+        1,
+        "deeply",
+    ),
     (RV + "operands: {a: b, b: a}", 3, "defined by itself"),
     (RV + "operands: {a: {signed: 32, value: field}}", 3, "at most 65536"),
     (RV + "operands: {a: {range: 0..40, bits: 5}}", 3, "does not fit 5 bits"),
