@@ -31,6 +31,7 @@ def allocate(file: RegisterFile, function: Function) -> Allocation:
     greedy = Greedy(ranges)
     greedy.run()
     allocation = Rewriter(ranges, greedy.occupancy).run()
+    ranges.dissolve()
     drop_redundant_moves(code.machine, code.blocks, allocation.blocks)
     return allocation
 

@@ -134,7 +134,7 @@ class Webs:
                     for phi in blocks[succ].phis:
                         if phi.args[edge] >= self.code.physical:
                             liveness.read(phi.args[edge], start, starts[index + 1])
-        liveness.finish(0)
+        liveness.finish()
         return liveness
 
     def _edge(self, pred: int, succ: int) -> int:

@@ -37,8 +37,8 @@ _HOPELESS: Final = 60  # evictions of one operand by the others of its instructi
 _MOST_REGION_SPLITS: Final = 4
 _MOST_CANDIDATES: Final = 32
 _STEPS_PER_SPLIT: Final = 3000
-_REGION_STEPS_PER_INSTR: Final = 30
-_REGION_STEPS_ALWAYS: Final = 50_000
+_REGION_STEPS_PER_INSTR: Final = 4
+_REGION_STEPS_ALWAYS: Final = 120_000
 # A save and a restore, less something since later ranges get the register for nothing.
 _SAVE_COST: Final = 1.9
 _STATIC_COST: Final = 0.1
@@ -76,6 +76,7 @@ class Greedy:
         self.idle.sort(key=_length)
         for live in self.idle:
             self._rejoin(live)
+        self.chooser.read_parts_in_place(assigned)
 
     def _enqueue(self, live: Range) -> None:
         if not live.uses or self._fold(live):
@@ -110,7 +111,7 @@ class Greedy:
         """Charge for work on each block of the range. Past the function's allowance, only ranges
         that have uses in proportion are worked on."""
         blocks = block_count(self.layout, live)
-        if blocks * passes > self.allowance and blocks > 8 + 2 * len(live.uses):
+        if blocks * passes > self.allowance and blocks > 32 + 2 * len(live.uses):
             return False
         self.allowance -= blocks * passes
         return True
@@ -231,11 +232,13 @@ class Greedy:
                 in_memory += hint.weight
         limit += credit
         if live.is_local(layout):
-            if in_memory + room >= limit:
-                return -1.0
-            self._split_locally(live)
-            return max(0.0, in_memory + room - credit)
-        if live.depth < _MOST_REGION_SPLITS and self._affords(live, 2):
+            if not layout.has_call(live.uses[0].end, live.uses[-1].start):
+                cost = len(live.uses) * layout.weight_at(live.start()) + room
+                if cost >= limit:
+                    return -1.0
+                self._split_locally(live)
+                return max(0.0, cost - credit)
+        elif live.depth < _MOST_REGION_SPLITS and self._affords(live, 2):
             region = Region(layout, self.occupancy, live)
             bound = min(limit - room / 2, in_memory * 0.9)
             reg, cost = self._best_region(region, self._candidates(live, 3), bound)
@@ -243,7 +246,7 @@ class Greedy:
                 return max(0.0, cost + room / 2 - credit)
         if in_memory + room >= limit:
             return -1.0
-        self._split_by_block(live)
+        self._cut(live, around_uses(layout, live, True), live.is_local(layout))
         return max(0.0, in_memory + room - credit)
 
     def _split_for_hint(self, live: Range, chosen: int) -> bool:
@@ -300,7 +303,6 @@ class Greedy:
                 # What lies between two holes, with no use, may as well stay in memory.
                 region = Region(self.layout, self.occupancy, piece)
                 region.cost_of_core(0.0)
-                piece.depth = 0
                 self._cut(piece, region.core(), True)
             else:
                 self._enqueue(piece)
@@ -323,10 +325,7 @@ class Greedy:
                 return
             if reg != NO_REGISTER and self._cut_region(live, region.chosen(), reg):
                 return
-        self._split_by_block(live)
-
-    def _split_by_block(self, live: Range) -> None:
-        self._cut(live, around_uses(self.layout, live), False)
+        self._cut(live, around_uses(self.layout, live, False), False)
 
     def _reach(self, live: Range, start: int, end: int) -> int:
         """How far from `start` the best register is free."""
@@ -339,7 +338,7 @@ class Greedy:
         return furthest
 
     def _split_locally(self, live: Range) -> None:
-        intervals = around_uses(self.layout, live)
+        intervals = around_uses(self.layout, live, False)
         if len(intervals) > 2 or intervals[0] > live.start() or intervals[1] < live.end():
             self._cut(live, intervals, True)
             return

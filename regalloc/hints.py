@@ -6,7 +6,7 @@ from typing import Final
 
 from regalloc.machine import Machine
 from regalloc.occupancy import Occupancy
-from regalloc.ranges import INFINITE, NO_REGISTER, Hint, Range
+from regalloc.ranges import INFINITE, NO_REGISTER, Hint, Range, first_ending_after
 
 _CHAIN_DEPTH: Final = 2  # how many unassigned ranges a hint is followed through
 _CHAIN_FANOUT: Final = 6
@@ -125,6 +125,24 @@ class Chooser:
                 if len(group) > 1:
                     self._try_move(group, reg)
 
+    def read_parts_in_place(self, assigned: list[Range]) -> None:
+        """Let a copy of half a pair be that half, where the pair outlives it. The two then share
+        units, so nothing may be assigned or moved afterwards."""
+        for live in assigned:
+            if live.depth > 0 or live.web.def_count != 1 or self.machine.parts[live.reg]:
+                continue
+            for hint in live.hints:
+                whole = hint.other.owner
+                is_extract = hint.other.part >= 0 and hint.position > hint.other.position
+                if not is_extract or whole.reg == NO_REGISTER or not _is_movable(whole):
+                    continue
+                reg = self.matching(hint, whole.reg)
+                if live.web.cls.has[reg] and hint.weight > self.saved(live):
+                    if whole.web.constant is None and _is_shadowed(live, whole):
+                        self.occupancy.release(live)
+                        live.reg = reg
+                break
+
     def _same_colour(self, live: Range) -> list[Range]:
         group = [live]
         at = 0
@@ -173,6 +191,22 @@ class Chooser:
         for index, live in enumerate(moved):
             occupancy.assign(live, before[index])
         return False
+
+
+def _is_shadowed(part: Range, whole: Range) -> bool:
+    """Whether `whole` keeps one value in its register for all the life of `part`."""
+    for segment in part.segments:
+        at = first_ending_after(whole.segments, segment.start)
+        if at == len(whole.segments):
+            return False
+        if whole.segments[at].start > segment.start or whole.segments[at].end < segment.end:
+            return False
+    for use in whole.uses:
+        if use.writes:
+            at = first_ending_after(part.segments, use.start)
+            if at < len(part.segments) and part.segments[at].start < use.end:
+                return False
+    return True
 
 
 def _is_movable(live: Range) -> bool:

@@ -20,8 +20,8 @@ STEP: Final = 4
 CLOBBER: Final = 1
 WRITE: Final = 2
 
-_EXACT_STEPS_PER_INSTR: Final = 24
-_EXACT_STEPS_ALWAYS: Final = 20_000
+_EXACT_STEPS_PER_INSTR: Final = 12
+_EXACT_STEPS_ALWAYS: Final = 150_000
 
 
 class Layout:
@@ -40,6 +40,15 @@ class Layout:
             # The first instruction on a split edge brings a jump with it.
             self.weights.append(weight * 2 if body == 0 and is_edge(blocks, block) else weight)
         self.end = self.starts[-1]
+        # Edges that share a branch or a join form a bundle, on which a value has one place.
+        self.entry_bundle = [
+            2 * block.preds[0] + 1 if len(block.preds) == 1 else 2 * index
+            for index, block in enumerate(blocks)
+        ]
+        self.exit_bundle = [
+            self.entry_bundle[block.succs[0]] if block.succs else 2 * index + 1
+            for index, block in enumerate(blocks)
+        ]
         self.calls: list[int] = []  # the positions of clobbers, once ranges are built
 
     def has_call(self, start: int, end: int) -> bool:
@@ -51,15 +60,6 @@ class Layout:
 
     def weight_at(self, position: int) -> float:
         return self.weights[self.block_of[position >> 2]]
-
-    def entry_bundle(self, index: int) -> int:
-        """Edges that share a branch or a join form a bundle, on which a value has one place."""
-        preds = self.blocks[index].preds
-        return 2 * preds[0] + 1 if len(preds) == 1 else 2 * index
-
-    def exit_bundle(self, index: int) -> int:
-        succs = self.blocks[index].succs
-        return self.entry_bundle(succs[0]) if succs else 2 * index + 1
 
 
 def body_length(block: Block) -> int:
@@ -101,6 +101,7 @@ class Liveness:
         self.exposed: list[int] = []  # variables read in a block before it writes them
         self.is_exposed = [False] * count
         self.maybe_undefined = [False] * count
+        self.exact: set[int] = set()  # variables that may not be approximated
         self.allowance = _EXACT_STEPS_ALWAYS + _EXACT_STEPS_PER_INSTR * len(layout.block_of)
         blocks = len(layout.blocks)
         self.seen = [-1] * blocks
@@ -133,10 +134,10 @@ class Liveness:
             segments.append(start)
             segments.append(start + 1)
 
-    def finish(self, first_virtual: int) -> None:
+    def finish(self) -> None:
         for variable in self.exposed:
             limit = 2 * len(self.seen)
-            if variable >= first_virtual:
+            if variable not in self.exact:
                 limit = max(self.allowance, 16 + 2 * len(self.segments[variable]))
             if not self._propagate(variable, limit):
                 self._approximate(variable)

@@ -24,10 +24,6 @@ class Node:
         self.yes = 0.0
         self.chosen = False
         self.eliminated = False
-        # What remained of its links when it was eliminated, and the link that replaced the two.
-        self.first: _Link | None = None
-        self.second: _Link | None = None
-        self.bypass: _Link | None = None
 
 
 class _Link:
@@ -55,6 +51,16 @@ class _Link:
         self.yes_yes += yes_yes
         self.no_yes += no_yes if node is self.left else yes_no
         self.yes_no += yes_no if node is self.left else no_yes
+
+
+class _Step:
+    """A node's elimination: what remained of its links, and the link that replaced the two."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.first: _Link | None = None
+        self.second: _Link | None = None
+        self.bypass: _Link | None = None
 
 
 class Span:
@@ -103,7 +109,7 @@ class Network:
         self.spans: list[Span] = []
         self.nodes: dict[int, Node] = {}
         self.links: list[_Link] = []
-        self.order: list[Node] = []
+        self.order: list[_Step] = []
 
     def add(self, start: int, end: int) -> None:
         """Add the spans of a segment."""
@@ -113,9 +119,9 @@ class Network:
             block_end = layout.starts[block + 1]
             span = Span(max(start, block_start), min(end, block_end), layout.weights[block])
             if start <= block_start:
-                span.entry = self._node(layout.entry_bundle(block))
+                span.entry = self._node(layout.entry_bundle[block])
             if end >= block_end:
-                span.exit = self._node(layout.exit_bundle(block))
+                span.exit = self._node(layout.exit_bundle[block])
                 span.continues = True
             if span.entry is not None and span.exit is not None and span.entry is not span.exit:
                 span.link = self._link(span.entry, span.exit, span.weight)
@@ -158,24 +164,25 @@ class Network:
             if node.eliminated or len(node.links) > 2:
                 continue
             node.eliminated = True
-            self.order.append(node)
+            step = _Step(node)
+            self.order.append(step)
             for link in node.links.values():
-                if node.first is None:
-                    node.first = link
+                if step.first is None:
+                    step.first = link
                 else:
-                    node.second = link
-            first = node.first
-            second = node.second
+                    step.second = link
+            first = step.first
+            second = step.second
             if first is not None and second is not None:
                 weight = min(first.weight, second.weight)
-                node.bypass = self._link(first.across(node), second.across(node), weight)
+                step.bypass = self._link(first.across(node), second.across(node), weight)
                 _detach(second, ready)
             if first is not None:
                 _detach(first, ready)
 
     def reset(self) -> None:
-        for node in self.order:
-            node.no = node.yes = 0.0
+        for step in self.order:
+            step.node.no = step.node.yes = 0.0
         for link in self.links:
             link.no_no = link.no_yes = link.yes_no = link.yes_yes = 0.0
 
@@ -194,20 +201,21 @@ class Network:
             else:
                 entry.no += span.no_no
                 entry.yes += span.yes_no if exit is None else span.yes_yes
-        for node in self.order:
-            _eliminate(node)
+        for step in self.order:
+            _eliminate(step)
         for index in range(len(self.order) - 1, -1, -1):
-            node = self.order[index]
+            step = self.order[index]
+            node = step.node
             no = node.no
             yes = node.yes
-            if node.first is not None:
-                there = node.first.across(node).chosen
-                no += node.first.cost(node, False, there)
-                yes += node.first.cost(node, True, there)
-            if node.second is not None:
-                there = node.second.across(node).chosen
-                no += node.second.cost(node, False, there)
-                yes += node.second.cost(node, True, there)
+            if step.first is not None:
+                there = step.first.across(node).chosen
+                no += step.first.cost(node, False, there)
+                yes += step.first.cost(node, True, there)
+            if step.second is not None:
+                there = step.second.across(node).chosen
+                no += step.second.cost(node, False, there)
+                yes += step.second.cost(node, True, there)
             node.chosen = yes < no
         total = 0.0
         for span in self.spans:
@@ -226,9 +234,10 @@ def _detach(link: _Link, ready: list[Node]) -> None:
     ready.append(link.right)
 
 
-def _eliminate(node: Node) -> None:
+def _eliminate(step: _Step) -> None:
     """Charge the node's best choice, for each choice of its neighbours, to those."""
-    first = node.first
+    node = step.node
+    first = step.first
     if first is None:
         return
     no_if_no = node.no + first.no_no
@@ -236,14 +245,14 @@ def _eliminate(node: Node) -> None:
     no_if_yes = node.no + first.cost(node, False, True)
     yes_if_yes = node.yes + first.yes_yes
     near = first.across(node)
-    second = node.second
-    if second is None or node.bypass is None:
+    second = step.second
+    if second is None or step.bypass is None:
         near.no += min(no_if_no, yes_if_no)
         near.yes += min(no_if_yes, yes_if_yes)
         return
     leave = second.cost(node, True, False)
     enter = second.cost(node, False, True)
-    node.bypass.add(
+    step.bypass.add(
         near,
         min(no_if_no + second.no_no, yes_if_no + leave),
         min(no_if_no + enter, yes_if_no + second.yes_yes),

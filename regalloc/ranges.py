@@ -35,6 +35,8 @@ class Web:
         self.def_count = 0
         self.def_weight = 0.0
         self.pieces: list[Range] = []  # every range that splitting has made of it
+        self.start = 0
+        self.end = 0
         self.slot = -1
 
     def can_leave_registers(self) -> bool:
@@ -85,10 +87,15 @@ class Hint:
         self.owner = owner
         self.position = position
         self.weight = weight
-        self.other = self
+        self.opposite: Hint | None = None
         self.part = -1  # the other end is this part of this one
         self.arrives = False  # at a cut, the value comes from the other end
         self.is_cut = False
+
+    @property
+    def other(self) -> Hint:
+        assert self.opposite is not None
+        return self.opposite
 
 
 class Range:
@@ -112,6 +119,11 @@ class Range:
 
     def end(self) -> int:
         return self.segments[-1].end
+
+    def empty(self) -> None:
+        self.segments.clear()
+        self.uses.clear()
+        self.hints.clear()
 
     def is_local(self, layout: Layout) -> bool:
         block = layout.block_at(self.start())
@@ -150,8 +162,8 @@ def link(first: Range, first_at: int, second: Range, second_at: int, weight: flo
     """Hint two ranges at each other; return the first one's end."""
     near = Hint(first, first_at, weight)
     far = Hint(second, second_at, weight)
-    near.other = far
-    far.other = near
+    near.opposite = far
+    far.opposite = near
     first.hints.append(near)
     second.hints.append(far)
     return near
@@ -172,6 +184,7 @@ class Ranges:
         # Variables are units, then virtual registers.
         self.offset = self.machine.unit_count - code.physical
         self.liveness = Liveness(self.layout, code.count() + self.offset)
+        self.liveness.exact.update(range(self.machine.unit_count))
         self.nobody = Web(self.machine.classes[0])
 
     def range_of(self, reg: int) -> Range:
@@ -184,6 +197,8 @@ class Ranges:
             else:
                 found = Range(Web(self.code.class_of(reg)))
                 self.whole.append(found)
+                if found.web.cls.spill_bytes == 0:
+                    self.liveness.exact.add(reg + self.offset)
             self.by_register[reg] = found
         return found
 
@@ -204,7 +219,7 @@ class Ranges:
                     position += STEP
                 elif writes_tracked(self.machine, instr):
                     overwritten = True
-        self.liveness.finish(self.machine.unit_count)
+        self.liveness.finish()
         for reg in range(self.code.physical, len(self.by_register)):
             found = self.by_register[reg]
             if found is not None:
@@ -293,6 +308,8 @@ class Ranges:
             else:
                 whole.segments.append(Segment(segments[i], segments[i + 1], whole))
         web = whole.web
+        web.start = whole.start()
+        web.end = whole.end()
         if web.def_count != 1:
             web.constant = None
         if web.constant is not None:
@@ -355,8 +372,18 @@ class Ranges:
         for piece in pieces:
             piece.weigh(self.layout)
         whole.replaced = True
+        whole.empty()
         whole.web.pieces.extend(pieces)
         return pieces
+
+    def dissolve(self) -> None:
+        """Break the reference cycles, so that memory is reused without the garbage collector."""
+        for live in self.by_register:
+            if live is not None:
+                for piece in live.web.pieces:
+                    _dissolve(piece)
+                live.web.pieces.clear()
+                _dissolve(live)
 
     def _is_label(self, position: int) -> bool:
         return self.layout.starts[self.layout.block_at(position)] == position
@@ -371,9 +398,9 @@ class Ranges:
                 layout.block_at(fragment.start), layout.block_at(fragment.end - 1) + 1
             ):
                 if fragment.start <= layout.starts[block]:
-                    _unite(groups, index, on_bundle.setdefault(layout.entry_bundle(block), index))
+                    _unite(groups, index, on_bundle.setdefault(layout.entry_bundle[block], index))
                 if fragment.end >= layout.starts[block + 1]:
-                    _unite(groups, index, on_bundle.setdefault(layout.exit_bundle(block), index))
+                    _unite(groups, index, on_bundle.setdefault(layout.exit_bundle[block], index))
         for index in range(len(groups)):
             groups[index] = groups[groups[index]]
         return groups
@@ -410,6 +437,14 @@ def first_ending_after(segments: list[Segment], position: int) -> int:
         else:
             high = middle
     return low
+
+
+def _dissolve(live: Range) -> None:
+    for hint in live.hints:
+        hint.opposite = None
+    for use in live.uses:
+        use.partner = None
+    live.empty()
 
 
 def _is_tied_def(ties: list[tuple[int, int]], index: int) -> bool:

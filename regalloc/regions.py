@@ -23,16 +23,17 @@ def block_count(layout: Layout, live: Range) -> int:
     return count
 
 
-def around_uses(layout: Layout, live: Range) -> list[int]:
-    """From the first use to the last in each block, broken where that costs nothing."""
+def around_uses(layout: Layout, live: Range, at_calls: bool) -> list[int]:
+    """From the first use to the last in each block, broken at calls if asked or if free."""
     intervals: list[int] = []
     block = -1
     written = False
     for index, use in enumerate(live.uses):
         here = layout.block_at(use.start)
         joins = here == block and use.start % STEP != WRITE
-        if joins and not written and (use.is_copy_anyway or live.uses[index - 1].is_copy_anyway):
-            joins = not layout.has_call(intervals[-1], use.start)
+        if joins and layout.has_call(intervals[-1], use.start):
+            folds = use.is_copy_anyway or live.uses[index - 1].is_copy_anyway
+            joins = not at_calls and (written or not folds)
         if joins:
             intervals[-1] = max(intervals[-1], use.end)
             written = written or use.writes

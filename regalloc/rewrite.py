@@ -104,11 +104,13 @@ class Rewriter:
         return gap
 
     def _plan_moves(self) -> None:
-        spilled = [live for live in self.ranges.whole if live.replaced and _needs_slot(live.web)]
+        spilled = [
+            live.web for live in self.ranges.whole if live.replaced and _needs_slot(live.web)
+        ]
         self.slots = assign_slots(spilled)
-        for whole in spilled:
-            for store in place_stores(self.layout, whole.web):
-                self._gap(store.position).stores.append(_spill(store.reg, whole.web.slot))
+        for web in spilled:
+            for store in place_stores(self.layout, web):
+                self._gap(store.position).stores.append(_spill(store.reg, web.slot))
         for cut in self.ranges.cuts:
             source = cut.owner.reg
             dest = cut.other.owner.reg

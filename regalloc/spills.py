@@ -11,14 +11,13 @@ from heapq import heappop, heappush
 
 from regalloc.liveness import STEP, WRITE, Layout
 from regalloc.placement import Network
-from regalloc.ranges import NO_REGISTER, Range, Segment, Use, Web, first_ending_after
+from regalloc.ranges import NO_REGISTER, Segment, Use, Web, first_ending_after
 
 
 class Store:
-    def __init__(self, position: int, reg: int, web: Web) -> None:
+    def __init__(self, position: int, reg: int) -> None:
         self.position = position
         self.reg = reg
-        self.web = web
 
 
 def _start(segment: Segment) -> int:
@@ -71,28 +70,28 @@ def place_stores(layout: Layout, web: Web) -> list[Store]:
         if span.continues or span.leaves():
             if span.writes:
                 last = defs[span.last_use - 1]
-                stores.append(Store(last.end, last.owner.reg, web))
+                stores.append(Store(last.end, last.owner.reg))
             elif span.entry is not None and not span.enters():
                 reg = held[first_ending_after(held, span.start)].owner.reg
-                stores.append(Store(span.start + STEP, reg, web))
+                stores.append(Store(span.start + STEP, reg))
     return stores
 
 
-def assign_slots(spilled: list[Range]) -> list[int]:
-    """Give each whole range's web a slot, reusing those of webs that have ended; return sizes."""
+def assign_slots(spilled: list[Web]) -> list[int]:
+    """Give each web a slot, reusing those of webs that have ended; return sizes."""
     sizes: list[int] = []
     busy: dict[int, list[tuple[int, int]]] = {}  # by size, a heap of (end, slot)
-    for whole in sorted(spilled, key=_range_start):
-        size = whole.web.cls.spill_bytes
+    for web in sorted(spilled, key=_web_start):
+        size = web.cls.spill_bytes
         heap = busy.setdefault(size, [])
-        if heap and heap[0][0] <= whole.start():
-            whole.web.slot = heappop(heap)[1]
+        if heap and heap[0][0] <= web.start:
+            web.slot = heappop(heap)[1]
         else:
-            whole.web.slot = len(sizes)
+            web.slot = len(sizes)
             sizes.append(size)
-        heappush(heap, (whole.end(), whole.web.slot))
+        heappush(heap, (web.end, web.slot))
     return sizes
 
 
-def _range_start(live: Range) -> int:
-    return live.start()
+def _web_start(web: Web) -> int:
+    return web.start
