@@ -13,6 +13,7 @@ from backend.lower.builder import ANY, SIGN, ZERO
 from backend.lower.calls import call_helper, int_parameter, libgcc_mode
 from backend.lower.values import Values
 from isa import ops
+from isa.floats import FRACTION_BITS
 
 _MODES: Final = {16: "hf", 32: "sf", 64: "df", 128: "tf"}
 _C_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
@@ -81,40 +82,73 @@ def _convert(v: Values, x: list[Node], source: int, width: int) -> list[Node]:
     return call_helper(v, name, [Parameter(source)], [x], Parameter(width))
 
 
-def _integer_type(v: Values, width: int) -> Parameter:
-    """The narrowest integer that holds so many bits and that the runtime converts."""
-    held = max(32, 1 << (width - 1).bit_length())
-    if not libgcc_mode(v, held):
+def _held(width: int) -> int:
+    """The narrowest of libgcc's integers that holds so many bits."""
+    return max(32, 1 << (width - 1).bit_length())
+
+
+def _widest(v: Values, real: int) -> int:
+    """The widest integer that the runtime converts. Wider ones are scaled to it."""
+    width = 128 if libgcc_mode(v, 128) else 64
+    if width < real:
         raise v.refuse(
-            f"conversion between floating point and a {width}-bit integer is not supported"
+            f"{real}-bit floating point converts only with integers of {width} bits or less"
         )
-    return Parameter(held)
+    return width
+
+
+def _exponent_field(v: Values, real: int) -> tuple[int, int]:
+    """Where the exponent starts in a format's last word, and its greatest value."""
+    fraction = FRACTION_BITS[real]
+    return fraction % v.word, ops.mask(real - 1 - fraction)
 
 
 def _from_integer(v: Values, op: int, arg: Node, width: int) -> list[Node]:
-    real = max(width, 32)
-    form = SIGN if op == ops.SITOF else ZERO
+    real, signed = max(width, 32), op == ops.SITOF
+    form = SIGN if signed else ZERO
+    # ABIs differ on how an unsigned 32-bit argument fills a longer word.
+    held = _held(arg.width if signed else max(arg.width, v.word))
     if arg.width <= real and _is_native(v, op, real):
         result = _native(v, op, real, [v.resized(arg, form, v.count_words(real))])
+    elif libgcc_mode(v, held):
+        result = _call_from(v, signed, v.resized(arg, form, v.count_words(held)), held, real)
     else:
-        # ABIs differ on how an unsigned 32-bit argument fills a longer word.
-        integer = _integer_type(v, arg.width if form == SIGN else max(arg.width, v.word))
-        stem = "float" if form == SIGN else "floatun"
-        name = f"__{stem}{libgcc_mode(v, integer.width)}{_mode(v, real)}"
-        words = v.resized(arg, form, v.count_words(integer.width))
-        result = call_helper(v, name, [integer], [words], Parameter(real))
+        result = _from_wide(v, signed, v.words(arg, form), real)
     return _convert(v, result, real, width)
 
 
+def _call_from(v: Values, signed: bool, x: list[Node], held: int, real: int) -> list[Node]:
+    name = f"__{'float' if signed else 'floatun'}{libgcc_mode(v, held)}{_mode(v, real)}"
+    return call_helper(v, name, [Parameter(held)], [x], Parameter(real))
+
+
+def _from_wide(v: Values, signed: bool, x: list[Node], real: int) -> list[Node]:
+    """Convert the leading bits, the last of them standing for any that were dropped, and scale."""
+    held = _widest(v, real)
+    count, sign = v.count_words(held), v.sign_of(x[-1]) if signed else v.zero
+    x = multiword.negate_if(v, sign, x)
+    zeros = multiword.count_zeros(v, ops.CLZ, x[count:])
+    dropped = v.binary(ops.SUB, v.const(len(x) * v.word - held), zeros)
+    kept = multiword.shift(v, ops.LSHR, x, dropped)
+    inexact = multiword.compare(v, ops.NE, multiword.shift(v, ops.SHL, kept, dropped), x)
+    kept = [v.binary(ops.OR, kept[0], v.flag(inexact))] + kept[1:count]
+    result = v.in_form(_call_from(v, False, kept, held, real), real, ZERO)
+    position, greatest = _exponent_field(v, real)
+    scale = v.immediate(ops.SHL, v.immediate(ops.UMIN, dropped, greatest), position)
+    result = result[:-1] + [v.binary(ops.ADD, result[-1], scale)]
+    result = _clamp(v, ops.UMIN, result, greatest << FRACTION_BITS[real])
+    sign = v.immediate(ops.SHL, sign, v.top_bits(real) - 1)
+    return result[:-1] + [v.binary(ops.OR, result[-1], sign)]
+
+
 def _to_integer(v: Values, op: int, x: list[Node], source: int, width: int) -> list[Node]:
-    signed = op == ops.FTOSI
+    signed, held = op == ops.FTOSI, _held(width)
     if width <= source and _is_native(v, op, source):
         held, result = source, _native(v, op, source, [x])
+    elif libgcc_mode(v, held):
+        result = _call_to(v, signed, x, source, held)
     else:
-        integer = _integer_type(v, width)
-        held = integer.width
-        name = f"__{'fix' if signed else 'fixuns'}{_mode(v, source)}{libgcc_mode(v, held)}"
-        result = call_helper(v, name, [Parameter(source)], [x], integer)
+        return _to_wide(v, signed, x, source, width)
     if held > width:
         result = v.in_form(result, held, SIGN if signed else ZERO)
         greatest = ops.mask(width - int(signed))
@@ -122,6 +156,33 @@ def _to_integer(v: Values, op: int, x: list[Node], source: int, width: int) -> l
         if signed:
             result = _clamp(v, ops.SMAX, result, ~greatest)
     return result[: v.count_words(width)]
+
+
+def _call_to(v: Values, signed: bool, x: list[Node], real: int, held: int) -> list[Node]:
+    name = f"__{'fix' if signed else 'fixuns'}{_mode(v, real)}{libgcc_mode(v, held)}"
+    return call_helper(v, name, [Parameter(real)], [x], Parameter(held))
+
+
+def _to_wide(v: Values, signed: bool, x: list[Node], real: int, width: int) -> list[Node]:
+    """Scale down until the integer part fits, convert, and shift back."""
+    held, count = _widest(v, real), v.count_words(width)
+    position, greatest = _exponent_field(v, real)
+    bias = greatest >> 1
+    exponent = v.immediate(ops.AND, v.immediate(ops.LSHR, x[-1], position), greatest)
+    special = v.compare(ops.EQ, exponent, v.const(greatest))
+    excess = v.immediate(ops.SMAX, v.immediate(ops.SUB, exponent, bias + held - 2), 0)
+    excess = v.select(special, v.zero, excess)
+    scaled = x[:-1] + [v.binary(ops.SUB, x[-1], v.immediate(ops.SHL, excess, position))]
+    short = _call_to(v, signed, scaled, real, held)
+    exact = multiword.shift(v, ops.SHL, v.padded(short, SIGN if signed else ZERO, count), excess)
+    # A NaN gave zero, and so did a negative number that is read as unsigned.
+    nonzero = v.flag(multiword.compare(v, ops.NE, short, [v.zero] * len(short)))
+    first_too_big = v.const(min(bias + width - int(signed), greatest))
+    too_big = v.binary(ops.AND, nonzero, v.flag(v.compare(ops.ULE, first_too_big, exponent)))
+    sign = v.sign_of(short[-1]) if signed else v.zero
+    bound = v.constant_words(ops.mask(width - int(signed)), count)
+    bound = multiword.bitwise(v, ops.XOR, bound, [sign] * count)
+    return multiword.choose(v, v.is_set(too_big), bound, exact)
 
 
 def _clamp(v: Values, op: int, x: list[Node], limit: int) -> list[Node]:

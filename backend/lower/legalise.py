@@ -194,11 +194,24 @@ def _start_phi(v: Values, source: Node) -> _Phi:
         v.define(source, v.split(phi))
         return _Phi(source, [phi], ANY)
     phis = [v.function.new(ir.PHI, v.word, [], block, v.order) for _ in range(v.count_words(width))]
-    form = ZERO if width == 1 else v.wished_form(source) if width % v.word else ANY
+    form = ZERO if width == 1 else _phi_form(v, source) if width % v.word else ANY
     v.promise(phis[-1], v.top_bits(width), form)
     block.phis += phis
     v.define(source, phis)
     return _Phi(source, phis, form)
+
+
+def _phi_form(v: Values, source: Node) -> int:
+    """What its uses wish for, unless one extension after it is cheaper than those before it."""
+    block, wished = v.block, v.wished_form(source)
+    form, missing = wished or v.usual_form(source.width), 0
+    for position, arg in enumerate(source.args):
+        pred = block.preds[position]
+        if pred.index >= block.index:
+            return wished
+        if arg.block is not None and not v.is_in_form(arg, form):
+            missing += 2 if min(pred.loop_depth, arg.block.loop_depth) > block.loop_depth else 1
+    return form if not missing else wished if missing == 1 else ANY
 
 
 def _finish_phi(v: Values, pending: _Phi) -> None:

@@ -70,6 +70,13 @@ class Values(Builder):
             return words
         return words[:-1] + [self.extend(words[-1], bits, form)]
 
+    def is_in_form(self, node: Node, form: int) -> bool:
+        """Whether a source value that is no leaf needs no extension."""
+        found = self.replacements[node.number]
+        if found is None or found[0].width == 1:
+            return node.width != 1 or form != SIGN
+        return self.has_form(found[-1], self.top_bits(node.width), form)
+
     def resized(self, node: Node, form: int, count: int) -> list[Node]:
         """A source value cut or extended to so many words."""
         if count < self.count_words(node.width):
@@ -107,11 +114,10 @@ class Values(Builder):
 
     def common_form(self, a: Node, b: Node) -> int:
         """The form in which two values are cheapest to compare for equality or unsigned order."""
-        bits, balance = self.top_bits(a.width), 0
+        balance = 0
         for node in [a, b]:
             if node.block is not None:
-                top = self.words(node, ANY)[-1]
-                balance += int(self.has_form(top, bits, ZERO)) - int(self.has_form(top, bits, SIGN))
+                balance += int(self.is_in_form(node, ZERO)) - int(self.is_in_form(node, SIGN))
         return ZERO if balance > 0 else SIGN if balance < 0 else self.usual_form(a.width)
 
     def wished_form(self, node: Node, depth: int = 0) -> int:

@@ -11,7 +11,7 @@ from backend.ir_text import live_nodes
 from isa import ops
 from tests.backend.lowering_machines import LIBRARY, WORD_OPS, Maker, helper, lower_checked, machine
 
-SEEDS = int(os.environ.get("LOWER_SEEDS", "25"))
+SEEDS = int(os.environ.get("LOWER_SEEDS", "20"))  # for each machine
 FUNNELS = [*WORD_OPS, ops.FSHL, ops.BSWAP, ops.FADD, ops.FLT, ops.SITOF, ops.FTOSI]
 MACHINES = {
     "16": lambda: machine(16, natives=[ops.ADD, ops.AND], count=5, link=None, stack_align=2),
@@ -123,7 +123,7 @@ class Program:
         rng, m = self.rng, self.maker
         formats, op = [16, 32, 64, 128], rng.randrange(ops.FADD, ops.FTOF + 1)
         source = width = rng.choice(formats)
-        integer = rng.choice([1, 8, 16, 32, 40, 64])
+        integer = rng.choice([1, 8, 16, 32, 40, 64] + [65, 128, 200] * (width < 128))
         if op in (ops.SITOF, ops.UITOF):
             source = integer
         elif op in (ops.FTOSI, ops.FTOUI):
