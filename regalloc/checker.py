@@ -158,14 +158,16 @@ class _Checker:
         )
 
     def is_move(self, instr: Instr) -> bool:
-        """Copies that change shape, or touch an untracked register, count as computations."""
+        """The client's copies that change shape or touch an untracked register are computations."""
         if instr.kind != COPY or instr.gathers:
             return False
         dest, source = instr.defs[0], instr.uses[0]
         if dest == source:
             return True
         same_shape = len(self.lanes(dest)) == len(self.lanes(source, instr.part))
-        return same_shape and self.is_tracked(dest) and self.is_tracked(source)
+        return (
+            same_shape and self.is_tracked(dest) and (self.is_tracked(source) or instr.origin < 0)
+        )
 
     def live_in(self) -> list[set[int]]:
         """Registers that matter after each block's phis; the rest are dropped to stay small."""

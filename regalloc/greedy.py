@@ -36,12 +36,12 @@ _MOST_EVICTIONS: Final = 6  # then a range is split rather than evicting in its 
 _HOPELESS: Final = 60  # evictions of one operand by the others of its instruction
 _MOST_REGION_SPLITS: Final = 4
 _MOST_CANDIDATES: Final = 32
-_STEPS_PER_SPLIT: Final = 3000
+_STEPS_PER_SPLIT: Final = 3000  # blocks times candidate registers
 _REGION_STEPS_PER_INSTR: Final = 4
 _REGION_STEPS_ALWAYS: Final = 120_000
-# A save and a restore, less something since later ranges get the register for nothing.
+# A save and a restore, less a little since later ranges get the register for nothing.
 _SAVE_COST: Final = 1.9
-_STATIC_COST: Final = 0.1
+_STATIC_COST: Final = 0.1  # of an instruction's mere presence, in calls of the function
 
 
 class Greedy:
@@ -54,7 +54,7 @@ class Greedy:
         self.queue: list[int] = []
         self.idle: list[Range] = []
         self.save_weight = 0.0  # how often the registers saved so far are saved, at the least
-        self.regret = 0.0
+        self.regret = 0.0  # spent on not saving one more
         self.allowance = _REGION_STEPS_ALWAYS + _REGION_STEPS_PER_INSTR * len(self.layout.block_of)
 
     def run(self) -> None:
@@ -142,7 +142,7 @@ class Greedy:
         self.occupancy.assign(live, reg)
 
     def _evict_for(self, live: Range) -> bool:
-        """Take the register whose heaviest occupant is lightest, if lighter than the range."""
+        """Take the register whose occupants weigh least, if that is less than the range."""
         best = NO_REGISTER
         victims: list[Range] = []
         bound = live.weight
@@ -190,9 +190,7 @@ class Greedy:
             name = live.web.cls.name
             cause = f"needs more registers of class {name} at once than there are"
             if not live.is_minimal():
-                cause = (
-                    f"no register of class {name} stays free for this value, and none can be stored"
-                )
+                cause = f"no register of class {name} stays free, and the class cannot be stored"
             raise AllocationError(cause, live.uses[0].instr.origin)
         self._take(live, best, victims)
 

@@ -20,6 +20,8 @@ STEP: Final = 4
 CLOBBER: Final = 1
 WRITE: Final = 2
 
+_COLDEST: Final = 1e-9
+_HOTTEST: Final = 1e15  # far below the weight of a range that cannot be split
 _EXACT_STEPS_PER_INSTR: Final = 12
 _EXACT_STEPS_ALWAYS: Final = 150_000
 
@@ -36,7 +38,7 @@ class Layout:
             body = body_length(block)
             self.block_of.extend([index] * (body + 2))
             self.starts.append(len(self.block_of) * STEP)
-            weight = max(block.frequency, 1e-9)
+            weight = min(max(block.frequency, _COLDEST), _HOTTEST)
             # The first instruction on a split edge brings a jump with it.
             self.weights.append(weight * 2 if body == 0 and is_edge(blocks, block) else weight)
         self.end = self.starts[-1]

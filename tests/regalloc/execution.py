@@ -47,7 +47,7 @@ def trace(file, function, seed, steps, allocation=None):
             elif (
                 instr.kind == COPY
                 and len(inputs[0]) == len(lanes(instr.defs[0]))
-                and (instr.uses[0] >= physical or instr.uses[0] in tracked)
+                and (instr.uses[0] >= physical or instr.uses[0] in tracked or instr.origin < 0)
             ):
                 write(instr.defs[0], inputs[0])
             else:

@@ -123,6 +123,25 @@ class _Writer:
         self.emit(PLAIN, [result], [*range(len(args)), *target], clobbers=self.machine.clobbers)
         self.emit(COPY, [self.new(PAIR if result else GENERAL)], [result])
 
+    def fixed_operands(self):
+        first, second = self.operand(GENERAL), self.operand(GENERAL)
+        match self.rng.randrange(5):
+            case 0:
+                self.emit(PLAIN, [self.result(GENERAL)], [self.machine.sp, first], ties=[(0, 0)])
+            case 1:
+                self.emit(PLAIN, [1], [first, second], ties=[(0, 0)], early=True)
+                self.emit(COPY, [self.result(GENERAL)], [1])
+            case 2:
+                self.emit(COPY, [2], [first])
+                self.emit(PLAIN, [self.result(GENERAL)], [second])
+                self.emit(PLAIN, [self.result(GENERAL)], [2, first], ties=[(0, 0)], commutes=True)
+            case 3:
+                self.emit(COPY, [0], [self.operand(PAIR)], part=1)
+                self.emit(PLAIN, [self.result(PAIR)], [self.machine.sp, 0], gathers=True)
+            case _:
+                self.emit(COPY, [self.machine.pairs[0]], [self.operand(PAIR)])
+                self.emit(COPY, [self.result(GENERAL)], [self.machine.pairs[0]], part=1)
+
     def step(self):
         rng = self.rng
         cls = rng.choice(self.kinds)
@@ -137,6 +156,8 @@ class _Writer:
             self.emit(COPY, [self.result(cls)], [source])
         elif roll < 0.29:
             self.emit(COPY, [self.result(GENERAL)], [self.machine.sp])
+        elif roll < 0.30:
+            self.fixed_operands()
         elif roll < 0.32:
             uses = [self.operand(GENERAL), self.operand(GENERAL)]
             flag = self.emit(PLAIN, [self.new(PREDICATE)], uses).defs[0]
@@ -203,6 +224,7 @@ def random_function(rng, machine, size, length):
             for pred in block.preds:
                 cls = writer.class_of(phi.dest)
                 pool = [reg for reg in known_after[pred] if writer.class_of(reg) == cls][-8:]
+                pool += [machine.sp] if cls == GENERAL and rng.random() < 0.2 else []
                 phi.args.append(rng.choice(pool) if pool and rng.random() < 0.95 else -1)
     return Function(blocks, writer.classes)
 

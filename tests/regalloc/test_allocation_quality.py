@@ -100,8 +100,7 @@ def test_a_constant_is_remade_rather_than_given_a_preserved_register():
     code.use(constant)
     code.call()
     code.use(constant)
-    code.allocate()
-    assert code.added() == [REMAT]
+    assert sum(instr.remat_cost for instr in code.allocate().blocks[0]) == 2
     assert not code.saved()
 
 
@@ -237,6 +236,17 @@ def test_a_long_block_reloads_nearly_as_little_as_is_possible():
     code.allocate()
     assert code.added().count(RELOAD) <= 1.1 * furthest_next_use_loads(steps, 14)
     assert COPY not in code.added()
+
+
+def test_a_loop_that_never_ends_and_absurd_frequencies():
+    code = Builder(5)
+    values = [code.op() for _ in range(8)]
+    header = code.block(0, frequency=1e300)
+    for value in values:
+        code.use(value)
+    code.edge(header, header)
+    code.allocate()
+    assert code.added(header) == [RELOAD] * 4
 
 
 def test_too_many_operands_are_refused():
