@@ -56,7 +56,8 @@ class Lifetimes:
         if len(kept) == len(slots):
             return
         function.slots = kept
-        for node in nodes + [effect for block in function.blocks for effect in block.effects]:
+        users = [node for node in nodes if not ir.is_effect(node.op)]  # each must move only once
+        for node in users + [effect for block in function.blocks for effect in block.effects]:
             for position, arg in enumerate(node.args):
                 if arg.op == ir.FRAME:
                     moved = function.leaf(ir.FRAME, arg.width, "", homes[arg.index], arg.value)
