@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from regalloc.interface import COPY, REMAT, Block, Function, Instr
+from regalloc.interface import COPY, REMAT, AllocationError, Block, Function, Instr
 from regalloc.liveness import body_length, is_tied_use
 from regalloc.machine import Class, Machine
 
@@ -59,6 +59,9 @@ def new_remat(dest: int, constant: Instr) -> Instr:
 
 def prepare(machine: Machine, function: Function) -> Code:
     code = Code(machine, function)
+    for cls in machine.classes:
+        if not cls.order and cls in code.classes:
+            raise AllocationError(f"class {cls.name} has no register to allocate", -1)
     for block in code.blocks:
         constrained = False
         has_parts = False
@@ -92,6 +95,7 @@ def _separate_operands(code: Code, block: Block) -> None:
                 source = uses[index]
                 if dest != source and (dest < physical or source < physical):
                     fixed = dest < physical
+                    instr.commutes = False  # the fixed operand may be legal only where it is
                     uses[index] = dest if fixed else code.new_register(code.class_of(dest))
                     instrs.append(new_copy(uses[index], source))
         instrs.append(instr)

@@ -257,6 +257,14 @@ def test_too_many_operands_are_refused():
     assert error.value.origin == 6
 
 
+def test_a_class_with_no_registers_is_refused():
+    code = Builder()
+    code.file.classes[FLOAT].order = []
+    code.use(code.copy(code.op(), cls=FLOAT))
+    with pytest.raises(AllocationError, match="class float has no register"):
+        code.allocate()
+
+
 def test_operands_that_fill_the_file_exactly_are_placed():
     code = Builder(6)
     values = [code.op(), code.op(cls=PAIR), code.op(), code.op(cls=PAIR)]
