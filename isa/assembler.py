@@ -1,0 +1,263 @@
+"""Assemble one file of GNU-style assembly, in one pass, into a unit for the linker.
+
+An instruction that names no address is encoded at once, and its text is remembered with its bytes.
+All others are sized here, or given a choice of sizes, and encoded when they are linked.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from isa import sizing
+from isa.directives import Directives
+from isa.formula import Addresses, Formula, FormulaError
+from isa.macros import Stream, is_label
+from isa.model import Operator, Target
+from isa.operands import Written
+from isa.packet_text import packet_options
+from isa.source import Diagnostic, InputError, Location
+from isa.syntax import Parser, Reading
+from isa.tokens import Sentence, symbol_name
+from isa.unit import BRANCH, Builder, Listed, Unit
+
+__all__ = ["Assembler", "Unit", "assemble"]
+
+MAX_ERRORS: Final = 100
+_PADDING: Final = "nop"  # the statement that fills gaps in code, where a target defines it
+
+
+def assemble(target: Target, text: str, file_name: str, listing: bool = False) -> Unit:
+    """Raises InputError with every mistake that can be seen before linking."""
+    return Assembler(target, file_name, listing).run(text)
+
+
+class _Known:
+    """What a statement's text has been found to mean."""
+
+    def __init__(self, options: list[sizing.Option]) -> None:
+        self.options = options
+        self.data: bytes | None = None
+
+
+class Assembler:
+    def __init__(self, target: Target, file_name: str, listing: bool = False) -> None:
+        self.target = target
+        self.listing = listing
+        self.parser = Parser(target)
+        self.builder = Builder(file_name)
+        self.directives = Directives(target, self.builder, self.parser.formulas, self._padding)
+        self.diagnostics: list[Diagnostic] = []
+        self._known: dict[str, _Known] = {}
+        self._known_since = 0
+        self._doubtful: list[tuple[str, Sentence]] = []
+        self._filler = b""
+        self._opening: Sentence | None = None  # of the packet being read
+        self._members: list[list[sizing.Option]] = []
+        self._spoilt = False  # one of its statements has been refused
+        self._algebraic: bool | None = None
+
+    def run(self, text: str) -> Unit:
+        unit = self.builder.unit
+        stream = Stream(
+            text,
+            unit.file_name,
+            self.target.comment,
+            self.parser.has_colon,
+            self.directives.constant,
+            self._is_defined,
+        )
+        stream.packets = self.target.packets is not None
+        while len(self.diagnostics) < MAX_ERRORS:
+            try:
+                sentence = stream.next()
+                if sentence is None:
+                    self._finish()
+                    break
+                if self.listing:
+                    self._listed(sentence)
+                else:
+                    self.statement(sentence)
+            except InputError as failure:
+                self.diagnostics.extend(failure.diagnostics)
+        if len(self.diagnostics) >= MAX_ERRORS:
+            message = f"stopped after {MAX_ERRORS} errors"
+            self.diagnostics.append(Diagnostic(Location(unit.file_name), message, "note"))
+        if self.diagnostics:
+            raise InputError(self.diagnostics)
+        return unit
+
+    def statement(self, sentence: Sentence) -> None:
+        tokens = sentence.tokens
+        first = tokens[0]
+        if self._opening is not None or (first in "{}" and self.target.packets is not None):
+            self._in_packet(sentence)
+        elif is_label(sentence):
+            self._label(sentence)
+        elif len(tokens) > 2 and tokens[1] == "=" and symbol_name(first) and self._assigns():
+            self.directives.assignment(sentence)
+        elif first[0] != ".":
+            self.instruction(sentence)
+        elif not self.directives.run(sentence):
+            if first.lower() not in self.parser.templates.words():
+                raise self.directives.unknown(sentence)
+            self.instruction(sentence)
+
+    def _in_packet(self, sentence: Sentence) -> None:
+        first, opening = sentence.tokens[0], self._opening
+        if first == "{":
+            self._opening, self._members, self._spoilt = sentence, [], False
+            if opening is not None:
+                raise opening.error(0, "this packet is not closed before the next opens")
+        elif opening is None:
+            raise sentence.error(0, "this closes no packet")
+        elif first == "}":
+            self._opening = None
+            if not self._spoilt:
+                options = packet_options(self.target, self._members, opening)
+                self._emit(self._encoded(options, opening), opening)
+        else:
+            spoilt, self._spoilt = self._spoilt, True
+            if is_label(sentence) or first[0] == ".":
+                raise sentence.error(0, "a packet holds only instructions")
+            self._members.append(self._meaning(sentence, "{").options)
+            self._spoilt = spoilt
+
+    def instruction(self, sentence: Sentence) -> None:
+        self._emit(self._meaning(sentence, ""), sentence)
+
+    def _meaning(self, sentence: Sentence, within: str) -> _Known:
+        self.builder.pin(sentence)
+        if self._known_since != self.directives.assignments:
+            self._known_since = self.directives.assignments
+            self._known = {}
+        text = within + " ".join(sentence.tokens)
+        known = self._known.get(text)
+        if known is None:
+            known = _Known(self.options(sentence)) if within else self._study(sentence)
+            self._known[text] = known
+        return known
+
+    def _emit(self, known: _Known, sentence: Sentence) -> None:
+        builder = self.builder
+        builder.section.align = max(builder.section.align, self.target.code_align)
+        option = known.options[0]
+        if known.data is not None:
+            builder.emit(known.data, sentence)
+        elif len(known.options) == 1:
+            builder.reserve(option.size, option.symbols, sentence).option = option
+        else:
+            builder.refer(option.symbols, sentence)
+            builder.close(BRANCH, Formula(), b"", sentence).options = known.options
+
+    def options(self, sentence: Sentence) -> list[sizing.Option]:
+        """The encodings of one instruction or alias, shortest first."""
+        readings = self.parser.readings(sentence)
+        legal = [reading for reading in readings if self.parser.is_legal(reading)]
+        return sizing.options(legal or self._narrow(sentence, readings))
+
+    def _study(self, sentence: Sentence) -> _Known:
+        options = self.options(sentence)
+        if self.target.packets is not None:
+            for member in options[0].members:
+                packet_options(self.target, [[sizing.Option([member])]], sentence)
+        return self._encoded(options, sentence)
+
+    def _encoded(self, options: list[sizing.Option], sentence: Sentence) -> _Known:
+        known = _Known(options)
+        if not known.options[0].placed:
+            try:
+                known.data = known.options[0].encode(self.target, Addresses(), 0)
+            except FormulaError as failure:
+                raise sentence.error(0, str(failure)) from None
+        return known
+
+    def _narrow(self, sentence: Sentence, readings: list[Reading]) -> list[Reading]:
+        """Let a symbol stand where not every address fits, for the linker to check its value.
+
+        A misspelt register looks the same, so the file must define or declare the symbol.
+        """
+        for reading in readings:
+            bare: list[Written] = []
+            for step in reading:
+                for value in step[1]:
+                    if isinstance(value, Written) and value.symbol and value.operator is None:
+                        value.operator = Operator()
+                        bare.append(value)
+            if bare and self.parser.is_legal(reading):
+                self._doubtful.extend([(value.symbol, sentence) for value in bare])
+                return [reading]
+            for written in bare:
+                written.operator = None
+        raise self.parser.refusal(sentence, readings)
+
+    def _label(self, sentence: Sentence) -> None:
+        token = sentence.tokens[0]
+        if not token.isdigit():
+            self.builder.label(symbol_name(token), sentence)
+            return
+        formulas = self.parser.formulas
+        self.builder.label(formulas.numbered_label(token, 1), sentence)
+        number = token.lstrip("0") or "0"
+        formulas.numbered[number] = formulas.numbered.get(number, 0) + 1
+        self._known = {}
+
+    def _listed(self, sentence: Sentence) -> None:
+        first = self.builder.fragment
+        start = len(first.data)
+        self.statement(sentence)
+        last = self.builder.fragment
+        if last.section is not first.section:
+            first, start = last, len(last.data)
+        text = sentence.text() if is_label(sentence) else "  " + sentence.text()
+        self.builder.unit.listing.append(Listed(text, first, start, last, len(last.data)))
+
+    def _assigns(self) -> bool:
+        """Whether `name = value` defines a symbol, as it does unless instructions look like it."""
+        if self._algebraic is None:
+            pieces = [piece for instr in self.target.instructions for piece in instr.syntax]
+            self._algebraic = any(isinstance(it, str) and it.strip()[:1] == "=" for it in pieces)
+        return not self._algebraic
+
+    def _padding(self) -> bytes:
+        if not self._filler:
+            self._filler = b"\0"
+            if _PADDING in self.parser.templates.words():
+                try:
+                    self._filler = self._study(Sentence([_PADDING], Location(), -1)).data or b"\0"
+                except InputError:
+                    pass
+        return self._filler
+
+    def _is_defined(self, name: str) -> bool:
+        symbol = self.builder.unit.symbols.get(name)
+        return symbol is not None and symbol.sentence is not None
+
+    def _finish(self) -> None:
+        unit = self.builder.unit
+        if self._opening is not None:
+            self.diagnostics.append(Diagnostic(self._opening.where(), "this packet is never closed"))
+        refused: dict[Sentence, None] = {}
+        for name, sentence in self._doubtful:
+            if name not in unit.symbols and "\0" not in name and len(refused) < MAX_ERRORS:
+                refused[sentence] = None
+        for sentence in refused:
+            failure = self.parser.refusal(sentence, self.parser.readings(sentence))
+            self.diagnostics.extend(failure.diagnostics)
+        for name, sentence in unit.references.items():
+            if self._is_defined(name) or sentence in refused:
+                continue
+            if name.startswith(".L\0"):
+                number = name[3:].split(".")[0]
+                side = "before" if name.endswith(".0") else "after"
+                message = f"there is no label '{number}:' {side} this"
+                self.diagnostics.append(Diagnostic(sentence.where(), message))
+            elif unit.symbol(name).binding != "weak":
+                unit.undefined.append(name)
+        for name, symbol in unit.symbols.items():
+            if symbol.sentence is not None and symbol.exported():
+                unit.defined.append(name)
+        self.diagnostics.sort(key=_line)
+
+
+def _line(diagnostic: Diagnostic) -> int:
+    return diagnostic.where.line

@@ -1,0 +1,197 @@
+"""Turn an image into text that the assembler turns back into the same bytes.
+
+Each line is assembled again before it is printed. An instruction that would come out differently,
+such as a small number in a long encoding, is given as data with the instruction in a comment.
+"""
+
+from __future__ import annotations
+
+from isa import ops
+from isa.assembler import Assembler
+from isa.encoding import Decoded, Decoder
+from isa.formula import HERE, Addresses, FormulaError
+from isa.image import Image, Line
+from isa.model import Immediate, Target, Value
+from isa.printer import Printer
+from isa.source import InputError, Location
+from isa.tokens import Sentence, tokenise
+
+_DATA_PER_LINE = 16
+_COMMENT_COLUMN = 44
+
+
+class _Only(Addresses):
+    """Every symbol at one address, for a statement whose only symbol is its own place."""
+
+    def __init__(self, address: int) -> None:
+        self.address = address
+
+    def value(self, name: str) -> int:
+        return self.address
+
+
+class _Item:
+    def __init__(self, address: int, data: bytes, decoded: Decoded | None) -> None:
+        self.address = address
+        self.data = data
+        self.decoded = decoded
+
+
+def disassemble(target: Target, image: Image) -> str:
+    """Source text, with each instruction's address and bytes in a comment."""
+    text = []
+    for line in read_lines(target, image):
+        if line.size and not line.text.startswith("  ."):
+            data = image.read(line.address, line.size).hex(" ")
+            note = f"{target.comment} {line.address:0{target.word // 4}x}  {data}"
+            text.append(f"{line.text:{_COMMENT_COLUMN}} {note}\n")
+        else:
+            text.append(line.text + "\n")
+    return "".join(text)
+
+
+def read_lines(target: Target, image: Image) -> list[Line]:
+    return _Disassembler(target, image).run()
+
+
+class _Disassembler:
+    def __init__(self, target: Target, image: Image) -> None:
+        self.target = target
+        self.image = image
+        self.decoder = Decoder(target)
+        self.printers = [Printer(target), Printer(target, aliases=False)]
+        self.assembler = Assembler(target, "")
+        self.names: dict[int, list[str]] = {}
+        self.verdicts: dict[tuple[str, bytes], bool] = {}
+        taken: set[str] = set()
+        for label in sorted(image.labels, key=lambda label: label.binding == "local"):
+            if label.region is not None and not label.name.startswith(".L"):
+                name = label.name
+                while name in taken or name == HERE:
+                    name += f".{label.address:x}"
+                taken.add(name)
+                self.names.setdefault(label.address, []).append(name)
+
+    def run(self) -> list[Line]:
+        items = self._items()
+        starts = {item.address for item in items}
+        self.names = {address: self.names[address] for address in self.names if address in starts}
+        for item in items:
+            for address in _destinations(self.target, item.decoded).values():
+                if address in starts:
+                    self.names.setdefault(address, [f".L{address:x}"])
+        lines: list[Line] = []
+        sections = {region.address: region.name for region in self.image.regions}
+        end = items[0].address if items else 0
+        for item in items:
+            if item.address > end:
+                lines.append(Line(end, 0, f"  .zero {item.address - end}"))
+            if item.address in sections:
+                title = ascii(sections[item.address])[1:-1]
+                lines.append(Line(item.address, 0, f"{self.target.comment} section {title}"))
+            for name in self.names.get(item.address, []):
+                lines.append(Line(item.address, 0, self.printers[0].symbol(name) + ":"))
+            lines.append(Line(item.address, len(item.data), "  " + self._text(item)))
+            end = item.address + len(item.data)
+        return lines
+
+    def _items(self) -> list[_Item]:
+        """The image cut into instructions and rows of data, none of which spans a label."""
+        items: list[_Item] = []
+        regions = self.image.regions
+        marks = {
+            *self.names,
+            *(it.address for it in regions),
+            *(it.address + it.size for it in regions),
+        }
+        for segment in self.image.segments:
+            end = segment.address + len(segment.data)
+            cuts = [segment.address, *sorted(at for at in marks if segment.address < at < end), end]
+            for start, stop in zip(cuts, cuts[1:], strict=False):
+                inside = [it for it in regions if 0 <= start - it.address < it.size]
+                code = any(it.executable for it in inside) if regions else segment.executable
+                data = segment.data[start - segment.address : stop - segment.address]
+                items.extend(self._code(data, start) if code else _rows(data, start))
+        return items
+
+    def _code(self, data: bytes, address: int) -> list[_Item]:
+        items = []
+        offset = 0
+        step = self.target.code_align
+        while offset < len(data):
+            here = address + offset
+            decoded = None if here % step else self.decoder.decode(data, offset, here)
+            size = step - here % step if decoded is None else decoded.size
+            if decoded is None and not any(data[offset : offset + size]):
+                size = max(size, _zeros(data, offset) // step * step)
+            items.append(_Item(here, data[offset : offset + size], decoded))
+            offset += size
+        return items
+
+    def _text(self, item: _Item) -> str:
+        decoded = item.decoded
+        if decoded is None:
+            return _data(item.data)
+        destinations = _destinations(self.target, decoded)
+        nearby: list[Value] = list(decoded.values)
+        named: list[Value] = list(decoded.values)
+        for position, address in destinations.items():
+            distance = ops.signed(address - item.address, self.target.word)
+            nearby[position] = named[position] = Immediate(distance, HERE)
+            if address in self.names:
+                named[position] = Immediate(0, self.names[address][0])
+        for printer in self.printers:
+            text = printer.instruction(decoded.instr, nearby, decoded.kinds)
+            if (text, item.data) not in self.verdicts:
+                self.verdicts[text, item.data] = self._encoded(text, item.address) == item.data
+            if self.verdicts[text, item.data]:
+                return printer.instruction(decoded.instr, named, decoded.kinds)
+        text = self.printers[0].instruction(decoded.instr, named, decoded.kinds)
+        return f"{_data(item.data):{_COMMENT_COLUMN - 2}} {self.target.comment} {text}"
+
+    def _encoded(self, text: str, address: int) -> bytes:
+        tokens = ['"here"' if token == HERE else token for token in tokenise(text)]
+        try:
+            options = self.assembler.options(Sentence(tokens, Location(), -1))
+        except InputError:
+            return b""
+        for option in options:
+            try:
+                return option.encode(self.target, _Only(address), address)
+            except FormulaError:
+                continue
+        return b""
+
+
+def _destinations(target: Target, decoded: Decoded | None) -> dict[int, int]:
+    """The addresses of an instruction's relative operands, by position."""
+    if decoded is None:
+        return {}
+    return {
+        position: value.value & ops.mask(target.word)
+        for position, value in enumerate(decoded.values)
+        if decoded.kinds[position].relative and isinstance(value, Immediate)
+    }
+
+
+def _zeros(data: bytes, offset: int) -> int:
+    end = offset
+    while end < len(data) and not data[end]:
+        end += 1
+    return end - offset
+
+
+def _rows(data: bytes, address: int) -> list[_Item]:
+    items = []
+    offset = 0
+    while offset < len(data):
+        size = max(_zeros(data, offset), _DATA_PER_LINE)
+        items.append(_Item(address + offset, data[offset : offset + size], None))
+        offset += size
+    return items
+
+
+def _data(data: bytes) -> str:
+    if not any(data):
+        return f".zero {len(data)}"
+    return ".byte " + ", ".join(f"{byte:#04x}" for byte in data)

@@ -1,0 +1,465 @@
+"""Link units into an image: resolve symbols, place sections, size branches and fill in addresses.
+
+Memory holds code, constants, constructor tables, data and zeroed data, then the heap and the stack.
+Branches start at their shortest and only grow, so placing them again and again comes to an end.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from isa.directives import fits_bytes, to_bytes
+from isa.formula import NUMBER, Addresses, Formula, FormulaError, calculate
+from isa.image import Image, Label, Line, Region, Segment, page_size
+from isa.model import Target
+from isa.source import Diagnostic, InputError, Location, error, suggest
+from isa.tokens import Sentence, symbol_name
+from isa.unit import (
+    ALIGN,
+    BRANCH,
+    FILL,
+    MAX_STORED,
+    NOTHING,
+    ORIGIN,
+    Fragment,
+    Section,
+    Symbol,
+    Unit,
+)
+
+MAX_ERRORS: Final = 100
+MAX_CHAIN: Final = 100  # of symbols that are defined by other symbols
+_PATIENT_ROUNDS: Final = 40  # after these, every branch takes its longest form
+_ROUNDS: Final = 60
+_ENTRY: Final = "_start"
+
+_OUTPUTS: Final = (".text", ".rodata", ".init_array", ".fini_array", ".data", ".bss")
+_TEXT: Final = 0
+_RODATA: Final = 1
+_INIT: Final = 2  # the first that is writable
+_FINI: Final = 3
+_DATA: Final = 4
+_BSS: Final = 5
+PROVIDED: Final = (
+    "__init_array_start", "__init_array_end", "__fini_array_start", "__fini_array_end",
+    "__bss_start", "__bss_end", "__heap_start", "__heap_end", "__stack_top",
+)  # fmt: skip
+
+
+def link(target: Target, units: list[Unit], base: int | None = None, entry: str = _ENTRY) -> Image:
+    """The program at `base`, or where the target's memory starts.
+
+    With no `entry` the image is bare: it is packed tightly, and needs no room for a stack.
+    """
+    return _Linker(target, units, target.memory.start if base is None else base, entry).run()
+
+
+class _Scope(Addresses):
+    """Symbols as one unit sees them."""
+
+    def __init__(self, linker: _Linker, unit: Unit) -> None:
+        self.linker = linker
+        self.unit = unit
+
+    def value(self, name: str) -> int:
+        symbol = self.unit.symbols.get(name)
+        if symbol is not None and symbol.sentence is not None and not symbol.exported():
+            return self.address(symbol)
+        found = self.linker.exported.get(name)
+        if found is not None:
+            return found[0].address(found[1])
+        if name in PROVIDED:
+            return self.linker.provided.get(name, 0)
+        return 0 if self.is_absent(name) else super().value(name)
+
+    def is_absent(self, name: str) -> bool:
+        symbol = self.unit.symbols.get(name)
+        return symbol is not None and symbol.binding == "weak" and name not in self.linker.exported
+
+    def address(self, symbol: Symbol) -> int:
+        fragment = symbol.fragment
+        if fragment is not None:
+            return fragment.address + symbol.offset
+        linker = self.linker
+        formula = symbol.formula
+        if formula is None:
+            return linker.commons[symbol.name].fragments[0].address
+        value = linker.computed.get(symbol)
+        if value is None:
+            if symbol in linker.chain:
+                raise FormulaError(f"'{symbol.name}' is defined in terms of itself")
+            if sum([1 + (it.formula or formula).depth for it in linker.chain]) > MAX_CHAIN:
+                raise FormulaError(f"definitions nest deeper than the limit of {MAX_CHAIN}")
+            linker.chain.append(symbol)
+            try:
+                value = linker.computed[symbol] = calculate(formula, self, 0)
+            finally:
+                linker.chain.pop()
+        return value
+
+
+def _output(section: Section) -> int:
+    if section.zeroed:
+        return _BSS
+    for number in (_INIT, _FINI):
+        if section.name.startswith(_OUTPUTS[number]):
+            return number
+    return _DATA if section.writable else _TEXT if section.executable else _RODATA
+
+
+def _priority(member: tuple[_Scope, Section]) -> int:
+    last = member[1].name.rsplit(".", 1)[-1]
+    return int(last) if last.isdecimal() and len(last) < 10 else 1 << 32
+
+
+def _strength(symbol: Symbol) -> int:
+    return 1 if symbol.common_align else 0 if symbol.binding == "weak" else 2
+
+
+def _round_up(value: int, boundary: int) -> int:
+    return value + -value % boundary
+
+
+def _end(fragment: Fragment) -> int:
+    return fragment.address + len(fragment.data) + fragment.tail_size
+
+
+class _Linker:
+    def __init__(self, target: Target, units: list[Unit], base: int, entry: str) -> None:
+        self.target = target
+        self.base = base
+        self.entry = entry
+        self.scopes = [_Scope(self, unit) for unit in units]
+        self.exported: dict[str, tuple[_Scope, Symbol]] = {}
+        self.commons: dict[str, Section] = {}
+        self.provided: dict[str, int] = {}
+        self.computed: dict[Symbol, int] = {}  # the values of formulas, in the current placement
+        self.chain: list[Symbol] = []
+        self.members: list[list[tuple[_Scope, Section]]] = [[] for _ in _OUTPUTS]
+        self.regions = [Region(name) for name in _OUTPUTS]
+        self.diagnostics: list[Diagnostic] = []
+        self.where = Location(units[0].file_name if len(units) == 1 else "")
+
+        memory = target.memory
+        inside = memory.start <= base < memory.start + memory.size
+        self.top = min((memory.start if inside else base) + memory.size, 1 << target.word)
+        self.stack_align = 16 if target.word > 16 else 2
+        if target.abi is not None:
+            self.stack_align = max(self.stack_align, target.abi.stack_align)
+
+    def run(self) -> Image:
+        self._resolve()
+        self._check()
+        self._gather()
+        self._relax()
+        self._check_room()
+        image = self._image()
+        self._check()
+        return image
+
+    def _report(self, sentence: Sentence | None, message: str, position: int = 0) -> None:
+        if len(self.diagnostics) < MAX_ERRORS:
+            where = self.where if sentence is None else sentence.where(position)
+            self.diagnostics.append(Diagnostic(where, message))
+
+    def _check(self) -> None:
+        if self.diagnostics:
+            raise InputError(self.diagnostics)
+
+    def _resolve(self) -> None:
+        for scope in self.scopes:
+            for name in scope.unit.defined:
+                symbol = scope.unit.symbols[name]
+                other = self.exported.get(name)
+                if other is None or _strength(symbol) > _strength(other[1]):
+                    self.exported[name] = (scope, symbol)
+                elif _strength(symbol) == 2:
+                    message = f"duplicate symbol '{name}', first defined at {other[1].where()}"
+                    self._report(symbol.sentence, message)
+        for scope in self.scopes:
+            for name in scope.unit.undefined:
+                if name not in self.exported and name not in PROVIDED:
+                    self._undefined(scope.unit, name)
+        if self.entry and self._entry() is None:
+            self._report(None, f"there is no entry point: define '{self.entry}'")
+
+    def _undefined(self, unit: Unit, name: str) -> None:
+        if len(self.diagnostics) >= MAX_ERRORS:
+            return
+        own = [it for it, symbol in unit.symbols.items() if symbol.sentence and "\0" not in it]
+        hint = suggest(name, [*self.exported, *own][:2000])
+        for scope in self.scopes:
+            hidden = scope.unit.symbols.get(name)
+            if hidden is not None and hidden.sentence is not None and not name.startswith(".L"):
+                hint = f"; the one at {hidden.where()} is not global"
+        sentence = unit.references[name]
+        names = [symbol_name(token) for token in sentence.tokens]
+        position = names.index(name) if name in names else 0
+        self._report(sentence, f"undefined symbol '{name}'{hint}", position)
+
+    def _entry(self) -> tuple[_Scope, Symbol] | None:
+        name = self.entry or _ENTRY
+        found = self.exported.get(name)
+        for scope in self.scopes:
+            symbol = scope.unit.symbols.get(name)
+            if found is None and symbol is not None and symbol.sentence is not None:
+                found = (scope, symbol)
+        return found
+
+    def _gather(self) -> None:
+        entry = self._entry() if self.entry else None
+        opening = None if entry is None or entry[1].fragment is None else entry[1].fragment.section
+        for scope in self.scopes:
+            for section in scope.unit.sections.values():
+                members = self.members[_output(section)]
+                if section.loaded:  # the entry comes first, for machines that start at the base
+                    members.insert(0 if section is opening else len(members), (scope, section))
+                for fragment in section.fragments:
+                    fragment.chosen = fragment.tail_size = 0
+                    if fragment.tail == BRANCH:
+                        fragment.tail_size = fragment.options[0].size
+                    elif fragment.tail == FILL and fragment.amount.kind == NUMBER:
+                        fragment.tail_size = fragment.amount.value * len(fragment.pattern)
+            for name in scope.unit.defined:
+                symbol = scope.unit.symbols[name]
+                if symbol.common_align and self.exported[name][1].common_align:
+                    self._common(scope, symbol)
+        self.members[_INIT].sort(key=_priority)
+        self.members[_FINI].sort(key=_priority)
+
+    def _common(self, scope: _Scope, symbol: Symbol) -> None:
+        block = self.commons.get(symbol.name)
+        if block is None:
+            block = self.commons[symbol.name] = Section(".bss", "aw", True)
+            self.members[_BSS].append((scope, block))
+        block.align = max(block.align, symbol.common_align)
+        block.fragments[0].tail_size = max(block.fragments[0].tail_size, symbol.common_size)
+
+    def _relax(self) -> None:
+        open_ended: list[tuple[_Scope, Fragment]] = []
+        for members in self.members:
+            for scope, section in members:
+                for fragment in section.fragments:
+                    if fragment.tail in (BRANCH, ORIGIN) or fragment.amount.kind != NUMBER:
+                        open_ended.append((scope, fragment))
+        moved: Fragment | None = None
+        for count in range(_ROUNDS):
+            self._place()
+            moved = None
+            for scope, fragment in open_ended:
+                if self._resize(scope, fragment, count == _PATIENT_ROUNDS):
+                    moved = fragment
+            if moved is None:
+                return
+        assert moved is not None
+        self._report(moved.sentence, "the size of this depends on itself, and never settles")
+        self._check()
+
+    def _resize(self, scope: _Scope, fragment: Fragment, longest: bool) -> bool:
+        """Fit a tail to the current placement, and say whether its size changed."""
+        before = fragment.tail_size
+        here = fragment.address + len(fragment.data)
+        if fragment.tail == BRANCH:
+            while fragment.chosen + 1 < len(fragment.options):
+                try:
+                    fragment.options[fragment.chosen].encode(self.target, scope, here)
+                    if not longest:
+                        break
+                except FormulaError:
+                    pass
+                fragment.chosen += 1
+            fragment.tail_size = fragment.options[fragment.chosen].size
+            return fragment.tail_size != before
+        try:
+            size = self._gap(scope, fragment)
+        except FormulaError:
+            size = 0  # reported if it is still so at the end
+        if fragment.tail == ORIGIN:
+            wanted = here + size - fragment.section.fragments[0].address
+            changed = wanted != fragment.chosen
+            fragment.chosen = wanted
+            return changed
+        fragment.tail_size = max(size, 0)
+        return fragment.tail_size != before
+
+    def _gap(self, scope: _Scope, fragment: Fragment) -> int:
+        amount = calculate(fragment.amount, scope, 0)
+        if fragment.tail == FILL:
+            return amount * len(fragment.pattern)
+        if not scope.unit.is_address(fragment.amount):
+            amount += fragment.section.fragments[0].address
+        return amount - fragment.address - len(fragment.data)
+
+    def _place(self) -> None:
+        self.computed = {}
+        address = self.base
+        for number in range(len(_OUTPUTS)):
+            if number == _INIT and self.entry:
+                address = _round_up(address + page_size(self.target), self.stack_align)
+            region = self.regions[number]
+            region.address = -1
+            for member in self.members[number]:
+                section = member[1]
+                start = address = _round_up(address, section.align)
+                if region.address < 0:
+                    region.address = start
+                    region.align = section.align
+                for fragment in section.fragments:
+                    fragment.address = address
+                    address += len(fragment.data)
+                    if fragment.tail == ALIGN:
+                        gap = -address % fragment.amount.value
+                        fragment.tail_size = gap if gap <= fragment.most else 0
+                    elif fragment.tail == ORIGIN:  # `chosen` is the offset that it asks for
+                        fragment.tail_size = max(start + fragment.chosen - address, 0)
+                    address += fragment.tail_size
+            if region.address < 0:
+                region.address = address
+            region.size = address - region.address
+        for number in (_INIT, _FINI, _BSS):
+            region = self.regions[number]
+            self.provided[f"__{region.name[1:]}_start"] = region.address
+            self.provided[f"__{region.name[1:]}_end"] = region.address + region.size
+        top = min(self.top, (1 << self.target.word) - 1)  # so that its address fits in a word
+        top -= top % self.stack_align
+        self.provided["__heap_start"] = heap = _round_up(address, self.stack_align)
+        self.provided["__heap_end"] = max(heap, top - self.target.memory.stack_size)
+        self.provided["__stack_top"] = top
+
+    def _check_room(self) -> None:
+        end = self.provided["__bss_end"]
+        used = end - self.base
+        stack = self.target.memory.stack_size
+        if self.entry and self.target.memory.size and end + stack > self.top:
+            sizes = ", ".join([f"{it.name} {it.size}" for it in self.regions if it.size])
+            raise error(
+                self.where,
+                f"the program does not fit in memory: it needs {used} bytes ({sizes}) and "
+                f"{stack} of stack, but there are {self.top - self.base} from {self.base:#x}; "
+                "raise the target's memory size",
+            )
+        if self.base < 0 or end > 1 << self.target.word:
+            space = f"the {self.target.word}-bit address space"
+            raise error(self.where, f"{used} bytes at {self.base:#x} do not fit in {space}")
+        if self.regions[_BSS].address - self.base > MAX_STORED:
+            limit = f"the limit of {MAX_STORED >> 20} MiB"
+            raise error(self.where, f"the program's code and data are larger than {limit}")
+
+    def _image(self) -> Image:
+        image = Image([], self.base)
+        for number in range(len(_OUTPUTS)):
+            region = self.regions[number]
+            region.writable = number >= _INIT
+            region.zeroed = number == _BSS
+            region.executable = any([member[1].executable for member in self.members[number]])
+            if region.size:
+                image.regions.append(region)
+        rodata = self.regions[_RODATA]
+        code = self._contents(self.base, _TEXT, _INIT)
+        if code:
+            image.segments.append(Segment(self.base, code, 0, False, True))
+        start = self.regions[_INIT].address if self.entry else rodata.address + rodata.size
+        end = max(self.provided["__bss_end"], self.top if self.entry else 0)
+        data = self._contents(start, _INIT, len(_OUTPUTS))
+        if end > start:
+            runs = self.regions[_DATA].executable
+            image.segments.append(Segment(start, data, end - start, True, runs))
+        for scope in self.scopes:
+            self._add_labels(image, scope)
+            for item in scope.unit.listing:
+                if item.first.section.loaded:
+                    address = item.first.address + item.start
+                    size = item.last.address + item.end - address
+                    image.lines.append(Line(address, size, item.text))
+        for name, value in self.provided.items():
+            if name not in self.exported and (self.entry or self._is_used(name)):
+                label = Label(name, value)
+                label.binding = "global"
+                image.add_label(label)
+        entry = self._entry()
+        if entry is not None and not self.diagnostics:
+            image.entry = entry[0].address(entry[1]) % (1 << self.target.word)
+        return image
+
+    def _is_used(self, name: str) -> bool:
+        return any([name in scope.unit.references for scope in self.scopes])
+
+    def _contents(self, start: int, first: int, last: int) -> bytes:
+        data = bytearray()
+        for number in range(first, last):
+            for scope, section in self.members[number]:
+                for fragment in section.fragments:
+                    if section.zeroed:
+                        self._check_gap(scope, fragment)
+                    elif _end(fragment) > fragment.address or fragment.tail != NOTHING:
+                        data.extend(bytes(fragment.address - start - len(data)))
+                        data.extend(self._fixed(scope, fragment))
+                        data.extend(self._tail(scope, fragment))
+        return bytes(data)
+
+    def _fixed(self, scope: _Scope, fragment: Fragment) -> bytearray:
+        data = bytearray(fragment.data)
+        for fixup in fragment.fixups:
+            here = fragment.address + fixup.offset
+            try:
+                if fixup.option is not None:
+                    patch = fixup.option.encode(self.target, scope, here)
+                else:
+                    assert fixup.formula is not None
+                    value = calculate(fixup.formula, scope, here)
+                    if not fits_bytes(value, fixup.size):
+                        raise FormulaError(f"{value} does not fit in {8 * fixup.size} bits")
+                    patch = to_bytes(self.target, value, fixup.size)
+                data[fixup.offset : fixup.offset + fixup.size] = patch
+            except FormulaError as failure:
+                self._report(fixup.sentence, str(failure))
+        return data
+
+    def _tail(self, scope: _Scope, fragment: Fragment) -> bytes:
+        size = fragment.tail_size
+        if fragment.tail != BRANCH:
+            self._check_gap(scope, fragment)
+            pattern = fragment.pattern
+            return bytes(size % len(pattern)) + pattern * (size // len(pattern))
+        try:
+            here = fragment.address + len(fragment.data)
+            return fragment.options[fragment.chosen].encode(self.target, scope, here)
+        except FormulaError as failure:
+            self._report(fragment.sentence, str(failure))
+            return bytes(size)
+
+    def _check_gap(self, scope: _Scope, fragment: Fragment) -> None:
+        try:
+            size = self._gap(scope, fragment) if fragment.tail in (FILL, ORIGIN) else 0
+            if size < 0:
+                raise FormulaError(f"this would go back by {-size} bytes")
+        except FormulaError as failure:
+            self._report(fragment.sentence, str(failure))
+
+    def _add_labels(self, image: Image, scope: _Scope) -> None:
+        for name, symbol in scope.unit.symbols.items():
+            if symbol.sentence is None or (
+                symbol.exported() and self.exported[name][1] is not symbol
+            ):
+                continue
+            if name.startswith(".L") and not symbol.exported() and symbol.formula is None:
+                continue
+            try:
+                label = Label(name, scope.address(symbol) % (1 << self.target.word))
+                label.size = calculate(symbol.size or Formula(), scope, 0) % (1 << self.target.word)
+            except FormulaError as failure:
+                self._report(symbol.sentence, str(failure))
+                continue
+            label.kind = symbol.kind
+            label.binding = symbol.binding or "local"
+            if symbol.fragment is not None:
+                if not symbol.fragment.section.loaded:
+                    continue
+                region = self.regions[_output(symbol.fragment.section)]
+                label.region = region if region.size else None
+            elif symbol.formula is None or scope.unit.is_address(symbol.formula):
+                for region in image.regions:
+                    if 0 <= label.address - region.address < region.size:
+                        label.region = region
+            if symbol.exported() or not name.startswith(".L"):
+                image.add_label(label)

@@ -1,0 +1,310 @@
+"""The stream of statements, with macros, repeats, conditions and included files expanded.
+
+A label comes out as a statement of its own. Expansion uses a stack and no recursion, and all of it
+counts against one limit.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import Final
+
+from isa.packet_text import cut_at_braces
+from isa.source import Location, error, read_text
+from isa.tokens import Lexer, Sentence, is_string, is_word, string_bytes, symbol_name
+
+MAX_DEPTH: Final = 64
+MAX_EXPANDED: Final = 300_000  # statements
+MAX_EXPANDED_TEXT: Final = 16 << 20
+
+_PARAMETER: Final = re.compile(r"(\w+)(?:\s*:\s*(req|vararg))?(?:\s*=\s*([^,\s]*))?")
+_ARGUMENT: Final = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'.'|[^,()\[\]{}])++|.""")
+_KEYWORD: Final = re.compile(r"(\w+)\s*=(?!=)\s*(.*)")
+_ESCAPE: Final = re.compile(r"\\(\(\)|@|\w+)")
+_REPEATS: Final = (".rept", ".irp")
+_TESTS: Final = (".if", ".ifdef", ".ifndef", ".ifeq", ".ifne", ".ifb", ".ifnb")
+_OWN: Final = (
+    *_REPEATS, *_TESTS, ".macro", ".purgem", ".else", ".elseif", ".endif", ".endm", ".endr",
+    ".include", ".end",
+)  # fmt: skip
+DIRECTIVES: Final = frozenset(_OWN)
+
+
+class _Macro:
+    def __init__(self, body: list[str]) -> None:
+        self.body = body
+        self.defaults: dict[str, str] = {}  # every parameter, in order
+        self.required: list[str] = []
+        self.variadic = False
+
+
+class Stream:
+    def __init__(
+        self,
+        text: str,
+        file_name: str,
+        comment: str,
+        has_colon: Callable[[list[str]], bool],
+        constant: Callable[[Sentence], int],
+        is_defined: Callable[[str], bool],
+    ) -> None:
+        self._lines = text.split("\n")
+        self._done = 0
+        self._file_name = file_name
+        self._lexer = Lexer(comment)
+        self._has_colon = has_colon
+        self._constant = constant  # of the expression that follows a directive
+        self._is_defined = is_defined
+        self._pending: list[Sentence] = []  # next last
+        self._macros: dict[str, _Macro] = {}
+        self._conditions: list[Sentence] = []
+        self._expanded = 0
+        self._expanded_text = 0
+        self._calls = 0
+        self.packets = False  # whether a brace is a statement
+
+    def next(self) -> Sentence | None:
+        """The next statement. After an InputError, it can be asked again."""
+        while True:
+            sentence = self._raw()
+            if sentence is None:
+                self._check_closed()
+                return None
+            word = sentence.tokens[0].lower()
+            if (word not in DIRECTIVES and word not in self._macros) or is_label(sentence):
+                return sentence
+            if word in DIRECTIVES:
+                self._directive(word, sentence)
+            else:
+                self._call(self._macros[word], sentence)
+
+    def _check_closed(self) -> None:
+        comment = self._lexer.open_comment
+        if comment is not None:
+            self._lexer.open_comment = None
+            raise error(comment, "this comment is never closed")
+        if self._conditions:
+            raise self._conditions.pop().error(0, "this has no .endif")
+
+    def _raw(self) -> Sentence | None:
+        while not self._pending:
+            if self._done == len(self._lines):
+                return None
+            self._done += 1
+            line = Location(self._file_name, self._done, 0, self._lines[self._done - 1])
+            self._pending = self._split(line, 0)
+            self._pending.reverse()
+        return self._pending.pop()
+
+    def _split(self, line: Location, depth: int) -> list[Sentence]:
+        found: list[Sentence] = []
+        sentences = self._lexer.sentences(line)
+        for sentence in cut_at_braces(sentences) if self.packets else sentences:
+            sentence.depth = depth
+            tokens = sentence.tokens
+            start = 0
+            while start + 2 < len(tokens) and tokens[start + 1] == ":":
+                if not _may_label(tokens[start]) or self._has_colon(tokens[start : start + 3]):
+                    break
+                found.append(Sentence(tokens[start : start + 2], line, sentence.first + start))
+                start += 2
+            found.append(sentence.rest(start) if start else sentence)
+        return found
+
+    def _stop(self) -> None:
+        self._done = len(self._lines)
+        self._pending = []
+        self._conditions = []
+
+    def _allow(self, origin: Sentence, statements: int, characters: int) -> None:
+        self._expanded += statements
+        self._expanded_text += characters
+        if origin.depth >= MAX_DEPTH:
+            message = f"macros, repeats and includes nest deeper than the limit of {MAX_DEPTH}"
+        elif self._expanded > MAX_EXPANDED:
+            message = f"this expands past the limit of {MAX_EXPANDED} statements"
+        elif self._expanded_text > MAX_EXPANDED_TEXT:
+            message = f"this expands past the limit of {MAX_EXPANDED_TEXT >> 20} MiB of text"
+        else:
+            return
+        self._stop()
+        raise origin.error(0, message)
+
+    def _push(self, lines: list[Location], origin: Sentence) -> None:
+        self._allow(origin, len(lines) + 1, 0)
+        sentences = [it for line in lines for it in self._split(line, origin.depth + 1)]
+        self._pending.extend(sentences[::-1])
+
+    def _directive(self, word: str, sentence: Sentence) -> None:
+        if word in _TESTS:
+            self._conditions.append(sentence)
+            if not self._test(word, sentence):
+                self._skip_arm(True)
+        elif word in (".else", ".elseif", ".endif"):
+            if not self._conditions:
+                raise sentence.error(0, f"{word} without .if")
+            if word == ".endif":
+                self._conditions.pop()
+            else:
+                self._skip_arm(False)
+        elif word == ".macro":
+            self._define(sentence)
+        elif word == ".purgem":
+            self._macros.pop(sentence.tokens[-1].lower(), None)
+        elif word in _REPEATS:
+            self._repeat(word, sentence)
+        elif word == ".include":
+            self._include(sentence)
+        elif word == ".end":
+            self._stop()
+        else:
+            raise sentence.error(0, f"{word} without {'.macro' if word == '.endm' else '.rept'}")
+
+    def _test(self, word: str, sentence: Sentence) -> bool:
+        if word in (".ifb", ".ifnb"):
+            return (len(sentence.tokens) == 1) == (word == ".ifb")
+        if word in (".ifdef", ".ifndef"):
+            if len(sentence.tokens) != 2:
+                raise sentence.error(1, "expected one symbol")
+            return self._is_defined(symbol_name(sentence.tokens[1])) == (word == ".ifdef")
+        return (self._constant(sentence) == 0) == (word == ".ifeq")
+
+    def _skip_arm(self, wanted: bool) -> None:
+        """Go on after the `.endif`, or if an arm is still wanted, at the first that holds."""
+        depth = 0
+        while True:
+            sentence = self._raw()
+            if sentence is None:
+                return
+            word = sentence.tokens[0].lower()
+            if word == ".endif" and depth == 0:
+                self._conditions.pop()
+                return
+            if wanted and depth == 0:
+                if word == ".else" or (word == ".elseif" and self._constant(sentence)):
+                    return
+            depth += int(word in _TESTS) - int(word == ".endif")
+
+    def _body(self, opening: Sentence, openers: tuple[str, ...], closer: str) -> list[Sentence]:
+        body: list[Sentence] = []
+        depth = 0
+        while True:
+            sentence = self._raw()
+            if sentence is None:
+                raise opening.error(0, f"this has no {closer}")
+            word = sentence.tokens[0].lower()
+            depth += int(word in openers) - int(word == closer)
+            if depth < 0:
+                return body
+            body.append(sentence)
+
+    def _define(self, sentence: Sentence) -> None:
+        macro = _Macro([it.text() for it in self._body(sentence, (".macro",), ".endm")])
+        if len(sentence.tokens) < 2 or not is_word(sentence.tokens[1]):
+            raise sentence.error(1, "expected the macro's name")
+        for name, qualifier, default in _PARAMETER.findall(sentence.rest(2).text()):
+            macro.defaults[name] = default
+            macro.variadic = qualifier == "vararg"
+            if qualifier == "req":
+                macro.required.append(name)
+        self._macros[sentence.tokens[1].lower()] = macro
+
+    def _call(self, macro: _Macro, sentence: Sentence) -> None:
+        values = dict(macro.defaults)
+        names = list(values)
+        arguments = _arguments(sentence.rest(1).text())
+        if macro.variadic and len(arguments) > len(names):
+            arguments[len(names) - 1 :] = [", ".join(arguments[len(names) - 1 :])]
+        if len(arguments) > len(names):
+            raise sentence.error(1, f"the macro takes {len(names)} arguments, not {len(arguments)}")
+        for number in range(len(arguments)):
+            keyword = _KEYWORD.fullmatch(arguments[number])
+            if keyword is not None and keyword[1] in values:
+                values[keyword[1]] = keyword[2]
+            elif arguments[number]:
+                values[names[number]] = arguments[number]
+        for name in macro.required:
+            if not values[name]:
+                raise sentence.error(0, f"the macro needs a value for '{name}'")
+        self._push(self._substituted(macro.body, values, sentence), sentence)
+
+    def _substituted(
+        self, body: list[str], values: dict[str, str], origin: Sentence
+    ) -> list[Location]:
+        """Lines that show their own text, and the place of the statement that made them."""
+        values["()"] = ""
+        values["@"] = str(self._calls)
+        self._calls += 1
+        lines: list[Location] = []
+        for text in body:
+            parts: list[str] = _ESCAPE.split(text)
+            for number in range(1, len(parts), 2):
+                parts[number] = values.get(parts[number], "\\" + parts[number])
+            self._allow(origin, 0, sum([len(part) for part in parts]))
+            lines.append(Location(origin.line.file, origin.line.line, 0, "".join(parts)))
+        return lines
+
+    def _repeat(self, word: str, sentence: Sentence) -> None:
+        body = self._body(sentence, _REPEATS, ".endr")
+        if word == ".irp":
+            arguments = _arguments(sentence.rest(1).text())
+            if not arguments:
+                raise sentence.error(1, "expected a name, and then its values")
+            self._allow(sentence, len(body) * len(arguments), 0)
+            texts = [it.text() for it in body]
+            lines: list[Location] = []
+            for value in arguments[1:]:
+                lines.extend(self._substituted(texts, {arguments[0]: value}, sentence))
+            self._push(lines, sentence)
+            return
+        count = self._constant(sentence)
+        if count < 0:
+            raise sentence.error(1, f"the count is negative: {count}")
+        self._allow(sentence, len(body) * count, sum([len(it.tokens) for it in body]) * count)
+        for _ in range(count if body else 0):
+            for original in body[::-1]:
+                copy = original.rest(0)
+                copy.depth = sentence.depth + 1
+                self._pending.append(copy)
+
+    def _include(self, sentence: Sentence) -> None:
+        path = named_file(sentence)
+        text = read_text(path, MAX_EXPANDED_TEXT)
+        self._allow(sentence, text.count("\n"), len(text))
+        lines = text.split("\n")
+        self._push([Location(path, i + 1, 0, lines[i]) for i in range(len(lines))], sentence)
+
+
+def named_file(sentence: Sentence) -> str:
+    """The file that a directive names, beside the file that holds the directive."""
+    if len(sentence.tokens) != 2 or not is_string(sentence.tokens[1]):
+        raise sentence.error(1, "expected a file name in quotes")
+    name = string_bytes(sentence.tokens[1]).decode("utf-8", "surrogateescape")
+    path = os.path.join(os.path.dirname(sentence.line.file), name)
+    if not os.path.isfile(path):
+        raise sentence.error(1, f"there is no file {path!r}")
+    return path
+
+
+def _may_label(token: str) -> bool:
+    return token.isdigit() or symbol_name(token) != ""
+
+
+def is_label(sentence: Sentence) -> bool:
+    tokens = sentence.tokens
+    return len(tokens) == 2 and tokens[1] == ":" and _may_label(tokens[0])
+
+
+def _arguments(text: str) -> list[str]:
+    """Text cut at the commas that no bracket or quote encloses."""
+    arguments: list[list[str]] = [[]]
+    depth = 0
+    for part in _ARGUMENT.findall(text):
+        depth += int(part in "([{") - int(part in ")]}")
+        if part == "," and depth <= 0:
+            arguments.append([])
+        else:
+            arguments[-1].append(part)
+    return ["".join(parts).strip() for parts in arguments] if text else []

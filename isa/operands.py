@@ -1,0 +1,329 @@
+"""Read one operand of a statement, in each way that a slot allows."""
+
+from __future__ import annotations
+
+import struct
+from typing import Final
+
+from isa import ops
+from isa.expr import Expr, binary, const, make, resize, select, substitute, truth, var
+from isa.formula import APPLY, BINARY, NUMBER, SYMBOL, Formula, FormulaError, FormulaReader
+from isa.model import Immediate, Operator, RegisterClass, Target, Value
+from isa.templates import ANYTHING, IMMEDIATE, LIST, REGISTER, Form, Names, Slot
+from isa.tokens import is_word, join, symbol_name
+
+_GLUED_TOKENS: Final = 8  # how far an operand may run before the text that is glued to its end
+_FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
+_OPERATIONS: Final = {
+    "+": ops.ADD, "-": ops.SUB, "*": ops.MUL, "/": ops.UDIV, "%": ops.UREM, "&": ops.AND,
+    "|": ops.OR, "^": ops.XOR, "<<": ops.SHL, ">>": ops.LSHR, "==": ops.EQ, "!=": ops.NE,
+    "<": ops.ULT, "<=": ops.ULE, ">": ops.ULT, ">=": ops.ULE, "&&": ops.AND, "||": ops.OR,
+}  # fmt: skip
+
+
+class Written(Immediate):
+    """An immediate as it stood in the text."""
+
+    def __init__(self, value: int = 0) -> None:
+        super().__init__(value)
+        self.formula: Formula | None = None  # None for a plain number
+        self.before = ""  # the text around it, which may ask for one kind and not another
+        self.after = ""
+
+
+class Placeholder(Value):
+    """`%name`, `%name:class`, `A<-B`, `$name` or `${expr}`, for the caller to give a meaning."""
+
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+        self.bare = True  # whether it stands for its kind's `before` and `after` too
+        self.loose = False  # it is bare where every kind has such text
+
+
+class Span(Value):
+    """The tokens that an alias's operand caught."""
+
+    def __init__(self, tokens: list[str]) -> None:
+        self.tokens = tokens
+
+
+def written(formula: Formula, width: int) -> Written:
+    """A formula as an operand. What no declared operator describes gets a nameless one."""
+    if formula.kind == NUMBER:
+        if not -(1 << width - 1) <= formula.value < 1 << width:
+            raise FormulaError(f"{formula.value} does not fit in {width} bits")
+        return Written(ops.signed(formula.value, width))
+    value = Written()
+    value.formula = inner = formula
+    if formula.operator is not None:
+        value.operator = formula.operator
+        inner = formula.args[0]
+    if inner.kind == SYMBOL or inner.kind == NUMBER:
+        value.symbol = inner.name
+        value.value = inner.value
+    else:
+        value.operator = value.operator or Operator()
+        value.symbol = (inner.symbols() or ["."])[0]
+    return value
+
+
+def _tree(formula: Formula, word: int) -> Expr:
+    """A formula of one symbol, as an operator's value."""
+    if formula.kind == NUMBER:
+        return const(formula.value, word)
+    if formula.kind == SYMBOL:
+        return binary(ops.ADD, var(0, word), const(formula.value, word))
+    args = [_tree(arg, word) for arg in formula.args]
+    if formula.kind == APPLY:
+        assert formula.expr is not None
+        return substitute(formula.expr, {var(i, word): args[i] for i in range(len(args))})
+    if formula.kind != BINARY:
+        return select(truth(args[0]), args[1], args[2])
+    if formula.name in ("&&", "||"):
+        return resize(make(_OPERATIONS[formula.name], 1, [truth(args[0]), truth(args[1])]), word)
+    if formula.name in (">", ">="):
+        args.reverse()
+    return resize(binary(_OPERATIONS[formula.name], args[0], args[1]), word)
+
+
+class OperandReader:
+    """Gives each reading of an operand as a value and the position after it."""
+
+    def __init__(self, target: Target, registers: Names) -> None:
+        self.target = target
+        self.formulas = FormulaReader(target)
+        self.placeholders = False
+        self.complaint = ""  # about a value that was well spelt and could not be used ...
+        self.complaint_at = -1  # ... and its position
+        self._registers = registers
+        self._classes = {group.name for group in target.classes}
+
+    def read(
+        self, slot: Slot, tokens: list[str], lower: list[str], start: int
+    ) -> list[tuple[Value, int]]:
+        found: list[tuple[Value, int]] = []
+        for form in slot.forms:
+            position = _skip(form.lead, lower, start)
+            if position < 0:
+                continue
+            if form.prefix or form.suffix:
+                readings = self._glued(slot, form, tokens, lower, position)
+            else:
+                readings = self._core(slot, form, tokens, lower, position)
+            for value, end in readings:
+                end = _skip(form.trail, lower, end)
+                if end >= 0 and not _ends_at(found, end):
+                    if isinstance(value, Written):
+                        value.before = form.before
+                        value.after = form.after
+                    elif isinstance(value, Placeholder):
+                        value.bare = not form.before and not form.after
+                    found.append((value, end))
+        if not found and start < len(tokens):
+            self._undecorated(slot, tokens, lower, start, found)
+        if slot.omitted is not None:
+            found.append((Written(ops.signed(slot.omitted, slot.width)), start))
+        return found
+
+    def _undecorated(
+        self,
+        slot: Slot,
+        tokens: list[str],
+        lower: list[str],
+        start: int,
+        found: list[tuple[Value, int]],
+    ) -> None:
+        """A relocation operator or a placeholder shows what it is without its kind's text."""
+        for form in slot.forms:
+            if found or not (form.before or form.after):
+                continue
+            for value, end in self._core(slot, form, tokens, lower, start):
+                if isinstance(value, Placeholder):
+                    value.loose = True
+                    found.append((value, end))
+                elif isinstance(value, Written) and self.formulas.opens_operator(lower, start):
+                    found.append((value, end))
+
+    def _glued(
+        self, slot: Slot, form: Form, tokens: list[str], lower: list[str], start: int
+    ) -> list[tuple[Value, int]]:
+        """An operand that shares its first or last token with the template's text."""
+        found: list[tuple[Value, int]] = []
+        if start >= len(tokens) or not lower[start].startswith(form.prefix):
+            return found
+        for end in range(start + 1, min(start + _GLUED_TOKENS, len(tokens)) + 1):
+            inner = tokens[start:end]
+            inner[0] = inner[0][len(form.prefix) :]
+            if inner[-1].lower().endswith(form.suffix):
+                inner[-1] = inner[-1][: len(inner[-1]) - len(form.suffix)]
+                inner = [token for token in inner if token]
+                if form.sort == ANYTHING:
+                    found.append((Span(inner), end))
+                    continue
+                if not inner and form.spellings is not None and "" in form.spellings.numbers:
+                    found.append((Written(form.spellings.numbers[""]), end))
+                for value, stop in self._core(slot, form, inner, [t.lower() for t in inner], 0):
+                    named = isinstance(value, Immediate) and value.symbol
+                    if stop == len(inner) and not (named and form.spellings is not None):
+                        found.append((value, end))
+        return found
+
+    def _core(
+        self, slot: Slot, form: Form, tokens: list[str], lower: list[str], start: int
+    ) -> list[tuple[Value, int]]:
+        found: list[tuple[Value, int]] = []
+        if form.sort == ANYTHING:
+            return _spans(slot, form, tokens, lower, start)
+        if form.sort == REGISTER:
+            for index, end in self._registers.find(lower, start):
+                found.append((self.target.registers[index], end))
+        elif form.sort == LIST:
+            assert form.listed is not None
+            self._register_list(form.listed, lower, start, found)
+        elif form.spellings is not None:
+            for number, end in form.spellings.find(lower, start):
+                found.append((Written(ops.signed(number, slot.width)), end))
+        if self.placeholders:
+            end = self._placeholder(tokens, lower, start)
+            if end > start:
+                if form.sort == IMMEDIATE and tokens[start] == "%":
+                    found.extend(_displaced(tokens, start, end))
+                found.append((Placeholder("".join(tokens[start:end])), end))
+                return found
+        if form.sort == IMMEDIATE and start < len(tokens):
+            try:
+                self._number(slot, form, tokens, start, found)
+            except FormulaError as failure:
+                self.complaint = str(failure)
+                self.complaint_at = start
+        return found
+
+    def _number(
+        self, slot: Slot, form: Form, tokens: list[str], start: int, found: list[tuple[Value, int]]
+    ) -> None:
+        formula = self.formulas.read(tokens, start, len(tokens), False, slot.negated)
+        if formula is None:
+            if form.floats and slot.width in _FLOAT_FORMATS:
+                _fraction(tokens, start, slot.width, found)
+            return
+        end = self.formulas.end
+        found.append((self._written(formula, slot.width, tokens, start, end), end))
+        # The template may go on with a token that an expression would swallow.
+        for stop in range(start + 1, min(end, start + 2 * _GLUED_TOKENS)):
+            if tokens[stop] in slot.node.words or tokens[stop] in form.trail:
+                formula = self.formulas.read(tokens, start, stop, False, slot.negated)
+                if formula is not None and self.formulas.end == stop:
+                    found.append((self._written(formula, slot.width, tokens, start, stop), stop))
+
+    def _written(
+        self, formula: Formula, width: int, tokens: list[str], start: int, end: int
+    ) -> Written:
+        value = written(formula, width)
+        operator = value.operator
+        if self.placeholders and operator is not None and formula.depth > int(bool(operator.name)):
+            # Machine IR has no formulas, so the operator must carry the rest of the text.
+            places = [at for at in range(start, end) if symbol_name(tokens[at]) == value.symbol]
+            if len(formula.symbols()) != 1 or not places:
+                raise FormulaError("an operand here may name only one symbol")
+            before, after = join(tokens[start : places[0]]), join(tokens[places[0] + 1 : end])
+            value.operator = Operator("", before, after)
+            value.operator.value = _tree(formula, self.target.word)
+        return value
+
+    def _register_list(
+        self, group: RegisterClass, lower: list[str], start: int, found: list[tuple[Value, int]]
+    ) -> None:
+        places = {group.registers[bit].index: bit for bit in range(len(group.registers))}
+        bits = 0
+        while True:
+            first = last = self._registers.find(lower, start)
+            if first and _skip(["-"], lower, first[-1][1]) > 0:
+                last = self._registers.find(lower, first[-1][1] + 1)
+            if not last:
+                return
+            low, high = places.get(first[-1][0], -1), places.get(last[-1][0], -1)
+            if not 0 <= low <= high:
+                self.complaint = f"a list names registers of class '{group.name}', ranges upwards"
+                self.complaint_at = start
+                return
+            bits |= (2 << high) - (1 << low)
+            found.append((Written(bits), last[-1][1]))
+            start = _skip([","], lower, last[-1][1])
+            if start < 0:
+                return
+
+    def _placeholder(self, tokens: list[str], lower: list[str], start: int) -> int:
+        """Where the placeholder at a position ends; no further on if there is none."""
+        physical = self._registers.find(lower, start)
+        end = physical[-1][1] if physical else self._name(tokens, lower, start)
+        if end > start and _skip(["<", "-"], lower, end) > 0:
+            second = self._registers.find(lower, end + 2)
+            stop = second[-1][1] if second else self._name(tokens, lower, end + 2)
+            if stop > end + 2:
+                return stop
+        return start if physical else end
+
+    def _name(self, tokens: list[str], lower: list[str], start: int) -> int:
+        if start >= len(tokens):
+            return start
+        if tokens[start][0] == "$" and len(tokens[start]) > 1:
+            return start + 1
+        if tokens[start] != "%" or start + 1 == len(tokens) or not is_word(tokens[start + 1]):
+            return start
+        if self.formulas.opens_operator(lower, start):
+            return start
+        typed = start + 3 < len(tokens) and tokens[start + 2] == ":"
+        return start + 4 if typed and tokens[start + 3] in self._classes else start + 2
+
+
+def _displaced(tokens: list[str], start: int, end: int) -> list[tuple[Value, int]]:
+    """`%name+8`, as for a place within a frame slot."""
+    if end + 1 < len(tokens) and tokens[end] in "+-" and tokens[end + 1].isdigit():
+        return [(Placeholder("".join(tokens[start : end + 2])), end + 2)]
+    return []
+
+
+def _fraction(tokens: list[str], start: int, width: int, found: list[tuple[Value, int]]) -> None:
+    end = start + (2 if tokens[start] == "-" else 1)
+    if end <= len(tokens) and tokens[end - 1][0].isdigit():
+        try:
+            data = struct.pack(_FLOAT_FORMATS[width], float("".join(tokens[start:end])))
+        except (ValueError, OverflowError):
+            return
+        found.append((Written(int.from_bytes(data, "little", signed=True)), end))
+
+
+def _spans(
+    slot: Slot, form: Form, tokens: list[str], lower: list[str], start: int
+) -> list[tuple[Value, int]]:
+    """Balanced runs of tokens, after which an alias's template can go on."""
+    found: list[tuple[Value, int]] = []
+    node = slot.node
+    depth = 0
+    for position in range(start, len(tokens)):
+        token = tokens[position]
+        depth += 1 if token in "([{" else -1 if token in ")]}" else 0
+        if depth < 0 or (depth == 0 and token == "," and "}" not in node.words):
+            break
+        end = position + 1
+        if depth == 0 and (end == len(tokens) or lower[end] in node.words or node.slots):
+            found.append((Span(tokens[start:end]), end))
+            if len(found) == _GLUED_TOKENS:
+                break
+    return found
+
+
+def _skip(wanted: list[str], lower: list[str], start: int) -> int:
+    """The position after some tokens, or -1 if they are not there."""
+    for token in wanted:
+        if start >= len(lower) or lower[start] != token:
+            return -1
+        start += 1
+    return start
+
+
+def _ends_at(found: list[tuple[Value, int]], end: int) -> bool:
+    for reading in found:
+        if reading[1] == end:
+            return True
+    return False

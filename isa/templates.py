@@ -1,0 +1,294 @@
+"""Index instructions and aliases by the tokens of their syntax.
+
+All templates share one trie, whose edges are literal tokens or slots for operands. A template
+enters it only once a statement holds its first literal word, so neither start-up nor matching
+grows with the size of the instruction set.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from isa import effects
+from isa.model import Alias, Instruction, Kind, Operand, RegisterClass, Target
+from isa.tokens import is_word, tokenise
+
+# Sorts of form.
+REGISTER: Final = 0
+IMMEDIATE: Final = 1
+LIST: Final = 2
+ANYTHING: Final = 3  # an alias's operand
+
+_ALIAS_RANK: Final = 1 << 30
+NAME: Final = re.compile(r"\$(?:\$|\{([^{}]*)\}|([A-Za-z_]\w*))")
+_HEAD: Final = re.compile(r"[\w.$]*")
+_KEY: Final = re.compile(r"(?<![\w.$\0])[A-Za-z_.][\w.$]*+(?!\0)")
+_FLOAT: Final = re.compile(r"-?\d+\.\d+")
+
+
+class Names:
+    """Case-blind names of any number of tokens, such as `s[30:31]`, with a number for each."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}  # by tokens joined with spaces
+        self.prefixes: set[str] = set()
+
+    def add(self, name: str, number: int) -> None:
+        tokens = [name.lower()] if name.isalnum() else tokenise(name.lower())
+        self.numbers.setdefault(" ".join(tokens), number)
+        for count in range(1, len(tokens)):
+            self.prefixes.add(" ".join(tokens[:count]))
+
+    def find(self, lower: list[str], start: int) -> list[tuple[int, int]]:
+        """Each name at a position, shortest first, as its number and its end."""
+        found: list[tuple[int, int]] = []
+        key = ""
+        for position in range(start, len(lower)):
+            key = key + " " + lower[position] if key else lower[position]
+            number = self.numbers.get(key)
+            if number is not None:
+                found.append((number, position + 1))
+            if key not in self.prefixes:
+                break
+        return found
+
+
+class Form:
+    """One way to write an operand. Ranges and classes are left to legality."""
+
+    def __init__(self, sort: int, before: str, after: str, glued: tuple[str, str]) -> None:
+        self.sort = sort
+        self.before = before  # the kind's own text
+        self.after = after
+        before, after = (glued[0] + before).lower(), (after + glued[1]).lower()
+        self.prefix = _tail(before)  # what shares a token with the operand
+        self.suffix = _head(after)
+        self.lead = tokenise(before[: len(before) - len(self.prefix)])
+        self.trail = tokenise(after[len(self.suffix) :])
+        self.spellings: Names | None = None
+        self.floats = False  # some spellings are decimal fractions, so any other may be written
+        self.listed: RegisterClass | None = None
+
+
+class Slot:
+    """An edge that an operand takes."""
+
+    def __init__(self, forms: list[Form], width: int, node: Node) -> None:
+        self.forms = forms
+        self.width = width
+        self.node = node
+        self.omitted: int | None = None  # the value that is spelt as nothing
+        self.negated = False  # it follows a literal minus sign
+
+
+class Entry:
+    """A whole template."""
+
+    def __init__(self, instr: Instruction | None, alias: Alias | None, rank: int) -> None:
+        self.instr = instr
+        self.alias = alias
+        self.rank = rank  # lower is preferred
+        self.pieces: list[str | int] = []
+        self.names: list[str] = []  # of its operands
+        self.order: list[int] = []  # the operand that each slot on its path stands for
+
+    def describe(self) -> str:
+        parts: list[str] = []
+        for piece in self.pieces:
+            if isinstance(piece, str):
+                parts.append(piece)
+            elif self.instr is not None and self.instr.operands[piece].kinds:
+                kind = self.instr.operands[piece].kinds[0]
+                parts.append(kind.before + self.names[piece] + kind.after)
+            else:
+                parts.append(self.names[piece])
+        return " ".join("".join(parts).split())
+
+
+class Node:
+    def __init__(self, sample: Entry | None) -> None:
+        self.words: dict[str, Node] = {}
+        self.slots: list[Slot] = []
+        self.signatures: dict[str, Slot] = {}
+        self.entries: list[Entry] = []  # the templates that end here
+        self.sample = sample  # the most preferred one that passes through
+
+
+def _head(text: str) -> str:
+    found = _HEAD.match(text)
+    assert found is not None
+    return found[0]
+
+
+def _tail(text: str) -> str:
+    return _head(text[::-1])[::-1] if text and is_word(text[-1]) else ""
+
+
+def alias_pieces(template: str, names: list[str]) -> list[str | int]:
+    """A template as text and positions in `names`, which it extends."""
+    pieces: list[str | int] = []
+    text = ""
+    done = 0
+    for found in NAME.finditer(template):
+        text += template[done : found.start()]
+        done = found.end()
+        name = found[2] or found[1]
+        if not name:
+            text += "$"
+            continue
+        if name not in names:
+            names.append(name)
+        pieces.append(text)
+        pieces.append(names.index(name))
+        text = ""
+    pieces.append(text + template[done:])
+    return pieces
+
+
+def key_word(pieces: list[str | int]) -> str:
+    """The first whole word of a template, which every statement that matches it holds."""
+    found = _KEY.search("".join([piece if isinstance(piece, str) else "\0" for piece in pieces]))
+    return found[0].lower() if found else ""
+
+
+class Templates:
+    """The trie of a target, and the templates that wait to enter it."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.root = Node(None)
+        self.registers = Names()
+        for name, register in target.register_names.items():
+            self.registers.add(name, register.index)
+        self._waiting: dict[str, list[Instruction]] = {}
+        self._aliases: dict[str, list[int]] = {}
+        self._signatures: dict[int, str] = {}
+        self._unconditional: dict[str, list[Instruction]] = {}  # whose predicated copies wait
+        for instr in target.instructions:
+            self._waiting.setdefault(key_word(instr.syntax), []).append(instr)
+            if instr.predicates:
+                stem = key_word([" " if piece == -1 else piece for piece in instr.predicate_syntax])
+                self._unconditional.setdefault(stem, []).append(instr)
+        for number, alias in enumerate(target.aliases):
+            self._aliases.setdefault(key_word(alias_pieces(alias.template, [])), []).append(number)
+        self._words = dict.fromkeys([*self._waiting, *self._aliases], False)
+        self.admit([""])
+
+    def admit(self, lower: list[str]) -> None:
+        """Index whatever a statement might match, predicated copies aside."""
+        for word in lower:
+            if not self._words.get(word, True):
+                self._words[word] = True
+                for instr in self._waiting.get(word, []):
+                    self._insert(self.entry(instr))
+                for number in self._aliases.get(word, []):
+                    entry = Entry(None, self.target.aliases[number], _ALIAS_RANK + number)
+                    entry.pieces = alias_pieces(self.target.aliases[number].template, entry.names)
+                    self._insert(entry)
+
+    def admit_predicated(self, lower: list[str]) -> bool:
+        """Index the copies of instructions whose stem starts a word; say whether there were any."""
+        grown = False
+        for word in lower:
+            for length in range(min(len(word), 32) + 1):
+                for instr in self._unconditional.pop(word[:length], []):
+                    for copy in effects.predicated(self.target, instr):
+                        self._insert(self.entry(copy))
+                        grown = True
+        return grown
+
+    def admit_all(self) -> bool:
+        if not self._unconditional and all(self._words.values()):
+            return False
+        self.admit(list(self._words))
+        self.admit_predicated(list(self._unconditional))
+        self._unconditional = {}
+        return True
+
+    def words(self) -> list[str]:
+        """Those that name an instruction or an alias."""
+        return [word for word in [*self._words, *self.root.words] if is_word(word)]
+
+    def entry(self, instr: Instruction) -> Entry:
+        entry = Entry(instr, None, 2 * instr.index + (instr.base is not None))
+        entry.pieces = instr.syntax
+        entry.names = [operand.name for operand in instr.operands]
+        return entry
+
+    def _insert(self, entry: Entry) -> None:
+        texts = [""]
+        for piece in entry.pieces:
+            if isinstance(piece, str):
+                texts[-1] += piece.lower()
+            else:
+                entry.order.append(piece)
+                texts.append("")
+        node = self.root
+        for number in range(len(texts)):
+            text = texts[number]
+            last = number == len(entry.order)
+            operand = None
+            if entry.instr is not None and not last:
+                operand = entry.instr.operands[entry.order[number]]
+            prefix = "" if last else _tail(text)
+            tokens = tokenise(text[: len(text) - len(prefix)])
+            for token in tokens:
+                child = node.words.get(token)
+                if child is None:
+                    child = node.words[token] = Node(entry)
+                node = _pass(child, entry)
+            if not last:
+                suffix = _head(texts[number + 1])
+                texts[number + 1] = texts[number + 1][len(suffix) :]
+                slot = self._slot(node, operand, (prefix, suffix))
+                slot.negated = bool(tokens) and tokens[-1] == "-"
+                node = _pass(slot.node, entry)
+        node.entries.append(entry)
+
+    def _slot(self, node: Node, operand: Operand | None, glued: tuple[str, str]) -> Slot:
+        kinds: dict[str, Kind] = {}
+        width = 0
+        if operand is not None:
+            width = operand.width if operand.immediate else 0
+            for kind in operand.kinds:
+                kinds.setdefault(self._signature(kind), kind)
+        signature = "\n".join([glued[0], glued[1], str(width), *kinds])
+        slot = node.signatures.get(signature)
+        if slot is None:
+            slot = node.signatures[signature] = Slot([], width, Node(None))
+            node.slots.append(slot)
+            if operand is None:
+                slot.forms.append(Form(ANYTHING, "", "", glued))
+            for kind in kinds.values():
+                slot.forms.append(_form(kind, glued))
+                if "" in kind.spellings and not glued[0] and not glued[1]:
+                    slot.omitted = kind.spellings[""]
+        return slot
+
+    def _signature(self, kind: Kind) -> str:
+        signature = self._signatures.get(id(kind))
+        if signature is None:
+            listed = kind.register_list
+            sort = "" if kind.registers is not None else "#" if listed is None else listed.name
+            signature = repr((sort, kind.before, kind.after, kind.spellings))
+            self._signatures[id(kind)] = signature
+        return signature
+
+
+def _pass(node: Node, entry: Entry) -> Node:
+    if node.sample is None or entry.rank < node.sample.rank:
+        node.sample = entry
+    return node
+
+
+def _form(kind: Kind, glued: tuple[str, str]) -> Form:
+    sort = REGISTER if kind.registers is not None else LIST if kind.register_list else IMMEDIATE
+    form = Form(sort, kind.before, kind.after, glued)
+    form.listed = kind.register_list
+    if kind.spellings:
+        form.spellings = Names()
+        for name, value in kind.spellings.items():
+            form.spellings.add(name, value)
+            form.floats = form.floats or _FLOAT.fullmatch(name) is not None
+    return form
