@@ -235,7 +235,9 @@ class Assembler:
     def _finish(self) -> None:
         unit = self.builder.unit
         if self._opening is not None:
-            self.diagnostics.append(Diagnostic(self._opening.where(), "this packet is never closed"))
+            self.diagnostics.append(
+                Diagnostic(self._opening.where(), "this packet is never closed")
+            )
         refused: dict[Sentence, None] = {}
         for name, sentence in self._doubtful:
             if name not in unit.symbols and "\0" not in name and len(refused) < MAX_ERRORS:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Final
 
 from isa import macros, ops
-from isa.formula import NUMBER, SYMBOL, Formula, FormulaError, FormulaReader
+from isa.formula import NUMBER, SYMBOL, Formula, FormulaError, FormulaReader, check_width
 from isa.model import Target
 from isa.source import read_bytes, suggest
 from isa.tokens import Sentence, is_string, string_bytes, symbol_name
@@ -43,11 +43,8 @@ _FLAGS: Final = {  # of a section that is given none, by the first part of its n
 }  # fmt: skip
 
 
-def fits_bytes(value: int, size: int) -> bool:
-    return -(1 << 8 * size - 1) <= value < 1 << 8 * size
-
-
 def to_bytes(target: Target, value: int, size: int) -> bytes:
+    check_width(value, 8 * size)
     value &= ops.mask(8 * size)
     return value.to_bytes(size, "big") if target.big_endian else value.to_bytes(size, "little")
 
@@ -227,10 +224,11 @@ class Directives:
             formula = args.formula()
             if formula.kind != NUMBER:
                 self.builder.reserve(size, formula.symbols(), args.sentence).formula = formula
-            elif fits_bytes(formula.value, size):
-                self.builder.emit(to_bytes(self.target, formula.value, size), args.sentence)
             else:
-                raise args.sentence.error(start, f"{formula.value} does not fit in {8 * size} bits")
+                try:
+                    self.builder.emit(to_bytes(self.target, formula.value, size), args.sentence)
+                except FormulaError as failure:
+                    raise args.sentence.error(start, str(failure)) from None
             more = args.more()
 
     def _floats(self, args: _Arguments, code: str) -> None:

@@ -12,6 +12,8 @@ from isa.encoding import Decoded, Decoder
 from isa.formula import HERE, Addresses, FormulaError
 from isa.image import Image, Line
 from isa.model import Immediate, Target, Value
+from isa.packet_text import packet_options
+from isa.packets import decode_group
 from isa.printer import Printer
 from isa.source import InputError, Location
 from isa.tokens import Sentence, tokenise
@@ -31,10 +33,10 @@ class _Only(Addresses):
 
 
 class _Item:
-    def __init__(self, address: int, data: bytes, decoded: Decoded | None) -> None:
+    def __init__(self, address: int, data: bytes, members: list[Decoded]) -> None:
         self.address = address
         self.data = data
-        self.decoded = decoded
+        self.members = members  # an instruction, those of a packet, or none for data
 
 
 def disassemble(target: Target, image: Image) -> str:
@@ -77,9 +79,10 @@ class _Disassembler:
         starts = {item.address for item in items}
         self.names = {address: self.names[address] for address in self.names if address in starts}
         for item in items:
-            for address in _destinations(self.target, item.decoded).values():
-                if address in starts:
-                    self.names.setdefault(address, [f".L{address:x}"])
+            for member in item.members:
+                for address in _destinations(self.target, member).values():
+                    if address in starts:
+                        self.names.setdefault(address, [f".L{address:x}"])
         lines: list[Line] = []
         sections = {region.address: region.name for region in self.image.regions}
         end = items[0].address if items else 0
@@ -120,39 +123,43 @@ class _Disassembler:
         step = self.target.code_align
         while offset < len(data):
             here = address + offset
-            decoded = None if here % step else self.decoder.decode(data, offset, here)
-            size = step - here % step if decoded is None else decoded.size
-            if decoded is None and not any(data[offset : offset + size]):
+            members = [] if here % step else decode_group(self.decoder, data, offset, here)
+            size = sum([member.size for member in members]) or step - here % step
+            if not members and not any(data[offset : offset + size]):
                 size = max(size, _zeros(data, offset) // step * step)
-            items.append(_Item(here, data[offset : offset + size], decoded))
+            items.append(_Item(here, data[offset : offset + size], members))
             offset += size
         return items
 
     def _text(self, item: _Item) -> str:
-        decoded = item.decoded
-        if decoded is None:
+        if not item.members:
             return _data(item.data)
-        destinations = _destinations(self.target, decoded)
-        nearby: list[Value] = list(decoded.values)
-        named: list[Value] = list(decoded.values)
-        for position, address in destinations.items():
-            distance = ops.signed(address - item.address, self.target.word)
-            nearby[position] = named[position] = Immediate(distance, HERE)
-            if address in self.names:
-                named[position] = Immediate(0, self.names[address][0])
         for printer in self.printers:
-            text = printer.instruction(decoded.instr, nearby, decoded.kinds)
-            if (text, item.data) not in self.verdicts:
-                self.verdicts[text, item.data] = self._encoded(text, item.address) == item.data
-            if self.verdicts[text, item.data]:
-                return printer.instruction(decoded.instr, named, decoded.kinds)
-        text = self.printers[0].instruction(decoded.instr, named, decoded.kinds)
+            texts = [self._member(printer, item, member, False) for member in item.members]
+            key = (_packet(texts), item.data)
+            if key not in self.verdicts:
+                self.verdicts[key] = self._encoded(texts, item.address) == item.data
+            if self.verdicts[key]:
+                return _packet([self._member(printer, item, it, True) for it in item.members])
+        text = _packet([self._member(self.printers[0], item, it, True) for it in item.members])
         return f"{_data(item.data):{_COMMENT_COLUMN - 2}} {self.target.comment} {text}"
 
-    def _encoded(self, text: str, address: int) -> bytes:
-        tokens = ['"here"' if token == HERE else token for token in tokenise(text)]
+    def _member(self, printer: Printer, item: _Item, decoded: Decoded, named: bool) -> str:
+        values: list[Value] = list(decoded.values)
+        for position, address in _destinations(self.target, decoded).items():
+            values[position] = Immediate(ops.signed(address - item.address, self.target.word), HERE)
+            if named and address in self.names:
+                values[position] = Immediate(0, self.names[address][0])
+        return printer.instruction(decoded.instr, values, decoded.kinds)
+
+    def _encoded(self, texts: list[str], address: int) -> bytes:
+        choices = []
         try:
-            options = self.assembler.options(Sentence(tokens, Location(), -1))
+            for text in texts:
+                tokens = ['"here"' if token == HERE else token for token in tokenise(text)]
+                sentence = Sentence(tokens, Location(), -1)
+                choices.append(self.assembler.options(sentence))
+            options = packet_options(self.target, choices, sentence) if choices[1:] else choices[0]
         except InputError:
             return b""
         for option in options:
@@ -163,10 +170,12 @@ class _Disassembler:
         return b""
 
 
-def _destinations(target: Target, decoded: Decoded | None) -> dict[int, int]:
+def _packet(texts: list[str]) -> str:
+    return texts[0] if len(texts) == 1 else "{ " + "; ".join(texts) + " }"
+
+
+def _destinations(target: Target, decoded: Decoded) -> dict[int, int]:
     """The addresses of an instruction's relative operands, by position."""
-    if decoded is None:
-        return {}
     return {
         position: value.value & ops.mask(target.word)
         for position, value in enumerate(decoded.values)
@@ -186,7 +195,7 @@ def _rows(data: bytes, address: int) -> list[_Item]:
     offset = 0
     while offset < len(data):
         size = max(_zeros(data, offset), _DATA_PER_LINE)
-        items.append(_Item(address + offset, data[offset : offset + size], None))
+        items.append(_Item(address + offset, data[offset : offset + size], []))
         offset += size
     return items
 

@@ -64,6 +64,12 @@ class Addresses:
         return False
 
 
+def check_width(value: int, width: int) -> None:
+    """Refuse a value that fits in some bits neither as signed nor as unsigned."""
+    if not -(1 << width - 1) <= value < 1 << width:
+        raise FormulaError(f"{value} does not fit in {width} bits")
+
+
 def calculate(formula: Formula, addresses: Addresses, here: int) -> int:
     kind = formula.kind
     if kind == NUMBER:
@@ -79,7 +85,9 @@ def calculate(formula: Formula, addresses: Addresses, here: int) -> int:
     assert expr is not None
     values: dict[Expr, int] = {}
     for leaf in leaves(expr):
-        values[leaf] = (args[leaf.value] if leaf.op == ops.VAR else here) & ops.mask(leaf.width)
+        value = args[leaf.value] if leaf.op == ops.VAR else here
+        check_width(value, leaf.width)
+        values[leaf] = value & ops.mask(leaf.width)
     return ops.signed(evaluate(expr, values), expr.width)
 
 

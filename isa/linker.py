@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from isa.directives import fits_bytes, to_bytes
+from isa.directives import to_bytes
 from isa.formula import NUMBER, Addresses, Formula, FormulaError, calculate
 from isa.image import Image, Label, Line, Region, Segment, page_size
 from isa.model import Target
@@ -407,8 +407,6 @@ class _Linker:
                 else:
                     assert fixup.formula is not None
                     value = calculate(fixup.formula, scope, here)
-                    if not fits_bytes(value, fixup.size):
-                        raise FormulaError(f"{value} does not fit in {8 * fixup.size} bits")
                     patch = to_bytes(self.target, value, fixup.size)
                 data[fixup.offset : fixup.offset + fixup.size] = patch
             except FormulaError as failure:

@@ -7,7 +7,16 @@ from typing import Final
 
 from isa import ops
 from isa.expr import Expr, binary, const, make, resize, select, substitute, truth, var
-from isa.formula import APPLY, BINARY, NUMBER, SYMBOL, Formula, FormulaError, FormulaReader
+from isa.formula import (
+    APPLY,
+    BINARY,
+    NUMBER,
+    SYMBOL,
+    Formula,
+    FormulaError,
+    FormulaReader,
+    check_width,
+)
 from isa.model import Immediate, Operator, RegisterClass, Target, Value
 from isa.templates import ANYTHING, IMMEDIATE, LIST, REGISTER, Form, Names, Slot
 from isa.tokens import is_word, join, symbol_name
@@ -50,8 +59,7 @@ class Span(Value):
 def written(formula: Formula, width: int) -> Written:
     """A formula as an operand. What no declared operator describes gets a nameless one."""
     if formula.kind == NUMBER:
-        if not -(1 << width - 1) <= formula.value < 1 << width:
-            raise FormulaError(f"{formula.value} does not fit in {width} bits")
+        check_width(formula.value, width)
         return Written(ops.signed(formula.value, width))
     value = Written()
     value.formula = inner = formula
@@ -151,7 +159,8 @@ class OperandReader:
         found: list[tuple[Value, int]] = []
         if start >= len(tokens) or not lower[start].startswith(form.prefix):
             return found
-        for end in range(start + 1, min(start + _GLUED_TOKENS, len(tokens)) + 1):
+        most = 1 if form.sort == ANYTHING else _GLUED_TOKENS
+        for end in range(start + 1, min(start + most, len(tokens)) + 1):
             inner = tokens[start:end]
             inner[0] = inner[0][len(form.prefix) :]
             if inner[-1].lower().endswith(form.suffix):

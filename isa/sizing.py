@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from isa import encoding, legality, ops
-from isa.formula import HERE, Addresses, FormulaError, calculate
+from isa.formula import HERE, Addresses, FormulaError, calculate, check_width
 from isa.model import Immediate, Instruction, Kind, Operand, Target, Value
 from isa.operands import Written
 from isa.packets import encode_packet
@@ -46,8 +46,7 @@ class Sized:
             if isinstance(value, Written) and value.formula is not None:
                 number = calculate(value.formula, addresses, address)
                 width = self.instr.operands[position].width
-                if not -(1 << width - 1) <= number < 1 << width:
-                    raise FormulaError(f"{number} does not fit in {width} bits")
+                check_width(number, width)
                 if self.kinds[position].relative and addresses.is_absent(value.symbol):
                     number = address  # never taken, and address 0 may be out of reach
                 values[position] = Immediate(ops.signed(number, width))

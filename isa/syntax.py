@@ -16,7 +16,7 @@ from isa.model import Alias, Immediate, Instruction, Operand, Register, Target, 
 from isa.operands import OperandReader, Placeholder, Span, Written
 from isa.source import InputError, Location, error, suggest
 from isa.templates import ANYTHING, LIST, NAME, REGISTER, Entry, Node, Templates
-from isa.tokens import Sentence, is_word, join, tokenise
+from isa.tokens import Sentence, is_word, join, symbol_name, tokenise
 
 __all__ = ["Parser", "Placeholder", "Reading", "Step"]
 
@@ -154,7 +154,7 @@ class Parser:
         self.operands = OperandReader(target, self.templates.registers)
         self.formulas = self.operands.formulas
         self._computed: dict[tuple[str, str], Expr] = {}
-        self._active: list[list[str]] = []  # the statements whose aliases are being expanded
+        self._active: list[Alias] = []  # those being expanded
         self._lines = 0
         self._inner = ""  # why an alias that matched could not be expanded
 
@@ -215,16 +215,20 @@ class Parser:
         self.operands.complaint = ""
         search = _Search(self.operands, tokens, lower)
         search.walk(self.templates.root, 0)
-        if not search.matches and (
-            self.templates.admit_predicated(lower) or (thorough and self.templates.admit_all())
-        ):
+        direct = False
+        for match in search.matches:
+            direct = direct or match.entry.instr is not None
+        if not direct and self.templates.admit_predicated(lower):
+            return self._search(tokens, thorough)
+        if thorough and not search.matches and self.templates.admit_all():
             return self._search(tokens, thorough)
         if len(search.matches) > 1:
             search.matches = [it for it in search.matches if not it.loose] or search.matches
             search.matches.sort(key=_rank)
         return search
 
-    def _readings(self, search: _Search, every: bool) -> list[Reading]:
+    def _readings(self, search: _Search, every: bool, computed: bool = False) -> list[Reading]:
+        """An alias may lead to itself only through a computed operand, which can make progress."""
         readings: list[Reading] = []
         for match in search.matches:
             instr, alias = match.entry.instr, match.entry.alias
@@ -232,8 +236,8 @@ class Parser:
                 break
             if instr is not None:
                 readings.append([(instr, match.values)])
-            elif alias is not None and search.tokens not in self._active:
-                self._active.append(search.tokens)
+            elif alias is not None and (computed or alias not in self._active):
+                self._active.append(alias)
                 self._expand(alias, match, readings)
                 self._active.pop()
         return readings
@@ -274,6 +278,7 @@ class Parser:
         text = ""
         done = 0
         bound: list[str] = []
+        computed = False
         try:
             for found in NAME.finditer(line):
                 text += line[done : found.start()]
@@ -286,6 +291,7 @@ class Parser:
                     text += join(spans[name]) if formula is None else f"({join(spans[name])})"
                 else:
                     formula = self._compute(alias, name, spans)
+                    computed = computed or formula.kind == NUMBER
                     if formula.kind == NUMBER:
                         text += str(formula.value)
                     elif last and not self.operands.placeholders:
@@ -299,7 +305,7 @@ class Parser:
             if not search.matches and not self._inner:
                 reason = self._mismatch(search)[1]
                 self._inner = f"this stands for '{text.strip()}': {reason}"
-            return self._readings(search, False)
+            return self._readings(search, False, computed)
         except FormulaError as failure:
             self._inner = self._inner or str(failure)
             return []
@@ -326,8 +332,6 @@ class Parser:
                 formula = self._formula(tokens)
                 if formula is None or (self.operands.placeholders and tokens[0][0] == "$"):
                     raise FormulaError(f"expected a number, not '{join(tokens)}'")
-                if formula.kind == NUMBER and not -(1 << word - 1) <= formula.value < 1 << word:
-                    raise FormulaError(f"{formula.value} does not fit in {word} bits")
                 args[part.value] = formula
         return apply(expr, args)
 
@@ -363,10 +367,15 @@ class Parser:
         if nearest is not None:
             message += f"; the nearest form is '{nearest.describe()}'"
         if token.lower() in self.target.register_names:
+            if not words:
+                message += f'; a symbol of that name is written "{token}"'
             return position, message
+        operators = [it.before for it in self.target.operators if it.before[:1] == token]
+        if token and operators:
+            return position, message + suggest("".join(tokens[position : position + 3]), operators)
         if not is_word(token) and position and is_word(tokens[position - 1]):
             return position, message + self._misspelt(tokens[position - 1])
-        return position, message + (suggest(token, words) if is_word(token) else "")
+        return position, message + (suggest(token, words) if symbol_name(token or " ") else "")
 
     def _register_names(self, nodes: list[Node]) -> list[str]:
         sorts = [form.sort for node in nodes for slot in node.slots for form in slot.forms]
@@ -397,7 +406,8 @@ class Parser:
         for operand, value in zip(instr.operands, values, strict=True):
             if isinstance(value, Immediate) and value.symbol in sentence.tokens:
                 if value.operator is None and legality.kind_of(operand, value) is None:
-                    hint = suggest(value.symbol, self.target.register_names)
+                    known = [name for kind in operand.kinds for name in kind.spellings]
+                    hint = suggest(value.symbol, known or self.target.register_names)
                     return sentence.error(sentence.tokens.index(value.symbol), message + hint)
         return sentence.error(0, message)
 

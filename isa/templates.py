@@ -190,7 +190,7 @@ class Templates:
     def admit_predicated(self, lower: list[str]) -> bool:
         """Index the copies of instructions whose stem starts a word; say whether there were any."""
         grown = False
-        for word in lower:
+        for word in lower if self._unconditional else []:
             for length in range(min(len(word), 32) + 1):
                 for instr in self._unconditional.pop(word[:length], []):
                     for copy in effects.predicated(self.target, instr):
