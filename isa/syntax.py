@@ -154,7 +154,8 @@ class Parser:
         self.operands = OperandReader(target, self.templates.registers)
         self.formulas = self.operands.formulas
         self._computed: dict[tuple[str, str], Expr] = {}
-        self._active: list[Alias] = []  # those being expanded
+        self._active: list[Alias] = []  # those being expanded ...
+        self._within: list[list[str]] = []  # ... and the statements that matched them
         self._lines = 0
         self._inner = ""  # why an alias that matched could not be expanded
 
@@ -198,6 +199,7 @@ class Parser:
             raise sentence.error(0, f"an instruction has more than {MAX_TOKENS} tokens, the limit")
         self.operands.placeholders = placeholders
         self._active = []
+        self._within = []
         self._lines = 0
         self._inner = ""
         search = self._search(sentence.tokens, True)
@@ -237,9 +239,13 @@ class Parser:
             if instr is not None:
                 readings.append([(instr, match.values)])
             elif alias is not None and (computed or alias not in self._active):
+                if search.tokens in self._within:
+                    break
                 self._active.append(alias)
+                self._within.append(search.tokens)
                 self._expand(alias, match, readings)
                 self._active.pop()
+                self._within.pop()
         return readings
 
     def _settles(self, reading: Reading) -> bool:
