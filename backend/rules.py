@@ -56,10 +56,11 @@ def library(section: str) -> list[Rule]:
 
 
 def widths(rule: Rule) -> list[int]:
-    """The widths at which a rule applies."""
+    """The widths at which a rule applies. The library leaves 128 bits to lowering."""
     from backend.rule_text import named_widths
 
-    return named_widths(rule) or list(WIDTHS)
+    shared = os.path.dirname(rule.where.file) == LIBRARY
+    return named_widths(rule) or list(WIDTHS[:-1] if shared else WIDTHS)
 
 
 def instantiate(rule: Rule, width: int) -> list[Rewrite]:
@@ -76,9 +77,9 @@ def instantiate_left(rule: Rule, width: int) -> list[Rewrite]:
     return RuleText(rule, assembly=True).at(width)
 
 
-def instances(rule: Rule) -> list[Rewrite]:
-    """A rule at all of its widths."""
+def instances(rule: Rule, at: list[int] | None = None) -> list[Rewrite]:
+    """A rule at some widths, or at all of its own."""
     from backend.rule_text import RuleText
 
     text = RuleText(rule)
-    return [rewrite for width in widths(rule) for rewrite in text.at(width)]
+    return [rewrite for width in at or widths(rule) for rewrite in text.at(width)]

@@ -16,10 +16,11 @@ from isa.expr import Expr, evaluate, leaves, walk
 PROVED: Final = "proved"
 REFUTED: Final = "refuted"
 TESTED: Final = "tested"
-EFFORT: Final = 3_000_000  # about a second
+EFFORT: Final = 1_500_000  # in Z3's steps: a few tenths of a second
 TRIALS: Final = 400
 
 _GLANCE: Final = 30_000
+_CASES: Final = 20  # all the cases of a split together get this many times the effort
 _FORMAT: Final = "1"  # part of each stored verdict's key
 _BINARY: Final = {
     ops.ADD: "bvadd",
@@ -69,7 +70,7 @@ def fingerprint(exprs: list[Expr | None]) -> str:
 
 def to_z3(expr: Expr, leaves: dict[Expr, Any], context: Any = None) -> Any:
     """An expression as a Z3 bit vector. Leaves that have no term yet are given a new one."""
-    import z3
+    import z3  # type: ignore[import-untyped, unused-ignore]
 
     terms: dict[Expr, Any] = {}
     for part in walk(expr):
@@ -196,21 +197,79 @@ def try_values(a: Expr, b: Expr, assuming: Expr | None = None, trials: int = TRI
     return Verdict(TESTED)
 
 
-def _solve(a: Expr, b: Expr, assuming: Expr | None, effort: int, context: Any) -> Verdict | None:
-    import z3
+def _split(exprs: list[Expr]) -> tuple[Expr, list[int], int] | None:
+    """A leaf that is hard while unknown, and the values of its low bits that get a case each."""
+    found: dict[Expr, tuple[list[int], int]] = {}
+    for part in [part for expr in exprs for part in walk(expr)]:
+        op, width = part.op, part.width
+        wraps = op in (ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR) and not width & (width - 1)
+        shifts, divides = ops.SHL <= op <= ops.ASHR, ops.UDIV <= op <= ops.SREM
+        for leaf in leaves(part.args[-1]) if wraps or shifts or divides or op == ops.CTZ else []:
+            if op == ops.CTZ:
+                found[leaf] = [0, *(1 << bit for bit in range(leaf.width))], leaf.width
+            elif divides and leaf.width <= 8:
+                found[leaf] = list(range(1 << leaf.width)), leaf.width
+            elif wraps and 1 < width < 1 << leaf.width:
+                found.setdefault(leaf, (list(range(width)), width.bit_length() - 1))
+            elif shifts:
+                found.setdefault(leaf, (list(range(min(width + 1, 1 << leaf.width))), leaf.width))
+    if not found:
+        return None
+    leaf = min(found, key=lambda leaf: (leaf.op, leaf.value))
+    return leaf, *found[leaf]
 
-    terms: dict[Expr, Any] = {}
-    solver = z3.SolverFor("QF_UFBV" if _opaque([a, b, assuming]) else "QF_BV", context)
-    solver.set("rlimit", effort)
-    solver.add(to_z3(a, terms, context) != to_z3(b, terms, context))
-    if assuming is not None:
-        solver.add(to_z3(assuming, terms, context) == 1)
-    answer = solver.check()
-    if answer != z3.sat:
-        return Verdict(PROVED) if answer == z3.unsat else None
-    model = solver.model()
-    values = {leaf: model.eval(terms[leaf], True).as_long() for leaf in _leaves(a, b, assuming)}
-    return _refutation(a, b, assuming, values)
+
+class _Question:
+    """Whether two expressions can differ, put to one Z3 context."""
+
+    def __init__(self, a: Expr, b: Expr, assuming: Expr | None, context: Any) -> None:
+        import z3
+
+        self.z3, self.context = z3, context
+        self.sides = (a, b, assuming)
+        self.terms: dict[Expr, Any] = {}
+        self.differ = to_z3(a, self.terms, context) != to_z3(b, self.terms, context)
+        if assuming is not None:
+            self.differ = z3.And(self.differ, to_z3(assuming, self.terms, context) == 1)
+        self.logic = "QF_UFBV" if _opaque([a, b, assuming]) else "QF_BV"
+        self.spent = 0
+
+    def ask(self, formula: Any, effort: int, fixed: dict[Expr, Any]) -> Verdict | None:
+        z3 = self.z3
+        formula = z3.simplify(formula, bv_ite2id=True, bv_extract_prop=True)
+        if z3.is_false(formula):
+            return Verdict(PROVED)
+        solver = z3.SolverFor(self.logic, self.context)
+        solver.set("rlimit", effort)
+        solver.add(formula)
+        answer = solver.check()
+        self.spent = solver.statistics().get_key_value("rlimit count")
+        if answer != z3.sat:
+            return Verdict(PROVED) if answer == z3.unsat else None
+        model = solver.model()
+        terms = self.terms | fixed
+        found = {leaf: model.eval(terms[leaf], True).as_long() for leaf in _leaves(*self.sides)}
+        return _refutation(*self.sides, found)
+
+    def by_cases(self, effort: int) -> Verdict | None:
+        """A shift by an unknown count is far harder than all the shifts by known ones."""
+        z3, split = self.z3, _split([side for side in self.sides if side is not None])
+        if split is None:
+            return self.ask(self.differ, effort, {})
+        leaf, values, bits = split
+        term = self.terms[leaf]
+        others = [z3.Extract(bits - 1, 0, term) != value for value in values]
+        verdict = self.ask(z3.And(self.differ, *others), effort, {})
+        for value in values:
+            if verdict is None or verdict.status == REFUTED:
+                break
+            if self.spent > _CASES * effort:
+                return None
+            case = z3.BitVecVal(value, bits, self.context)
+            if bits < leaf.width:
+                case = z3.Concat(z3.Extract(leaf.width - 1, bits, term), case)
+            verdict = self.ask(z3.substitute(self.differ, (term, case)), effort, {leaf: case})
+        return verdict
 
 
 def _opaque(exprs: list[Expr | None]) -> bool:
@@ -223,19 +282,16 @@ def prove_equal(
 ) -> Verdict:
     """Whether `a` equals `b` wherever `assuming` (of width 1) holds.
 
-    A stored verdict is reused unless `fresh`. With no effort, it is only tested.
+    A stored verdict is reused unless `fresh`. With no effort, the solver has only a glance.
     """
     key = cache.digest(fingerprint([a, b, assuming]), str(effort))
     stored = None if fresh else cache.load("proofs", key)
     if stored in (PROVED, TESTED):
         return Verdict(str(stored))
-    verdict = None
-    if effort:
-        import z3
-
-        verdict = _solve(a, b, assuming, min(effort, _GLANCE), None)
-        if verdict is None:  # a context of its own keeps earlier proofs from steering this one
-            verdict = _solve(a, b, assuming, effort, z3.Context())
+    question = _Question(a, b, assuming, None)
+    verdict = question.ask(question.differ, _GLANCE, {})
+    if verdict is None and effort:  # a context of its own keeps other proofs from steering this
+        verdict = _Question(a, b, assuming, question.z3.Context()).by_cases(effort)
     verdict = verdict or try_values(a, b, assuming)
     if verdict.status != REFUTED:
         cache.store("proofs", key, verdict.status)
