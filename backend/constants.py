@@ -33,7 +33,7 @@ class Chain:
     def build(self, register: Register, line: int) -> list[MachineInstr]:
         assert self.pattern is not None
         instrs = [] if self.before is None else self.before.build(register, line)
-        values = [value if isinstance(value, Immediate) else register for value in self.values]
+        values: list[Value] = [v if isinstance(v, Immediate) else register for v in self.values]
         return instrs + self.pattern.build(values, line)
 
 
@@ -43,7 +43,11 @@ def extra_bytes(pattern: Pattern, values: list[Value]) -> int:
         if leaf.kind == IMMEDIATE and len(leaf.operands[0].kinds) > 1:
             value = values[leaf.slots[0]]
             assert isinstance(value, Immediate)
-            kind = leaf.operands[0].kinds[-1] if value.symbol else taking(leaf.operands[0], value.value)
+            kind = (
+                leaf.operands[0].kinds[-1]
+                if value.symbol
+                else taking(leaf.operands[0], value.value)
+            )
             total += 0 if kind is None else kind.extra_bytes
     return total
 
@@ -91,7 +95,11 @@ class Constants:
         for seed in self.machine.seeds:
             if writes_class(seed, registers):
                 values = seed.blank()
-                if seed.fill(values, seed.leaves[0], value) if seed.leaves else seed.tree.value == value:
+                if (
+                    seed.fill(values, seed.leaves[0], value)
+                    if seed.leaves
+                    else seed.tree.value == value
+                ):
                     chain = Chain(seed, values, None)
                     best = chain if chain.cost < best.cost else best
         if best.pattern is not None:

@@ -31,6 +31,7 @@ CALL: Final = 2
 RETURN: Final = 4  # with CALL, a tail call
 EARLY: Final = 8  # no result may share a register with an input that it is not tied to
 JOINED: Final = 16  # in one packet with the instruction before
+UNNEEDED: Final = 32  # a mark that dead-code removal uses, and clears
 
 NO_REGISTERS: Final[list[Register]] = []  # shared, and never added to
 NOTHING: Final = Register("undef", -1)  # a phi's operand where any value will do
@@ -162,6 +163,15 @@ class Label(Immediate):
         self.block = block
 
 
+def relabel(value: Value, block: MachineBlock) -> Value:
+    """An operand that was made from a block's label, perhaps with an operator, as a `Label`."""
+    if not isinstance(value, Immediate) or not value.symbol:
+        return value
+    label = Label(block)
+    label.operator = value.operator
+    return label
+
+
 class MachineBlock:
     def __init__(self, name: str = "") -> None:
         self.name = name
@@ -200,7 +210,8 @@ class MachineFunction(Symbol):
         self.dynamic_stack = False  # the body moves the stack pointer
         self.framed = False  # prologue and epilogues are in place
         self.saved: list[Register] = []  # by the prologue
-        self.result_bits = 0  # of the source's return type
+        self.ssa = True  # each virtual register has at most one definition
+        self.open_end: MachineBlock | None = None  # text may just stop; that counts as a return
 
     def virtual(self, registers: RegisterClass, name: str = "") -> Register:
         """A new virtual register. One without a name gets one when it is printed."""

@@ -10,6 +10,7 @@ from backend.pattern import IMMEDIATE, REGISTER, Pattern
 from isa import ops
 from isa.expr import Expr
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
+from regalloc import RegisterFile
 
 
 def _simple(pattern: Pattern) -> bool:
@@ -47,6 +48,7 @@ class Toolkit:
         self.machine = machine
         self.constants = Constants(machine)
         self.plans: list[dict[Expr, Plan]] = []  # kept by `select.plan`
+        self.register_files: dict[bool, RegisterFile] = {}  # and these by `allocate`
         adds = [pattern for pattern in machine.patterns[ops.ADD] if _simple(pattern)]
         self.add_immediates = [p for p in adds if _is_sum(p, p.tree, IMMEDIATE)]
         self.add_registers = [p for p in adds if _is_sum(p, p.tree, REGISTER)]
@@ -176,7 +178,9 @@ class Toolkit:
         return False
 
     def is_transfer(self, instr: MachineInstr, transfer: Transfer | None) -> bool:
-        return bool(transfer and transfer.step.desc is instr.desc and _has_operands(instr, transfer))
+        return bool(
+            transfer and transfer.step.desc is instr.desc and _has_operands(instr, transfer)
+        )
 
     def inverse(self, branch: MachineInstr, to: MachineBlock) -> MachineInstr | None:
         """A branch that is taken just when this one is not."""

@@ -1,0 +1,249 @@
+"""Hand machine IR to the register allocator, and take its answer back.
+
+Leaves physical registers only, no phis, and SPILL, RELOAD and COPY for `frame` to expand. Where
+the code that the allocator adds could change the flags, an instruction that sets them and the one
+that reads them are shown to it as one.
+"""
+
+from __future__ import annotations
+
+import regalloc
+from backend import ir, machine_cfg, mir
+from backend.context import Context
+from backend.machine import Machine
+from backend.mir import MachineBlock, MachineFunction, MachineInstr, input_positions
+from backend.pattern import UNIT
+from backend.toolkit import Toolkit
+from isa.model import Immediate, Register
+from isa.source import error
+
+
+def frame_pointer(machine: Machine) -> Register:
+    abi = machine.abi
+    if abi.frame is None and not abi.preserved:
+        raise machine.lacks("no preserved register to serve as a frame pointer")
+    return abi.frame or abi.preserved[-1]
+
+
+def register_file(toolkit: Toolkit, dynamic_stack: bool) -> regalloc.RegisterFile:
+    cached = toolkit.register_files.get(dynamic_stack)
+    if cached is not None:
+        return cached
+    machine = toolkit.machine
+    target, abi = machine.target, machine.abi
+    reserved = abi.reserved + ([frame_pointer(machine)] if dynamic_stack else [])
+    banned = {unit for register in reserved for unit in register.units}
+    costly = {unit for r in abi.preserved + ([abi.link] if abi.link else []) for unit in r.units}
+    named = {
+        r.index for desc in target.instructions for r in desc.reads + desc.writes if r.bits == 1
+    }
+    arguments = {register.index: position for position, register in enumerate(abi.arguments)}
+
+    def preference(register: Register) -> tuple[bool, bool, int]:
+        place = arguments.get(register.units[0], len(arguments))
+        return not costly.isdisjoint(register.units), register is not abi.link, place
+
+    classes = []
+    for one in target.classes:
+        free = [r for r in one.registers if banned.isdisjoint(r.units) and r.index not in named]
+        order = [register.index for register in sorted(free, key=preference)]
+        stored = one.bits // 8 if toolkit.can_spill(one) else 0
+        classes.append(regalloc.RegisterClass(one.name, order, stored))
+    file = toolkit.register_files[dynamic_stack] = regalloc.RegisterFile(
+        [register.units for register in target.registers],
+        [[part.index for part in register.parts] for register in target.registers],
+        classes,
+        [r.index for r in target.registers if not costly.isdisjoint(r.units)],
+    )
+    return file
+
+
+def _indices(registers: list[Register]) -> list[int]:
+    return [register.index for register in registers]
+
+
+class _Allocator:
+    def __init__(self, function: MachineFunction, context: Context) -> None:
+        self.function = function
+        self.context = context
+        self.machine = context.machine
+        self.physical = context.target.registers
+        self.groups: list[list[MachineInstr]] = []  # by origin
+
+    def run(self) -> None:
+        function, context = self.function, self.context
+        blocks = [self._block(block) for block in function.blocks]
+        classes = [r.virtual_class.index for r in function.virtuals if r.virtual_class is not None]
+        allocate = regalloc.allocate_checked if context.verify else regalloc.allocate
+        try:
+            file = register_file(context.toolkit, function.dynamic_stack)
+            allocation = allocate(file, regalloc.Function(blocks, classes))
+        except regalloc.AllocationError as failure:
+            line = self.groups[failure.origin][0] if failure.origin >= 0 else None
+            where = function.where if line is None else function.location(line)
+            raise error(where, f"'{function.name}' has too few registers: {failure}") from None
+        first = len(function.slots)
+        align = self.machine.abi.stack_align
+        function.slots += [ir.Slot(ir.LOCAL, size, min(size, align)) for size in allocation.slots]
+        for index, block in enumerate(function.blocks):
+            block.instrs = []
+            for instr in allocation.blocks[index]:
+                self._take_back(instr, first, block.instrs)
+        function.virtuals = []
+
+    def _block(self, block: MachineBlock) -> regalloc.Block:
+        shown = regalloc.Block(block.frequency, block.loop_depth)
+        shown.preds = [pred.index for pred in block.preds]
+        shown.succs = [succ.index for succ in block.succs]
+        instrs, position = block.instrs, 0
+        while position < len(instrs):
+            instr = instrs[position]
+            position += 1
+            if instr.desc.index == mir.PHI:
+                shown.phis.append(regalloc.Phi(instr.register(0).index, _indices(instr.extra_uses)))
+            elif self.machine.fragile_flags and instr.desc.writes and position < len(instrs):
+                group = [instr]
+                while position < len(instrs) and _reads_from(instrs[position], group[-1]):
+                    group.append(instrs[position])
+                    position += 1
+                self._show_group(group, shown.instrs)
+            else:
+                shown.instrs.append(self._show(instr))
+        return shown
+
+    def _show(self, instr: MachineInstr) -> regalloc.Instr:
+        desc, origin = instr.desc, len(self.groups)
+        self.groups.append([instr])
+        defs = _indices(instr.defs())
+        uses = _indices(instr.extra_uses if instr.flags & mir.RETURN else instr.uses())
+        copies = desc.index == mir.COPY or desc.index == mir.PART
+        shown = regalloc.Instr(regalloc.COPY if copies else regalloc.PLAIN, defs, uses, origin)
+        shown.clobbers, shown.terminator = instr.clobbers, instr.is_terminator()
+        shown.early = instr.flags & mir.EARLY != 0 or bool(desc.distinct)
+        if desc.index == mir.PART:
+            shown.part = instr.immediate(2).value
+        elif desc.index == mir.GATHER:
+            shown.gathers = True
+        elif desc.index == mir.ASM:
+            shown.ties = _asm_ties(instr)
+        elif desc.tied:
+            self._tie(instr, shown)
+        elif len(defs) == 1 and not instr.flags and self._is_constant(instr):
+            shown.remat_cost = self._remat_cost(instr)
+        return shown
+
+    def _is_constant(self, instr: MachineInstr) -> bool:
+        if not instr.is_pure() or instr.register(0).virtual_class is None:
+            return False
+        for register in instr.uses():
+            if register.constant is None:
+                return False
+        return True
+
+    def _remat_cost(self, instr: MachineInstr) -> int:
+        registers = instr.register(0).virtual_class
+        if instr.desc.index != mir.CONST or registers is None:
+            return 1
+        return max(self.context.toolkit.constants.of(registers, instr.immediate(1)).cost // UNIT, 1)
+
+    def _tie(self, instr: MachineInstr, shown: regalloc.Instr) -> None:
+        desc = instr.desc
+        positions = _register_inputs(instr)
+        pair = self.machine.commutable.get(desc.name)
+        if pair is not None and positions == [pair[1], pair[0]]:
+            shown.commutes = instr.register(pair[1]).virtual_class is not None
+        shown.ties = [
+            (desc.defs.index(desc.tied[number]), positions.index(len(desc.operands) + number))
+            for number in range(len(desc.tied))
+        ]
+
+    def _show_group(self, group: list[MachineInstr], out: list[regalloc.Instr]) -> None:
+        if len(group) == 1:
+            out.append(self._show(group[0]))
+            return
+        if group[-1].is_terminator():
+            self._pin_results(group[0], out)
+        whole = regalloc.Instr(regalloc.PLAIN, [], [], len(self.groups))
+        whole.ties = []
+        for instr in group:
+            part = self._show(instr)
+            self.groups.pop()
+            whole.ties += [(d + len(whole.defs), u + len(whole.uses)) for d, u in part.ties or []]
+            whole.early |= part.early or (instr is not group[-1] and bool(instr.desc.defs))
+            whole.terminator = part.terminator
+            whole.defs += part.defs[: len(instr.desc.defs)]
+            whole.uses += part.uses[: len(_register_inputs(instr))]
+        self.groups.append(group)
+        out.append(whole)
+
+    def _pin_results(self, setter: MachineInstr, out: list[regalloc.Instr]) -> None:
+        """A terminator defines no virtual register, so an unused result gets a physical one."""
+        desc, spare = setter.desc, self.machine.abi.results[0]
+        for position in desc.defs:
+            setter.ops[position] = spare
+        for number in range(len(desc.tied)):
+            position = len(desc.operands) + number
+            out.append(self._show(mir.pseudo(mir.COPY, [spare, setter.ops[position]], setter.line)))
+            setter.ops[position] = spare
+
+    def _take_back(self, shown: regalloc.Instr, first_slot: int, out: list[MachineInstr]) -> None:
+        physical, kind = self.physical, shown.kind
+        if kind == regalloc.COPY:
+            out.append(mir.pseudo(mir.COPY, [physical[shown.defs[0]], physical[shown.uses[0]]]))
+        elif kind == regalloc.SPILL or kind == regalloc.RELOAD:
+            spill = kind == regalloc.SPILL
+            register = physical[shown.uses[0] if spill else shown.defs[0]]
+            place = mir.slot_offset(first_slot + shown.slot)
+            out.append(mir.pseudo(mir.SPILL if spill else mir.RELOAD, [register, place]))
+            self.context.count("regalloc.spills" if spill else "regalloc.reloads")
+        elif kind == regalloc.REMAT:
+            twin = self.groups[shown.origin][0].copy()
+            twin.ops[twin.desc.defs[0]] = physical[shown.defs[0]]
+            out.append(twin)
+        else:
+            self._assign(shown, out)
+
+    def _assign(self, shown: regalloc.Instr, out: list[MachineInstr]) -> None:
+        physical, defs, uses = self.physical, 0, 0
+        for instr in self.groups[shown.origin]:
+            out.append(instr)
+            if instr.flags & mir.RETURN:
+                continue
+            ops = instr.ops
+            for position in instr.desc.defs:
+                ops[position] = physical[shown.defs[defs]]
+                defs += 1
+            for position in input_positions(instr.desc):
+                if not isinstance(ops[position], Immediate):
+                    ops[position] = physical[shown.uses[uses]]
+                    uses += 1
+            if instr.desc.index == mir.ASM:
+                instr.extra_defs = [physical[index] for index in shown.defs]
+                instr.extra_uses = [physical[index] for index in shown.uses]
+
+
+def _register_inputs(instr: MachineInstr) -> list[int]:
+    return [p for p in input_positions(instr.desc) if isinstance(instr.ops[p], Register)]
+
+
+def _reads_from(reader: MachineInstr, setter: MachineInstr) -> bool:
+    return any(register in setter.desc.writes for register in reader.desc.reads)
+
+
+def _asm_ties(instr: MachineInstr) -> list[tuple[int, int]]:
+    assert instr.asm is not None
+    results = [n for n, operand in enumerate(instr.asm.operands) if operand.result >= 0]
+    return [
+        (position, mir.asm_use(instr, number))
+        for position, number in enumerate(results)
+        if instr.asm.operands[number].input >= 0
+    ]
+
+
+def allocate(function: MachineFunction, context: Context) -> None:
+    if function.framed:
+        return
+    machine_cfg.drop_jumps(function, context.toolkit)
+    machine_cfg.split_critical_edges(function)
+    machine_cfg.analyse(function)
+    _Allocator(function, context).run()

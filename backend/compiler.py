@@ -1,0 +1,197 @@
+"""Compile files to assembly for one target."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from backend import assembly, ir, mir, workers
+from backend.context import Context
+from backend.llvm import Body, Module, read_function, read_module
+from backend.machine import Machine
+from backend.mir import MachineFunction
+from backend.passes import Pipeline
+from backend.toolkit import Toolkit
+from isa import cache
+from isa.model import Immediate, Target
+from isa.printer import Printer
+from isa.source import Diagnostic, InputError, Location, error, read_text
+
+_PARALLEL_ABOVE = 60_000  # characters of IR; below this, forking costs more than it saves
+
+
+class Options:
+    """How to compile. The fields mean what the command line's options do."""
+
+    def __init__(
+        self,
+        *,
+        level: str = "2",
+        includes: list[str] | None = None,
+        defines: list[str] | None = None,
+        settings: dict[str, str] | None = None,
+        disabled: list[str] | None = None,
+        verify: bool = False,
+        jobs: int = 1,
+    ) -> None:
+        self.level = level
+        self.includes = includes or []
+        self.defines = defines or []
+        self.settings = settings or {}
+        self.disabled = disabled or []
+        self.verify = verify
+        self.jobs = jobs
+
+
+def load_machine(target: Target) -> Machine:
+    """What the compiler derives from a target. Use its own `.target` from then on."""
+    key = cache.digest(cache.build_id(), target.digest, target.name, str(target.where))
+    stored = cache.load("machines", key)
+    if isinstance(stored, Machine):
+        return stored
+    from backend.derive import derive
+    from backend.proofs import screen
+
+    screen(target)
+    machine = derive(target)
+    cache.store("machines", key, machine)
+    return machine
+
+
+class Compiled:
+    """One function's assembly, with what else compiling it found."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self.symbols: list[str] = []  # that it refers to
+        self.diagnostics: list[Diagnostic] = []
+        self.stats: dict[str, int] = {}
+        self.seconds: dict[str, float] = {}
+        self.dumps: list[tuple[str, str, str]] = []
+
+
+def _symbols(function: MachineFunction) -> list[str]:
+    found: dict[str, None] = {}
+    for block in function.blocks:
+        for instr in block.instrs:
+            for value in instr.asm_values or instr.ops:
+                if (
+                    isinstance(value, Immediate)
+                    and value.symbol
+                    and not isinstance(value, mir.Label)
+                ):
+                    found[value.symbol] = None
+    return list(found)
+
+
+class Compiler:
+    def __init__(self, target: Target, options: Options | None = None) -> None:
+        self.options = options = options or Options()
+        self.machine = machine = load_machine(target)
+        self.target = machine.target
+        self.context = context = Context(machine.target, machine.costs, Toolkit(machine))
+        context.optimize, context.verify = options.level != "0", options.verify
+        context.settings = options.settings
+        self.printer = Printer(machine.target)
+        self.pipeline = Pipeline(context, self.printer)
+        self.pipeline.disabled = options.disabled
+        self.progress: Callable[[int, int], None] | None = None  # functions done, and in all
+
+    def read(self, path: str) -> Module:
+        """A `.c` or `.ll` file as IR."""
+        self.pipeline.begin("clang")
+        if os.path.splitext(path)[1].lower() == ".c":
+            from backend.clang import compile_c
+
+            text, name = compile_c(self.target, path, self.options), f"{path} (as IR)"
+            self.pipeline.end()
+        else:
+            text, name = read_text(path), path
+        return self.parse(text, name)
+
+    def parse(self, text: str, name: str) -> Module:
+        self.pipeline.begin("read")
+        module = read_module(text, name, self.target.word, self.target.big_endian)
+        self.pipeline.end()
+        return module
+
+    def compile(self, path: str) -> str:
+        """The assembly for a `.c`, `.ll` or `.mir` file."""
+        kind = os.path.splitext(path)[1].lower()
+        if kind in (".c", ".ll"):
+            return self.compile_module(self.read(path))
+        text = read_text(path)
+        if kind != ".mir":
+            raise error(Location(path), "cannot tell what this is: name it .c, .ll or .mir")
+        from backend.mir_read import read_machine_ir
+
+        parts = ["\t.text\n"]
+        for number, item in enumerate(read_machine_ir(text, path, self.context)):
+            parts.append(item if isinstance(item, str) else self.finish(item, number))
+        return "".join(parts)
+
+    def finish(self, function: MachineFunction, number: int) -> str:
+        """Take machine IR the rest of the way. `number` keeps its labels apart from others'."""
+        pipeline = self.pipeline
+        try:
+            pipeline.run_machine(function)
+            pipeline.begin("emit")
+            text = assembly.format_function(function, self.context, self.printer, f".LBB{number}_")
+            pipeline.end()
+        except Exception as failure:
+            raise pipeline.blame(function.name, failure) from failure
+        return text
+
+    def compile_body(self, module: Module, body: Body, number: int) -> Compiled:
+        """Leaves the compiler's own counters and dumps as they were."""
+        pipeline, context, result = self.pipeline, self.context, Compiled()
+        kept = context.stats, pipeline.seconds, pipeline.dumps
+        context.stats, pipeline.seconds, pipeline.dumps = result.stats, result.seconds, result.dumps
+        try:
+            pipeline.begin("read")
+            function = read_function(module, body)
+            pipeline.after_ir(function, False)
+            context.prefer_size = function.optimize_size or self.options.level in ("s", "z")
+            selected = pipeline.run_ir(function)
+            result.symbols = _symbols(selected)
+            result.text = self.finish(selected, number)
+        except InputError as failure:
+            result.diagnostics = failure.diagnostics
+        except Exception as failure:
+            raise pipeline.blame(body.name, failure) from failure
+        finally:
+            context.stats, pipeline.seconds, pipeline.dumps = kept
+        return result
+
+    def compile_module(self, module: Module) -> str:
+        bodies, context, pipeline = module.bodies, self.context, self.pipeline
+        context.anchors = assembly.anchors(module.data) if context.optimize else {}
+        sizes = [body.size for body in bodies]
+        jobs = self.options.jobs if sum(sizes) - max(sizes, default=0) > _PARALLEL_ABOVE else 1
+
+        def work(number: int) -> Compiled:
+            return self.compile_body(module, bodies[number], number)
+
+        results = workers.run_all(work, sizes, jobs, self.progress)
+        context.anchors = {}
+        for result in results:
+            for name, count in result.stats.items():
+                context.count(name, count)
+            for name, seconds in result.seconds.items():
+                pipeline.seconds[name] = pipeline.seconds.get(name, 0.0) + seconds
+            pipeline.dumps += result.dumps
+        diagnostics = [one for result in results for one in result.diagnostics]
+        if diagnostics:
+            raise InputError(diagnostics)
+        return self.join(module, [result.text for result in results], module.data, module.aliases)
+
+    def join(
+        self, module: Module, functions: list[str], data: list[ir.Data], aliases: list[ir.Alias]
+    ) -> str:
+        parts = ["\t.text\n", f"{module.assembly}\n\t.text\n" if module.assembly else ""]
+        parts += [
+            "\n".join(functions),
+            "\n" if data else "",
+            assembly.format_data(data, self.printer),
+        ]
+        return "".join(parts) + assembly.format_names(aliases, module.weak_references, self.printer)

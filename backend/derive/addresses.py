@@ -1,0 +1,131 @@
+"""Find the shortest chain of instructions that puts any address in a register.
+
+The target's relocation operators are used if they serve. Otherwise the address is cut up by plain
+expressions, which isaforge's own assembler resolves.
+"""
+
+from __future__ import annotations
+
+import random
+
+from backend.constants import field_bits, writes_class
+from backend.machine import Link, Machine
+from backend.pattern import IMMEDIATE, Leaf, Pattern, taking
+from isa import ops
+from isa.expr import Expr, binary, const, evaluate, leaves, var
+from isa.model import Operator, RegisterClass
+
+_ADDRESS_BITS = 31  # on a 64-bit machine, programs are linked below this
+
+
+def derive_addresses(machine: Machine) -> None:
+    word = machine.target.word
+    for registers in filter(None, (machine.data.get(word), machine.uniform.get(word))):
+        machine.addresses[registers.index] = _Search(machine, registers).best()
+    chain = machine.addresses[machine.word_class().index]
+    if len(chain) > 1 and chain[-1].pattern.tree.op == ops.ADD and chain[-1].pattern.tree.size == 3:
+        leaf = _immediate(chain[-1].pattern)
+        if leaf is not None and leaf.formula is None:
+            machine.low_part = chain[-1].operator
+
+
+def _immediate(pattern: Pattern) -> Leaf | None:
+    found = [leaf for leaf in pattern.leaves if leaf.kind == IMMEDIATE and len(leaf.slots) == 1]
+    return found[0] if found else None
+
+
+class _Search:
+    def __init__(self, machine: Machine, registers: RegisterClass) -> None:
+        self.width = width = registers.bits
+        self.seeds = [p for p in machine.seeds if writes_class(p, registers) and _immediate(p)]
+        self.builders = [
+            p for p in machine.builders if writes_class(p, registers) and _immediate(p)
+        ]
+        self.bits = bits = width if width <= 32 else _ADDRESS_BITS
+        rng = random.Random(0)
+        top = ops.mask(bits) - (0x10000 if width > 32 else 0)
+        self.samples = [top, 0, *(rng.randrange(top) for _ in range(48))]
+
+    def best(self) -> list[Link]:
+        for seed in self.seeds:
+            leaf = seed.leaves[0]
+            if leaf.formula is None and any(kind.symbolic for kind in leaf.operands[0].kinds):
+                return [Link(seed)]
+        for invented in (False, True):
+            firsts = [link for seed in self.seeds for link in self._links(seed, invented)]
+            seconds = [link for step in self.builders for link in self._links(step, invented)]
+            seconds.sort(key=lambda link: (link.pattern.cost, link.pattern.tree.op != ops.ADD))
+            for second in seconds:
+                for first in firsts:
+                    if self._works([first, second]):
+                        return [first, second]
+        return self._shifting_chain()
+
+    def _links(self, pattern: Pattern, invented: bool) -> list[Link]:
+        leaf = _immediate(pattern)
+        assert leaf is not None
+        if invented:
+            operators = []
+            for bits in field_bits(leaf):
+                high = max(self.width - bits if self.width <= 32 else 32 - bits, 0)
+                for signed in (False, True):
+                    operators += [self._cut(0, bits, signed), self._cut(high, bits, signed)]
+                    operators += [self._cut(high, bits, signed, 1 << high >> 1)]
+        else:
+            operators = [one for kind in leaf.operands[0].kinds for one in kind.operators]
+        address = [var(0, self.width)]
+        return [Link(pattern, o) for o in operators if o.value and leaves(o.value) == address]
+
+    def _cut(self, low: int, bits: int, signed: bool, bias: int = 0) -> Operator:
+        """`bits` of the address from bit `low`, after adding `bias`."""
+        width, flip = self.width, 1 << bits >> 1 if signed else 0
+        value, before, after = var(0, width), "(", ")"
+        steps = [(ops.ADD, "+", bias), (ops.LSHR, ">>", low), (ops.AND, "&", ops.mask(bits))]
+        for op, sign, number in [*steps, (ops.XOR, "^", flip), (ops.SUB, "-", flip)]:
+            if number:
+                value = binary(op, value, const(number, width))
+                before, after = before + "(", f"{after}{sign}{number})"
+        operator = Operator("", before, after)
+        operator.value = value
+        return operator
+
+    def _shifting_chain(self) -> list[Link]:
+        """The top bits, then again and again a shift and a few more."""
+        found: list[list[Link]] = []
+        shifts = [p for p in self.builders if p.tree.op == ops.SHL and p.tree.size == 3]
+        for seed in self.seeds:
+            for step in self.builders:
+                leaf = _immediate(step)
+                assert leaf is not None
+                for bits in (n for n in field_bits(leaf) if n > 1):
+                    count = Operator()
+                    count.value = const(bits, self.width)
+                    lows = range((self.bits - 1) // bits * bits, -1, -bits)
+                    for shift in [[], *([Link(pattern, count)] for pattern in shifts)]:
+                        chain = [Link(seed, self._cut(lows[0], bits, False))]
+                        for low in lows[1:]:
+                            chain += [*shift, Link(step, self._cut(low, bits, False))]
+                        if self._works(chain):
+                            found.append(chain)
+        return min(found, key=len, default=[])
+
+    def _works(self, chain: list[Link]) -> bool:
+        return all(self._run(chain, address) == address for address in self.samples)
+
+    def _run(self, chain: list[Link], address: int) -> int | None:
+        value = 0
+        for link in chain:
+            assert link.operator is not None and link.operator.value is not None
+            known: dict[Expr, int] = {}
+            for number, leaf in enumerate(link.pattern.leaves):
+                part = value
+                if leaf.kind == IMMEDIATE:
+                    operand = leaf.operands[0]
+                    part = evaluate(link.operator.value, {var(0, self.width): address})
+                    if taking(operand, ops.signed(part, self.width)) is None:
+                        return None
+                    if leaf.formula is not None:
+                        part = evaluate(leaf.formula, {var(0, operand.width): part})
+                known[var(number, leaf.width)] = part
+            value = evaluate(link.pattern.tree, known)
+        return value

@@ -1,0 +1,331 @@
+"""Make patterns of every instruction that computes a value, stores one, or branches."""
+
+from __future__ import annotations
+
+from backend import ir
+from backend.derive.conditions import Conditions, Reading, rename
+from backend.derive.forms import (
+    TEST,
+    Form,
+    PatternBuilder,
+    plain_forms,
+    signature,
+    special_forms,
+    variable,
+)
+from backend.derive.normal import Normaliser, Unmatchable, commutations, negation
+from backend.derive.recognise import Recogniser
+from backend.machine import Machine
+from backend.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
+from isa import ops
+from isa.effects import predicated
+from isa.expr import Expr, invert, leaves, substitute, var, walk
+from isa.model import JUMP, SET, STORE, Instruction, Statement
+
+_BUILDS_CONSTANTS = {ops.ADD, ops.OR, ops.XOR, ops.AND, ops.SHL}
+
+
+def _skeleton(tree: Expr) -> list[int]:
+    return [part.op for part in walk(tree) if part.args]
+
+
+class Operations:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.recogniser = Recogniser()
+        self.conditions = Conditions(machine, self.recogniser)
+        self.found: list[Pattern] = []
+        self.branches: dict[object, tuple[Instruction, list[int]]] = {}
+        self._opposites: list[tuple[Instruction, object, list[int]]] = []
+
+    def derive(self) -> None:
+        machine = self.machine
+        usable = [desc for desc in machine.target.instructions if self._usable(desc)]
+        for desc in usable:
+            patterns = self._instruction(desc)
+            simple = any(p.tree.size <= 3 and not p.temporaries for p in patterns[:1])
+            if desc.jumps or (
+                simple and not (desc.writes or desc.reads or desc.loads or desc.stores)
+            ):
+                for copy in predicated(machine.target, desc):
+                    self._instruction(copy)
+        for desc in usable:
+            if not (desc.jumps or desc.loads or desc.stores):
+                for form in plain_forms(desc):
+                    self.found += self.conditions.comparisons(form)
+        self._file()
+        for desc, key, order in self._opposites:
+            if key in self.branches:
+                other, places = self.branches[key]
+                sources = dict(zip(places, order, strict=True))
+                machine.inverses[desc.name] = (other, [sources[p] for p in sorted(sources)])
+
+    def _usable(self, desc: Instruction) -> bool:
+        reason = ""
+        if not desc.selectable:
+            reason = "it is marked as not selectable"
+        elif not desc.described:
+            reason = "it has no `does`"
+        elif desc.side_effects:
+            reason = "it has an effect that C cannot ask for"
+        elif any(kind.register_list for operand in desc.operands for kind in operand.kinds):
+            reason = "it takes a list of registers"
+        elif self.machine.abi.stack in desc.writes:
+            reason = "it moves the stack pointer"
+        if reason:
+            self.machine.unselected[desc.name] = reason
+        return not reason
+
+    def _instruction(self, desc: Instruction) -> list[Pattern]:
+        patterns: list[Pattern] = []
+        for form in plain_forms(desc):
+            general = self._form(form)
+            patterns += general
+            if desc.base is not None:
+                continue
+            shapes = [_skeleton(pattern.tree) for pattern in general]
+            for special in special_forms(self.machine, form):
+                for pattern in self._form(special):
+                    shape = _skeleton(pattern.tree)
+                    if len(shape) <= 2 and (shape not in shapes or pattern.tree.size < 3):
+                        patterns.append(pattern)
+                    elif desc.jumps and special.same == {} and shape not in shapes:
+                        patterns.append(pattern)
+        self.found += patterns
+        return patterns
+
+    def _form(self, form: Form) -> list[Pattern]:
+        patterns: list[Pattern] = []
+        roots = [
+            statement
+            for statement in form.statements
+            if statement.dest is None or statement.dest.width >= self.machine.target.word
+        ]
+        for statement in roots:
+            try:
+                if statement.kind == SET and not (form.desc.jumps or form.desc.stores):
+                    patterns += self._value(form, statement, roots)
+                elif len(roots) == 1 and statement.kind == JUMP:
+                    patterns += self._branch(form, statement.args[0])
+                elif len(roots) == 1 and statement.kind == STORE and statement.guard is None:
+                    patterns.append(self._store(form, statement))
+                else:
+                    raise Unmatchable("it does several things at once")
+            except Unmatchable as reason:
+                if not form.special():
+                    self.machine.unselected.setdefault(form.desc.name, str(reason))
+        return patterns
+
+    def _normaliser(self, form: Form) -> Normaliser:
+        return Normaliser(self.machine.costs.widths, form.constants())
+
+    def _build(self, form: Form, result: Expr | None, tree: Expr, reading: Reading) -> Pattern:
+        builder = PatternBuilder(self.machine, form, result)
+        builder.carrier = reading.carrier
+        return builder.build(tree, reading.test)
+
+    def _store(self, form: Form, statement: Statement) -> Pattern:
+        normaliser = self._normaliser(form)
+        address, value = statement.args
+        if any(part.op == ops.LOAD for part in walk(address)):
+            raise Unmatchable("its address comes from memory")
+        tree = Expr(ir.STORE, 0, [normaliser.value(address), normaliser.value(value)], value.width)
+        return self._build(form, None, tree, Reading(tree, -1, -1))
+
+    def _value(self, form: Form, statement: Statement, roots: list[Statement]) -> list[Pattern]:
+        dest, normaliser = statement.dest, self._normaliser(form)
+        assert dest is not None
+        if dest.width not in self.machine.costs.widths:
+            raise Unmatchable(f"no value of C lives in a register of {dest.width} bits")
+        if form.desc.loads and (len(roots) > 1 or form.desc.reads_pc):
+            raise Unmatchable("it does several things at once")
+        if form.desc.loads and _loads_conditionally(statement.args[0]):
+            raise Unmatchable("it loads conditionally")
+        reading = self.conditions.read(form, statement.args[0])
+        patterns: list[Pattern] = []
+        for meaning in self._meanings(form, reading):
+            try:
+                builder = PatternBuilder(self.machine, form, dest)
+                builder.carrier = meaning.carrier
+                tree = normaliser.value(meaning.expr)
+                patterns.append(builder.build(tree, meaning.test))
+                self._note_others(builder, normaliser, [s for s in roots if s is not statement])
+            except Unmatchable:
+                if meaning is reading and not patterns:
+                    raise
+        for pattern in list(patterns):
+            tree = pattern.tree
+            if tree.op == ops.SELECT and ops.EQ <= tree.args[0].op <= ops.SLE:
+                arms = [negation(tree.args[0]), tree.args[2], tree.args[1]]
+                patterns.append(pattern.with_tree(Expr(ops.SELECT, tree.width, arms)))
+        return patterns
+
+    def _note_others(
+        self, builder: PatternBuilder, normaliser: Normaliser, others: list[Statement]
+    ) -> None:
+        pattern, count = builder.pattern, len(builder.pattern.leaves)
+        for statement in others:
+            if statement.dest is not None and statement.dest.op == ops.VAR:
+                tree = builder.abstract(normaliser.value(statement.args[0]))
+                if tree.args and len(pattern.leaves) == count:
+                    slot = 1 + len(builder.form.desc.operands) + statement.dest.value
+                    pattern.others.append((slot, tree))
+                del pattern.leaves[count:]
+
+    def _meanings(self, form: Form, reading: Reading) -> list[Reading]:
+        """Simple operations that a value is proved to be, and last the value as written."""
+        expr, test = reading.expr, var(TEST, 1)
+        readings = [reading]
+        if reading.test >= 0:
+            flipped = substitute(expr, {test: invert(test)})
+            readings.insert(0, Reading(flipped, reading.test ^ 1, reading.carrier))
+        inputs = [leaf for leaf in leaves(expr) if leaf != test]
+        inputs.sort(key=lambda leaf: (leaf.value in form.immediates, leaf.value))
+        plain = expr.size <= 3 or form.desc.loads or form.special() or form.desc.base is not None
+        widest = max([expr.width, *(leaf.width for leaf in inputs)])
+        if plain or not 0 < len(inputs) <= 3 or widest > expr.width:
+            return readings
+        if any(part.op >= ops.FADD or part.op in (ops.PC, ops.NEXT) for part in walk(expr)):
+            return readings
+        # A narrower input, such as the count of a pair's shift, is the low half of a wide one.
+        names = [var(number, expr.width) for number in range(len(inputs))]
+        forward = {test: var(2, 1)} | {
+            leaf: name if leaf.width == name.width else Expr(ops.TRUNC, leaf.width, [name])
+            for leaf, name in zip(inputs, names, strict=True)
+        }
+        back = {var(2, 1): test} | {
+            name: leaf if leaf.width == name.width else Expr(ops.ZEXT, name.width, [leaf])
+            for leaf, name in zip(inputs, names, strict=True)
+        }
+        found = []
+        for one in readings:
+            for candidate in self.recogniser.equals(substitute(one.expr, forward), expr.width):
+                found.append(Reading(rename(candidate.matches, back), one.test, one.carrier))
+        return found + readings
+
+    def _branch(self, form: Form, destination: Expr) -> list[Pattern]:
+        if destination.op != ops.SELECT:
+            raise Unmatchable("it is not a conditional branch")
+        condition, label, otherwise = destination.args
+        if label.op == ops.NEXT:
+            condition, label, otherwise = invert(condition), otherwise, label
+        if otherwise.op != ops.NEXT or label not in form.constants():
+            raise Unmatchable("it does not branch to a label")
+        reading = self.conditions.read(form, condition)
+        if reading.expr.op == ops.CONST:
+            raise Unmatchable("it is not a conditional branch")
+        tree = self._normaliser(form).condition(reading.expr)
+        patterns: list[Pattern] = []
+        senses = [(tree, reading.test)]
+        if tree.op == ops.VAR:
+            senses.append((tree, reading.test ^ 1))
+        elif tree.op <= ops.SLE and reading.test < 0:
+            senses.append((negation(tree), -1))
+        for sense, test in senses:
+            builder = PatternBuilder(self.machine, form, None)
+            builder.carrier, builder.label = reading.carrier, label.value
+            pattern = builder.build(Expr(ir.BRANCH, 0, [sense]), test)
+            pattern.inverted = bool(patterns)
+            patterns.append(pattern)
+            if not form.special():
+                self._note_branch(form, pattern, label.value, test)
+        return patterns
+
+    def _note_branch(self, form: Form, pattern: Pattern, label: int, test: int) -> None:
+        """Remember what a branch tests, and what its opposite would, to pair them up."""
+        operands = form.desc.operands
+        order = [slot - 1 for leaf in pattern.leaves for slot in leaf.slots] + [label]
+        if sorted(order) != list(range(len(operands))):
+            return
+        key = (signature(pattern, pattern.tree), test, operands[label].type_name)
+        if pattern.inverted:
+            self._opposites.append((form.desc, key, order))
+        else:
+            self.branches.setdefault(key, (form.desc, order))
+
+    def _file(self) -> None:
+        """Sort the patterns into the machine's tables, in every commutation, without repeats."""
+        machine = self.machine
+        self.found.sort(key=lambda pattern: pattern.cost + pattern.inverted)
+        machine.moves = [
+            p for p in self.found if p.tree.op == ops.VAR and p.leaves[0].kind == REGISTER
+        ]
+        answered = {pattern.test for pattern in self.found}
+        filed: dict[object, Pattern] = {}
+        for pattern in self.found:
+            tests = [leaf.test for leaf in pattern.leaves if leaf.kind == CONDITION]
+            if not answered.issuperset(tests) or not self._reachable(pattern):
+                continue
+            for tree in commutations(pattern.tree):
+                key = (signature(pattern, tree), pattern.cost if tests else 0)
+                twin = pattern.with_tree(tree)
+                if key not in filed:
+                    filed[key] = twin
+                    self._place(twin)
+                if tests:
+                    variants = filed[key].variants = filed[key].variants or {}
+                    variants.setdefault(tests[0], twin)
+        chosen = [*machine.moves, *filed.values()]
+        chosen += [v for pattern in filed.values() for v in (pattern.variants or {}).values()]
+        for pattern in chosen:
+            machine.unselected[pattern.steps[0].desc.name] = ""
+
+    def _reachable(self, pattern: Pattern) -> bool:
+        """Whether values can be copied to and from the fixed registers that it works on."""
+        home, reserved = self.machine.word_class(), self.machine.abi.reserved
+        into = [move.pinned for move in self.machine.moves]
+        out_of = [move.leaves[0].pinned for move in self.machine.moves]
+        wanted = [(pattern.pinned, out_of), *((leaf.pinned, into) for leaf in pattern.leaves)]
+        return all(
+            register is None
+            or (register not in reserved if register.index in home.codes else register in moves)
+            for register, moves in wanted
+        )
+
+    def _place(self, pattern: Pattern) -> None:
+        machine, tree = self.machine, pattern.tree
+        kinds = [leaf.kind for leaf in pattern.leaves]
+        alone = pattern.registers is not None and not pattern.temporaries
+        if pattern.test >= 0:
+            machine.comparisons[tree.op].append(pattern)
+        elif not tree.args:
+            if alone and kinds in ([], [IMMEDIATE]):
+                machine.seeds.append(pattern)
+        else:
+            machine.patterns[tree.op].append(pattern)
+            builds = _BUILDS_CONSTANTS.issuperset(_skeleton(tree)) and tree.op != ops.AND
+            if alone and builds and sorted(kinds) in ([REGISTER], [REGISTER, IMMEDIATE]):
+                if all(leaf.pinned is None for leaf in pattern.leaves):
+                    machine.builders.append(pattern)
+
+
+def _loads_conditionally(expr: Expr) -> bool:
+    return any(
+        part.op == ops.SELECT and any(inner.op == ops.LOAD for inner in walk(part))
+        for part in walk(expr)
+    )
+
+
+def commutable_inputs(desc: Instruction) -> tuple[int, int] | None:
+    """The positions in `ops` of a tied input and another that can change places with it."""
+    if len(desc.tied) != 1 or len(desc.defs) != 1 or desc.loads or desc.stores or desc.jumps:
+        return None
+    tied = desc.operands[desc.tied[0]]
+    for position in desc.uses:
+        other = desc.operands[position]
+        if other.classes[0] is tied.classes[0]:
+            swap = {variable(tied): variable(other), variable(other): variable(tied)}
+            if all(_symmetric(statement.args[0], swap) for statement in desc.statements):
+                return len(desc.operands), position
+    return None
+
+
+def _symmetric(expr: Expr, swap: dict[Expr, Expr]) -> bool:
+    swapped = substitute(expr, swap)
+    if swapped in commutations(expr):
+        return True
+    if expr.width > 1:
+        return False
+    from isa.smt import prove_equal
+
+    return prove_equal(expr, swapped).status == "proved"

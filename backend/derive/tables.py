@@ -1,0 +1,170 @@
+"""Solve each operation on registers alone, and tell the earlier passes what things cost."""
+
+from __future__ import annotations
+
+import os
+
+from backend import ir, rules
+from backend.costs import IMPOSSIBLE, key
+from backend.machine import DIRECT, HELPER, Expansion, Machine
+from backend.pattern import IMMEDIATE, UNIT, Pattern
+from backend.select import plan
+from backend.select.plan import Planner
+from backend.toolkit import Toolkit
+from isa import cache, ops
+from isa.expr import Expr, const, substitute, var
+from isa.model import Rule
+
+_ROUNDS = 12
+
+
+def fill_expansions(machine: Machine) -> None:
+    widths, target = machine.costs.widths, machine.target
+    name = cache.digest(cache.build_id(), os.path.basename(__file__), repr(widths))
+    shared = cache.load("library", name)
+    if not isinstance(shared, list):
+        shared = _instances(rules.library("expansions"), widths)
+        cache.store("library", name, shared)
+    own = _instances(target.expansions, widths)
+    replaced = {rule.name for rule in target.expansions}
+    for expansion in own + [one for one in shared if one.name not in replaced]:
+        machine.expansions[expansion.lhs.op].append(expansion)
+
+
+def _instances(library: list[Rule], widths: list[int]) -> list[Expansion]:
+    found = []
+    for rule in library:
+        for rewrite in (one for width in widths for one in rules.instantiate(rule, width)):
+            if rewrite.lhs.args and rewrite.narrow in (0, *widths):
+                expansion = Expansion(rewrite.name, rewrite.lhs, rewrite.rhs)
+                expansion.where, expansion.constants = rewrite.where, rewrite.constants
+                expansion.condition = rewrite.condition
+                found.append(expansion)
+    return found
+
+
+def shape(op: int, width: int, use: int = ops.ZEXT, result: int = 0) -> Expr:
+    """An operation on registers. A comparison is given its `use`, whose width is `result`."""
+    a, b, c = (var(number, width) for number in range(3))
+    if ops.is_compare(op):
+        compare = Expr(op, 1, [a, b])
+        arms = [var(2, result), var(3, result)] if use == ops.SELECT else []
+        return Expr(use, result, [compare, *arms])
+    if ops.SHL <= op <= ops.ASHR:
+        return Expr(op, width, [a, Expr(ir.AMOUNT, width, [b])])
+    if op in (ops.FSHL, ops.FSHR, ops.FMA):
+        return Expr(op, width, [a, b, c])
+    unary = ops.CLZ <= op <= ops.ABS or op == ops.FSQRT or op >= ops.SITOF
+    return Expr(op, width, [a] if unary else [a, b])
+
+
+def operations() -> list[int]:
+    skipped = (ops.SELECT, ops.ZEXT, ops.SEXT, ops.TRUNC, ops.CONCAT, ops.FTOF)
+    return [op for op in range(ops.ADD, ops.COUNT) if op not in skipped]
+
+
+def _shapes(machine: Machine) -> list[Expr]:
+    widths, word, found = machine.costs.widths, machine.target.word, []
+    for width in widths:
+        for op in operations():
+            if not ops.is_compare(op):
+                found.append(shape(op, width))
+            elif op <= ops.SLE or machine.comparisons[op]:
+                found += [shape(op, width, ir.BRANCH), shape(op, width, ops.ZEXT, word)]
+                found += [shape(op, width, ops.SELECT, result) for result in widths]
+        found += [
+            Expr(op, width, [var(0, width), var(1, width)]) for op in range(ops.SHL, ops.ROTL)
+        ]
+    return found + [Expr(ops.SEXT, width, [var(0, word)]) for width in widths[1:]]
+
+
+def derive_plans(toolkit: Toolkit) -> None:
+    """Each round may build on what the last one found, until nothing gets cheaper."""
+    machine, planner = toolkit.machine, Planner(toolkit)
+    shapes = _shapes(machine)
+    for one in shapes:
+        machine.plans[one] = planner.search(one, 0, False) if one.op != ops.SELECT else plan.NONE
+    for _ in range(_ROUNDS):
+        planner.forget()
+        changed = False
+        for one in shapes:
+            if machine.plans[one].cost >= UNIT + UNIT // 2:
+                found = planner.search(one, plan.DEPTH + 1, False)
+                if found.cost < machine.plans[one].cost:
+                    machine.plans[one], changed = found, True
+        if not changed:
+            break
+    planner.forget()
+
+
+def _instructions(cost: int) -> int:
+    return IMPOSSIBLE if cost >= plan.IMPOSSIBLE else max(1, (cost + UNIT // 4) // (UNIT + 6))
+
+
+def derive_costs(toolkit: Toolkit) -> None:
+    machine, planner = toolkit.machine, Planner(toolkit)
+    costs, word = machine.costs, machine.target.word
+    for width in costs.widths:
+        for op in [*operations(), ops.SELECT]:
+            if op == ops.SELECT:
+                general = shape(ops.NE, word, op, width)
+            else:
+                general = shape(op, width, ops.ZEXT, word)
+            found = machine.plans.get(general, plan.NONE)
+            costs.table[key(op, width)] = _instructions(found.cost)
+            native = found.how == DIRECT and found.cost < plan.IMPOSSIBLE
+            if op <= ops.SLE or op in (ops.FSHL, ops.FSHR):
+                last = var(2 if op > ops.SLE else 1, width)
+                three = {last: const(3, width), Expr(ir.AMOUNT, width, [last]): const(3, width)}
+                fixed = planner.plan(substitute(general, three), plan.DEPTH, False)
+                if fixed.cost < found.cost:
+                    costs.immediates[key(op, width)] = _instructions(fixed.cost)
+                    native |= fixed.how == DIRECT and fixed.cost < 2 * UNIT
+            if width > word or op >= ops.FADD:
+                short = ops.is_compare(op) or op == ops.SELECT or found.cost < 3 * UNIT
+                native |= short and found.how != HELPER and found.cost < plan.IMPOSSIBLE
+            if native:
+                costs.natives.add(key(op, width))
+    for op in range(ops.ADD, ops.SMAX + 1):
+        for pattern in machine.patterns[op]:
+            for inner in pattern.tree.args:
+                if len(inner.args) == 2 and pattern.tree.size <= 6 and not pattern.variants:
+                    costs.fusions.add((op, inner.op, inner.width))
+    for op, sizes in (
+        (ops.LOAD, costs.loads),
+        (ir.SLOAD, costs.signed_loads),
+        (ir.STORE, costs.stores),
+    ):
+        for pattern in machine.patterns[op]:
+            if op != ir.STORE or not pattern.tree.args[1].args:
+                sizes.add(pattern.tree.value)
+                _note_address(machine, pattern)
+    costs.indirect_jump = machine.indirect_jump is not None and not costs.lanes
+    costs.post_increment = any(
+        desc.loads and len(desc.defs) == 2 and desc.tied for desc in machine.target.instructions
+    )
+    planner.forget()
+
+
+def _note_address(machine: Machine, pattern: Pattern) -> None:
+    costs, bits, address = machine.costs, pattern.tree.value, pattern.tree.args[0]
+    if address.op != ops.ADD or address.args[0].op != ops.VAR or pattern.tree.op == ir.SLOAD:
+        return
+    offset, shifts = address.args[1], costs.index_shifts.setdefault(bits, [])
+    if offset.op == ops.VAR and pattern.leaves[offset.value].kind == IMMEDIATE:
+        leaf = pattern.leaves[offset.value]
+        kind = next(kind for kind in leaf.operands[0].kinds if kind.registers is None)
+        low, high = costs.offsets.get(bits, (0, 0))
+        for end in (kind.low, kind.high, -kind.low, -kind.high):
+            if leaf.solve(end & ops.mask(leaf.width)) is not None and abs(end) < 1 << 30:
+                low, high = min(low, end), max(high, end)
+        costs.offsets[bits] = (low, high)
+    elif offset.op == ops.VAR:
+        shifts[:] = sorted({0, *shifts})
+    elif offset.op == ops.SHL and offset.args[0].op == ops.VAR:
+        count = offset.args[1]
+        if count.op == ops.CONST:
+            shifts[:] = sorted({count.value, *shifts})
+        elif count.op == ops.VAR and pattern.leaves[count.value].kind == IMMEDIATE:
+            leaf = pattern.leaves[count.value]
+            shifts[:] = sorted({*shifts, *(n for n in range(32) if leaf.solve(n) is not None)})

@@ -1,0 +1,86 @@
+"""Which physical registers are live, as masks with a bit for each register unit."""
+
+from __future__ import annotations
+
+from backend import mir
+from backend.machine import Machine
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from isa.model import Register
+
+
+def mask_of(registers: list[Register]) -> int:
+    mask = 0
+    for register in registers:
+        for unit in register.units:
+            mask |= 1 << unit
+    return mask
+
+
+class Liveness:
+    """A return keeps its results and the preserved registers live; reserved ones always are."""
+
+    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+        self.always = mask_of(machine.abi.reserved)
+        # Until there is a prologue, whether a preserved register is free is the frame's business.
+        self.at_return = mask_of(machine.abi.preserved) if function.framed else 0
+        if function.framed and machine.abi.link is not None:
+            self.at_tail_call = mask_of([machine.abi.link])
+        else:
+            self.at_tail_call = 0
+        self._open_end = function.open_end
+        self._results = mask_of(machine.abi.results) | self.at_return | self.at_tail_call
+        self._call_clobbers = machine.call_clobbers
+        self._clobbered = sum(1 << unit for unit in machine.call_clobbers)
+        blocks = function.blocks
+        reads, writes = [0] * len(blocks), [0] * len(blocks)
+        for index, block in enumerate(blocks):
+            block.index = index
+            for position in range(len(block.instrs) - 1, -1, -1):
+                instr = block.instrs[position]
+                written = self.written(instr)
+                reads[index] = reads[index] & ~written | self.read(instr)
+                writes[index] |= written
+        self.live_in = [mask | self.always for mask in reads]
+        pending, queued = blocks.copy(), [True] * len(blocks)
+        while pending:
+            block = pending.pop()
+            queued[block.index] = False
+            live = self.live_in[block.index] | self.live_out(block) & ~writes[block.index]
+            if live != self.live_in[block.index]:
+                self.live_in[block.index] = live
+                for pred in block.preds:
+                    if not queued[pred.index]:
+                        queued[pred.index] = True
+                        pending.append(pred)
+
+    def read(self, instr: MachineInstr) -> int:
+        mask = mask_of(instr.uses())
+        if instr.flags & mir.RETURN:
+            mask |= self.at_return | (self.at_tail_call if instr.flags & mir.CALL else 0)
+            mask &= ~mask_of(instr.desc.writes) | mask_of(instr.desc.reads)  # it may pop them
+        return mask
+
+    def written(self, instr: MachineInstr) -> int:
+        mask = mask_of(instr.defs())
+        if instr.clobbers is self._call_clobbers:
+            return mask | self._clobbered
+        for unit in instr.clobbers or []:
+            mask |= 1 << unit
+        return mask
+
+    def live_out(self, block: MachineBlock) -> int:
+        live = self.always | (self._results if block is self._open_end else 0)
+        for succ in block.succs:
+            live |= self.live_in[succ.index]
+        return live
+
+    def before(self, instr: MachineInstr, after: int) -> int:
+        return after & ~self.written(instr) | self.read(instr) | self.always
+
+    def along(self, block: MachineBlock) -> list[int]:
+        """What is live before each instruction of a block, and last after them all."""
+        masks = [self.live_out(block)]
+        for position in range(len(block.instrs) - 1, -1, -1):
+            masks.append(self.before(block.instrs[position], masks[-1]))
+        masks.reverse()
+        return masks

@@ -1,0 +1,136 @@
+"""Edit the flow graph of machine IR, and estimate how often each block runs."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend import mir
+from backend.graph import Shape, reverse_postorder
+from backend.mir import MachineBlock, MachineFunction
+from backend.toolkit import Toolkit
+
+_EXIT_WEIGHT: Final = 1 / 12  # of an edge that leaves a loop, beside one that stays
+_MOST_TRIPS: Final = 64.0
+
+
+def analyse(function: MachineFunction) -> Shape:
+    """Drop unreachable blocks, sort the rest in reverse postorder, and fill in their structure."""
+    blocks = function.blocks
+    number(function)
+    order = reverse_postorder([[succ.index for succ in block.succs] for block in blocks])
+    for block in blocks:
+        block.index = -1
+    function.blocks = kept = [blocks[index] for index in order]
+    number(function)
+    for block in blocks:
+        if block.index < 0:
+            for succ in block.succs:
+                forget_edge(block, succ)
+    shape = Shape([[pred.index for pred in block.preds] for block in kept])
+    for block in kept:
+        block.loop_depth = shape.loop_depth[block.index]
+    _estimate(kept, shape)
+    return shape
+
+
+def number(function: MachineFunction) -> None:
+    for index, block in enumerate(function.blocks):
+        block.index = index
+
+
+def _leaves_loop(shape: Shape, block: int, succ: int) -> bool:
+    head, other = shape.header[block], shape.header[succ]
+    while other >= 0 and shape.loop_depth[other] > shape.loop_depth[block]:
+        other = shape.outer[other]
+    return head != other and head >= 0
+
+
+def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
+    """Wu and Larus's method: each loop's trip count, inner ones first, then the whole."""
+    members: list[list[MachineBlock]] = [[] for _ in blocks]
+    for block in blocks:
+        count = len(block.succs)
+        if count == 1:
+            block.odds = [1.0]
+        else:
+            odds = [1.0] * count if block.weights is None else block.weights.copy()
+            for position in range(count):
+                if _leaves_loop(shape, block.index, block.succs[position].index):
+                    odds[position] *= _EXIT_WEIGHT
+            total = sum(odds)
+            block.odds = [share / total for share in odds]
+        head = shape.header[block.index]
+        while head >= 0:
+            members[head].append(block)
+            head = shape.outer[head]
+    trips, inflow = [1.0] * len(blocks), [0.0] * len(blocks)
+    for head in range(len(blocks) - 1, 0, -1):
+        if members[head]:
+            back = _propagate(members[head], trips, inflow)
+            trips[head] = 1 / max(1 - back, 1 / _MOST_TRIPS)
+    _propagate(blocks, trips, inflow)
+
+
+def _propagate(blocks: list[MachineBlock], trips: list[float], inflow: list[float]) -> float:
+    """Send one execution through some blocks, and return how much comes back to the first."""
+    for block in blocks:
+        inflow[block.index] = 0.0
+    first, back = blocks[0], 0.0
+    inflow[first.index] = 1.0
+    for block in blocks:
+        block.frequency = frequency = min(max(inflow[block.index] * trips[block.index], 1e-9), 1e15)
+        for position in range(len(block.succs)):
+            succ = block.succs[position]
+            if succ.index > block.index:
+                inflow[succ.index] += frequency * block.odds[position]
+            elif succ is first:
+                back += frequency * block.odds[position]
+    return back
+
+
+def forget_edge(pred: MachineBlock, succ: MachineBlock) -> None:
+    """Take an edge out of `succ`'s predecessors and phis. The caller mends `pred`."""
+    position = succ.preds.index(pred)
+    del succ.preds[position]
+    for instr in succ.instrs:
+        if instr.desc.index != mir.PHI:
+            break
+        instr.extra_uses = instr.extra_uses[:position] + instr.extra_uses[position + 1 :]
+
+
+def redirect(pred: MachineBlock, old: MachineBlock, new: MachineBlock) -> None:
+    """Make a block go elsewhere. The caller mends the predecessors of both."""
+    pred.succs[pred.succs.index(old)] = new
+    for position in range(pred.body_end(), len(pred.instrs)):
+        if pred.instrs[position].destination() is old:
+            pred.instrs[position].retarget(new)
+    if pred.table is not None:
+        pred.table.entries = [new if entry is old else entry for entry in pred.table.entries]
+
+
+def split_critical_edges(function: MachineFunction) -> None:
+    """Put an empty block on each edge from a block with a choice to one that others reach too."""
+    for succ in function.blocks.copy():
+        if len(succ.preds) > 1:
+            for position in range(len(succ.preds)):
+                pred = succ.preds[position]
+                if len(pred.succs) > 1 or pred.table is not None:
+                    middle = succ.preds[position] = MachineBlock()
+                    middle.preds, middle.succs = [pred], [succ]
+                    redirect(pred, succ, middle)
+                    function.blocks.append(middle)
+
+
+def drop_jumps(function: MachineFunction, toolkit: Toolkit) -> None:
+    """Let each block run off its end instead, and give the function an entry of its own."""
+    for block in function.blocks:
+        if block.instrs and block.instrs[-1].desc.jumps and toolkit.is_jump(block.instrs[-1]):
+            block.instrs.pop()
+        if len(block.succs) == 1 and block.instrs and block.instrs[-1].destination() is not None:
+            block.instrs.pop()
+    first = function.blocks[0]
+    if first.preds:
+        entry = MachineBlock()
+        entry.succs = [first]
+        first.preds.append(entry)
+        function.blocks.insert(0, entry)

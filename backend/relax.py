@@ -1,0 +1,131 @@
+"""Lengthen the branches that do not reach.
+
+Requires the final order of blocks. A branch becomes the opposite one over a jump, and a jump
+becomes a longer one, or at last one through a register. Growing one may put another out of range,
+so this goes on until nothing changes; nothing ever shrinks, so it ends.
+"""
+
+from __future__ import annotations
+
+from backend import machine_cfg, mir
+from backend.context import Context
+from backend.inline_asm import asm_size
+from backend.liveness import Liveness
+from backend.machine import holds
+from backend.mir import Label, MachineBlock, MachineFunction, MachineInstr
+from isa.legality import size_of
+from isa.source import error
+
+
+def instruction_size(instr: MachineInstr, context: Context) -> int:
+    if instr.desc.index == mir.ASM:
+        return asm_size(instr, context)
+    return size_of(instr.desc, instr.ops)
+
+
+def _growth(instr: MachineInstr, distance: int) -> int:
+    """The bytes that an instruction's label adds to it at some distance, or -1 if out of reach."""
+    for operand in instr.desc.operands:
+        if isinstance(instr.ops[operand.index], Label):
+            for kind in operand.kinds:
+                if (
+                    kind.low <= distance - kind.bias <= kind.high
+                    if kind.relative
+                    else kind.symbolic
+                ):
+                    return kind.extra_bytes - operand.kinds[0].extra_bytes
+            return -1 if operand.kinds[0].relative else 0
+    return 0
+
+
+class _Relaxer:
+    def __init__(self, function: MachineFunction, context: Context) -> None:
+        self.function = function
+        self.context = context
+        self.toolkit = context.toolkit
+        self.grown: dict[int, int] = {}  # by the identity of a branch: bytes that it has gained
+        self.bodies: dict[int, int] = {}  # by that of a block: its size, less its terminators
+
+    def _size(self, instr: MachineInstr) -> int:
+        return instruction_size(instr, self.context) + self.grown.get(id(instr), 0)
+
+    def round(self) -> bool:
+        blocks, starts = self.function.blocks, [0]
+        machine_cfg.number(self.function)
+        for block in blocks:
+            end = block.body_end()
+            if id(block) not in self.bodies:
+                self.bodies[id(block)] = sum(self._size(instr) for instr in block.instrs[:end])
+            tail = sum(self._size(instr) for instr in block.instrs[end:])
+            starts.append(starts[-1] + self.bodies[id(block)] + tail)
+        changed, order = False, list[MachineBlock]()
+        for block in blocks:
+            order.append(block)
+            address = starts[block.index] + self.bodies[id(block)]
+            for position in range(block.body_end(), len(block.instrs)):
+                instr = block.instrs[position]
+                to = instr.destination()
+                here = address - self._packet_offset(block, position)
+                growth = 0 if to is None else _growth(instr, starts[to.index] - here)
+                if to is not None and growth < 0:
+                    self.context.count("relax.branches")
+                    order += self._lengthen(block, position, to)
+                    changed = True
+                    break
+                address += self._size(instr)
+                if growth > self.grown.get(id(instr), 0):
+                    self.grown[id(instr)], changed = growth, True
+        self.function.blocks = order
+        return changed
+
+    def _packet_offset(self, block: MachineBlock, position: int) -> int:
+        offset = 0
+        while block.instrs[position].flags & mir.JOINED:
+            position -= 1
+            offset += self._size(block.instrs[position])
+        return offset
+
+    def _lengthen(self, block: MachineBlock, position: int, to: MachineBlock) -> list[MachineBlock]:
+        """Mend one instruction, and return the blocks to put after its own."""
+        toolkit, instr = self.toolkit, block.instrs[position]
+        if toolkit.is_jump(instr):
+            self._lengthen_jump(block, instr, to)
+            return []
+        other, far = block.succs[-1], MachineBlock()
+        far.instrs, far.preds, far.succs = [toolkit.jump(to)], [block], [to]
+        to.preds[to.preds.index(block)] = far
+        jumps = block.instrs[position + 1 :]
+        inverse = None if jumps else toolkit.inverse(instr, other)
+        if inverse is not None:
+            inverse.flags = instr.flags
+            block.instrs[position], block.succs = inverse, [other, far]
+        else:
+            instr.retarget(far)
+            block.succs = [far, other]
+            block.instrs += [] if jumps else [toolkit.jump(other)]
+        return [far]
+
+    def _lengthen_jump(self, block: MachineBlock, instr: MachineInstr, to: MachineBlock) -> None:
+        machine, toolkit = self.context.machine, self.toolkit
+        reach = max(jump.reach for jump in machine.jumps if jump.step.desc is instr.desc)
+        longer = [jump for jump in machine.jumps if jump.reach > reach]
+        if longer:
+            block.instrs[-1] = toolkit.transfer(longer[0], to.label, instr.line)
+            return
+        through = machine.indirect_jump
+        live = Liveness(self.function, machine).live_in[to.index]
+        for register in machine.word_class().registers:
+            if through and holds(through.registers, register) and not live >> register.index & 1:
+                load = toolkit.constant(register, to.label, instr.line)
+                for step in load:
+                    step.ops = [mir.relabel(value, to) for value in step.ops]
+                block.instrs[-1:] = [*load, toolkit.transfer(through, register, instr.line)]
+                del self.bodies[id(block)]
+                return
+        raise error(self.function.where, f"'{self.function.name}' is longer than a jump can reach")
+
+
+def relax(function: MachineFunction, context: Context) -> None:
+    relaxer = _Relaxer(function, context)
+    while relaxer.round():
+        pass

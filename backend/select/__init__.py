@@ -1,0 +1,21 @@
+"""Instruction selection: lowered IR to machine SSA, by patterns derived from `does`."""
+
+from __future__ import annotations
+
+from backend import cfg, machine_cfg
+from backend.context import Context
+from backend.ir import Function
+from backend.mir import MachineFunction
+from backend.select.cover import Cover
+from backend.select.emit import Emitter
+
+
+def select(function: Function, context: Context) -> MachineFunction:
+    cfg.analyse(function)
+    cover = Cover(function, context)
+    cover.run()
+    selected = Emitter(function, context, cover).run()
+    selected.linkage, selected.section = function.linkage, function.section
+    selected.align, selected.slots = function.align, function.slots
+    machine_cfg.split_critical_edges(selected)
+    return selected

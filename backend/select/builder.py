@@ -1,0 +1,171 @@
+"""Give nodes their registers, and append instructions to the block being selected."""
+
+from __future__ import annotations
+
+from backend import ir, mir
+from backend.context import Context
+from backend.ir import Function, Node
+from backend.machine import holds
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from backend.select.cover import Cover
+from backend.select.match import HIGH
+from isa import ops
+from isa.model import Immediate, Register, RegisterClass, Value
+from isa.source import Location
+
+
+class Builder:
+    def __init__(self, source: Function, context: Context, cover: Cover) -> None:
+        self.source = source
+        self.machine = context.machine
+        self.toolkit = context.toolkit
+        self.cover = cover
+        self.function = MachineFunction(source.name, source.where, len(context.target.registers))
+        self.block = MachineBlock()
+        self.line = 0
+        self._registers: list[Register | None] = [None] * source.node_count
+        self._constants: dict[int, Register] = {}  # those made in this block of the IR
+
+    def begin(self, block: MachineBlock) -> None:
+        self._constants = {}
+        self.resume(block)
+
+    def resume(self, block: MachineBlock) -> None:
+        self.block = block
+        self.function.blocks.append(block)
+
+    def where(self) -> Location:
+        return Location(self.source.where.file, self.line, 1)
+
+    def add(self, instr: MachineInstr) -> MachineInstr:
+        instr.line = self.line
+        self.block.instrs.append(instr)
+        return instr
+
+    def copy(self, to: Register, source: Register) -> None:
+        self.add(mir.pseudo(mir.COPY, [to, source]))
+
+    def class_of(self, node: Node) -> RegisterClass:
+        return self.machine.data[node.width]
+
+    def result(self, node: Node) -> Register:
+        register = self._registers[node.number]
+        if register is None:
+            register = self._registers[node.number] = self.function.virtual(self.class_of(node))
+        return register
+
+    def value(self, node: Node) -> Register:
+        """A register that holds a node's value, which may be hard-wired or the stack pointer."""
+        node = self.cover.current(node)
+        if node.block is None:
+            if node.op == ir.GET_STACK:
+                return self.machine.abi.stack
+            if node.op == ops.CONST and node.width == self.machine.target.word:
+                wired = self.machine.hard_wired.get(node.value)
+                if wired is not None:
+                    return wired
+        return self.virtual_value(node)
+
+    def virtual_value(self, node: Node) -> Register:
+        if node.block is not None:
+            return self.result(node)
+        register = self._constants.get(node.number)
+        if register is None:
+            register = self._constants[node.number] = self.function.virtual(self.class_of(node))
+            self.materialise(register, node)
+        return register
+
+    def set(self, register: Register, node: Node) -> None:
+        """Put a node's value in a given register."""
+        node = self.cover.current(node)
+        if node.block is None and holds(self.class_of(node), register):
+            self.materialise(register, node)
+        else:
+            self.copy(register, self.value(node))
+
+    def materialise(self, register: Register, node: Node) -> None:
+        """By one instruction, or one pseudo-instruction, so that the allocator can repeat it."""
+        registers, constants = self.class_of(node), self.toolkit.constants
+        if node.op == ir.UNDEF:
+            self.add(mir.pseudo(mir.UNDEF, [register]))
+            return
+        if node.op == ir.FRAME:
+            self.add(mir.pseudo(mir.ADDRESS, [register, mir.slot_offset(node.index, node.value)]))
+            return
+        value = Immediate(ops.signed(node.value, node.width), node.name)
+        if node.op == ops.CONST:
+            chain = constants.number(registers, node.value)
+        else:
+            chain = constants.address(registers, node.name, node.value, node.index == HIGH)
+            value.operator = self.machine.low_part if node.index == HIGH else None
+        word = self.machine.target.word
+        if chain.pattern is not None and chain.before is None:
+            self.add(chain.build(register, self.line)[0])
+        elif node.width > word and node.op == ops.CONST:
+            halves = [self.value(self.source.const(node.value >> n, word)) for n in (0, word)]
+            self.add(mir.pseudo(mir.GATHER, [register, *halves]))
+        elif chain.cost < 1 << 20:
+            self.add(mir.pseudo(mir.CONST, [register, value]))
+        else:
+            what = "an address" if node.name else f"the constant {value.value}"
+            raise self.machine.lacks(f"no way to put {what} in a register", self.where())
+
+    def narrowest(self, registers: RegisterClass) -> RegisterClass:
+        """The class for a value that must be in `registers`: the usual one, if that will do."""
+        home = (self.machine.uniform if registers.uniform else self.machine.data).get(
+            registers.bits
+        )
+        return home if home is not None and home.within >> registers.index & 1 else registers
+
+    def fit(self, register: Register, registers: RegisterClass, overwritten: bool) -> Register:
+        """An input in the class that an instruction wants."""
+        if holds(registers, register) and not (overwritten and register.virtual_class is None):
+            return register
+        twin = self.function.virtual(self.narrowest(registers))
+        self.copy(twin, register)
+        return twin
+
+    def place(
+        self, result: Register, registers: RegisterClass, after: list[MachineInstr]
+    ) -> Register:
+        """Where an instruction that writes some class should put a result."""
+        if holds(registers, result):
+            return result
+        twin = self.function.virtual(self.narrowest(registers))
+        after.append(mir.pseudo(mir.COPY, [result, twin], self.line))
+        return twin
+
+    def destination(self, callee: Node, direct: bool) -> Value:
+        """A call's operand: the callee's name, if it has one and there is a call to a label."""
+        callee = self.cover.current(callee)
+        if callee.op == ir.GLOBAL and direct:
+            return Immediate(callee.value, callee.name)
+        return self.value(callee)
+
+    def call(self, callee: Node, args: list[Node], inputs: list[Register]) -> MachineInstr:
+        machine = self.machine
+        to = self.destination(callee, bool(machine.calls))
+        transfer = machine.calls[0] if isinstance(to, Immediate) else machine.indirect_call
+        if transfer is None:
+            through = "" if callee.op == ir.GLOBAL else " through a register"
+            raise machine.lacks(f"no instruction that calls{through}", self.where())
+        if isinstance(to, Register) and transfer.registers is not None:
+            to = self.fit(to, transfer.registers, False)
+        self.set_all(inputs, args)
+        instr = self.add(self.toolkit.transfer(transfer, to))
+        instr.flags, instr.extra_uses, instr.clobbers = mir.CALL, inputs, machine.call_clobbers
+        return instr
+
+    def set_all(self, registers: list[Register], nodes: list[Node]) -> None:
+        """Constants come last: their registers are then free for as long as can be."""
+        for constant in (False, True):
+            for position in range(len(registers)):
+                if (self.cover.current(nodes[position]).block is None) == constant:
+                    self.set(registers[position], nodes[position])
+
+    def call_helper(self, name: str, args: list[Node], result: Register) -> None:
+        abi, callee = self.machine.abi, self.source.leaf(ir.GLOBAL, self.machine.target.word, name)
+        if len(abi.arguments) < len(args):
+            raise self.machine.lacks(f"too few argument registers to call {name}", self.where())
+        self.call(callee, args, abi.arguments[: len(args)]).extra_defs = abi.results[:1]
+        self.copy(result, abi.results[0])

@@ -1,0 +1,207 @@
+"""Decide how each node that is needed will be computed.
+
+Requires lowered IR. Works from the effects towards their operands. An operation with no good
+pattern is expanded in place, and what it becomes is covered in turn.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend import ir
+from backend.context import Context
+from backend.ir import BRANCH, GLOBAL, SLOAD, Block, Function, Node
+from backend.machine import DIAMOND, HELPER, REWRITE, Plan
+from backend.pattern import UNIT
+from backend.select.match import Match, Matcher, bare
+from backend.select.plan import (
+    IMPOSSIBLE,
+    Planner,
+    build,
+    is_conditional,
+    is_pair_operation,
+    pair_inputs,
+    shape_of,
+)
+from isa import ops
+from isa.ops import CONST, LOAD
+from isa.source import InputError, Location
+
+BUILT_IN: Final = -1  # a `Match.how`: the emitter knows the operation itself
+_MOST_EXPANSIONS: Final = 1000  # for each node; a runaway is our own bug
+
+
+class Cover:
+    def __init__(self, function: Function, context: Context) -> None:
+        self.function = function
+        self.context = context
+        self.word = context.target.word
+        self.matcher = Matcher(context.toolkit, function)
+        self.planner = Planner(context.toolkit)
+        self.matches: dict[int, Match] = {}  # by node
+        self.pure: list[list[Node]] = [[] for _ in function.blocks]  # those needed, by block
+        self.results: dict[int, list[Node]] = {}  # by call
+        self.replaced: dict[int, Node] = {}
+        self.providers: dict[int, Node] = {}  # by node: another whose instruction computes it too
+        self.branches: dict[int, Node] = {}  # by select: the branch of its diamond
+        self._branch_on: dict[tuple[int, int], Node] = {}
+        self._depths: dict[int, int] = {}
+        self._pending: list[Node] = []
+        self._expansions_left = _MOST_EXPANSIONS * (function.node_count + 1)
+
+    def run(self) -> None:
+        self._survey()
+        pending = self._pending
+        for block in self.function.blocks:
+            for node in block.effects:
+                if node.op != ir.DEAD and (
+                    node.flags & ir.VOLATILE or node.op not in (LOAD, SLOAD)
+                ):
+                    pending.append(node)
+        while pending:
+            node = self.current(pending.pop())
+            if node.block is not None and node.number not in self.matches:
+                self._cover(node, node.block)
+
+    def current(self, node: Node) -> Node:
+        """What computes a node's value, now that some were expanded."""
+        node = bare(node)
+        while node.op == ir.DEAD:
+            node = bare(self.replaced[node.number])
+        return node
+
+    def _survey(self) -> None:
+        """Find how far each load may move, and which globals are best reached from one base."""
+        places: dict[str, dict[int, Node]] = {}
+        anchors = self.context.anchors
+        for block in self.function.blocks:
+            barrier = block.effects[-1]
+            for position in range(len(block.effects) - 1, -1, -1):
+                node = block.effects[position]
+                if node.op == LOAD or node.op == SLOAD or node.op == ir.STORE:
+                    address = node.args[0]
+                    if address.op == GLOBAL:
+                        anchor, start = anchors.get(address.name, (address.name, 0))
+                        places.setdefault(anchor, {})[start + address.value] = address
+                if (node.op == LOAD or node.op == SLOAD) and not node.flags & ir.VOLATILE:
+                    self.matcher.barriers[node.number] = barrier
+                elif node.op != ir.DEAD:
+                    barrier = node
+        reach = min((high for _, high in self.context.costs.offsets.values()), default=0)
+        for group in places.values():
+            offsets = sorted(group)
+            while offsets:
+                near = [offset for offset in offsets[: reach + 1] if offset - offsets[0] <= reach]
+                if len(near) > 1:
+                    for offset in near:
+                        self.matcher.bases[group[offset].number] = (
+                            group[near[0]],
+                            offset - near[0],
+                        )
+                offsets = offsets[len(near) :]
+
+    def _accept(self, node: Node, block: Block, match: Match) -> None:
+        self.matches[node.number] = match
+        self._pending.extend(match.inputs)
+        if not ir.is_effect(node.op) and not ir.ARG <= node.op <= ir.RESULT:
+            self.pure[block.index].append(node)
+        if match.others is not None:
+            for _, other in match.others:
+                self.providers[other.number] = node
+        if match.condition is not None:
+            self._pending.extend(match.condition.inputs)
+            for _, other in match.condition.others or []:
+                self.providers[other.number] = node
+
+    def _built_in(self, node: Node, block: Block, inputs: list[Node], how: int = BUILT_IN) -> Match:
+        match = Match(None, [], inputs)
+        match.how = how
+        self._accept(node, block, match)
+        return match
+
+    def _cover(self, node: Node, block: Block) -> None:
+        op, matcher = node.op, self.matcher
+        if op >= ir.ARG and op != SLOAD and op != ir.STORE and op != BRANCH:
+            if op == ir.RESULT:
+                self.results.setdefault(node.args[0].number, []).append(node)
+            self._built_in(node, block, node.args)
+            return
+        matcher.in_loop = block.loop_depth > 0 and self.context.optimize
+        if is_pair_operation(node, self.word):
+            match = matcher.best(node)
+            if match is not None and match.score < UNIT // 2:
+                self._accept(node, block, match)
+            else:
+                self._built_in(node, block, pair_inputs(node, self.word))
+            return
+        if is_conditional(op, node.args[0].op) and node.args[0].op == CONST:
+            values = [self.function.const(n, self.word) for n in (node.args[0].value, 0)]
+            ir.set_operand(node, 0, self.function.new(ops.NE, 1, values, block, node.order))
+        operands: list[Node] = []
+        choice = self.planner.choose(matcher, node, self._depths.get(node.number, -1), operands)
+        if isinstance(choice, Match):
+            self._accept(node, block, choice)
+        elif choice.cost >= IMPOSSIBLE or (
+            choice.how == HELPER and choice.name == self.function.name
+        ):
+            raise self._impossible(node)
+        elif choice.how == HELPER:
+            self._built_in(node, block, node.args.copy(), HELPER).name = choice.name
+        elif choice.how == DIAMOND:
+            self._diamond(node, block)
+        else:
+            assert choice.how == REWRITE
+            self._expand(node, block, choice, operands)
+
+    def _diamond(self, node: Node, block: Block) -> None:
+        key = (node.args[0].number, block.index)
+        branch = self._branch_on.get(key)
+        if branch is None:
+            branch = self.function.new(BRANCH, 0, node.args[:1], block, node.order)
+            self._branch_on[key] = branch
+            self._pending.append(branch)
+        self.branches[node.number] = branch
+        self._built_in(node, block, node.args[1:], DIAMOND)
+
+    def _expand(self, node: Node, block: Block, plan: Plan, operands: list[Node]) -> None:
+        function, tree, first = self.function, plan.tree, self.function.node_count
+        self._expansions_left -= 1
+        assert tree is not None and self._expansions_left > 0, "expansions do not end"
+        if self.context.fired is not None and plan.where is not None:
+            self.context.fired.append((plan.name, plan.where))
+        self.context.count("select.expansions")
+        if node.op == BRANCH:
+            old = node.args[0]
+            ir.set_operand(node, 0, build(function, tree.args[0], operands, block, node.order))
+            self._release(old)
+            self._depths[node.number] = plan.depth
+            self._pending.append(node)
+        else:
+            node.op = ir.DEAD
+            for arg in node.args:
+                if arg.block is not None:
+                    arg.users.remove(node)
+            self._release(node.args[0])
+            new = self.replaced[node.number] = build(function, tree, operands, block, node.order)
+            ir.replace_uses(node, new)
+            self._pending.append(new)
+        for number in range(first, function.node_count):
+            self._depths[number] = plan.depth
+
+    def _release(self, compare: Node) -> None:
+        """An unused comparison no longer counts as a use of its operands."""
+        if compare.width == 1 and compare.block is not None and not compare.users:
+            for arg in compare.args:
+                if arg.block is not None and compare in arg.users:
+                    arg.users.remove(compare)
+
+    def _impossible(self, node: Node) -> InputError:
+        shape = shape_of(self.matcher, node, [])
+        what = ir.NAMES[node.op] + (f" of {node.bits or node.width} bits" if node.width else "")
+        if is_conditional(node.op, shape.args[0].op):
+            what += f" on '{ops.NAMES[shape.args[0].op]}'"
+        where = Location(self.function.where.file, node.order, 1)
+        hint = f"`isaforge check -t {self.context.target.name}` says what would mend it"
+        return self.context.machine.lacks(
+            f"no way to do '{what}' in '{self.function.name}'; {hint}", where
+        )

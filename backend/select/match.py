@@ -1,0 +1,336 @@
+"""Find the best pattern for a node.
+
+A match is scored by what it costs, less what the nodes that it absorbs would have cost alone. A
+node with other uses is absorbed only where that is free, and saves nothing. Matching has no effect
+on the IR, but for making constants.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend import ir, mir
+from backend.constants import extra_bytes
+from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
+from backend.known_bits import KnownBits
+from backend.machine import DIRECT
+from backend.pattern import CONDITION, IMMEDIATE, REGISTER, UNIT, Leaf, Pattern
+from backend.toolkit import Toolkit
+from isa import ops
+from isa.expr import Expr
+from isa.model import Immediate, Value
+from isa.ops import ADD, AND, CONST, LOAD, OR, VAR
+
+# The `index` of a GLOBAL that stands for a part of its address.
+HIGH: Final = 1
+LOW: Final = 2
+
+_HOISTED: Final = 6  # a constant in a loop costs only the register that holds it
+_MOST_LEAVES: Final = 12
+_NO_NODES: Final[list[Node]] = []
+
+
+class Match:
+    """How one node is computed: by a pattern, or as `how` says."""
+
+    def __init__(self, pattern: Pattern | None, values: list[Value], inputs: list[Node]) -> None:
+        self.pattern = pattern
+        self.values = values  # by slot, with the immediates filled in
+        self.inputs = inputs  # for the REGISTER leaves, in order
+        self.how = DIRECT
+        self.name = ""
+        self.score = 0
+        self.saved = 0  # the part of the score that absorbed nodes took off
+        self.constants = 0  # and the part that pays for constants in registers
+        self.condition: Match | None = None
+        self.loads = _NO_NODES  # absorbed
+        self.others: list[tuple[int, Node]] | None = None  # nodes that it computes besides, by slot
+
+
+def bare(node: Node) -> Node:
+    while node.op == AMOUNT:
+        node = node.args[0]
+    return node
+
+
+class Matcher:
+    def __init__(self, toolkit: Toolkit, function: Function) -> None:
+        self.toolkit = toolkit
+        self.machine = toolkit.machine
+        self.function = function
+        self.stack = function.leaf(ir.GET_STACK, toolkit.machine.target.word)
+        self.bases: dict[int, tuple[Node, int]] = {}  # by GLOBAL: a shared base, and the offset
+        self.barriers: dict[int, Node] = {}  # by load: the next effect that it may not pass
+        self.in_loop = False
+        self._known: KnownBits | None = None
+        self._bound: list[Node | None] = [None] * _MOST_LEAVES
+        self._leaves: list[Leaf] = []
+        self._root = self.stack
+        self._saved = 0
+        self._loads = _NO_NODES
+
+    def known(self) -> KnownBits:
+        if self._known is None:
+            self._known = KnownBits(self.function)
+        return self._known
+
+    def in_range(self, count: Node) -> bool:
+        """Whether a shift count is less than its width."""
+        if count.op == AMOUNT:
+            return True
+        if count.op == CONST:
+            return count.value < count.width
+        return ops.mask(count.width) & ~self.known().zeros(count) < count.width
+
+    def best(self, node: Node) -> Match | None:
+        self._root = node
+        return self._best(self.machine.patterns[node.op], node, None)
+
+    def _best(self, patterns: list[Pattern], node: Node, reader: Pattern | None) -> Match | None:
+        best: Match | None = None
+        bound, args = self._bound, node.args
+        access = node.op == LOAD or node.op == SLOAD or node.op == ir.STORE
+        for pattern in patterns:
+            tree = pattern.tree
+            if tree.width != node.width or (access and tree.value != node.bits):
+                continue
+            if reader is not None and reader.variants is not None:
+                if pattern.test not in reader.variants:
+                    continue
+            self._leaves, self._saved, self._loads = pattern.leaves, 0, _NO_NODES
+            for number in range(len(pattern.leaves)):
+                bound[number] = None
+            parts, fits = tree.args, True
+            for position in range(len(parts)):
+                if not self._match(parts[position], args[position], access and position == 0):
+                    fits = False
+                    break
+            if fits:
+                match = self._finish(pattern, node)
+                if match is not None and (best is None or match.score < best.score):
+                    best = match
+        return best
+
+    def _match(self, tree: Expr, node: Node, address: bool) -> bool:
+        op = tree.op
+        if tree.width != node.width:
+            return False
+        if op == VAR:
+            node = bare(node)
+            if (
+                self._leaves[tree.value].kind == IMMEDIATE
+                and node.op != CONST
+                and node.op != GLOBAL
+            ):
+                return False
+            earlier = self._bound[tree.value]
+            self._bound[tree.value] = node
+            return earlier is None or earlier is node
+        if op == CONST:
+            return node.op == CONST and node.value == tree.value
+        if op == AMOUNT:
+            return self.in_range(node) and self._match_count(tree.args[0], bare(node))
+        if op == AND and tree.args[1].op == CONST and tree.args[0].op == VAR:
+            return self._match_masked(tree, node)
+        node = bare(node)
+        if node.op != op:
+            if op != ADD:
+                return False
+            if address and (node.op == FRAME or node.op == GLOBAL):
+                return self._match_address(tree, node)
+            if node.op != OR or not node.flags & ir.DISJOINT:
+                return False
+        if op == LOAD or op == SLOAD:
+            if node.bits != tree.value or not self._may_absorb(node):
+                return False
+            self._loads = [*self._loads, node]
+            address = True
+        elif not self._absorb(node, address):
+            return False
+        else:
+            address = False
+        for position in range(len(tree.args)):
+            if not self._match(tree.args[position], node.args[position], address):
+                return False
+        return True
+
+    def _match_count(self, tree: Expr, node: Node) -> bool:
+        """A pair's shift count is a word, whether or not the IR shows it extended."""
+        if tree.op == ops.ZEXT and node.op != ops.ZEXT:
+            if node.op == CONST:
+                return False
+            root = self._root
+            low = self.function.make(ops.TRUNC, tree.args[0].width, [node], root.block, root.order)
+            return self._match(tree.args[0], low, False)
+        return self._match(tree, node, False)
+
+    def _match_masked(self, tree: Expr, node: Node) -> bool:
+        """A mask that the instruction applies need not be in the IR, if it would do nothing."""
+        wanted, inner = tree.args[1].value, bare(node)
+        if inner.op == AND and inner.args[1].op == CONST and inner.args[1].value == wanted:
+            self._saved += 1
+            return self._absorb(inner, False) and self._match(tree.args[0], inner.args[0], False)
+        if wanted & (wanted + 1) or not ops.SHL <= self._root.op <= ops.ROTR and wanted < 255:
+            return False
+        if node.op == CONST:
+            return node.value <= wanted and self._match(tree.args[0], node, False)
+        if node.op != AMOUNT or wanted < node.width - 1:
+            if node.block is None or self.known().zeros(node) | wanted != ops.mask(node.width):
+                return False
+        self._saved -= 1
+        return self._match(tree.args[0], node, False)
+
+    def _match_address(self, tree: Expr, node: Node) -> bool:
+        base, offset = tree.args[0], tree.args[1]
+        if base.op != VAR or offset.op != VAR or self._leaves[offset.value].kind != IMMEDIATE:
+            return False
+        function, width, bound = self.function, node.width, self._bound
+        if bound[base.value] is not None:
+            return False
+        if node.op == FRAME:
+            bound[base.value], bound[offset.value] = self.stack, node
+            return True
+        shared = self.bases.get(node.number)
+        if shared is not None:
+            bound[base.value], bound[offset.value] = shared[0], function.const(shared[1], width)
+            return True
+        if self.machine.low_part is None:
+            return False
+        bound[base.value] = function.leaf(GLOBAL, width, node.name, HIGH, node.value)
+        bound[offset.value] = function.leaf(GLOBAL, width, node.name, LOW, node.value)
+        return True
+
+    def _absorb(self, node: Node, address: bool) -> bool:
+        if node.width == 1:
+            return True
+        own, block = node.block, self._root.block
+        if own is None or block is None:
+            return False
+        near = own is block or own.loop_depth >= block.loop_depth
+        if len(node.users) == 1 and near:
+            self._saved += UNIT + 2
+        elif address:
+            # Where the sum is wanted anyway, using it frees the base sooner.
+            offset = node.args[1].op == CONST
+            self._saved += 3 if (offset or near) and (own is block or not _feeds_phi(node)) else -3
+        elif own is block:
+            self._saved += -3 if _feeds_phi(node) or len(node.users) > 2 else 2
+        else:
+            self._saved -= 3
+        return True
+
+    def _may_absorb(self, load: Node) -> bool:
+        root = self._root
+        if len(load.users) != 1 or load.block is not root.block or load.flags & ir.VOLATILE:
+            return False
+        barrier = self.barriers.get(load.number)
+        if barrier is None or (barrier is not root and barrier.order <= root.order):
+            return False
+        user = load.users[0]
+        while user is not root and len(user.users) == 1 and not ir.is_effect(user.op):
+            user = user.users[0]
+        self._saved += UNIT + 2
+        return user is root
+
+    def _finish(self, pattern: Pattern, node: Node) -> Match | None:
+        values, inputs = pattern.blank(), list[Node]()
+        score, constants, immediates = pattern.cost, 0, False
+        condition: Node | None = None
+        for number in range(len(pattern.leaves)):
+            leaf, bound = pattern.leaves[number], self._bound[number]
+            assert bound is not None
+            if leaf.kind == REGISTER:
+                inputs.append(bound)
+                if bound.block is None:
+                    constants += self.constant_cost(bound, leaf.tied)
+                elif leaf.tied and (len(bound.users) > 1 or bound.block is not node.block):
+                    score += 4 if bound.op == ir.PHI else UNIT // 2
+                if leaf.pinned is not None:
+                    score += UNIT // 2
+            elif leaf.kind == CONDITION:
+                condition = bound
+            elif self._immediate(pattern, leaf, bound, values):
+                immediates = True
+            else:
+                return None
+        if immediates:
+            score += 2 * extra_bytes(pattern, values)
+        match = Match(pattern, values, inputs)
+        match.saved, match.constants, match.loads = self._saved, constants, self._loads
+        if pattern.others and not (self.machine.fragile_flags and self._root.op == ir.BRANCH):
+            self._find_others(match, pattern, node)
+        match.score = score + constants - match.saved
+        if condition is not None:
+            setter = self._best(self.machine.comparisons[condition.op], condition, pattern)
+            if setter is None:
+                return None
+            assert pattern.variants is not None and setter.pattern is not None
+            match.pattern, match.condition = pattern.variants[setter.pattern.test], setter
+            match.score += setter.score + match.pattern.inverted
+            match.saved += setter.saved
+            match.constants += setter.constants
+        return match
+
+    def _immediate(self, pattern: Pattern, leaf: Leaf, node: Node, values: list[Value]) -> bool:
+        if node.op == CONST:
+            return pattern.fill(values, leaf, node.value)
+        if leaf.formula is not None or leaf.excluded:
+            return False
+        for kind in leaf.operands[0].kinds:
+            if node.op == FRAME:
+                if kind.registers is None and kind.table is None and not kind.relative:
+                    values[leaf.slots[0]] = mir.slot_offset(node.index, node.value)
+                    return True
+            elif node.index == LOW:
+                if self.machine.low_part in kind.operators:
+                    values[leaf.slots[0]] = Immediate(node.value, node.name, self.machine.low_part)
+                    return True
+            elif kind.symbolic:
+                values[leaf.slots[0]] = Immediate(node.value, node.name)
+                return True
+        return False
+
+    def _find_others(self, match: Match, pattern: Pattern, node: Node) -> None:
+        for slot, tree in pattern.others:
+            args = [self._bound[arg.value] if arg.op == VAR else None for arg in tree.args]
+            operands = [arg for arg in args if arg is not None]
+            if len(operands) == len(args):
+                other = self.function.find(tree.op, tree.width, operands, self._root.block)
+                if (
+                    other is not None
+                    and other.block is self._root.block
+                    and other is not self._root
+                ):
+                    if any(user is not node for user in other.users):
+                        match.others = [*(match.others or []), (slot, other)]
+                        match.saved += UNIT
+
+    def constant_cost(self, node: Node, overwritten: bool) -> int:
+        """Of having a node that belongs to no block in a register."""
+        registers, constants = self.machine.data[node.width], self.toolkit.constants
+        if node.op == CONST:
+            if node.value in self.machine.hard_wired and node.width == self.machine.target.word:
+                return UNIT if overwritten else 0
+            cost = constants.number(registers, node.value).cost if registers.bits <= 64 else UNIT
+            if node.width > self.machine.target.word:
+                cost = min(cost, 3 * UNIT)
+        elif node.op == GLOBAL:
+            length = len(self.machine.addresses.get(registers.index, []))
+            shared = node.number in self.bases
+            cost = _HOISTED if shared else (length - (node.index == HIGH)) * (UNIT + 4)
+        elif node.op == FRAME:
+            cost = UNIT + 4
+        else:
+            return 0
+        if self.in_loop and cost < 1000 * UNIT:
+            return _HOISTED + cost // UNIT + (UNIT if overwritten else 0)
+        return cost
+
+
+def _feeds_phi(node: Node) -> bool:
+    if len(node.users) > 16:
+        return True
+    for user in node.users:
+        if user.op == ir.PHI:
+            return True
+    return False

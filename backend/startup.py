@@ -1,0 +1,161 @@
+"""Start-up and console code, compiled for each target from what its description has.
+
+None of it is assembly, so it survives any change to the instructions.
+"""
+
+from __future__ import annotations
+
+from backend import mir
+from backend.compiler import Compiler
+from backend.machine import Machine, Service
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from isa import model
+from isa.model import Immediate, Register, Value
+from isa.source import Location
+
+_SERVICES = {
+    model.EXIT: "__isaforge_system_exit",
+    model.WRITE: "__isaforge_system_write",
+    model.READ: "__isaforge_system_read",
+    model.PUTCHAR: "__isaforge_system_putchar",
+    model.GETCHAR: "__isaforge_system_getchar",
+}
+PRIMITIVES = ["__isaforge_exit", "__isaforge_write", "__isaforge_read"]
+
+# A loop over the `%n` bytes at `%p`, whose body gives `%stop`.
+_EACH_BYTE = """\
+entry:
+  br label %test
+test:
+  %i = phi {word} [0, %entry], [%next, %more]
+  %full = icmp eq {word} %i, %n
+  br i1 %full, label %done, label %body
+body:
+  %at = getelementptr i8, ptr %p, {word} %i
+{body}
+  %next = add {word} %i, 1
+  br i1 %stop, label %last, label %more
+more:
+  br label %test
+last:
+  ret {word} %next
+done:
+  ret {word} %i"""
+
+
+def _device(address: int, word: str) -> str:
+    return f"ptr inttoptr ({word} {address} to ptr)"
+
+
+def console_ir(machine: Machine) -> str:
+    """The three primitives that the C library is written on."""
+    memory, services, word = machine.target.memory, machine.services, f"i{machine.target.word}"
+    integer = "i16" if machine.target.word == 16 else "i32"
+    widen = f"%w = {'bitcast' if integer == word else 'sext'} {integer} %x to {word}"
+    transfer = f"%r = call {word} @{{}}({word} %w, ptr %p, {word} %n)\nret {word} %r"
+
+    leave = "call void @llvm.trap()"
+    if model.EXIT in services:
+        leave = f"call void @{_SERVICES[model.EXIT]}({word} %w)"
+    elif memory.exit is not None:
+        leave = f"store volatile {word} %w, {_device(memory.exit, word)}\n{leave}"
+
+    write = f"ret {word} -1"
+    put = f"%c = load i8, ptr %at\n%v = zext i8 %c to {word}\n%stop = add i1 0, 0\n"
+    if model.WRITE in services:
+        write = f"{widen}\n{transfer.format(_SERVICES[model.WRITE])}"
+    elif model.PUTCHAR in services or memory.output is not None:
+        if memory.output is None:
+            put += f"call void @{_SERVICES[model.PUTCHAR]}({word} %v)"
+        else:
+            put += f"store volatile {word} %v, {_device(memory.output, word)}"
+        write = _EACH_BYTE.format(word=word, body=put)
+
+    read = f"ret {word} 0"
+    if model.READ in services:
+        read = f"{widen}\n{transfer.format(_SERVICES[model.READ])}"
+    elif model.GETCHAR in services or memory.input is not None:
+        if memory.input is None:
+            get = f"%v = call {word} @{_SERVICES[model.GETCHAR]}()"
+        else:
+            get = f"%v = load volatile {word}, {_device(memory.input, word)}"
+        get += f"\n%end = icmp slt {word} %v, 0\nbr i1 %end, label %done, label %keep\nkeep:\n"
+        get += f"%c = trunc {word} %v to i8\nstore i8 %c, ptr %at\n%stop = icmp eq i8 %c, 10"
+        read = _EACH_BYTE.format(word=word, body=get)
+
+    parameters = f"({integer} %x, ptr %p, {word} %n)"
+    return f"""\
+declare void @llvm.trap()
+declare void @{_SERVICES[model.EXIT]}({word})
+declare {word} @{_SERVICES[model.WRITE]}({word}, ptr, {word})
+declare {word} @{_SERVICES[model.READ]}({word}, ptr, {word})
+declare void @{_SERVICES[model.PUTCHAR]}({word})
+declare {word} @{_SERVICES[model.GETCHAR]}()
+define void @__isaforge_exit({integer} %x) {{
+{widen}
+{leave}
+unreachable
+}}
+define {word} @__isaforge_write{parameters} {{
+{write}
+}}
+define {word} @__isaforge_read{parameters} {{
+{read}
+}}
+"""
+
+
+def _function(machine: Machine, name: str) -> tuple[MachineFunction, list[MachineInstr]]:
+    function = MachineFunction(name, Location("start-up code"), len(machine.target.registers))
+    function.blocks.append(MachineBlock())
+    return function, function.blocks[0].instrs
+
+
+def _service(compiler: Compiler, name: str, service: Service) -> MachineFunction:
+    """A C function that moves its arguments to where an instruction wants them, and runs it."""
+    machine = compiler.machine
+    abi = machine.abi
+    function, instrs = _function(machine, name)
+    if machine.returns is None or len(abi.arguments) < len(service.arguments):
+        raise machine.lacks(
+            "no return instruction, or too few argument registers for its system calls"
+        )
+    held: list[tuple[Register, Register]] = []
+    for source, wanted in zip(abi.arguments, service.arguments, strict=False):
+        if wanted is not None:
+            held.append((wanted, function.virtual(machine.word_class())))
+            instrs.append(mir.pseudo(mir.COPY, [held[-1][1], source]))
+    instrs += [mir.pseudo(mir.COPY, [wanted, value]) for wanted, value in held]
+    instrs += [mir.pseudo(mir.CONST, [register, Immediate(n)]) for register, n in service.presets]
+    instrs.append(service.step.build([], 0))
+    if service.result is not None:
+        instrs.append(mir.pseudo(mir.COPY, [abi.results[0], service.result]))
+    instrs.append(compiler.context.toolkit.transfer(machine.returns, Value()))
+    instrs[-1].flags, instrs[-1].extra_uses = mir.RETURN, abi.results[:1]
+    return function
+
+
+def service_assembly(compiler: Compiler, name: str, number: int) -> str | None:
+    for kind, service in compiler.machine.services.items():
+        if _SERVICES.get(kind) == name:
+            return compiler.finish(_service(compiler, name, service), number)
+    return None
+
+
+def entry_assembly(compiler: Compiler) -> str:
+    """`_start` sets the stack pointer and calls the library's start."""
+    machine, toolkit = compiler.machine, compiler.context.toolkit
+    function, instrs = _function(machine, "_start")
+    spare = machine.abi.results[0]
+    instrs += toolkit.constant(spare, Immediate(0, "__stack_top"))
+    instrs += toolkit.copy(machine.abi.stack, spare)
+    start = Immediate(0, "__isaforge_start")
+    if machine.calls:
+        instrs.append(toolkit.transfer(machine.calls[0], start))
+    elif machine.indirect_call is not None:
+        instrs += [*toolkit.constant(spare, start), toolkit.transfer(machine.indirect_call, spare)]
+    else:
+        raise machine.lacks("no instruction that calls")
+    instrs[-1].flags, instrs[-1].extra_uses = mir.CALL, []
+    function.framed = True
+    return "\t.text\n" + compiler.finish(function, 0)
