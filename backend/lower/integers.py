@@ -89,7 +89,8 @@ def _amount(v: Values, count: Node) -> list[Node]:
     low = words[0]
     if width > v.word:
         return v.padded([low], ZERO, len(words))
-    if not v.has_form(low, width, ZERO) and not v.has_form(low, width, SIGN):
+    # The 32-bit shifts of a 64-bit machine apply this mask themselves.
+    if width == 32 or not (v.has_form(low, width, ZERO) or v.has_form(low, width, SIGN)):
         return [v.immediate(AND, low, ops.mask((width - 1).bit_length()))]
     if low.op == CONST:
         return [v.extend(low, width, ZERO)]
