@@ -35,9 +35,23 @@ def bind_group(
 ) -> list[Statement]:
     """Instructions that all read the old state. The last write wins, and the first taken jump."""
     binder = _Binder(target, address, next_address)
-    for instr, values in members:
-        binder.add(instr, values)
+    for number, (instr, values) in enumerate(members):
+        fresh: dict[int, Expr] = {}
+        for position in instr.new:
+            others = members[:number] + members[number + 1 :]
+            fresh[position] = _new_value(binder, others, values[position])
+        binder.add(instr, values, fresh)
     return binder.finish()
+
+
+def _new_value(
+    binder: _Binder, members: list[tuple[Instruction, list[Value]]], register: Value
+) -> Expr:
+    """What a register holds after some instructions."""
+    assert isinstance(register, Register)
+    after = bind_group(binder.target, members, binder.address, binder.next_address.value)
+    written = {s.dest: s.args[0] for s in after if s.kind == SET and s.dest is not None}
+    return substitute(contents(register, binder.address), written)
 
 
 def contents(register: Register, address: int) -> Expr:
@@ -110,12 +124,14 @@ class _Binder:
         self.sets: dict[int, Statement] = {}
         self.jumps: list[_Write] = []
 
-    def add(self, instr: Instruction, values: list[Value]) -> None:
+    def add(self, instr: Instruction, values: list[Value], fresh: dict[int, Expr]) -> None:
         target = self.target
         leaves = {Expr(ops.PC, target.word, []): const(self.address, target.word)}
         leaves[self.next] = self.next_address
         for operand, value in zip(instr.operands, values, strict=False):
-            if isinstance(value, Register):
+            if operand.index in fresh:
+                bound = fresh[operand.index]
+            elif isinstance(value, Register):
                 bound = resize(contents(value, self.address), operand.width)
             else:
                 assert isinstance(value, Immediate)
@@ -154,8 +170,10 @@ class _Binder:
         elif register.constant is not None:
             self._discard(write.over(dest))
         else:
-            self.sets[register.index] = Statement(SET, dest, [write.over(dest)])
-            self.statements.append(self.sets[register.index])
+            value = write.over(dest)
+            if value != dest or not keeps(write.value, write.old):
+                self.sets[register.index] = Statement(SET, dest, [value])
+                self.statements.append(self.sets[register.index])
 
     def _discard(self, value: Expr) -> None:
         if has_load(value):

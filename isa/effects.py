@@ -124,7 +124,7 @@ def _copy(instr: Instruction, name: str) -> Instruction:
     copy.latency, copy.selectable, copy.described = instr.latency, instr.selectable, instr.described
     copy.base, copy.guard = instr.base, instr.guard
     copy.budgets, copy.requirements = instr.budgets, instr.requirements
-    copy.distinct = instr.distinct
+    copy.distinct, copy.issue, copy.new = instr.distinct, instr.issue, instr.new
     return copy
 
 

@@ -34,6 +34,7 @@ class Shape:
         self.requires: list[Text] = []
         self.budgets: dict[Text, list[Text]] = {}
         self.latency: int | None = None
+        self.issue: Text | None = None
         self.selectable: bool | None = None
 
     def merged(self, other: Shape) -> Shape:
@@ -45,6 +46,7 @@ class Shape:
         result.only = self.only | other.only
         result.requires = list(dict.fromkeys(self.requires + other.requires))
         result.budgets = self.budgets | other.budgets
+        result.issue = other.issue or self.issue
         result.latency = self.latency if other.latency is None else other.latency
         result.selectable = self.selectable if other.selectable is None else other.selectable
         return result
@@ -97,6 +99,7 @@ class Forms:
         spec = validate(ShapeSpec, _subset(entries, keys))
         own = Shape()
         parts = {"asm": spec.asm, "bits": spec.bits, "does": spec.does, "when": spec.when}
+        own.issue = spec.issue
         own.parts = {part: text for part, text in parts.items() if text is not None}
         own.operands, own.slots, own.only = spec.operands, spec.variants, spec.only
         own.requires, own.budgets = spec.requires, spec.budgets
@@ -187,7 +190,7 @@ def _predicates(rows: dict[Text, Shape]) -> dict[Text, Shape]:
     conditional = {name: row for name, row in rows.items() if "when" in row.parts}
     lengths = set()
     for row in rows.values():
-        extras = row.operands or row.fields or row.slots or row.requires or row.budgets
+        extras = row.operands or row.fields or row.slots or row.requires or row.budgets or row.issue
         if extras or row.latency is not None or row.selectable is not None or "does" in row.parts:
             return {}
         if not re.fullmatch(r"[01]+", row.parts.get("bits", "")) or "$" in row.parts["asm"]:

@@ -16,6 +16,7 @@ from isa.expr import Expr, binary, const
 from isa.forms import KEYS, MAX_DEPTH, NAME, Draft, Forms, Shape
 from isa.model import Budget, Instruction, Predicate
 from isa.operand_types import OperandTypes
+from isa.schema import TypeSpec
 from isa.semantics import Meaning, Vocabulary, requirement
 from isa.source import Location, error, suggest
 from isa.yaml_tree import Entries, Findings, Text, text_at
@@ -41,6 +42,7 @@ class InstructionBuilder:
         self.forms = forms
         self.limits = limits
         self.findings = findings
+        self.issues: list[Text | None] = []  # what each instruction's `issue` names
         self._asked: set[str] = set()  # fields that the current instruction's variants have read
         self._ever_asked: set[str] = set()
         self._encoded: set[str] = set()  # fields in the current variant's bits, and so in binary
@@ -63,6 +65,7 @@ class InstructionBuilder:
             instr = self._build(key, draft)
             instr.index = len(self.target.instructions)
             self.target.instructions.append(instr)
+            self.issues.append(draft.shape.issue)
         self._ever_asked |= self._asked
         for field in shape.own:
             if field not in self._asked:
@@ -115,7 +118,12 @@ class InstructionBuilder:
         for name, position in positions.items():
             if name in shape.fields:
                 raise error(name.where, f"in '{key}', '{name}' is both an operand and a field")
-            instr.operands.append(self.types.operand(name, position, shape.operands[name]))
+            spec = shape.operands[name]
+            if spec.type in shape.fields and spec.model_fields_set == {"type"}:
+                spec = TypeSpec.model_construct(type=self._field(draft, spec.type, "operands"))
+            instr.operands.append(self.types.operand(name, position, spec))
+        instr.new = [o.index for o in instr.operands if any(kind.new for kind in o.kinds)]
+        instr.selectable &= not instr.new
         if sum(any(kind.prefix for kind in operand.kinds) for operand in instr.operands) > 1:
             raise error(key.where, f"only one operand of '{key}' can have a prefix")
         syntax = [
@@ -256,6 +264,7 @@ def _check_keys(shape: Shape, drafts: list[Draft]) -> None:
     for draft in drafts:
         for layer in (draft.shape, *draft.rows.values()):
             texts.update(dict.fromkeys([*layer.parts.values(), *layer.fields.values()]))
+        texts.update(dict.fromkeys(str(spec.type) for spec in draft.shape.operands.values()))
         given.update(draft.shape.fields, draft.shape.operands, draft.rows)
     mentioned = set(re.findall(NAME, " ".join(texts)))
     for key in shape.own:

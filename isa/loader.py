@@ -19,6 +19,7 @@ from isa.instructions import InstructionBuilder
 from isa.legality import is_legal
 from isa.model import Abi, Alias, Instruction, Rule, Target, Value
 from isa.operand_types import OperandTypes
+from isa.packet_rules import add_packets
 from isa.registers import add_registers, find_register, find_registers
 from isa.schema import AbiSpec, RulesSpec, Spec, validate
 from isa.semantics import Vocabulary
@@ -50,6 +51,9 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     target.word, target.big_endian = int(spec.word), spec.endian == "big"
     target.elf_machine, target.elf_flags = spec.elf.machine, spec.elf.flags
     builder = _add_instructions(target, description)
+    add_packets(
+        target, spec.packets, description.places.get("packets", target.where), builder.issues
+    )
     _add_rewrites(target, description, builder)
     findings = Findings()
     for stage in (_add_syntax, _add_memory, _add_c, _add_abi):

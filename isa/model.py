@@ -92,6 +92,34 @@ class Pattern:
         self.twins: list[tuple[int, int]] = []  # these operands share their bits
 
 
+# How an operand that reads what its own packet writes is encoded.
+NEW_BY_REGISTER: Final = 1
+NEW_BY_DISTANCE: Final = 2
+
+
+class Issue:
+    """Where in a packet some instructions may go."""
+
+    def __init__(self, name: str = "", index: int = 0) -> None:
+        self.name = name
+        self.index = index
+        self.slots: list[int] = []  # positions in `Packets.slots`, the preferred one first
+        self.without = 0  # bit i: no other member may be of issue i
+        self.alone = False
+        self.most = 0  # members of this issue in one packet; 0 for no limit
+
+
+class Packets:
+    """How instructions that execute together lie in memory."""
+
+    def __init__(self) -> None:
+        self.slots: list[str] = []  # in memory order; a packet has at most as many words
+        self.word_bytes = 0
+        self.mark_mask = 0  # the bits of a word that tell ...
+        self.more = 0  # ... that another follows
+        self.last = 0  # ... or that none does
+
+
 class Kind:
     """One thing that an operand may be: a register of a class, or some sort of immediate."""
 
@@ -116,6 +144,7 @@ class Kind:
         self.prefix: Pattern | None = None  # a word before it, with the bits that the field lacks
         self.code = 0  # added to the field; with a word after the instruction, the whole field
         self.field_bits = 0  # of the field before `code` is added; it holds value // align
+        self.new = 0  # if it reads what its own packet writes: NEW_BY_...
         self.magnitude = False  # the field is a sign bit above an absolute value
         self.meanings: dict[int, int] = {}  # with `table`: every encoding's unsigned value
         self.types: list[str] = []  # the names of the operand types that it is part of
@@ -228,6 +257,8 @@ class Instruction:
         self.base: Instruction | None = None  # for a predicated copy: the unconditional one ...
         self.guard: Expr | None = None  # ... and what its statements are now conditional on
         self.pattern = Pattern()
+        self.issue: Issue | None = None  # on a target with packets
+        self.new: list[int] = []  # positions of the operands that read what its packet writes
         self.budgets: list[Budget] = []
         self.requirements: list[Requirement] = []
         self.distinct: list[tuple[int, int]] = []  # required to be different registers
@@ -324,6 +355,7 @@ class Target:
         self.aliases: list[Alias] = []
         self.code_align = 1  # of an instruction, in bytes
         self.comment = "#"  # what starts a comment in assembly that we print
+        self.packets: Packets | None = None
         self.abi: Abi | None = None
         self.memory = Memory()
         self.elf_machine = 0

@@ -15,7 +15,7 @@ from isa import ops
 from isa.bit_patterns import PatternReader
 from isa.expr import Expr, evaluate, var
 from isa.language import Scope, fixed, parse_expression
-from isa.model import Kind, Operand, Operator, Target
+from isa.model import NEW_BY_DISTANCE, NEW_BY_REGISTER, Kind, Operand, Operator, Target
 from isa.schema import OperatorSpec, TypeSpec, number
 from isa.source import error, suggest
 from isa.yaml_tree import Text, reading, text_at
@@ -259,6 +259,8 @@ def _adjust(kind: Kind, spec: TypeSpec, width: int) -> None:
     kind.code += spec.code
     kind.hexadecimal |= spec.hex
     kind.shared |= spec.shared
+    if spec.new:
+        kind.new = NEW_BY_DISTANCE if spec.new == "distance" else NEW_BY_REGISTER
     if spec.asm is not None:
         before, after = around(spec.asm)
         kind.before, kind.after = before + kind.before, kind.after + after

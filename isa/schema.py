@@ -184,6 +184,9 @@ class TypeSpec(Spec):
     shared: Flag = _key("Whether all operands of an instruction share one trailing word", False)
     prefix: Scalar | None = _key("The bits of a word that comes first and holds the top of x")
     asm: Scalar | None = _key("Text around the operand, such as '#$x'")
+    new: Annotated[
+        str, _one_of("register", "distance"), WithJsonSchema({"enum": ["register", "distance"]})
+    ] = _key("It reads what its own packet writes, and is encoded in this way", "")
     hex: Flag = _key("Whether to print it in hexadecimal", False)
 
 
@@ -222,6 +225,7 @@ class ShapeSpec(Spec):
     requires: Lines = _key("Conditions on operands, such as 'rd is not rs'", [])
     budgets: Section[Words] = _key("For a limit, the classes and types that draw on it", {})
     latency: Natural | None = _key("Cycles until the result is ready; by default 1")
+    issue: Scalar | None = _key("The entry of `packets` that says where in a packet it may go")
     selectable: Flag | None = _key("False if the compiler must never choose it")
 
 
@@ -304,6 +308,30 @@ class MemorySpec(Spec):
     exit: Address | None = _key("Storing to this address ends the program with that status")
 
 
+class IssueSpec(Spec):
+    """Where in a packet some instructions may go."""
+
+    slots: Words = _key("Their slots, the preferred one first; by default any", [])
+    without: Words = _key("The entries of `issue` with which they cannot share a packet", [])
+    most: Natural = _key("How many of them one packet may hold; by default any number", 0)
+    alone: Flag = _key("Whether each must be alone in its packet", False)
+
+
+class MarkSpec(Spec):
+    """The bits of a word that tell whether its packet goes on."""
+
+    bits: Scalar | None = _key("Their place, as high:low")
+    more: Scalar | None = _key("Their value, in binary, in every word but a packet's last")
+
+
+class PacketsSpec(Spec):
+    """How instructions execute together."""
+
+    slots: Words = _key("The slots, in the order in which their instructions lie in memory", [])
+    mark: MarkSpec | None = _key("How a packet's end is encoded")
+    issue: Section[IssueSpec] = _key("What an instruction's `issue` may name", {})
+
+
 class ElfSpec(Spec):
     """What the header of an ELF file says."""
 
@@ -359,6 +387,7 @@ class FileSpec(RulesSpec):
     forms: Section[Shape] = _key("What families of instructions share", {})
     instructions: Section[Shape] = _key("The instructions", {})
     aliases: Section[AliasOrText] = _key("Other spellings, keyed by their template", {})
+    packets: PacketsSpec | None = _key("How instructions execute together, if they can")
     abi: AbiSpec | None = _key("The calling convention, which only C needs")
     memory: MemorySpec = _key("The address space", MemorySpec())
     elf: ElfSpec = _key("Fields of ELF headers", ElfSpec())
@@ -374,6 +403,7 @@ _SECTIONS: dict[str, type[Spec]] = {
     "operands": TypeSpec,
     "aliases": AliasSpec,
     "abi": AbiSpec,
+    "packets": PacketsSpec,
     "memory": MemorySpec,
     "elf": ElfSpec,
     "c": CSpec,
@@ -408,6 +438,8 @@ def _explain(
     last = str(path[-1]) if path else ""
     if kind == "extra_forbidden":
         known = (_SECTIONS.get(str(path[0]), spec) if len(path) > 1 else spec).keys()
+        if path[0] == "packets" and len(path) > 2:
+            known = (MarkSpec if path[1] == "mark" else IssueSpec).keys()
         hint = suggest(last, known) or f"; the keys here are {', '.join(known)}"
         return key, f"unknown key '{last}'{hint}"
     if kind == "missing":

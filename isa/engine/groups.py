@@ -14,14 +14,9 @@ from isa.binding import bind_group, has_load
 from isa.encoding import Decoded, Decoder
 from isa.engine.memory import AddressSpace, Trap
 from isa.model import BARRIER, JUMP, SET, STORE, Statement, Target
+from isa.packets import decode_group
 
 MAX_MEMBERS = 8
-
-
-def decode_group(target: Target, decoder: Decoder, data: bytes, address: int) -> list[Decoded]:
-    """The instructions that execute together at the start of `data`; none if it is no code."""
-    decoded = decoder.decode(data, 0, address)
-    return [] if decoded is None else [decoded]
 
 
 class Group:
@@ -78,7 +73,7 @@ class Program:
             raise Trap(f"bad address: instructions are aligned to {self.target.code_align} bytes")
         offset = address - region.start
         data = region.data[offset : offset + MAX_MEMBERS * self.decoder.longest]
-        members = decode_group(self.target, self.decoder, data, address)
+        members = decode_group(self.decoder, data, 0, address)
         if not members:
             raise Trap(
                 f"bad opcode: no instruction has the bytes {data[: self.decoder.longest].hex(' ')}"
