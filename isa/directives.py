@@ -138,7 +138,7 @@ class Directives:
         if word in _SIZES or word == ".word":
             self._data(args, _SIZES.get(word, min(self.target.word // 8, 4)))
             return True
-        if word in _IGNORED or word.startswith(".cfi_"):
+        if word in _IGNORED or word.startswith(".cfi_") or sentence.tokens == [".code", "32"]:
             return True
         self.builder.pin(sentence)
         args.tokens = sentence.tokens
