@@ -325,6 +325,7 @@ class Emitter:
         """One branch for this select, and for those on its condition that are ready."""
         out, cover = self.out, self.cover
         branch, selects = cover.branches[node.number], [node]
+        self.state[node.number] = _OPENED  # so that what needs its value is not taken for ready
         for user in node.args[0].users[:32]:
             if cover.branches.get(user.number) is branch and self._ready(user, node):
                 for need in self._needs(user):
