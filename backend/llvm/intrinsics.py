@@ -152,7 +152,7 @@ def _float_lane(build: Builder, name: str, args: list[Node], width: int) -> Node
         return _strict_extreme(build, a, args[1], name == "maximum")
     if name == "is.fpclass":
         return _is_in_classes(build, a, args[1].value)
-    if name in ("powi", "ldexp", *ROUNDINGS) and a.width == 16:
+    if a.width == 16 and (name in ("powi", "ldexp") or name in ROUNDINGS):
         widened = [build.pure(ops.FTOF, 32, [a])] + args[1:]
         if name in ROUNDINGS:
             return _float_lane(build, name, widened, width)

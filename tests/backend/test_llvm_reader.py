@@ -67,7 +67,7 @@ there:
   ret i32 %w
 }
 define i32 @assembly(ptr %p) {
-  %r = call i32 asm "op $0, $1, ${2:x}, $3, $$", "=&r,=*m,0,ri,~{t0},~{memory}"(ptr %p, i32 4, i32 5)
+  %r = call i32 asm "$0, $1, ${2:x}, $3, $$", "=&r,=*m,0,ri,~{t0},~{memory}"(ptr %p, i32 4, i32 5)
   ret i32 %r
 }
 attributes #0 = { optsize }
@@ -98,7 +98,7 @@ def test_facts_are_kept():
     assert call.signature.named == 1
     assert call.signature.parameters[0].sign_extend  # only the callee says so
     assembly = found["assembly"].blocks[0].effects[0].asm
-    assert assembly.text == "op $0, $1, ${0:x}, $2, $$"
+    assert assembly.text == "$0, $1, ${0:x}, $2, $$"
     operands = [(o.constraint, o.input, o.result, o.early) for o in assembly.operands]
     assert operands == [("r", 1, 0, True), ("m", 0, -1, False), ("i", 2, -1, False)]
     assert assembly.clobbers == ["t0"]
