@@ -70,10 +70,11 @@ class Form:
         """Input and immediate `p` is slot `1 + p`; `named` overrides that, and places results."""
         step, desc = Step(self.desc), self.desc
         for position in range(len(desc.operands)):
-            if position in self.fixed:
-                step.add(-1, self.fixed[position])
+            original = self.same.get(position, position)
+            if original in self.fixed:
+                step.add(-1, self.fixed[original])
             else:
-                step.add(named.get(position, 1 + self.same.get(position, position)))
+                step.add(named.get(position, 1 + original))
         for position in desc.tied:
             step.add(1 + position)
         return step
