@@ -21,7 +21,7 @@ TRIALS: Final = 400
 
 _GLANCE: Final = 30_000
 _CASES: Final = 20  # all the cases of a split together get this many times the effort
-_FORMAT: Final = "1"  # part of each stored verdict's key
+_FORMAT: Final = "2"  # part of each stored verdict's key
 _BINARY: Final = {
     ops.ADD: "bvadd",
     ops.SUB: "bvsub",

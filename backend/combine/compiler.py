@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import marshal
+import zlib
 from typing import Final
 
 from backend.combine import patterns
@@ -48,7 +49,7 @@ def compile_rules(rules: list[Rule]) -> dict[int, bytes]:
             buckets.setdefault(key, []).extend(records(rewrite))
     if mistakes:
         raise InputError(mistakes)
-    return {key: marshal.dumps(found) for key, found in buckets.items()}
+    return {key: zlib.compress(marshal.dumps(found)) for key, found in buckets.items()}
 
 
 def records(rewrite: Rewrite) -> list[Record]:
@@ -56,10 +57,20 @@ def records(rewrite: Rewrite) -> list[Record]:
     forms = shapes.forms(rewrite.lhs)
     goal = shapes.normal(rewrite.rhs)
     return [
-        _record(rewrite, shapes, form)
+        _record(rewrite, shapes, form, {})
         for form in forms
         if form is forms[0] or shapes.normal(form) != goal
     ]
+
+
+def left_records(rewrite: Rewrite) -> list[tuple[Record, dict[str, int]]]:
+    """A record for each form of the left side, with the slot of each variable."""
+    shapes, found = _Shapes(rewrite), []
+    for form in shapes.forms(rewrite.lhs):
+        slots: dict[int, int] = {}
+        record = _record(rewrite, shapes, form, slots)
+        found.append((record, {leaf.name: slots[leaf.value] for leaf in rewrite.leaves}))
+    return found
 
 
 class _Shapes:
@@ -140,9 +151,8 @@ def _groupings(op: int, parts: list[Expr]) -> list[Expr]:
     return found
 
 
-def _record(rewrite: Rewrite, shapes: _Shapes, form: Expr) -> Record:
+def _record(rewrite: Rewrite, shapes: _Shapes, form: Expr, slots: dict[int, int]) -> Record:
     order, left = [form], []
-    slots: dict[int, int] = {}
     for slot, part in enumerate(order):  # breadth first, so that a mismatch shows early
         if part.op == VAR:
             first = slots.setdefault(part.value, slot)
@@ -152,7 +162,9 @@ def _record(rewrite: Rewrite, shapes: _Shapes, form: Expr) -> Record:
             order.extend(part.args)
     program = _Program(shapes, slots)
     if rewrite.condition is not None:
-        for test in sorted(_conjuncts(rewrite.condition), key=shapes.is_constant, reverse=True):
+        for test in sorted(
+            _chain(rewrite.condition, ops.AND), key=shapes.is_constant, reverse=True
+        ):
             program.emit(CHECK, 0, 1, [program.fact(test)])
     program.build(rewrite.rhs)
     first, second = (
@@ -163,10 +175,6 @@ def _record(rewrite: Rewrite, shapes: _Shapes, form: Expr) -> Record:
     simpler = shapes.measure(rewrite.rhs) < shapes.measure(form)
     about = (rewrite.name, where.file, where.line, where.column)
     return first, second, about, rewrite.survivors, simpler, left, program.steps
-
-
-def _conjuncts(condition: Expr) -> list[Expr]:
-    return _chain(condition, ops.AND)
 
 
 class _Program:

@@ -117,6 +117,8 @@ class Combiner:
         plan.funnels = True
         pattern = None if self.own is None else matcher.first(self.own, node)
         if pattern is None and not self.only_own:
+            if node.flags & ir.EXACT and node.args[-1].op == CONST and self._with_constant(node):
+                return
             plan.funnels = not inner  # one of its halves may belong to a rotate
             matcher.ties = origin is None or origin.pattern is None or not origin.pattern.own
             pattern = matcher.first(self.library, node)

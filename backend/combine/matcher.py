@@ -20,14 +20,16 @@ _SLOTS: Final = 64
 
 
 class Search:
-    """The backtracking alone; `accept` says whether a whole match will do."""
+    """The backtracking alone. Unless `accept` is overridden, it lists every match in `found`."""
 
     def __init__(self, blank: Node) -> None:
         self.slots = [blank] * _SLOTS
+        self.found: list[list[Node]] = []
         self._attempts = 0
 
     def accept(self, pattern: Pattern) -> bool:
-        return True
+        self.found.append(self.slots[:])
+        return False
 
     def run(self, pattern: Pattern, root: Node) -> bool:
         self.slots[0] = root
@@ -65,12 +67,17 @@ class Search:
                 slots[link], slots[link + 1] = args[1], args[0]
         return self.accept(pattern)
 
-    def note_matched(self, pattern: Pattern, plan: Plan) -> None:
-        plan.start(self.slots[0])
+    def operations(self, pattern: Pattern, slots: list[Node]) -> list[Node]:
+        """The root and the other nodes that a match's operations took, each once."""
+        found = [slots[0]]
         for slot in range(1, len(pattern.parts)):
             if pattern.parts[slot].op > VAR:
-                plan.add_matched(self.slots[slot])
-                plan.add_matched(_bare(self.slots[slot]))
+                node = slots[slot]
+                if node not in found:
+                    found.append(node)
+                if node.op == AMOUNT and node.args[0] not in found:
+                    found.append(node.args[0])
+        return found
 
 
 def _bare(node: Node) -> Node:
@@ -116,7 +123,7 @@ class Matcher(Search):
                 self._infer(step, steps)
             else:
                 if not started:
-                    self.note_matched(pattern, plan)
+                    plan.root, plan.matched = self.slots[0], self.operations(pattern, self.slots)
                     started = True
                 self.result = step.node = self._build(step, steps)
         if not plan.weigh(self.result) or 0 <= pattern.survivors < plan.survivors:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import marshal
 import os
+import zlib
 from typing import Final, cast
 
 from backend import ir, rules
@@ -110,7 +111,8 @@ class Table:
         records = self._records.get(root)
         if records is None:
             packed = self._packed.get(root)
-            records = self._records[root] = marshal.loads(packed) if packed else []
+            records = marshal.loads(zlib.decompress(packed)) if packed else []
+            self._records[root] = records
         found: list[Pattern] = []
         for position, record in enumerate(records):
             a, b = record[0], record[1]

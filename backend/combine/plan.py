@@ -18,7 +18,7 @@ from isa.ops import ADD, AND, CONST, MUL, OR, SELECT, SUB, XOR, ZEXT, mask
 DRAFT: Final = -1  # as a node's number
 
 _NO_USERS: Final[list[Node]] = []
-_LOCAL_USERS: Final = 8  # a node with more cannot die with a match; saves reading them
+_SEARCHED_USERS: Final = 32
 
 
 class Plan:
@@ -110,7 +110,7 @@ class Plan:
         if self.lowered and result.width == 1 and result.op != CONST:
             if not ops.is_compare(result.op):
                 return False
-        self.find_dying()
+        self._find_dying()
         root = self.root
         depth = 0 if root.block is None else root.block.loop_depth
         self.saving, self.fewer_nodes = 0, -len(self.drafts)
@@ -133,16 +133,8 @@ class Plan:
                 self._collect(arg)
             self.drafts.append(node)
 
-    def find_dying(self) -> None:
-        dying = self.dying = [self.root]
-        position = 0
-        while position < len(dying):
-            for arg in dying[position].args:
-                if len(arg.users) <= _LOCAL_USERS * len(self.matched) and _has(self.matched, arg):
-                    if not _has(dying, arg) and not _has(self.reused, arg):
-                        if _count_uses(dying, arg) == len(arg.users):
-                            dying.append(arg)
-            position += 1
+    def _find_dying(self) -> None:
+        dying = self.dying = dying_nodes(self.matched, self.reused)
         self.survivors = 0
         for node in self.matched:
             if node.op != ir.AMOUNT and not _has(dying, node) and not self._is_kept(node):
@@ -271,6 +263,19 @@ class Plan:
         return result
 
 
+def dying_nodes(matched: list[Node], reused: list[Node]) -> list[Node]:
+    """The root, which is first among the matched, and those of them that only the dying use."""
+    dying = [matched[0]]
+    position = 0
+    while position < len(dying):
+        for arg in dying[position].args:
+            if _has(matched, arg) and not _has(dying, arg) and not _has(reused, arg):
+                if _count_uses(dying, arg) == len(arg.users):
+                    dying.append(arg)
+        position += 1
+    return dying
+
+
 def _is_identity(op: int, constant: Node) -> bool:
     if constant.value == 0:
         return op in (ADD, SUB, OR, XOR) or ops.SHL <= op <= ops.ROTR
@@ -297,7 +302,7 @@ def _count_uses(users: list[Node], node: Node) -> int:
 
 def _feeds_phi(node: Node) -> bool:
     users = node.users
-    for position in range(min(len(users), 4 * _LOCAL_USERS)):
+    for position in range(min(len(users), _SEARCHED_USERS)):
         if users[position].op == ir.PHI:
             return True
     return False

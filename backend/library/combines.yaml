@@ -409,6 +409,7 @@ combines:
   modulo-shifted:  a % (1 << b) => a & (1 << b) - 1
   divide-large:    {rule: a // C1 => zext(C1 <= a), if: signed(C1) < 0}
   divide-minus-one: signed(a) // -1 => -a
+  divide-least:    signed(a) // (1 << width - 1) => zext(a == 1 << width - 1)
   multiple-of-power:
     rule: signed(a) % C1 == 0 => a & C1 - 1 == 0
     if: C1 & C1 - 1 == 0
