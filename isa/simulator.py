@@ -32,7 +32,7 @@ _PYTHON_SLICE = 1 << 15  # steps between chances to change engine, or to report 
 _NATIVE_SLICE = 1 << 23
 # Steps after which `auto` loads a native core that is in the cache, and after which it builds one.
 _LOAD_AFTER = 1 << 15
-_BUILD_AFTER = 1 << 22
+_BUILD_AFTER = 3_000_000
 
 
 class Fault(Exception):
@@ -182,14 +182,15 @@ class Simulator:
 
         try:
             core = load_core(self.target, build=len(self._switches) == 1)
-        except Unavailable as reason:
+            runner = NativeEngine(self._stepper, self._stops, core)
+        except (Unavailable, OSError) as reason:
             if self._engine == "native":
                 raise error(Location(), f"the native simulator is unavailable: {reason}") from None
             del self._switches[0]
             return
         self._switches.clear()
         self._runner.flush()
-        self._runner = NativeEngine(self._stepper, self._stops, core)
+        self._runner = runner
 
     def _step_traced(self, stream: TextIO) -> None:
         group = self._program.fetch(self.pc)
