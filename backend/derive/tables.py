@@ -150,6 +150,8 @@ def _note_address(machine: Machine, pattern: Pattern) -> None:
     costs, bits, address = machine.costs, pattern.tree.value, pattern.tree.args[0]
     if address.op != ops.ADD or address.args[0].op != ops.VAR or pattern.tree.op == ir.SLOAD:
         return
+    if pattern.leaves[address.args[0].value].kind == IMMEDIATE:  # the commuted twin of an offset
+        return
     offset, shifts = address.args[1], costs.index_shifts.setdefault(bits, [])
     if offset.op == ops.VAR and pattern.leaves[offset.value].kind == IMMEDIATE:
         leaf = pattern.leaves[offset.value]
