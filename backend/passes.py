@@ -12,6 +12,7 @@ from backend.combine import combine
 from backend.context import Context
 from backend.frame import build_frame
 from backend.layout import lay_out
+from backend.loops import optimize_loops
 from backend.lower import lower
 from backend.machine_cse import eliminate_common_code
 from backend.mir import MachineFunction
@@ -36,6 +37,7 @@ IR_PASSES: Final[list[tuple[str, Callable[[ir.Function, Context], None], bool]]]
     ("combine", _combine, True),
     ("lower", lower, False),
     ("combine", _combine_lowered, True),
+    ("loops", optimize_loops, True),
 ]
 MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], None], bool]]] = [
     ("cse", eliminate_common_code, True),
