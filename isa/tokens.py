@@ -121,8 +121,8 @@ class Sentence:
 class Lexer:
     """Reads lines in order, since a `/* */` comment may span them.
 
-    The target's comment marker and `//` hide the rest of a line, as does `#` at its start.
-    `;` separates statements, unless it is the comment marker.
+    The target's comment marker and `//` hide the rest of a line, as do `#` and `;` at its start.
+    Elsewhere `;` separates statements, unless it is the comment marker.
     """
 
     def __init__(self, comment: str) -> None:
@@ -137,7 +137,7 @@ class Lexer:
         tokens: list[str] = self._tokens.findall(line.text)
         if tokens and not tokens[-1]:
             tokens.pop()
-        if not tokens or tokens[0] == "#":
+        if not tokens or tokens[0] == "#" or tokens[0] == ";":
             return []
         if ";" not in tokens:
             return [Sentence(tokens, line)]
@@ -152,6 +152,8 @@ class Lexer:
 
     def _blank_comments(self, line: Location) -> None:
         text = line.text
+        if self.open_comment is None and text.lstrip()[:1] in "#;":
+            return
         if self.open_comment is not None:
             end = text.find("*/")
             if end < 0:

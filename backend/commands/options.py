@@ -68,8 +68,11 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("--time-passes", action="store_true", help="print where the time went")
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def compile_options(args: argparse.Namespace) -> Options:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return Options(
         level=args.level,
         includes=args.includes,
@@ -77,7 +80,7 @@ def compile_options(args: argparse.Namespace) -> Options:
         settings=dict(args.set or []),
         disabled=args.disable,
         verify=args.verify,
-        jobs=args.jobs or cores or 1,
+        jobs=args.jobs or cores(),
     )
 
 

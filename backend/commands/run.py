@@ -56,7 +56,7 @@ def _execute(
     except Exited as exited:
         return exited.status
     for value, width in results:
-        stats["run.result_bits"] = width
+        stats["run.result"], stats["run.result_bits"] = value, width
         print(value)
     return 0
 

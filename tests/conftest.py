@@ -1,0 +1,34 @@
+"""Collect each file under tests/golden as one test."""
+
+from pathlib import Path
+
+import pytest
+
+from backend.golden.case import is_test
+
+GOLDEN = Path(__file__).resolve().parent / "golden"
+
+
+def pytest_collect_file(parent, file_path):
+    if GOLDEN in file_path.resolve().parents and is_test(str(file_path)):
+        return GoldenFile.from_parent(parent, path=file_path)
+    return None
+
+
+class GoldenFile(pytest.File):
+    def collect(self):
+        yield GoldenItem.from_parent(self, name="golden")
+
+
+class GoldenItem(pytest.Item):
+    def runtest(self):
+        from backend.golden.report import Report
+        from backend.golden.runner import run_test
+
+        result = run_test(str(self.path))
+        if not result.passed():
+            hint = f"If this is intended: isaforge test --update {self.path}"
+            pytest.fail("\n".join([*Report().lines([result])[:-1], hint]), pytrace=False)
+
+    def reportinfo(self):
+        return self.path, 0, self.path.name
