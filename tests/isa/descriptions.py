@@ -10,7 +10,7 @@ from isa.source import InputError
 from tests.oracles import ROOT
 
 MANUAL = (ROOT / "docs" / "target-file.md").read_text()
-MAC, ARM, GCN, HEXAGON, MSP430 = re.findall(r"```yaml\n(format: 1\n.*?)```", MANUAL, re.S)
+MAC, ARM, GCN, HEXAGON, MSP430, PACKETS = re.findall(r"```yaml\n(format: 1\n.*?)```", MANUAL, re.S)
 SMALL = "format: 1\nregisters: {gpr: r0..r15, flags: {bits: 1, names: C Z}}\n"
 
 
