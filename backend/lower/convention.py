@@ -64,8 +64,11 @@ class Convention:
         byval = parameter.byval >= 0
         place = Place(self._count(8 * parameter.byval if byval else parameter.width))
         align = parameter.align
-        # C's `va_arg` on 16-bit machines reads a structure through a pointer.
-        if (not named and self._word == 16) if byval else 0 < abi.indirect_above < place.words:
+        if named:
+            indirect = not byval and 0 < abi.indirect_above < place.words
+        else:  # clang decides what `va_arg` reads through a pointer, whatever the ABI here says
+            indirect = byval if self._word == 16 else not byval and place.words > 2
+        if indirect:
             place.words, place.indirect, align, byval = 1, True, step, False
         elif named and not byval:
             align = 2 * step if place.words > 1 else step

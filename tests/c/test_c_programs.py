@@ -50,6 +50,8 @@ def name(value):
 @pytest.mark.parametrize(("source", "target", "flags", "clang"), cases(), ids=name)
 def test_output_is_as_native(native, source, target, flags, clang):
     tool("clang-19")
+    if source.stem == "bit_precise" and target == "toy16":
+        pytest.skip("clang has no _BitInt for 16-bit machines")
     command = [sys.executable, "-m", "backend", "run", "-t", target, "--verify", *flags.split()]
     environment = os.environ | {"ISAFORGE_CLANG": clang}
     done = subprocess.run(
