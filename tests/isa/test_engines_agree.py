@@ -6,7 +6,6 @@ from random import Random
 import pytest
 
 from isa import ops, packets
-from isa.binding import pieces
 from isa.effects import predicated
 from isa.encoding import encode
 from isa.engine import native, traces
@@ -62,8 +61,8 @@ def random_state(target, rng, windows, addresses):
     devices = [at for at in (layout.output, layout.input, layout.exit) if at is not None]
     pointers = rng.choice([0.1, 0.9])
     state = []
-    for register in target.registers[:140]:
-        if len(pieces(register)) == 1 and register.pc_offset is None:
+    for register in rng.sample(target.registers, min(len(target.registers), 48)):
+        if not register.parts and register.pc_offset is None:
             sign = 1 << register.bits - 1
             corners = [0, 1, -1, sign, sign - 1, -1 << 31, 1 << 12, *FLOATS, *devices]
             numbers = [rng.choice(corners), rng.getrandbits(64), rng.randrange(70)]
@@ -100,7 +99,7 @@ def history(target, engine, seed, before_round):
                 outcome = machine.run(max_steps=rng.choice([5, 70, 70]))
             except Fault as fault:
                 outcome = str(fault)
-            registers = [machine.get(register) for register in target.registers[:140]]
+            registers = list(machine._stepper.registers)
             memory = [machine.read(at, DATA_BYTES) for at in windows]
             yield hex(address), outcome, machine.pc, machine.steps, registers, memory
         yield output.getvalue(), machine.counters(), machine.profile().opcodes
