@@ -15,6 +15,7 @@ from backend.liveness import Liveness, mask_of
 from backend.machine import holds
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.effects import specialise
+from isa.legality import is_legal
 from isa.model import Immediate, Instruction, Register
 from isa.source import error
 
@@ -97,6 +98,10 @@ class _Frame:
         if machine.push_list is not None and machine.pop_list is not None:
             listed = machine.push_list.operands[0].kinds[0].register_list
             self.pushes = all(holds(listed, register) for register in self.saved)
+            if self.pushes and self.saved and not self._can_list(self.saved):
+                longer = [*self.saved, *self._spare()[:1]]
+                self.pushes = self._can_list(longer)
+                self.saved = longer if self.pushes else self.saved
         elif machine.push is not None and machine.pop is not None:
             self.pushes = all(holds(machine.word_class(), register) for register in self.saved)
         pairs = machine.data.get(16 * self.word)
@@ -105,6 +110,16 @@ class _Frame:
                 both = [p for p in pairs.registers if all(part in self.saved for part in p.parts)]
                 taken = [part for pair in both for part in pair.parts]
                 self.saved = both + [register for register in self.saved if register not in taken]
+
+    def _spare(self) -> list[Register]:
+        return [register for register in self.machine.abi.preserved if register not in self.saved]
+
+    def _can_list(self, registers: list[Register]) -> bool:
+        for desc in (self.machine.push_list, self.machine.pop_list):
+            assert desc is not None
+            if not is_legal(self.context.target, desc, self._listed(desc, registers).ops):
+                return False
+        return True
 
     def _lay_out(self) -> None:
         slots, word, machine = self.function.slots, self.word, self.machine
@@ -140,7 +155,7 @@ class _Frame:
             and not size
             and self.size - self.top == word
         ):
-            spare = [register for register in machine.abi.preserved if register not in self.saved]
+            spare = self._spare()
             if spare:  # pushing one more is free, and saves adjusting the stack pointer twice
                 self.saved.append(spare[0])
                 self.top += word
