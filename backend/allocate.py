@@ -227,6 +227,8 @@ def _register_inputs(instr: MachineInstr) -> list[int]:
 
 
 def _reads_from(reader: MachineInstr, setter: MachineInstr) -> bool:
+    if (reader.flags | setter.flags) & (mir.CALL | mir.RETURN):
+        return False  # these share only the stack pointer, and a group would lose their clobbers
     return any(register in setter.desc.writes for register in reader.desc.reads)
 
 
