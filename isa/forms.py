@@ -31,6 +31,7 @@ class Shape:
         self.own: list[Text] = []  # the keys of the fields that it gives itself
         self.slots: dict[Text, Text] = {}  # each with its table
         self.only: dict[Text, list[Text]] = {}
+        self.also: list[Text] = []
         self.requires: list[Text] = []
         self.budgets: dict[Text, list[Text]] = {}
         self.latency: int | None = None
@@ -45,6 +46,7 @@ class Shape:
         result.slots = self.slots | other.slots
         result.only = self.only | other.only
         result.requires = list(dict.fromkeys(self.requires + other.requires))
+        result.also = other.also or self.also
         result.budgets = self.budgets | other.budgets
         result.issue = other.issue or self.issue
         result.latency = self.latency if other.latency is None else other.latency
@@ -102,7 +104,7 @@ class Forms:
         own.issue = spec.issue
         own.parts = {part: text for part, text in parts.items() if text is not None}
         own.operands, own.slots, own.only = spec.operands, spec.variants, spec.only
-        own.requires, own.budgets = spec.requires, spec.budgets
+        own.also, own.requires, own.budgets = spec.also, spec.requires, spec.budgets
         own.latency, own.selectable = spec.latency, spec.selectable
         for name in own.operands:
             if not re.fullmatch(NAME, name) or name in ("pc", "next", "name"):

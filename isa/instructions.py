@@ -133,6 +133,11 @@ class InstructionBuilder:
         instr.syntax = joined(syntax, usual)
         if not any(isinstance(piece, str) and piece.strip() for piece in instr.syntax):
             raise error(key.where, f"the `asm` of '{key}' has no text to know it by")
+        for text in shape.also:
+            pieces = []
+            self._fill(key, draft, text, pieces, 0)
+            other = [positions.get(p, -1) if isinstance(p, Text) else p for p in pieces]
+            instr.other_syntaxes.append(joined(other, usual))
         self._encode(key, draft, instr)
         self._describe(draft, instr)
         if draft.predicates:
@@ -263,7 +268,7 @@ def _check_keys(shape: Shape, drafts: list[Draft]) -> None:
     given: set[str] = set()
     for draft in drafts:
         for layer in (draft.shape, *draft.rows.values()):
-            texts.update(dict.fromkeys([*layer.parts.values(), *layer.fields.values()]))
+            texts.update(dict.fromkeys([*layer.parts.values(), *layer.fields.values(), *layer.also]))
         texts.update(dict.fromkeys(str(spec.type) for spec in draft.shape.operands.values()))
         given.update(draft.shape.fields, draft.shape.operands, draft.rows)
     mentioned = set(re.findall(NAME, " ".join(texts)))

@@ -137,6 +137,7 @@ class Kind:
         self.operators: list[Operator] = []  # those whose every result it takes
         self.before = ""  # text on either side of it in assembly, such as `#`
         self.after = ""
+        self.means: Expr | None = None  # what a number written so stands for, as VAR 0
         self.hexadecimal = False  # how it is printed
         self.spellings: dict[str, int] = {}  # names for some unsigned values; the first is printed
         self.extra_bytes = 0  # of a word after the instruction, or of `prefix`
@@ -249,6 +250,7 @@ class Instruction:
         self.where = Location()
         self.operands: list[Operand] = []
         self.syntax: list[str | int] = []  # its `asm`: text, and positions in `operands`
+        self.other_syntaxes: list[list[str | int]] = []  # read, and never printed
         self.size = 0  # in bytes, before what its operands add
         self.latency = 1
         self.selectable = True  # False: the compiler never chooses it

@@ -136,8 +136,10 @@ class OperandTypes:
             parts, shift = [], kinds[0].align.bit_length() - 1
         if len(kinds) > MAX_KINDS:
             raise error(name.where, f"this passes the limit of {MAX_KINDS} alternatives")
+        means = None if spec.means is None else self._formula(spec.means, "x", width)
         for kind in kinds:
             _adjust(kind, spec, width)
+            kind.means = means or kind.means
         least = max(_highest_code(kind).bit_length() for kind in kinds)
         if spec.bits is not None and spec.bits < least:
             raise error(name.where, f"'{name}' needs {least} bits, not {spec.bits}")
@@ -226,14 +228,16 @@ class OperandTypes:
         if kind.align != 1 or held | ops.mask(kind.field_bits) != ops.mask(bits):
             raise error(line.where, f"a prefix holds the top bits of x, from x[{bits - 1}] down")
 
+    def _formula(self, text: Text, variable: str, width: int) -> Expr:
+        scope = self.new_scope(width)
+        scope.names[variable] = fixed(var(0, width, variable))
+        with reading(text):
+            return scope.value(parse_expression(text), width)
+
     def _compute(self, text: Text, kind: Kind, width: int) -> None:
         if kind.high - kind.low >= MAX_TABLE * kind.align or kind.magnitude:
             raise error(text.where, f"`value` needs a plain range of at most {MAX_TABLE} numbers")
-        field = var(0, width, "field")
-        scope = self.new_scope(width)
-        scope.names["field"] = fixed(field)
-        with reading(text):
-            value = scope.value(parse_expression(text), width)
+        field, value = var(0, width), self._formula(text, "field", width)
         fields = range(kind.low, kind.high + 1, kind.align)
         self._work += len(fields) * value.size
         if self._work > MAX_TABLE_WORK:

@@ -6,7 +6,7 @@ import struct
 from typing import Final
 
 from isa import ops
-from isa.expr import Expr, binary, const, make, resize, select, substitute, truth, var
+from isa.expr import Expr, binary, const, evaluate, make, resize, select, substitute, truth, var
 from isa.formula import (
     APPLY,
     BINARY,
@@ -121,7 +121,14 @@ class OperandReader:
             for value, end in readings:
                 end = _skip(form.trail, lower, end)
                 if end >= 0 and not _ends_at(found, end):
-                    if isinstance(value, Written):
+                    if form.means is not None and isinstance(value, Written):
+                        if value.formula is not None:
+                            continue
+                        known = {var(0, slot.width): value.value & ops.mask(slot.width)}
+                        value.value = ops.signed(evaluate(form.means, known), slot.width)
+                    elif form.means is not None and (form.before or form.after):
+                        continue
+                    elif isinstance(value, Written):
                         value.before = form.before
                         value.after = form.after
                     elif isinstance(value, Placeholder):

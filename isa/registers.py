@@ -139,7 +139,11 @@ class _Builder:
         couples = [halves[i : i + 2] for i in range(0, len(halves) - 1, 2 - spec.overlapping)]
         names = expand(spec.names)
         if len(names) == 1 and re.search(r"\$(low|high)", names[0]):
-            names = [_pair_name(names[0], low, high) for low, high in couples]
+            earlier = {tuple(r.parts): r.name for r in self.target.registers if r.parts}
+            names = [
+                text_at(earlier.get((low, high)) or _pair_name(names[0], low, high), name.where)
+                for low, high in couples
+            ]
         if len(names) != len(couples):
             message = f"{len(names)} names for {len(couples)} pairs; or write one like r$high:$low"
             raise error(name.where, message)

@@ -187,6 +187,7 @@ class TypeSpec(Spec):
     new: Annotated[
         str, _one_of("register", "distance"), WithJsonSchema({"enum": ["register", "distance"]})
     ] = _key("It reads what its own packet writes, and is encoded in this way", "")
+    means: Scalar | None = _key("In assembly, the value that a written number x stands for")
     hex: Flag = _key("Whether to print it in hexadecimal", False)
 
 
@@ -217,6 +218,7 @@ class ShapeSpec(Spec):
     form: Words = _key("The form, or forms, that it builds on", [])
     operands: Section[TypeOrName] = _key("Each operand's register class or type", {})
     asm: Scalar | None = _key("The syntax, with $name, $operand, $field and $table")
+    also: Lines = _key("Other templates, which are read and never printed", [])
     bits: Scalar | None = _key("The encoding from its top bit down, with | between parcels")
     does: Block | None = _key("The meaning; all statements read the old state")
     variants: Slots = _key("Tables by whose rows it is multiplied, or slot: table", {})

@@ -11,6 +11,7 @@ import re
 from typing import Final
 
 from isa import effects
+from isa.expr import Expr
 from isa.model import Alias, Instruction, Kind, Operand, RegisterClass, Target
 from isa.tokens import is_word, tokenise
 
@@ -69,6 +70,7 @@ class Form:
         self.spellings: Names | None = None
         self.floats = False  # some spellings are decimal fractions, so any other may be written
         self.listed: RegisterClass | None = None
+        self.means: Expr | None = None
 
 
 class Slot:
@@ -162,17 +164,20 @@ class Templates:
         for name, register in target.register_names.items():
             self.registers.add(name, register.index)
         self._waiting: dict[str, list[Instruction]] = {}
+        self._respelt: dict[str, list[tuple[Instruction, list[str | int]]]] = {}
         self._aliases: dict[str, list[int]] = {}
         self._signatures: dict[int, str] = {}
         self._unconditional: dict[str, list[Instruction]] = {}  # whose predicated copies wait
         for instr in target.instructions:
             self._waiting.setdefault(key_word(instr.syntax), []).append(instr)
+            for syntax in instr.other_syntaxes:
+                self._respelt.setdefault(key_word(syntax), []).append((instr, syntax))
             if instr.predicates:
                 stem = key_word([" " if piece == -1 else piece for piece in instr.predicate_syntax])
                 self._unconditional.setdefault(stem, []).append(instr)
         for number, alias in enumerate(target.aliases):
             self._aliases.setdefault(key_word(alias_pieces(alias.template, [])), []).append(number)
-        self._words = dict.fromkeys([*self._waiting, *self._aliases], False)
+        self._words = dict.fromkeys([*self._waiting, *self._respelt, *self._aliases], False)
         self.admit([""])
 
     def admit(self, lower: list[str]) -> None:
@@ -182,6 +187,10 @@ class Templates:
                 self._words[word] = True
                 for instr in self._waiting.get(word, []):
                     self._insert(self.entry(instr))
+                for instr, syntax in self._respelt.get(word, []):
+                    entry = self.entry(instr)
+                    entry.pieces = syntax
+                    self._insert(entry)
                 for number in self._aliases.get(word, []):
                     entry = Entry(None, self.target.aliases[number], _ALIAS_RANK + number)
                     entry.pieces = alias_pieces(self.target.aliases[number].template, entry.names)
@@ -271,7 +280,7 @@ class Templates:
         if signature is None:
             listed = kind.register_list
             sort = "" if kind.registers is not None else "#" if listed is None else listed.name
-            signature = repr((sort, kind.before, kind.after, kind.spellings))
+            signature = repr((sort, kind.before, kind.after, kind.spellings, kind.means))
             self._signatures[id(kind)] = signature
         return signature
 
@@ -285,7 +294,7 @@ def _pass(node: Node, entry: Entry) -> Node:
 def _form(kind: Kind, glued: tuple[str, str]) -> Form:
     sort = REGISTER if kind.registers is not None else LIST if kind.register_list else IMMEDIATE
     form = Form(sort, kind.before, kind.after, glued)
-    form.listed = kind.register_list
+    form.listed, form.means = kind.register_list, kind.means
     if kind.spellings:
         form.spellings = Names()
         for name, value in kind.spellings.items():
