@@ -1,15 +1,17 @@
 """Collect each file under tests/golden as one test."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
-from backend.golden.case import is_test
-
 GOLDEN = Path(__file__).resolve().parent / "golden"
+sys.path.append(str(GOLDEN.parent.parent))  # last, so that an installed build is the one tested
 
 
 def pytest_collect_file(parent, file_path):
+    from backend.golden.case import is_test
+
     if GOLDEN in file_path.resolve().parents and is_test(str(file_path)):
         return GoldenFile.from_parent(parent, path=file_path)
     return None
