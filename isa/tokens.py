@@ -19,7 +19,7 @@ _STRING: Final = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _PLAIN: Final = re.compile(_TOKEN)
 _ESCAPE: Final = re.compile(rb"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]+)|(.))", re.DOTALL)
 _ESCAPED: Final = {b"n": 10, b"t": 9, b"r": 13, b"a": 7, b"b": 8, b"f": 12, b"v": 11, b"e": 27}
-_UNSAFE: Final = re.compile('[\\x00-\\x1f"\\\\\\x7f-\\x9f\u2028\u2029\udc80-\udcff]')
+_UNSAFE: Final = re.compile('[\\x00-\\x1f"\\\\\\x7f-\\x9f\\u2028\\u2029\\udc80-\\udcff]')
 
 
 def tokenise(text: str) -> list[str]:
