@@ -44,7 +44,8 @@ _TYPES: Final = {
         "=F=": "minnum maxnum minimumnum maximumnum minimum maximum copysign pow atan2",
         "=F==": "fma fmuladd",
         "=FI": "powi ldexp",
-        "IF": "fptosi.sat fptoui.sat " + " ".join(intrinsics.ROUNDINGS),
+        "FI": "convert.from.fp16",
+        "IF": "fptosi.sat fptoui.sat convert.to.fp16 " + " ".join(intrinsics.ROUNDINGS),
         "IFc": "is.fpclass",
         "*F": "frexp modf sincos vector.reduce.fmin vector.reduce.fmax",
         "=FF": "vector.reduce.fadd vector.reduce.fmul",
@@ -278,6 +279,8 @@ def _arithmetic(p: ValueParser, name: str, result: Type, arguments: Arguments) -
         or any([len(value) not in (1, first.count) for value in values])
         or (name == "bswap" and width % 16)
         or (name == "is.fpclass" and width != 1)
+        or (name == "convert.to.fp16" and width != 16)
+        or (name == "convert.from.fp16" and first.lane.width != 16)
     ):
         return None
     return [

@@ -21,6 +21,7 @@ from backend.llvm.values import BINARY, CASTS, Local, ValueParser
 from isa.ops import CONST
 from isa.source import InputError, error, suggest
 
+_MOST_NODES: Final = 2_000_000
 _TERMINATORS: Final = frozenset(["br", "ret", "switch", "indirectbr", "unreachable"])
 _EXCEPTIONS: Final = frozenset(
     "invoke resume landingpad catchswitch catchpad catchret cleanuppad cleanupret".split()
@@ -177,6 +178,9 @@ class _BodyParser(ValueParser):
                 parts = self._instruction(word)
             while tokens[self.at] == ",":
                 self._attachment()
+            if self.function.node_count > _MOST_NODES:
+                message = f"the function is past the limit of {_MOST_NODES} scalar operations"
+                raise self.fault(start, message)
             if name:
                 self._define(name, parts, start)
         if self.at != span.end:

@@ -101,6 +101,8 @@ def _sign_mask(build: Builder, a: Node) -> Node:
 
 def _saturating(build: Builder, name: str, a: Node, b: Node) -> Node:
     signed = name[0] == "s"
+    if a.width < build.word and name in ("sadd.sat", "ssub.sat", "uadd.sat"):
+        return _clamped(build, _CHECKED[name[1:4]], a, b, signed)
     if name[1:4] == "shl":
         result = build.binary(ops.SHL, a, b)
         restored = build.binary(ops.ASHR if signed else ops.LSHR, result, b)
@@ -112,6 +114,17 @@ def _saturating(build: Builder, name: str, a: Node, b: Node) -> Node:
     else:
         limit = build.const(0 if name == "usub.sat" else -1, a.width)
     return build.select(wrapped, limit, result)
+
+
+def _clamped(build: Builder, op: int, a: Node, b: Node, signed: bool) -> Node:
+    """A narrow sum or difference cannot wrap in a word."""
+    extension, word = ops.SEXT if signed else ops.ZEXT, build.word
+    exact = build.binary(op, build.resize(a, word, extension), build.resize(b, word, extension))
+    greatest = ops.mask(a.width - int(signed))
+    exact = build.with_constant(ops.SMIN if signed else ops.UMIN, exact, greatest)
+    return build.resize(
+        build.with_constant(ops.SMAX, exact, ~greatest) if signed else exact, a.width
+    )
 
 
 def _saturated_integer(build: Builder, a: Node, width: int, signed: bool) -> Node:
@@ -146,6 +159,8 @@ def _float_lane(build: Builder, name: str, args: list[Node], width: int) -> Node
         return build.binary(ops.OR, magnitude, build.with_constant(ops.AND, args[1], sign))
     if name == "fmuladd":
         return build.binary(ops.FADD, build.binary(ops.FMUL, a, args[1]), args[2])
+    if name.startswith("convert."):
+        return a if a.width == width else build.pure(ops.FTOF, width, [a])
     if name in ("canonicalize", "arithmetic.fence"):
         return a
     if name in ("minimum", "maximum"):

@@ -192,6 +192,8 @@ class Parser(Cursor):
         self.expect("]" if kind == ARRAY else ">")
         if kind == VECTOR and (element.kind > POINTER or not 0 < count <= layout.MAX_SCALARS):
             raise self.fault(start, f"a vector holds 1 to {layout.MAX_SCALARS} scalars")
+        if kind == VECTOR and element.width % 8 and count * element.width > layout.MAX_INTEGER_BITS:
+            raise self.fault(start, f"a vector of bits holds at most {layout.MAX_INTEGER_BITS}")
         if count * max(element.size, 1) >> 64:
             raise self.fault(start, "this array is larger than any memory")
         return self.layout.sequence(kind, count, element)

@@ -178,7 +178,12 @@ class _Chooser:
                         stepped.access = use
                         self._offer(stepped)
         for group in groups:
-            value = group[0].value
+            value, meeting = group[0].value, group[0].block.idom
+            if group[0].kind == AFTER and meeting is not None and self.nest.is_always_run(meeting):
+                for other in self.candidates[:]:  # step before the exits part ways
+                    if meeting is not other.block and _same(other.step, value.step):
+                        order = meeting.effects[-1].order
+                        self._offer(Candidate(other.base, other.step, meeting, order))
             if group[0].kind == ADDRESS and value.base.key:  # one index may serve several arrays
                 self._offer(Candidate(algebra.zero, value.step, tail, end))
         for candidate in self.candidates:
@@ -209,6 +214,12 @@ class _Chooser:
             return use.order >= candidate.order
         return self.nest.dominates(candidate.block, use.block)
 
+    def _outlives_step(self, use: Use, candidate: Candidate) -> bool:
+        """Whether exits from before and after the step may meet at a use, which costs a copy."""
+        if use.kind != AFTER or len(use.block.preds) < 2:
+            return False
+        return any([self.nest.dominates(candidate.block, block) for block in self.nest.loop.exits])
+
     def _share(self, plan: Plan, key: tuple[int, int, int], price: float, registers: int) -> None:
         """Make a plan need something that is paid for once, however many plans need it."""
         number = self.share_numbers.get(key)
@@ -235,6 +246,8 @@ class _Chooser:
             uses = [use for use in group if self._is_late(use, candidate) == late]
             if uses:
                 self._serve(plan, uses, late, index)
+                if not late and any([self._outlives_step(use, candidate) for use in uses]):
+                    self._share(plan, (-2, index, 0), 1.0, 1)
         plan.alone += plan.price
         return plan
 

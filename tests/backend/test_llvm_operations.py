@@ -51,6 +51,8 @@ def float_cases():
     bits += "%r = select i1 %n, i64 1, i64 %i"
     for name in ("minimum", "maximum", "copysign"):
         yield "double", "i64", f"%f = call double @llvm.{name}.f64(double %a, double %b)\n{bits}"
+    half = "%h = call i16 @llvm.convert.to.fp16.f64(double %a)\n"
+    yield "double", "i64", f"{half}%f = call double @llvm.convert.from.fp16.f64(i16 %h)\n{bits}"
     yield "double", "i64", f"%f = fneg double %a\n{bits}"
 
 
