@@ -52,8 +52,9 @@ def load_machine(target: Target) -> Machine:
     from backend.derive import derive
     from backend.proofs import screen
 
-    screen(target)
+    peepholes = screen(target)
     machine = derive(target)
+    machine.peepholes = peepholes
     cache.store("machines", key, machine)
     return machine
 

@@ -40,18 +40,43 @@ class Liveness:
                 written = self.written(instr)
                 reads[index] = reads[index] & ~written | self.read(instr)
                 writes[index] |= written
+        self.reads, self.writes = reads, writes  # by block; reads are those exposed upwards
         self.live_in = [mask | self.always for mask in reads]
-        pending, queued = blocks.copy(), [True] * len(blocks)
+        self._queued = [False] * len(blocks)
+        self._solve(blocks)
+
+    def _solve(self, blocks: list[MachineBlock]) -> None:
+        pending, queued = list[MachineBlock](), self._queued
+        for block in blocks:
+            if not queued[block.index]:
+                queued[block.index] = True
+                pending.append(block)
         while pending:
             block = pending.pop()
             queued[block.index] = False
-            live = self.live_in[block.index] | self.live_out(block) & ~writes[block.index]
+            live = self.live_in[block.index] | self.live_out(block) & ~self.writes[block.index]
+            live |= self.reads[block.index]
             if live != self.live_in[block.index]:
                 self.live_in[block.index] = live
                 for pred in block.preds:
                     if not queued[pred.index]:
                         queued[pred.index] = True
                         pending.append(pred)
+
+    def update(self, block: MachineBlock, reads: int, writes: int) -> None:
+        """Stay exact after a block has changed. A unit that may have died is forgotten wherever
+        it was only passing through, since a loop would keep it alive, and then worked out again."""
+        lost = self.reads[block.index] & ~reads | writes & ~self.writes[block.index]
+        self.reads[block.index], self.writes[block.index] = reads, writes
+        affected, pending = [block], [(block, lost & ~self.always)]
+        while pending:
+            block, lost = pending.pop()
+            lost &= self.live_in[block.index] & ~self.reads[block.index]
+            if lost:
+                self.live_in[block.index] &= ~lost
+                affected.append(block)
+                pending += [(pred, lost) for pred in block.preds]
+        self._solve(affected[::-1])
 
     def read(self, instr: MachineInstr) -> int:
         mask = mask_of(instr.uses())

@@ -7,6 +7,8 @@ from typing import Final
 from backend import ir
 from backend.costs import Costs
 from backend.pattern import Pattern, Step
+from backend.traits import Traits
+from backend.peephole.rules import RuleSet
 from isa.expr import Expr
 from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target, Value
 from isa.source import InputError, Location, error
@@ -84,6 +86,8 @@ class Machine:
         self.plans: dict[Expr, Plan] = {}  # for operations on registers alone
         self.unselected: dict[str, str] = {}  # by instruction name: why nothing chooses it
 
+        self.peepholes = RuleSet()
+
         self.moves: list[Pattern] = []
         self.seeds: list[Pattern] = []  # a constant from nothing
         self.builders: list[Pattern] = []  # a constant from another
@@ -105,6 +109,9 @@ class Machine:
         # By name, a branch on the opposite condition, with the position of each of its operands.
         self.inverses: dict[str, tuple[Instruction, list[int]]] = {}
         self.commutable: dict[str, tuple[int, int]] = {}  # a tied operand's input, and another
+
+        self.traits: list[Traits] = []  # by instruction, on a target with packets
+        self.compare_branches: list[Instruction] = []  # those that compare a new value
 
     def word_class(self) -> RegisterClass:
         return self.data[self.target.word]

@@ -18,6 +18,8 @@ from backend.machine_cse import eliminate_common_code
 from backend.mir import MachineFunction
 from backend.mir_text import format_machine_function
 from backend.motion import hoist, sink
+from backend.packets import fill_packets, order_for_packets
+from backend.peephole.scan import peephole2
 from backend.relax import relax
 from backend.select import select
 from isa.printer import Printer
@@ -43,9 +45,12 @@ MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], None]
     ("cse", eliminate_common_code, True),
     ("hoist", hoist, True),
     ("sink", sink, True),
+    ("order", order_for_packets, True),
     ("regalloc", allocate, False),
     ("frame", build_frame, False),
+    ("peephole2", peephole2, True),
     ("layout", lay_out, False),
+    ("packets", fill_packets, True),
     ("relax", relax, False),
 ]
 

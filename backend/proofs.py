@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from typing import Final
 
 from backend import rules
+from backend.peephole import proofs as peepholes
+from backend.peephole.rules import RuleSet
 from backend.rules import Rewrite
 from isa import cache, smt
 from isa.expr import const
@@ -140,11 +142,12 @@ def decide(claims: list[Claim], word: int, fresh: bool = False) -> Iterator[Clai
         yield claim
 
 
-def screen(target: Target) -> None:
-    """Raise InputError if one of a target's rules is unreadable, or plainly wrong. Needs no Z3."""
+def screen(target: Target) -> RuleSet:
+    """Raise InputError if one of a target's rules is unreadable, or plainly wrong; else return its
+    peepholes. Only a new peephole needs Z3: random values seldom make two addresses meet."""
     mistakes: list[Diagnostic] = []
     claims = own_claims(target, mistakes)
-    shipped = shipped_verdicts() if claims else {}
+    shipped = shipped_verdicts() if claims or target.peepholes else {}
     for claim in claims:
         if claim.key in shipped or cache.load("screened", claim.key):
             continue
@@ -152,8 +155,11 @@ def screen(target: Target) -> None:
             cache.store("screened", claim.key, True)
         elif claim.refutation is not None:
             mistakes.append(claim.refutation)
+    decided = peepholes.decided_claims(target, shipped, mistakes)
+    mistakes = [mistake for mistake in mistakes if mistake.severity == "error"]
     if mistakes:
         raise InputError(mistakes)
+    return peepholes.rule_set(decided)
 
 
 def shipped_claims() -> list[Claim]:
@@ -171,6 +177,20 @@ def shipped_claims() -> list[Claim]:
     return list(distinct.values())
 
 
+def shipped_peepholes() -> list[peepholes.Claim]:
+    """Those of every shipped target, with their verdicts, each meaning once."""
+    from isa.targets import load_target, shipped_targets
+
+    mistakes: list[Diagnostic] = []
+    distinct: dict[str, peepholes.Claim] = {}
+    for name in shipped_targets():
+        for claim in peepholes.decided_claims(load_target(name), shipped_verdicts(), mistakes):
+            distinct.setdefault(claim.key, claim)
+    if mistakes:
+        raise InputError(mistakes)
+    return list(distinct.values())
+
+
 def _write_verdicts() -> None:
     claims = list(decide(shipped_claims(), 32))
     wrong = [claim.refutation for claim in claims if claim.refutation is not None]
@@ -182,6 +202,9 @@ def _write_verdicts() -> None:
     for claim in claims:
         verdict = " ".join([claim.status, *map(str, claim.tested)])
         lines.append(f"{claim.key} {verdict}  # {claim.kind} {claim.rule.name}")
+    for one in shipped_peepholes():
+        widths = f" {one.target.word}" if one.status == TESTED else ""
+        lines.append(f"{one.key} {one.status}{widths}  # peephole {one.rule.name}")
     write_whole(VERDICTS, "\n".join([*lines, ""]).encode())
 
 

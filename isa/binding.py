@@ -30,6 +30,16 @@ def bind(
     return bind_group(target, [(instr, values)], address, next_address)
 
 
+def bind_open(
+    target: Target, instr: Instruction, values: list[Value], numbers: dict[int, Expr], after: Expr
+) -> list[Statement]:
+    """Like `bind`, with expressions for the operands in `numbers` and for the next address."""
+    binder = _Binder(target, 0, 0)
+    binder.next_address = after
+    binder.add(instr, values, numbers)
+    return binder.finish()
+
+
 def bind_group(
     target: Target, members: list[tuple[Instruction, list[Value]]], address: int, next_address: int
 ) -> list[Statement]:

@@ -59,5 +59,21 @@ def _rule_proofs(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
     return findings
 
 
+def _peephole_proofs(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
+    from backend.peephole import proofs
+    from backend.proofs import shipped_verdicts
+    from isa.smt import TESTED
+
+    findings: list[Diagnostic] = []
+    shipped = {} if args.fresh else shipped_verdicts()
+    _progress("proving peepholes")
+    claims = proofs.decided_claims(target, shipped, findings, args.fresh)
+    _progress("")
+    for claim in claims:
+        note = " (the solver gave no answer)" if claim.status == TESTED else ""
+        print(f"{claim.status:7}  peephole {claim.rule.name}{note}")
+    return findings + proofs.warnings(claims, shipped)
+
+
 # Each prints what it has to report, and returns its errors and warnings.
-_CHECKS = [_rule_proofs]
+_CHECKS = [_peephole_proofs, _rule_proofs]

@@ -1,0 +1,1 @@
+"""A target's peepholes: `reader` compiles them, `proofs` proves them, and `scan` applies them."""

@@ -1,0 +1,217 @@
+"""Every way in which a peephole's registers can coincide, and when the rule applies in each.
+
+A case gives each register variable a physical register: one that overlaps an earlier variable's,
+one that is hard-wired or that the rule or its instructions name, or else a fresh one, which stands
+for all the others like it. Numbers stay unknown, as does whether each register unit is dead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Final
+
+from backend.liveness import mask_of
+from backend.peephole.reader import registers_of
+from backend.peephole.rules import DEAD, SAME, Line, Peephole
+from isa import ops
+from isa.expr import Expr, binary, const, resize, substitute, var
+from isa.legality import kind_of
+from isa.model import Immediate, Kind, Register, Target
+
+TRUE: Final = const(1, 1)
+FALSE: Final = const(0, 1)
+DEAD_UNITS: Final = 1000  # VAR numbers from here say whether a unit is dead
+
+_SMALL_TABLE: Final = 64
+
+
+def _fold(op: int, parts: list[Expr], empty: Expr) -> Expr:
+    """As a balanced tree, since expressions are walked by recursion."""
+    if len(parts) < 2:
+        return parts[0] if parts else empty
+    half = len(parts) // 2
+    return binary(op, _fold(op, parts[:half], empty), _fold(op, parts[half:], empty))
+
+
+def all_of(parts: list[Expr]) -> Expr:
+    return _fold(ops.AND, parts, TRUE)
+
+
+def any_of(parts: list[Expr]) -> Expr:
+    return _fold(ops.OR, parts, FALSE)
+
+
+def _fits(kind: Kind, value: Expr, exact: bool) -> Expr:
+    width = value.width
+    if kind.registers is not None:
+        return FALSE
+    if kind.relative:
+        return TRUE
+    if kind.table is not None:
+        if len(kind.table) > _SMALL_TABLE and not exact:
+            return TRUE
+        return any_of([binary(ops.EQ, value, const(entry, width)) for entry in kind.table])
+    above = binary(ops.SUB, value, const(kind.low, width))
+    span = min(kind.high - kind.low, ops.mask(width))
+    within = TRUE if span == ops.mask(width) else binary(ops.ULE, above, const(span, width))
+    if kind.align == 1:
+        return within
+    remainder = binary(ops.UREM, above, const(kind.align, width))
+    return all_of([within, binary(ops.EQ, remainder, const(-kind.low % kind.align, width))])
+
+
+class Case:
+    """What stands in each slot of a peephole: a register, or an expression for a number."""
+
+    def __init__(self, target: Target, peephole: Peephole, slots: dict[int, Register | Expr]):
+        self.target = target
+        self.peephole = peephole
+        self.slots = dict(slots)
+        self.liveness = DEAD_UNITS  # another base makes `dead` ask about another place
+        for slot, value in peephole.literals:
+            if isinstance(value, Immediate):
+                self.slots[slot] = const(value.value, peephole.widths[slot])
+            else:
+                assert isinstance(value, Register)
+                self.slots[slot] = value
+        for slot in {slot for line in peephole.match for slot in line.slots} - set(self.slots):
+            self.slots[slot] = var(slot, peephole.widths[slot], peephole.names[slot])
+
+    def register(self, slot: int) -> Register:
+        found = self.slots[slot]
+        assert isinstance(found, Register)
+        return found
+
+    def operand(self, slot: int, width: int) -> Register | Expr:
+        found = self.slots.get(slot) or self._bound(dict(self.peephole.computed)[slot])
+        return found if isinstance(found, Register) else resize(found, width, True)
+
+    def dead(self, register: Register) -> Expr:
+        """Reserved registers are covered by the others, which may be live as well."""
+        if register.constant is not None:
+            return FALSE
+        if register.index in [self.register(slot).index for slot, _ in self.peephole.scratch]:
+            return TRUE
+        if register.parts:
+            return all_of([self.dead(part) for part in register.parts])
+        for slot, _ in self.peephole.scratch:
+            if register.index in self.register(slot).units:
+                return TRUE
+        return var(self.liveness + register.index, 1, f"dead({register.name})")
+
+    def _bound(self, expr: Expr) -> Expr:
+        bindings = {
+            var(slot, self.peephole.widths[slot]): resize(value, self.peephole.widths[slot], True)
+            for slot, value in self.slots.items()
+            if isinstance(value, Expr)
+        }
+        for number, question in enumerate(self.peephole.questions):
+            first = self.register(question.first)
+            if question.kind == DEAD:
+                answer = self.dead(first)
+            elif question.kind == SAME:
+                answer = const(first is self.slots[question.second], 1)
+            else:
+                answer = const(mask_of([first]) & mask_of([self.register(question.second)]) > 0, 1)
+            bindings[var(-1 - number, 1)] = answer
+        return substitute(expr, bindings)
+
+    def _legal(self, line: Line, exact: bool) -> Expr:
+        parts, values = [], []
+        for operand, slot in zip(line.desc.operands, line.slots, strict=True):
+            value = self.operand(slot, operand.width)
+            if isinstance(value, Register):
+                parts.append(const(kind_of(operand, value) is not None, 1))
+            else:
+                known = exact or value.op == ops.CONST
+                parts.append(any_of([_fits(kind, value, known) for kind in operand.kinds]))
+            values.append(const(value.index, 32) if isinstance(value, Register) else value)
+        for requirement in line.desc.requirements:
+            assert requirement.condition is not None
+            bindings = {v: resize(values[v.value], v.width, True) for v in requirement.variables}
+            parts.append(substitute(requirement.condition, bindings))
+        return all_of(parts)
+
+    def applies(self, exact: bool = False) -> Expr:
+        """Whether the rule fires. Unless `exact`, a large table of values counts as every value."""
+        peephole = self.peephole
+        parts = [TRUE if peephole.condition is None else self._bound(peephole.condition)]
+        for line in peephole.match + peephole.replace:
+            if FALSE in parts:
+                return FALSE
+            parts.append(self._legal(line, exact))
+        return all_of(parts)
+
+
+def _possible(peephole: Peephole) -> dict[int, list[Register]]:
+    """For each register variable, the widest first, the registers that it can be."""
+    found = dict(peephole.scratch)
+    literal = dict(peephole.literals)
+    for line in peephole.match + peephole.replace:
+        for operand, slot in zip(line.desc.operands, line.slots, strict=True):
+            if not peephole.widths[slot] and slot not in literal:
+                allowed = registers_of(operand)
+                found[slot] = [r for r in found.get(slot, allowed) if r in allowed]
+    scratch = dict(peephole.scratch)
+    order = sorted(found, key=lambda slot: (slot in scratch, -len(found[slot][0].units), slot))
+    return {slot: found[slot] for slot in order}
+
+
+class _Enumeration:
+    def __init__(self, target: Target, peephole: Peephole) -> None:
+        self.target = target
+        self.peephole = peephole
+        self.possible = _possible(peephole)
+        self.scratch = dict(peephole.scratch)
+        self.members = [mask_of(registers) for registers in self.possible.values()]
+        lines = peephole.match + peephole.replace
+        named = [register for line in lines for register in line.desc.reads + line.desc.writes]
+        named += [value for _, value in peephole.literals if isinstance(value, Register)]
+        named += [register for register in target.registers if register.constant is not None]
+        self.named = mask_of(named)
+        # Being next to another matters to a `requires` with arithmetic, and where pairs overlap.
+        self.neighbourly = any(
+            len(line.desc.requirements) > len(line.desc.distinct)
+            and any(_counts(one.condition) for one in line.desc.requirements)
+            for line in lines
+        ) or any(
+            sum(len(r.units) for r in registers) > mask_of(registers).bit_count()
+            for registers in self.possible.values()
+        )
+        abi = target.abi
+        self.special = mask_of([*abi.reserved, *filter(None, [abi.link])]) if abi else 0
+
+    def choices(self, slot: int, touched: int) -> list[Register]:
+        near = (touched << 1 | touched >> 1) if self.neighbourly else 0
+        fresh: dict[tuple[bool, ...], Register] = {}
+        others = []
+        registers = self.possible[slot]
+        if self.neighbourly:  # from the middle, where there is room on both sides
+            registers = registers[len(registers) // 2 :] + registers[: len(registers) // 2]
+        for register in sorted(registers, key=lambda one: mask_of([one]) & self.special > 0):
+            mask = mask_of([register])
+            if not mask & touched:
+                fresh.setdefault(tuple(mask & members > 0 for members in self.members), register)
+            if mask & (touched | near) and slot not in self.scratch:
+                others.append(register)
+        return list(dict.fromkeys([*fresh.values(), *others]))
+
+    def extend(self, chosen: dict[int, Register | Expr], touched: int) -> Iterator[Case]:
+        if len(chosen) == len(self.possible):
+            yield Case(self.target, self.peephole, chosen)
+            return
+        slot = list(self.possible)[len(chosen)]
+        for register in self.choices(slot, touched):
+            yield from self.extend({**chosen, slot: register}, touched | mask_of([register]))
+
+
+def _counts(condition: Expr | None) -> bool:
+    return condition is not None and (
+        condition.op in (ops.ADD, ops.SUB, ops.ULT, ops.ULE) or any(map(_counts, condition.args))
+    )
+
+
+def cases(target: Target, peephole: Peephole) -> Iterator[Case]:
+    """That in which all registers differ comes first."""
+    enumeration = _Enumeration(target, peephole)
+    return enumeration.extend({}, enumeration.named)
