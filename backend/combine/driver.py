@@ -116,7 +116,7 @@ class Combiner:
         inner = tree and is_inner(node)
         plan.funnels = True
         pattern = None if self.own is None else matcher.first(self.own, node)
-        if pattern is None and not self.only_own:
+        if pattern is None and not self.only_own and not (self.lowered and _is_carry(node)):
             if node.flags & ir.EXACT and node.args[-1].op == CONST and self._with_constant(node):
                 return
             plan.funnels = not inner  # one of its halves may belong to a rotate
@@ -404,6 +404,14 @@ def _worklist(context: Context) -> Worklist:
     if order == "topological":
         return Worklist()
     return Unordered(int(context.setting("combine.seed")) if order == "random" else None)
+
+
+def _is_carry(node: Node) -> bool:
+    """Whether a test is added to a high word, in the form in which selection looks for carries."""
+    if node.op != ops.ULT or len(node.users) != 1 or node.users[0].op != ZEXT:
+        return False
+    users = node.users[0].users
+    return len(users) == 1 and (users[0].op == ADD or users[0].op == SUB)
 
 
 def _is_small(constant: Node) -> bool:

@@ -120,6 +120,10 @@ class Plan:
                 self.fewer_nodes += 1
         for draft in self.drafts:
             self.saving -= self._price(draft, root.users if draft is result else _NO_USERS, False)
+        if ops.is_compare(root.op):
+            self.saving += self.prices.test(root, root.users)
+        if ops.is_compare(result.op):
+            self.saving -= self.prices.test(result, root.users)
         if self.prices.fusing and len(root.users) == 1:
             self.saving += self._fused_above(result) - self._fused_above(root)
         return True
@@ -181,7 +185,8 @@ class Plan:
         if prices.fusing and len(node.args) == 2:
             for position in range(1, -1 if ops.commutes(op) else 0, -1):
                 inner = node.args[position]
-                if prices.fuses(op, inner) and self._has_one_use(inner, node):
+                other = node.args[1 - position]
+                if prices.absorbs(op, inner, other) and self._has_one_use(inner, node):
                     return price - min(price, prices.node(inner, _NO_USERS, inner))
         return price
 
@@ -211,7 +216,8 @@ class Plan:
             return 0
         if user.args[1] is not root and not ops.commutes(user.op):
             return 0
-        return prices.node(node, _NO_USERS, node) if prices.fuses(user.op, node) else 0
+        other = user.args[0 if user.args[1] is root else 1]
+        return prices.node(node, _NO_USERS, node) if prices.absorbs(user.op, node, other) else 0
 
     def pays(self, simpler: bool, own: bool) -> bool:
         """Whether the replacement just weighed is better: cheaper, or else smaller or simpler."""
@@ -219,20 +225,18 @@ class Plan:
             return True
         if self.saving:
             return self.saving > 0
-        if not own and self._adds_expansion():
-            return False
+        if not own and self._expansions(self.drafts) != self._expansions(self.dying):
+            return self._expansions(self.drafts) < self._expansions(self.dying)
         if self.fewer_nodes:
             return self.fewer_nodes > 0
         return (simpler or own) and not self._lengthens_lives()
 
-    def _adds_expansion(self) -> bool:
-        costs = self.prices.costs
-        if is_optional(self.root.op):
-            return False
-        for draft in self.drafts:
-            if is_optional(draft.op) and not costs.native(draft.op, draft.width):
-                return True
-        return False
+    def _expansions(self, nodes: list[Node]) -> int:
+        count = 0
+        for node in nodes:
+            if is_optional(node.op) and not self.prices.costs.native(node.op, node.width):
+                count += 1
+        return count
 
     def _lengthens_lives(self) -> bool:
         """Whether reaching past a survivor holds more registers, or a stepped value's old self."""

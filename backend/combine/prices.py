@@ -30,7 +30,7 @@ class Prices:
         price = self._known.get(index)
         if price is None:
             price = self._estimate(op, width, constant)
-            if self.prefer_size and price >= CALL_COST:
+            if self.prefer_size and 2 * price > CALL_COST:
                 price = _CALL_SIZE
             self._known[index] = price
         return price
@@ -59,25 +59,44 @@ class Prices:
         return max(price, 2 * words) if op == ADD or op == ops.SUB else price
 
     def node(self, node: Node, users: list[Node], place: Node) -> int:
-        """The price of a node, if it has these users, as whose operand `place` now stands."""
+        """The price of a node, if it has these users, as whose operand `place` now stands.
+
+        A test is paid for by each user: it is part of a branch or a select, and anything else
+        needs it as a number.
+        """
         op, args = node.op, node.args
-        if op >= ops.COUNT:
+        if op >= ops.COUNT or ops.is_compare(op):
             return 0
         last = args[-1]
-        constant = last.op == CONST and op != ops.SELECT
-        if ops.is_compare(op):
-            if op <= ops.SLE and _only_branch(users):
-                return (last.width + self.costs.word - 1) // self.costs.word
-            return self.operation(op, last.width, constant or args[0].op == CONST)
-        if op == ops.ZEXT and ops.is_compare(last.op):
-            return 0
-        if (
-            op == ADD
-            and constant
-            and self._is_offset(ops.signed(last.value, last.width), users, place)
-        ):
-            return 0
-        return self.operation(op, node.width, constant)
+        if op == ops.SELECT:
+            # Done by a branch, it also needs a copy of the arm that is not jumped over.
+            copy = 0 if self.costs.native(op, self.costs.word) else 1
+            return self.operation(op, node.width, False) + copy
+        if op == ADD and last.op == CONST:
+            if self._is_offset(ops.signed(last.value, last.width), users, place):
+                return 0
+        price = self.operation(op, node.width, last.op == CONST)
+        if last.width == 1:
+            price -= 1 if op == ops.ZEXT and ops.is_compare(last.op) else 0
+            for arg in args:
+                price += self._as_number(arg) if ops.is_compare(arg.op) else 0
+        return price
+
+    def test(self, test: Node, users: list[Node]) -> int:
+        """What a comparison adds to the price of these users."""
+        width = test.args[0].width
+        for user in users:
+            if user.op != ir.BRANCH and user.op != ops.SELECT:
+                return self._as_number(test)
+        return self._as_number(test) if test.op > ops.SLE else -(-width // self.costs.word)
+
+    def _as_number(self, test: Node) -> int:
+        a, b = test.args
+        if test.op <= ops.NE and b.op == CONST and not b.value:  # the same as `a < 1`, or `0 < a`
+            return min(
+                self.operation(test.op, a.width, True), self.operation(ops.ULT, a.width, True)
+            )
+        return self.operation(test.op, a.width, a.op == CONST or b.op == CONST)
 
     def _is_offset(self, offset: int, users: list[Node], place: Node) -> bool:
         for user in users:
@@ -101,11 +120,13 @@ class Prices:
             return False
         if op == ops.XOR:
             return args[1].op == CONST and args[1].value == ops.mask(inner.width)
+        if op == ops.AND and args[1].value & (args[1].value + 1):
+            return False
         return op == MUL or args[1].op == CONST
 
-
-def _only_branch(users: list[Node]) -> bool:
-    for user in users:
-        if user.op != ir.BRANCH:
-            return False
-    return len(users) > 0
+    def absorbs(self, outer: int, inner: Node, other: Node) -> bool:
+        """The same, beside another operand. Beside a constant, only a bit field is one step."""
+        if other.op == CONST:
+            if outer != ops.AND or inner.op != ops.LSHR or other.value & (other.value + 1):
+                return False
+        return self.fuses(outer, inner)

@@ -164,6 +164,14 @@ combines:
   down-less:       {rule: a >> C1 << C2 => a << C2 - C1, if: C1 < C2 and a & ~(-1 << C1) == 0}
   field-down:      {rule: (a >> C1 & C3) << C2 => a >> C1 - C2 & C3 << C2, if: C2 <= C1}
   field-up:        {rule: (a >> C1 & C3) << C2 => a << C2 - C1 & C3 << C2, if: C1 < C2 and C3 & ~(-1 >> C1) == 0}
+  scaled-field:
+    rule: a >> C1 & C2 => (a >> C1 + k & C2 >> k) << k
+    if: C1 < width and 0 < k < 4
+    let: {k: ctz(C2)}
+  scaled-top:
+    rule: a >> C1 & C2 => a >> C1 + k << k
+    if: C1 < width and 0 < k < 4 and C2 >> k == -1 >> C1 + k
+    let: {k: ctz(C2)}
   mask-around-shl: (a & C1) << C2 & C3 => a << C2 & (C1 << C2 & C3)
   mask-around-shr: (a & C1) >> C2 & C3 => a >> C2 & (C1 >> C2 & C3)
   shl-around-mask: {rule: (a << C1 & C2) << C3 => a << C1 + C3 & C2 << C3, if: C1 < width and C3 < width - C1}
@@ -303,6 +311,12 @@ combines:
   unequal-own-sum: {rule: a + b != a => b != 0, survivors: 0}
   equal-one-bit:   {rule: a == C1 => a != 0, if: C1 != 0 and C1 & C1 - 1 == 0 and a & ~C1 == 0}
   unequal-one-bit: {rule: a != C1 => a == 0, if: C1 != 0 and C1 & C1 - 1 == 0 and a & ~C1 == 0}
+  narrow-range:
+    rule: a + C1 & C2 < C3 => a + (C1 | ~C2) < C3
+    if: C2 & C2 + 1 == 0 and C3 <= C1 & C2 and a <= C2
+  narrow-range-2:
+    rule: C3 < a + C1 & C2 => C3 < a + (C1 | ~C2)
+    if: C2 & C2 + 1 == 0 and C3 < C1 & C2 and a <= C2
   sign-bit-clear:  a & 1 << width - 1 == 0 => signed(a) > -1
   sign-bit-set:    a & 1 << width - 1 != 0 => signed(a) < 0
   sign-clear:      a >> width - 1 == 0 => signed(a) > -1
@@ -352,12 +366,18 @@ combines:
   select-step-down: {rule: C1 if p else C2 => zext(not p) + C1, if: C2 == C1 + 1}
   select-sub-test: {rule: C1 if p else C2 => C2 - zext(p), if: C2 == C1 + 1}
   select-sign:     -1 if signed(a) < 0 else 0 => signed(a) >> width - 1
+  select-bit-moved:
+    rule: C2 if a & C1 != 0 else 0 => (a & C1) >> ctz(C1) - ctz(C2)
+    if: C1 & C1 - 1 == 0 and C2 & C2 - 1 == 0 and 0 < C2 <= C1
   select-bit:      {rule: C1 if p else 0 => zext(p) << ctz(C1), if: C1 != 0 and C1 & C1 - 1 == 0}
   select-bit-2:    {rule: 0 if p else C1 => zext(not p) << ctz(C1), if: C1 != 0 and C1 & C1 - 1 == 0}
   select-if-negative: b if signed(a) < 0 else 0 => b & signed(a) >> width - 1
   select-if-natural:  b if signed(a) > -1 else 0 => b & ~(signed(a) >> width - 1)
   select-if-odd:   {rule: b if a != 0 else 0 => b & -a, if: a <= 1}
   select-if-even:  {rule: b if a == 0 else 0 => b & a - 1, if: a <= 1}
+  select-if-bit:
+    rule: b if a & C1 != 0 else 0 => b & signed(a << clz(C1)) >> width - 1
+    if: C1 > 1 and C1 & C1 - 1 == 0
   select-xor-odd:  {rule: b ^ c if a != 0 else b => b ^ c & -a, if: a <= 1}
   select-or-odd:   {rule: b | c if a != 0 else b => b | c & -a, if: a <= 1}
   select-add-odd:  {rule: b + c if a != 0 else b => b + (c & -a), if: a <= 1}
@@ -417,6 +437,7 @@ combines:
     rule: signed(a) % C1 != 0 => a & C1 - 1 != 0
     if: C1 & C1 - 1 == 0
   halve:           signed(a) // 2 => signed(a + (a >> width - 1)) >> 1
+  parity:          signed(a) % 2 => a - (a + (a >> width - 1) & -2)
   divide-power-signed:
     rule: signed(a) // C1 => signed(a + bias) >> ctz(C1)
     if: signed(C1) > 0 and C1 & C1 - 1 == 0
