@@ -6,6 +6,7 @@ from typing import Final
 
 from backend import ir
 from backend.costs import Costs
+from backend.equivalents import Summary
 from backend.pattern import Pattern, Step
 from backend.traits import Traits
 from backend.peephole.rules import RuleSet
@@ -76,6 +77,8 @@ class Machine:
         self.costs = Costs(self.target.word)
         self.data: dict[int, RegisterClass] = {}  # by width: where values live
         self.uniform: dict[int, RegisterClass] = {}  # and uniform ones, on a machine with lanes
+        self.scalar: Machine | None = None  # there, the same with the scalar unit's patterns
+        self.summaries: list[Summary] = []  # by instruction
         self.hard_wired: dict[int, Register] = {}  # by value, those in the word's class
         self.call_clobbers: list[int] = []  # units
         self.fragile_flags = False  # a move, load, store or addition may change the flags

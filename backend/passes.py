@@ -10,6 +10,7 @@ from backend import ir
 from backend.allocate import allocate
 from backend.combine import combine
 from backend.context import Context
+from backend.fold import fold
 from backend.frame import build_frame
 from backend.layout import lay_out
 from backend.loops import optimize_loops
@@ -22,6 +23,7 @@ from backend.packets import fill_packets, order_for_packets
 from backend.peephole.scan import peephole2
 from backend.relax import relax
 from backend.select import select
+from backend.waits import insert_waits
 from isa.printer import Printer
 from isa.source import InputError
 
@@ -45,10 +47,12 @@ MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], None]
     ("cse", eliminate_common_code, True),
     ("hoist", hoist, True),
     ("sink", sink, True),
+    ("fold", fold, True),
     ("order", order_for_packets, True),
     ("regalloc", allocate, False),
     ("frame", build_frame, False),
     ("peephole2", peephole2, True),
+    ("waits", insert_waits, False),
     ("layout", lay_out, False),
     ("packets", fill_packets, True),
     ("relax", relax, False),

@@ -6,7 +6,7 @@ from backend import ir, mir
 from backend.constants import Constants
 from backend.machine import Machine, Plan, Transfer, holds
 from backend.mir import MachineBlock, MachineInstr
-from backend.pattern import IMMEDIATE, REGISTER, Pattern
+from backend.pattern import IMMEDIATE, REGISTER, Pattern, Step
 from isa import ops
 from isa.expr import Expr
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
@@ -47,8 +47,11 @@ class Toolkit:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.constants = Constants(machine)
+        self.compare_branches: dict[tuple[int, ...], list[Step]] = {}  # kept by `packets.branches`
         self.plans: list[dict[Expr, Plan]] = []  # kept by `select.plan`
         self.register_files: dict[bool, RegisterFile] = {}  # and these by `allocate`
+        self.source_prices: dict[tuple[Pattern, tuple[int, ...]], int] = {}  # by `select.sources`
+        self.scalar: Toolkit | None = None if machine.scalar is None else Toolkit(machine.scalar)
         adds = [pattern for pattern in machine.patterns[ops.ADD] if _simple(pattern)]
         self.add_immediates = [p for p in adds if _is_sum(p, p.tree, IMMEDIATE)]
         self.add_registers = [p for p in adds if _is_sum(p, p.tree, REGISTER)]

@@ -5,8 +5,11 @@ from __future__ import annotations
 from backend.derive.addresses import derive_addresses
 from backend.derive.control import derive_control
 from backend.derive.explicit import add_explicit_patterns
+from backend.derive.lanes import split_units
 from backend.derive.operations import Operations, commutable_inputs
+from backend.derive.packets import derive_packets
 from backend.derive.tables import derive_costs, derive_plans, fill_expansions
+from backend.equivalents import survey
 from backend.machine import Machine
 from backend.toolkit import Toolkit
 from isa import ops
@@ -24,10 +27,14 @@ def derive(target: Target) -> Machine:
     operations.derive()
     derive_control(machine)
     derive_addresses(machine)
+    derive_packets(machine)
     for desc in target.instructions:
         pair = commutable_inputs(desc)
         if pair is not None:
             machine.commutable[desc.name] = pair
+    machine.summaries = survey(target, machine.costs.lanes)
+    if machine.costs.lanes:
+        machine.scalar = split_units(machine)
     toolkit = Toolkit(machine)
     inserted = machine.moves[:1] + toolkit.loads + toolkit.stores + toolkit.add_immediates[:1]
     inserted += machine.seeds[:1] + toolkit.add_registers[:1]
@@ -35,6 +42,8 @@ def derive(target: Target) -> Machine:
     fill_expansions(machine)
     derive_plans(toolkit)
     derive_costs(toolkit)
+    if toolkit.scalar is not None:
+        derive_plans(toolkit.scalar)
     return machine
 
 
@@ -61,7 +70,11 @@ def _find_banks(machine: Machine) -> None:
             if one.bits == 2 * word and one.registers[0].parts
             if one.registers[0].parts[0].index in bank[word].codes
         ]
-        if pairs and (abi.uniform_arguments or _computes_on(target, pairs)):
+        if (
+            pairs
+            and bank is machine.data
+            and (abi.uniform_arguments or _computes_on(target, pairs))
+        ):
             bank[2 * word] = max(pairs, key=room)
     if word not in machine.data:
         raise machine.lacks("no register for arguments or results in its 'abi'")

@@ -15,6 +15,7 @@ from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
 from backend.known_bits import KnownBits
 from backend.machine import DIRECT
 from backend.pattern import CONDITION, IMMEDIATE, REGISTER, UNIT, Leaf, Pattern
+from backend.select.sources import price_sources
 from backend.toolkit import Toolkit
 from isa import ops
 from isa.expr import Expr
@@ -62,6 +63,7 @@ class Matcher:
         self.bases: dict[int, tuple[Node, int]] = {}  # by GLOBAL: a shared base, and the offset
         self.barriers: dict[int, Node] = {}  # by load: the next effect that it may not pass
         self.in_loop = False
+        self.scalars: set[int] = set()  # the nodes that are in another unit's uniform registers
         self._known: KnownBits | None = None
         self._bound: list[Node | None] = [None] * _MOST_LEAVES
         self._leaves: list[Leaf] = []
@@ -255,6 +257,8 @@ class Matcher:
                 return None
         if immediates:
             score += 2 * extra_bytes(pattern, values)
+        if self.machine.costs.lanes:
+            constants = price_sources(self.toolkit, pattern, values, inputs, self.scalars)
         match = Match(pattern, values, inputs)
         match.saved, match.constants, match.loads = self._saved, constants, self._loads
         if pattern.others and not (self.machine.fragile_flags and self._root.op == ir.BRANCH):
@@ -266,6 +270,12 @@ class Matcher:
                 return None
             assert pattern.variants is not None and setter.pattern is not None
             match.pattern, match.condition = pattern.variants[setter.pattern.test], setter
+            for number in range(len(pattern.leaves) if match.pattern is not pattern else 0):
+                if pattern.leaves[number].kind == IMMEDIATE:  # its operands may lie elsewhere
+                    match.values = match.pattern.blank() if match.values is values else match.values
+                    own, other = pattern.leaves[number].slots, match.pattern.leaves[number].slots
+                    for position in range(len(own)):
+                        match.values[other[position]] = values[own[position]]
             match.score += setter.score + match.pattern.inverted
             match.saved += setter.saved
             match.constants += setter.constants

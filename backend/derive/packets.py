@@ -1,0 +1,155 @@
+"""Relate each instruction to its twins: those under a predicate, and those that read new values.
+
+Twins are found by their statements alone, with operands numbered in order of appearance.
+"""
+
+from __future__ import annotations
+
+from backend.derive.forms import Form, plain_forms, special_forms, variable
+from backend.machine import Machine
+from backend.pattern import Step
+from backend.traits import Sum, Traits
+from isa import ops
+from isa.expr import Expr, const, evaluate, invert, leaves, substitute, var, walk
+from isa.model import SET, STORE, Instruction, Statement
+from isa.packets import guard_of, produces
+
+_Key = tuple[object, ...]
+
+
+def derive_packets(machine: Machine) -> None:
+    if machine.target.packets is None:
+        return
+    instructions = machine.target.instructions
+    tests: list[Expr] = []
+    machine.traits = [_traits(desc, machine.target.word, tests) for desc in instructions]
+    plain: dict[_Key, list[tuple[Instruction, list[int]]]] = {}
+    for desc in instructions:
+        if desc.described and not desc.new:
+            key, order = _canonical(desc, desc.statements)
+            if len(order) == len(desc.operands):
+                plain.setdefault(key, []).append((desc, order))
+    for twin in instructions:
+        traits = machine.traits[twin.index]
+        if twin.new:
+            key, order = _canonical(twin, twin.statements)
+            for desc, places in plain.get(key, []) if len(order) == len(twin.operands) else []:
+                sources = dict(zip(order, places, strict=True))
+                mask = sum(1 << sources[position] for position in twin.new)
+                step = _step(Form(twin, []), sources)
+                machine.traits[desc.index].with_new.setdefault(mask, []).append(step)
+            if twin.jumps and traits.guard is not None and traits.predicate < 0:
+                machine.compare_branches.append(twin)
+        elif traits.predicate >= 0 and twin.selectable:
+            _relate_predicated(machine, twin, plain)
+
+
+def _relate_predicated(
+    machine: Machine, twin: Instruction, plain: dict[_Key, list[tuple[Instruction, list[int]]]]
+) -> None:
+    traits, general = machine.traits[twin.index], plain_forms(twin)[0]
+    assert traits.guard is not None
+    predicate = variable(twin.operands[traits.predicate])
+    ones = ops.mask(predicate.width)
+    holding = const(ones if evaluate(traits.guard, {predicate: ones}) else 0, predicate.width)
+    for form in [general, *(one for one in special_forms(machine, general) if not one.same)]:
+        statements = [
+            Statement(s.kind, s.dest, [substitute(arg, {predicate: holding}) for arg in s.args])
+            for s in form.statements
+        ]
+        key, order = _canonical(twin, statements)
+        if len(order) + len(form.fixed) + 1 == len(twin.operands):
+            for desc, places in plain.get(key, []):
+                sources = dict(zip(order, places, strict=True))
+                sources[traits.predicate] = len(desc.operands)
+                twins = machine.traits[desc.index].with_test.setdefault(traits.test, [])
+                twins.append(_step(form, sources))
+
+
+def _step(form: Form, sources: dict[int, int]) -> Step:
+    step = Step(form.desc)
+    for position in [*range(len(form.desc.operands)), *form.desc.tied]:
+        step.add(sources.get(position, -1), form.fixed.get(position))
+    return step
+
+
+def _canonical(desc: Instruction, statements: list[Statement]) -> tuple[_Key, list[int]]:
+    """A key that ignores the operands' order, and their positions in order of appearance."""
+    order: list[int] = []
+
+    def rename(expr: Expr | None) -> Expr | None:
+        if expr is None:
+            return None
+        for leaf in leaves(expr):
+            if leaf.op == ops.VAR and leaf.value not in order:
+                order.append(leaf.value)
+        names = {
+            variable(desc.operands[p]): var(order.index(p), desc.operands[p].width) for p in order
+        }
+        return substitute(expr, names)
+
+    shape = [(s.kind, *map(rename, [s.dest, *s.args, s.guard])) for s in statements]
+    return (*shape, *(desc.operands[position].immediate for position in order)), order
+
+
+def _traits(desc: Instruction, word: int, tests: list[Expr]) -> Traits:
+    traits = Traits()
+    guard = traits.guard = guard_of(desc)
+    names = [] if guard is None else leaves(guard)
+    if guard is not None and len(names) == 1 and names[0].op == ops.VAR:
+        operand = desc.operands[names[0].value]
+        if not operand.immediate and operand.width < word:
+            test = substitute(guard, {names[0]: var(0, operand.width)})
+            tests += [] if test in tests else [test, invert(test)]
+            traits.predicate, traits.test = operand.index, tests.index(test)
+    traits.result = produces(desc) if guard is None else -1
+    roots = [arg for statement in desc.statements for arg in statement.args]
+    parts = list(dict.fromkeys(part for root in roots for part in walk(root)))
+    accesses = {(part.args[0], part.width) for part in parts if part.op == ops.LOAD}
+    accesses |= {(s.args[0], s.args[1].width) for s in desc.statements if s.kind == STORE}
+    if len(accesses) == 1:
+        address, bits = accesses.pop()
+        traits.address, traits.bytes = _sum(desc, address), bits // 8
+    for statement in desc.statements:
+        if statement.kind == SET and statement.dest is not None and statement.dest.op == ops.VAR:
+            total = _sum(desc, statement.args[0])
+            if total is not None and total.index < 0:
+                traits.sums.append((statement.dest.value, total))
+    for part in parts:
+        if part.op in (ops.ADD, ops.EQ, ops.NE) and all(arg.op == ops.VAR for arg in part.args):
+            register, number = sorted(part.args, key=lambda arg: desc.operands[arg.value].immediate)
+            rest = [
+                leaf for root in roots for leaf in leaves(substitute(root, {part: _hole(part)}))
+            ]
+            if desc.operands[register.value].immediate or desc.operands[number.value].classes:
+                continue
+            if register not in rest and number not in rest and register.value not in desc.defs:
+                traits.displaced, traits.displacement = register.value, number.value
+                traits.sign = 1 if part.op == ops.ADD else -1
+    return traits
+
+
+def _hole(part: Expr) -> Expr:
+    return var(-1, part.width)
+
+
+def _sum(desc: Instruction, expr: Expr) -> Sum | None:
+    total = Sum()
+    for term in expr.args if expr.op == ops.ADD else [expr]:
+        scaled = term.op == ops.SHL and all(arg.op == ops.VAR for arg in term.args)
+        if term.op != ops.VAR and not scaled:
+            return None
+        operand = desc.operands[(term.args[0] if scaled else term).value]
+        if operand.immediate and operand.classes:
+            return None
+        if scaled and total.index < 0 and operand.classes:
+            total.index, total.shift = operand.index, term.args[1].value
+            if desc.operands[total.shift].classes:
+                return None
+        elif not scaled and operand.immediate and total.offset < 0:
+            total.offset = operand.index
+        elif not scaled and operand.classes and total.base < 0:
+            total.base = operand.index
+        else:
+            return None
+    return total

@@ -1,0 +1,265 @@
+"""Put instructions in the order of their likely packets, before registers are allocated.
+
+Requires machine SSA. The allocator then gives values that overlap in time different registers, so
+that few false dependences are left for `packets`. The new order needs no more registers than are
+free, or than the old one did, and no more copies.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend import machine_cfg, mir
+from backend.allocate import register_file
+from backend.context import Context
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from backend.packets.items import Item, Surveyor, commute
+from backend.packets.listing import MAX_RUN, Graph, Lister
+from backend.packets.packet import Packet
+from isa.model import Register
+
+_FREE: Final = (mir.COPY, mir.PART, mir.GATHER, mir.UNDEF)  # the allocator usually removes them
+_HOT: Final = 4.0  # from this frequency on, saving more registers pays
+_SLACK: Final = 2
+
+
+class _Banks:
+    """Classes that share registers draw on one bank, which is counted in units."""
+
+    def __init__(self, context: Context) -> None:
+        target = context.target
+        file, costly = register_file(context.toolkit, False), set(context.machine.call_clobbers)
+        self.of_class: list[int] = []
+        self.weights: list[int] = []
+        self.all: list[int] = []
+        self.scratch: list[int] = []
+        units: list[set[int]] = []
+        for registers in file.classes:
+            own = {unit for index in registers.order for unit in target.registers[index].units}
+            bank = 0
+            while bank < len(units) and units[bank].isdisjoint(own):
+                bank += 1
+            units[bank : bank + 1] = [own | units[bank] if bank < len(units) else own]
+            self.of_class.append(bank)
+            self.weights.append(len(target.classes[len(self.weights)].registers[0].units))
+        for own in units:
+            self.all.append(len(own) - _SLACK * (len(own) > 4 * _SLACK))
+            self.scratch.append(len(own & costly) - (len(own) > 4 * _SLACK))
+
+    def count(self, pressure: list[int], register: Register, sign: int) -> None:
+        registers = register.virtual_class
+        if registers is not None:
+            pressure[self.of_class[registers.index]] += sign * self.weights[registers.index]
+
+
+def _virtuals(registers: list[Register]) -> list[Register]:
+    return [register for register in dict.fromkeys(registers) if register.virtual_class is not None]
+
+
+class _Frugal(Lister):
+    """Holds back what would pass the limits, unless it is next in the old order."""
+
+    def __init__(
+        self, surveyor: Surveyor, graph: Graph, banks: _Banks, before: list[int], after: set[int]
+    ) -> None:
+        super().__init__(surveyor, graph)
+        self.banks = banks
+        self.pressure = before.copy()
+        self.peak = before.copy()
+        self.limits = before
+        self.next = 0
+        self.uses = [_virtuals(item.instr.uses()) for item in graph.items]
+        self.defs = [_virtuals(item.instr.defs()) for item in graph.items]
+        self.left: dict[int, int] = {}  # by register: its readers that have not been issued
+        for registers in self.uses + self.defs:
+            for register in registers:
+                self.left[register.index] = int(register.index in after)
+        for registers in self.uses:
+            for register in registers:
+                self.left[register.index] += 1
+
+    def _after(self, number: int) -> list[int]:
+        pressure = self.pressure.copy()
+        for register in self.uses[number]:
+            if self.left[register.index] == 1:
+                self.banks.count(pressure, register, -1)
+        for register in self.defs[number]:
+            if self.left[register.index]:
+                self.banks.count(pressure, register, 1)
+        return pressure
+
+    def admits(self, number: int) -> bool:
+        if number != self.next:
+            pressure = self._after(number)
+            for bank in range(len(pressure)):
+                if pressure[bank] > max(self.limits[bank], self.pressure[bank]):
+                    return False
+        return True
+
+    def issue(self, number: int) -> None:
+        self.done[number] = True
+        self.pressure = self._after(number)
+        for bank in range(len(self.peak)):
+            self.peak[bank] = max(self.peak[bank], self.pressure[bank])
+        for register in self.uses[number]:
+            self.left[register.index] -= 1
+        while self.next < len(self.done) and self.done[self.next]:
+            self.next += 1
+
+
+def _live_outs(function: MachineFunction) -> list[set[int]]:
+    blocks = function.blocks
+    homes = [0] * function.register_count()
+    wanted: list[tuple[int, int]] = []  # a register, and a block at whose end it is live
+    for block in blocks:
+        for instr in block.instrs:
+            for register in instr.defs():
+                homes[register.index] = block.index
+    for block in blocks:
+        inputs: dict[int, None] = {}
+        for instr in block.instrs:
+            if instr.desc.index == mir.PHI:
+                for position in range(len(block.preds)):
+                    if instr.extra_uses[position].virtual_class is not None:
+                        wanted.append(
+                            (instr.extra_uses[position].index, block.preds[position].index)
+                        )
+                continue
+            for register in instr.uses():
+                if register.virtual_class is not None and homes[register.index] != block.index:
+                    inputs[register.index] = None
+        wanted += [(index, pred.index) for index in inputs for pred in block.preds]
+    live: list[set[int]] = [set() for _ in blocks]
+    while wanted:
+        index, at = wanted.pop()
+        if index not in live[at]:
+            live[at].add(index)
+            if homes[index] != at:
+                wanted += [(index, pred.index) for pred in blocks[at].preds]
+    return live
+
+
+class _Orderer:
+    def __init__(self, function: MachineFunction, context: Context) -> None:
+        self.function = function
+        self.context = context
+        self.surveyor = Surveyor(function, context)
+        self.banks = _Banks(context)
+        self.phi_of: dict[int, int] = {}  # by register: the phi that it is the next value of
+
+    def run(self) -> None:
+        function, surveyor = self.function, self.surveyor
+        for block in function.blocks:
+            for instr in block.instrs:
+                sums = surveyor.traits(instr).sums
+                if instr.desc.index == mir.PHI:
+                    for register in instr.extra_uses:
+                        self.phi_of[register.index] = instr.register(0).index
+                elif instr.desc.index == mir.ADDRESS and instr.register(0).virtual_class:
+                    surveyor.constants[instr.register(0).index] = surveyor.place(instr.immediate(1))
+                elif len(sums) == 1 and sums[0][1].base < 0:
+                    register, value = instr.register(sums[0][0]), instr.immediate(sums[0][1].offset)
+                    if register.virtual_class is not None and value.symbol:
+                        surveyor.constants[register.index] = surveyor.place(value)
+        for block, live in zip(function.blocks, _live_outs(function), strict=True):
+            self._block(block, live)
+
+    def _is_movable(self, instr: MachineInstr) -> bool:
+        if instr.desc.index == mir.PHI or instr.desc.side_effects:
+            return False
+        if instr.flags & (mir.CALL | mir.RETURN):
+            return False
+        for register in instr.defs():
+            if register.virtual_class is None:
+                return False
+        for register in instr.uses():
+            if register.virtual_class is None and register not in self.context.machine.abi.reserved:
+                return False
+        return True
+
+    def _block(self, block: MachineBlock, live: set[int]) -> None:
+        function, instrs, banks = self.function, block.instrs, self.banks
+        pressure = [0] * len(banks.all)
+        for index in live:
+            banks.count(pressure, function.virtuals[index - function.physical_count], 1)
+        end = len(instrs)
+        while end and instrs[end - 1].desc.index != mir.PHI:
+            start = end
+            while start and end - start < MAX_RUN and self._is_movable(instrs[start - 1]):
+                start -= 1
+            start = min(start, end - 1)
+            after, peak = live.copy() if end - start > 2 else live, pressure.copy()
+            for position in range(end - 1, start - 1, -1):
+                for register in instrs[position].defs():
+                    if register.index in live:
+                        live.remove(register.index)
+                        banks.count(pressure, register, -1)
+                for register in instrs[position].uses():
+                    if register.virtual_class is not None and register.index not in live:
+                        live.add(register.index)
+                        banks.count(pressure, register, 1)
+                for bank in range(len(peak)):
+                    peak[bank] = max(peak[bank], pressure[bank])
+            if end - start > 2:
+                room = banks.all if block.frequency >= _HOT else banks.scratch
+                limits = [max(room[bank], peak[bank]) for bank in range(len(peak))]
+                instrs[start:end] = self._reorder(instrs[start:end], pressure, after, limits)
+            end = start
+
+    def _reorder(
+        self, instrs: list[MachineInstr], before: list[int], after: set[int], limits: list[int]
+    ) -> list[MachineInstr]:
+        surveyor = self.surveyor
+        surveyor.forget_virtuals()
+        items = [surveyor.item(instr) for instr in instrs]
+        for item in items:
+            item.words = 0 if item.instr.desc.index in _FREE else item.words
+        surveyor.locate(items)
+        graph = Graph(items)
+        self._keep_ties(graph)
+        aims = limits.copy()
+        for _ in range(4):
+            lister = _Frugal(surveyor, graph, self.banks, before, after)
+            lister.limits = aims
+            packets = lister.run()
+            excess = [max(lister.peak[bank] - limits[bank], 0) for bank in range(len(limits))]
+            if not any(excess):
+                return [item.instr for packet in packets for item in _loads_first(packet)]
+            aims = [aims[bank] - excess[bank] for bank in range(len(aims))]
+        return instrs
+
+    def _keep_ties(self, graph: Graph) -> None:
+        """What is to take over a register stays after the other readers of that register."""
+        readers: dict[int, list[int]] = {}
+        for number in range(len(graph.items)):
+            instr = graph.items[number].instr
+            taken = [
+                instr.register(at).index
+                for at in range(len(instr.desc.operands), len(instr.ops))
+                if instr.desc.index >= 0
+            ]
+            taken += [self.phi_of.get(register.index, -1) for register in instr.defs()]
+            for index in taken:
+                for reader in readers.get(index, []):
+                    graph.link(reader, number, 0)
+            for register in instr.uses():
+                readers.setdefault(register.index, []).append(number)
+
+
+def _loads_first(packet: Packet) -> list[Item]:
+    """Later, less is known about addresses, and a load could not join a store before it."""
+    items = packet.items.copy()
+    for start in range(len(items)):
+        position = start
+        while position and items[position].loads and commute(items[position - 1], items[position]):
+            if not any([item.stores for item in items[:position]]):
+                break
+            items[position - 1], items[position] = items[position], items[position - 1]
+            position -= 1
+    return items
+
+
+def order_for_packets(function: MachineFunction, context: Context) -> None:
+    if context.target.packets is not None and function.ssa and function.virtuals:
+        machine_cfg.analyse(function)
+        _Orderer(function, context).run()
