@@ -10,11 +10,11 @@ from __future__ import annotations
 import regalloc
 from backend import ir, machine_cfg, mir
 from backend.context import Context
-from backend.machine import Machine
+from backend.machine import Machine, holds
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, input_positions
 from backend.pattern import UNIT
 from backend.toolkit import Toolkit
-from isa.model import Immediate, Register
+from isa.model import Immediate, Register, RegisterClass
 from isa.source import error
 
 
@@ -34,6 +34,8 @@ def register_file(toolkit: Toolkit, dynamic_stack: bool) -> regalloc.RegisterFil
     reserved = abi.reserved + ([frame_pointer(machine)] if dynamic_stack else [])
     banned = {unit for register in reserved for unit in register.units}
     costly = {unit for r in abi.preserved + ([abi.link] if abi.link else []) for unit in r.units}
+    if not toolkit.can_spill(machine.word_class()) and machine.costs.lanes:
+        banned |= costly  # there is nowhere to save them
     named = {
         r.index for desc in target.instructions for r in desc.reads + desc.writes if r.bits == 1
     }
@@ -47,7 +49,7 @@ def register_file(toolkit: Toolkit, dynamic_stack: bool) -> regalloc.RegisterFil
     for one in target.classes:
         free = [r for r in one.registers if banned.isdisjoint(r.units) and r.index not in named]
         order = [register.index for register in sorted(free, key=preference)]
-        stored = one.bits // 8 if toolkit.can_spill(one) else 0
+        stored = one.bits // 8 if toolkit.can_spill(one) or _is_parked(toolkit, one) else 0
         classes.append(regalloc.RegisterClass(one.name, order, stored))
     file = toolkit.register_files[dynamic_stack] = regalloc.RegisterFile(
         [register.units for register in target.registers],
@@ -56,6 +58,12 @@ def register_file(toolkit: Toolkit, dynamic_stack: bool) -> regalloc.RegisterFil
         [r.index for r in target.registers if not costly.isdisjoint(r.units)],
     )
     return file
+
+
+def _is_parked(toolkit: Toolkit, registers: RegisterClass) -> bool:
+    """Whether a class is of uniform registers that, for want of a stack, spill to vector ones."""
+    uniform = toolkit.machine.uniform.get(registers.bits)
+    return registers is uniform and not toolkit.can_spill(registers)
 
 
 def _indices(registers: list[Register]) -> list[int]:
@@ -90,6 +98,26 @@ class _Allocator:
             for instr in allocation.blocks[index]:
                 self._take_back(instr, first, block.instrs)
         function.virtuals = []
+        uniform = self.machine.uniform.get(context.target.word)
+        if allocation.slots and uniform is not None and _is_parked(context.toolkit, uniform):
+            self._park(file, uniform)
+
+    def _park(self, file: regalloc.RegisterFile, uniform: RegisterClass) -> None:
+        """Give each slot of a uniform value a vector register that nothing else uses."""
+        function = self.function
+        instrs = [instr for block in function.blocks for instr in block.instrs]
+        used = {unit for instr in instrs for r in instr.uses() + instr.defs() for unit in r.units}
+        used.update([unit for instr in instrs for unit in instr.clobbers or []])
+        free = [n for n in file.classes[self.machine.word_class().index].order if n not in used]
+        homes: dict[int, int] = {}
+        for instr in instrs:
+            if instr.desc.index in (mir.SPILL, mir.RELOAD) and holds(uniform, instr.ops[0]):
+                number = homes.setdefault(instr.immediate(1).slot, len(homes))
+                if number >= len(free):
+                    raise error(function.where, f"'{function.name}' has too few registers")
+                home, spills = self.physical[free[number]], instr.desc.index == mir.SPILL
+                instr.desc = mir.PSEUDOS[mir.COPY]
+                instr.ops = [home, instr.ops[0]] if spills else [instr.ops[0], home]
 
     def _block(self, block: MachineBlock) -> regalloc.Block:
         shown = regalloc.Block(block.frequency, block.loop_depth)

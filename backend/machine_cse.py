@@ -58,6 +58,7 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
         return
     shape = machine_cfg.analyse(function)
     classes = register_file(context.toolkit, False).classes
+    banks = list(context.machine.data.values())
     better: dict[int, Register] = {}
     seen: dict[int, list[tuple[MachineInstr, int]]] = {}
     for block in function.blocks:
@@ -71,7 +72,7 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
                 _rename(instr, better)
             movable = instr.is_pure() and desc.index != mir.UNDEF and is_self_contained(instr)
             held = instr.register(desc.defs[0]).virtual_class if movable else None
-            if held is not None and not classes[held.index].spill_bytes:
+            if held is not None and not classes[held.index].spill_bytes and held not in banks:
                 twin = condition if condition and _same_inputs(condition, instr) else None
                 condition = twin or instr
             elif movable and not sets_flags_for_next(instrs, position):

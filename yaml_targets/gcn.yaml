@@ -43,7 +43,8 @@ operands:
              4.0: 0x4010000000000000, -4.0: 0xc010000000000000,
              0.15915494309189532: 0x3fc45f306dc9c882}
   inline:    {any: [small, real]}
-  literal:   {trailing: 32, code: 255, shared: true, hex: true}
+  literal_k: {trailing: 32, shared: true, hex: true}
+  literal:   {type: literal_k, code: 255}
   literal64: {any: [{range: 0..0xffffffff, trailing: 32}, {signed: 32, trailing: 32}],
               code: 255, shared: true, hex: true}
   constant:  {any: [inline, literal]}
@@ -174,7 +175,7 @@ forms:
            does: pc = to if taken else next}
 
   # Without a suffix, the assembler takes the shorter encoding if that is legal.
-  Vector: {budgets: {bus: sgpr spair literal}, none: "000000000", also: [$name $args]}
+  Vector: {budgets: {bus: sgpr spair literal_k}, none: "000000000", also: [$name $args]}
   Lanes:  {form: Vector, operands: {d: vgpr}, does: d = value}
   VOP1:   {form: Lanes, variants: vop1, only: {vop1: e32 e64}, asm: $name$vop1 $args, bits: vop1,
            args: "$d, $a"}
@@ -189,7 +190,7 @@ forms:
            args: "$d, $out, $a, $b"}
   InOut:  {form: Sum, variants: carry_in, asm: $name$carry_in $args, bits: carry_in,
            args: "$d, $out, $a, $b, $lanes", c: "lanes[0]"}
-  MadK:   {form: Lanes, operands: {a: float0, b: vgpr, k: literal}, selectable: false,
+  MadK:   {form: Lanes, operands: {a: float0, b: vgpr, k: literal_k}, selectable: false,
            asm: $name $args, also: ["${name}_e32 $args"], bits: 0 op d b a}
 
   Long:   {form: Lanes, asm: $name $args, also: ["${name}_e64 $args"]}
@@ -488,3 +489,5 @@ abi:
 
 c: {triple: amdgcn-amd-amdhsa, flags: -mcpu=gfx900}
 elf: {machine: 224, flags: 0x2c}
+oracles:
+  llvm-mc: {triple: amdgcn, flags: -mcpu=gfx900}

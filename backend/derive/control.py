@@ -59,6 +59,8 @@ def _transfer(machine: Machine, form: Form) -> None:
     to = next(statement.args[0] for statement in form.statements if statement.kind == JUMP)
     if to.op == ops.AND and to.args[1].op == ops.CONST and to.args[1].value | 3 == ops.mask(word):
         to = to.args[0]  # the low bits of a code address are clear anyway
+    if to.op == ops.TRUNC and abi.link is not None and to.args[0].width == abi.link.bits:
+        to = to.args[0]  # code addresses are held in pairs
     rest = [statement for statement in form.statements if statement.kind != JUMP]
     stack, size = _register(machine, abi.stack), word // 8
     free = set(form.inputs() + form.immediates)

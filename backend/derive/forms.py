@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 
 from backend.derive.normal import FORMULA, Unmatchable, formula_operands
+from backend.equivalents import is_vector
 from backend.machine import Machine
 from backend.pattern import CONDITION, IMMEDIATE, REGISTER, Leaf, Pattern, Step, cost_of, taking
 from isa import ops
@@ -136,10 +137,7 @@ class PatternBuilder:
         self.numbers: dict[Expr, int] = {}
         self.carrier = -1  # the operand that a test reads, if it is not in the flags
         self.label = -1
-        operands = form.desc.operands
-        written = [data_class(machine, operands[position]) for position in form.desc.defs]
-        self.uniform = all(registers is None or registers.uniform for registers in written)
-        self.uniform &= any(written) or not form.desc.defs
+        self.uniform = not is_vector(form.desc)
 
     def build(self, tree: Expr, test: int = -1) -> Pattern:
         pattern, form, desc = self.pattern, self.form, self.form.desc

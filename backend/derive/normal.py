@@ -77,7 +77,7 @@ class Normaliser:
         op, args = expr.op, expr.args
         if op == LOAD:
             signed = high == SIGN and expr.width < held
-            return Expr(ir.SLOAD if signed else LOAD, held, [self.value(args[0])], expr.width)
+            return Expr(ir.SLOAD if signed else LOAD, held, [self.address(args[0])], expr.width)
         if expr.width == 1 and (ops.is_compare(op) or op == VAR):
             bit = Expr(ZEXT, held, [self.condition(expr)])
             return Expr(SUB, held, [const(0, held), bit]) if high == SIGN else bit
@@ -92,6 +92,11 @@ class Normaliser:
         if op == TRUNC and args[0].width > self.widths[-1]:
             return self.value(_narrow(args[0], expr.width), high)
         return self._extend(self._operation(expr, held), expr.width, high)
+
+    def address(self, expr: Expr) -> Expr:
+        """Pointers are pairs where addresses are computed in pairs, though memory is smaller."""
+        paired = expr.op == TRUNC and expr.args[0].width in self.widths
+        return self.value(expr.args[0] if paired else expr)
 
     def _operation(self, expr: Expr, held: int) -> Expr:
         op, args = expr.op, expr.args

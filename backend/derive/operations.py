@@ -13,6 +13,7 @@ from backend.derive.forms import (
     special_forms,
     variable,
 )
+from backend.derive.lanes import lane_forms
 from backend.derive.normal import Normaliser, Unmatchable, commutations, negation
 from backend.derive.recognise import Recogniser
 from backend.machine import Machine
@@ -51,7 +52,7 @@ class Operations:
                     self._instruction(copy)
         for desc in usable:
             if not (desc.jumps or desc.loads or desc.stores):
-                for form in plain_forms(desc):
+                for form in plain_forms(desc)[: 1 if machine.costs.lanes else None]:
                     self.found += self.conditions.comparisons(form)
         self._file()
         for desc, key, order in self._opposites:
@@ -76,15 +77,20 @@ class Operations:
             self.machine.unselected[desc.name] = reason
         return not reason
 
+    def _forms(self, desc: Instruction) -> list[tuple[Form, list[Form]]]:
+        """Each general form, with its special cases."""
+        machine = self.machine
+        if machine.costs.lanes:
+            return lane_forms(machine, desc)
+        return [(f, [] if desc.base else special_forms(machine, f)) for f in plain_forms(desc)]
+
     def _instruction(self, desc: Instruction) -> list[Pattern]:
         patterns: list[Pattern] = []
-        for form in plain_forms(desc):
+        for form, specials in self._forms(desc):
             general = self._form(form)
             patterns += general
-            if desc.base is not None:
-                continue
             shapes = [_skeleton(pattern.tree) for pattern in general]
-            for special in special_forms(self.machine, form):
+            for special in specials:
                 for pattern in self._form(special):
                     shape = _skeleton(pattern.tree)
                     if len(shape) <= 2 and (shape not in shapes or pattern.tree.size < 3):
@@ -101,6 +107,8 @@ class Operations:
             for statement in form.statements
             if statement.dest is None or statement.dest.width >= self.machine.target.word
         ]
+        if self.machine.costs.lanes:  # a mask is as wide as a value, and is none
+            roots = [s for s in roots if not (s.dest and self.conditions.carrier(form, s.dest))]
         for statement in roots:
             try:
                 if statement.kind == SET and not (form.desc.jumps or form.desc.stores):
@@ -129,7 +137,9 @@ class Operations:
         address, value = statement.args
         if any(part.op == ops.LOAD for part in walk(address)):
             raise Unmatchable("its address comes from memory")
-        tree = Expr(ir.STORE, 0, [normaliser.value(address), normaliser.value(value)], value.width)
+        tree = Expr(
+            ir.STORE, 0, [normaliser.address(address), normaliser.value(value)], value.width
+        )
         return self._build(form, None, tree, Reading(tree, -1, -1))
 
     def _value(self, form: Form, statement: Statement, roots: list[Statement]) -> list[Pattern]:

@@ -120,7 +120,7 @@ def derive_costs(toolkit: Toolkit) -> None:
                 if fixed.cost < found.cost:
                     costs.immediates[key(op, width)] = _instructions(fixed.cost)
                     native |= fixed.how == DIRECT and fixed.cost < 2 * UNIT
-            if width > word or op >= ops.FADD:
+            if op >= ops.FADD or (width > word and not costs.lanes):  # a scalar unit has only words
                 short = ops.is_compare(op) or op == ops.SELECT or found.cost < 3 * UNIT
                 native |= short and found.how != HELPER and found.cost < plan.IMPOSSIBLE
             if native:

@@ -25,9 +25,14 @@ class Builder:
         self.line = 0
         self._registers: list[Register | None] = [None] * source.node_count
         self._constants: dict[int, Register] = {}  # those made in this block of the IR
+        self._scalars = cover.matcher.scalars
+        self._copies: dict[int, Register] = {}  # of scalars in vector registers, likewise
+        self.scalar = False  # whether constants are wanted by the scalar unit
 
     def begin(self, block: MachineBlock) -> None:
         self._constants = {}
+        if self._copies:
+            self._copies = {}
         self.resume(block)
 
     def resume(self, block: MachineBlock) -> None:
@@ -46,7 +51,18 @@ class Builder:
         self.add(mir.pseudo(mir.COPY, [to, source]))
 
     def class_of(self, node: Node) -> RegisterClass:
+        if self._scalars and (self.scalar if node.block is None else node.number in self._scalars):
+            return self.machine.uniform[node.width]
         return self.machine.data[node.width]
+
+    def work_for(self, node: Node) -> None:
+        """Put the constants that follow in the registers of the unit that computes a node."""
+        self.scalar = node.number in self._scalars
+
+    def in_own_unit(self, register: Register) -> Register:
+        """A value in the registers of the unit that wants it."""
+        home = (self.machine.uniform if self.scalar else self.machine.data).get(register.bits)
+        return register if home is None or not self._scalars else self.fit(register, home, False)
 
     def result(self, node: Node) -> Register:
         register = self._registers[node.number]
@@ -69,9 +85,10 @@ class Builder:
     def virtual_value(self, node: Node) -> Register:
         if node.block is not None:
             return self.result(node)
-        register = self._constants.get(node.number)
+        key = 2 * node.number + self.scalar
+        register = self._constants.get(key)
         if register is None:
-            register = self._constants[node.number] = self.function.virtual(self.class_of(node))
+            register = self._constants[key] = self.function.virtual(self.class_of(node))
             self.materialise(register, node)
         return register
 
@@ -121,8 +138,13 @@ class Builder:
         """An input in the class that an instruction wants."""
         if holds(registers, register) and not (overwritten and register.virtual_class is None):
             return register
+        earlier = self._copies.get(register.index)
+        if earlier is not None and holds(registers, earlier):
+            return earlier
         twin = self.function.virtual(self.narrowest(registers))
         self.copy(twin, register)
+        if register.virtual_class is not None and register.virtual_class.uniform:
+            self._copies[register.index] = twin
         return twin
 
     def place(
@@ -147,8 +169,9 @@ class Builder:
         to = self.destination(callee, bool(machine.calls))
         transfer = machine.calls[0] if isinstance(to, Immediate) else machine.indirect_call
         if transfer is None:
-            through = "" if callee.op == ir.GLOBAL else " through a register"
-            raise machine.lacks(f"no instruction that calls{through}", self.where())
+            whom = f"'{callee.name}'" if callee.op == ir.GLOBAL else "through a register"
+            needs = f"which '{self.source.name}' needs to call {whom}"
+            raise machine.lacks(f"no suitable call instruction, {needs}", self.where())
         if isinstance(to, Register) and transfer.registers is not None:
             to = self.fit(to, transfer.registers, False)
         self.set_all(inputs, args)

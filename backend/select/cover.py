@@ -13,6 +13,7 @@ from backend.context import Context
 from backend.ir import BRANCH, GLOBAL, SLOAD, Block, Function, Node
 from backend.machine import DIAMOND, HELPER, REWRITE, Plan
 from backend.pattern import UNIT
+from backend.select.banks import Banks
 from backend.select.match import Match, Matcher, bare
 from backend.select.plan import (
     IMPOSSIBLE,
@@ -38,6 +39,10 @@ class Cover:
         self.word = context.target.word
         self.matcher = Matcher(context.toolkit, function)
         self.planner = Planner(context.toolkit)
+        unit = context.toolkit.scalar
+        self.banks = None if unit is None else Banks(function, context, unit)
+        if self.banks is not None:
+            self.matcher.scalars = self.banks.scalars
         self.matches: dict[int, Match] = {}  # by node
         self.pure: list[list[Node]] = [[] for _ in function.blocks]  # those needed, by block
         self.results: dict[int, list[Node]] = {}  # by call
@@ -138,9 +143,15 @@ class Cover:
             values = [self.function.const(n, self.word) for n in (node.args[0].value, 0)]
             ir.set_operand(node, 0, self.function.new(ops.NE, 1, values, block, node.order))
         operands: list[Node] = []
-        choice = self.planner.choose(matcher, node, self._depths.get(node.number, -1), operands)
+        planner, banks = self.planner, self.banks
+        if banks is not None and node.number in banks.scalars:
+            matcher, planner = banks.matcher, banks.planner
+        choice = planner.choose(matcher, node, self._depths.get(node.number, -1), operands)
         if isinstance(choice, Match):
             self._accept(node, block, choice)
+        elif planner is not self.planner and choice.how != REWRITE:
+            self.matcher.scalars.remove(node.number)  # its users get it back from a vector register
+            self._pending.append(node)
         elif choice.cost >= IMPOSSIBLE or (
             choice.how == HELPER and choice.name == self.function.name
         ):
@@ -170,10 +181,12 @@ class Cover:
         if self.context.fired is not None and plan.where is not None:
             self.context.fired.append((plan.name, plan.where))
         self.context.count("select.expansions")
+        scalar = node.number in self.matcher.scalars
         if node.op == BRANCH:
             old = node.args[0]
             ir.set_operand(node, 0, build(function, tree.args[0], operands, block, node.order))
             self._release(old)
+            new = node.args[0]
             self._depths[node.number] = plan.depth
             self._pending.append(node)
         else:
@@ -185,6 +198,8 @@ class Cover:
             new = self.replaced[node.number] = build(function, tree, operands, block, node.order)
             ir.replace_uses(node, new)
             self._pending.append(new)
+        if self.banks is not None:
+            self.banks.adopt(new, first, scalar)
         for number in range(first, function.node_count):
             self._depths[number] = plan.depth
 

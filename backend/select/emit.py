@@ -185,17 +185,19 @@ class Emitter:
                 position = succ.preds.index(block)
                 for phi in succ.phis:
                     if phi.number in self.cover.matches:
+                        self.out.work_for(phi)
                         self.incoming[phi.number, block.index] = self._phi_input(phi.args[position])
 
     def _phi_input(self, node: Node) -> Register:
         node = self.cover.current(node)
         if node.op == ir.UNDEF:
             return mir.NOTHING
-        return self.out.virtual_value(node)
+        return self.out.in_own_unit(self.out.virtual_value(node))
 
     def _emit(self, node: Node) -> None:
         out, op, match = self.out, node.op, self.cover.matches[node.number]
         out.line = node.order
+        out.work_for(node)
         if op == ir.BRANCH:
             self._branch(node, match)
         elif match.pattern is not None:
@@ -210,7 +212,8 @@ class Emitter:
         elif op == ops.CONCAT or op == ops.ZEXT:
             low = match.inputs[-1]
             high = match.inputs[0] if op == ops.CONCAT else self.function.const(0, low.width)
-            out.add(mir.pseudo(mir.GATHER, [out.result(node), out.value(low), out.value(high)]))
+            halves = [out.in_own_unit(out.value(half)) for half in (low, high)]
+            out.add(mir.pseudo(mir.GATHER, [out.result(node), *halves]))
         elif op == ir.CALL or op == ir.TAIL_CALL:
             emit_call(out, node, self.cover.results.get(node.number, []))
         elif op == ir.ASM:

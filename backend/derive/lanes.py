@@ -1,0 +1,75 @@
+"""Part a machine with lanes into a vector unit and a scalar one, each with its own patterns.
+
+Most of a vector instruction's sources may be uniform registers or constants, but not all at once.
+So patterns take every source from their own unit's registers, which is always legal, and leave the
+rest to `fold`.
+"""
+
+from __future__ import annotations
+
+import copy
+
+from backend import ir
+from backend.costs import Costs
+from backend.derive.forms import Form, special_forms, variable
+from backend.equivalents import is_vector
+from backend.machine import Machine
+from backend.pattern import Pattern, taking
+from isa import ops
+from isa.expr import const, leaves, walk
+from isa.model import Immediate, Instruction
+
+
+def lane_forms(machine: Machine, desc: Instruction) -> list[tuple[Form, list[Form]]]:
+    """The forms worth a pattern, each with its special cases."""
+    only = [operand.index for operand in desc.operands if not operand.classes]
+    plain = Form(desc, only)
+    parts = [part for s in desc.statements for arg in s.args for part in walk(arg)]
+    if any(part.op >= ops.FADD for part in parts) or _has_modifier(desc):
+        return [(plain, [])]
+    found = [(plain, special_forms(machine, plain))]
+    for operand in (desc.operands[position] for position in desc.uses):
+        if not operand.immediate:
+            continue
+        form = Form(desc, sorted([*only, operand.index]))
+        if taking(operand, 0) is not None and len(desc.uses) > 1:
+            found[0][1].append(form.narrowed(operand.index, const(0, operand.width), Immediate(0)))
+        # A constant matches more than a register does only where something is computed from it.
+        alone = [part for part in parts if leaves(part) == [variable(operand)]]
+        if len(desc.uses) == 1 or any(part.size > 3 and part.width > 1 for part in alone):
+            found.append((form, []))
+    return found
+
+
+def _has_modifier(desc: Instruction) -> bool:
+    return any(o.classes and (o.kinds[0].before or o.kinds[0].after) for o in desc.operands)
+
+
+def _on_vector_unit(pattern: Pattern) -> bool:
+    return any(is_vector(step.desc) for step in pattern.steps)
+
+
+def split_units(machine: Machine) -> Machine:
+    """Leave the vector unit's patterns in a machine, and return another with the scalar unit's."""
+    word = machine.target.word
+    for move in machine.moves.copy():
+        leaf = move.leaves[0]
+        if leaf.slots and leaf.width == word and _on_vector_unit(move):
+            if machine.uniform[word] in move.steps[0].desc.operands[leaf.slots[0] - 1].classes:
+                broadcast = move.with_tree(move.tree)
+                broadcast.leaves = [copy.copy(leaf)]
+                broadcast.leaves[0].registers = machine.uniform[word]
+                machine.moves.append(broadcast)
+    scalar = copy.copy(machine)
+    scalar.data, scalar.plans, scalar.costs = machine.uniform, {}, Costs(word)
+    scalar.costs.lanes = True
+    scalar.patterns, scalar.comparisons = [], []
+    for op in range(ir.COUNT):
+        for whole, part in (
+            (machine.patterns, scalar.patterns),
+            (machine.comparisons, scalar.comparisons),
+        ):
+            part.append([pattern for pattern in whole[op] if not _on_vector_unit(pattern)])
+            if op != ir.BRANCH:  # a uniform condition may still have to be computed on vectors
+                whole[op] = [pattern for pattern in whole[op] if _on_vector_unit(pattern)]
+    return scalar

@@ -1,0 +1,127 @@
+"""Choose, on a machine with lanes, the unit that computes each node.
+
+A value is *divergent* if it may differ from lane to lane. It is *scalar* if it is not, the scalar
+unit has its operands, and that unit does the operation about as well. A uniform value that is not
+scalar stays in vector registers, as does all that is made from it.
+
+A divergent branch is refused, so all lanes take one path, and a phi is as uniform as its operands.
+"""
+
+from __future__ import annotations
+
+from backend import ir
+from backend.context import Context
+from backend.ir import Function, Node
+from backend.machine import holds
+from backend.select.match import Matcher
+from backend.select.plan import DEPTH, IMPOSSIBLE, Planner, shape_of
+from backend.select.sources import MOVE
+from backend.toolkit import Toolkit
+from isa import ops
+from isa.source import InputError, Location, error
+
+
+class Banks:
+    def __init__(self, function: Function, context: Context, unit: Toolkit) -> None:
+        self.function = function
+        self.machine = context.machine
+        self.matcher = Matcher(unit, function)  # the scalar unit's
+        self.planner = Planner(unit)
+        self.scalars: set[int] = set()
+        self._vector_planner = Planner(context.toolkit)
+        nodes = _nodes(function)
+        self._check(nodes)
+        vector = _spread([node for node in nodes if not self._suits_scalar_unit(node)])
+        self.scalars.update([node.number for node in nodes if node.number not in vector])
+
+    def _check(self, nodes: list[Node]) -> None:
+        divergent = _spread([node for node in nodes if self._diverges(node)])
+        name, word = self.function.name, self.machine.target.word
+        for node in sorted(nodes, key=_line):
+            if node.op == ir.BRANCH and node.number in divergent:
+                raise self._refusal(
+                    node,
+                    f"divergent branch in '{name}': its condition may differ from lane to lane; "
+                    "make the arguments that it depends on `inreg`, or use `select`",
+                )
+            for arg in node.args:
+                if arg.op == ir.FRAME or node.op == ir.GET_STACK or node.op == ir.SET_STACK:
+                    raise self._refusal(
+                        node,
+                        f"'{name}' needs the stack, for a variable or an argument in memory, and "
+                        f"target '{self.machine.target.name}' has no instruction that reaches it",
+                    )
+            if node.op == ops.LOAD or node.op == ir.SLOAD or node.op == ir.STORE:
+                wanted = [pattern.tree.args[0].width for pattern in self.machine.patterns[node.op]]
+                if wanted and node.args[0].width == word and word not in wanted:
+                    raise self._refusal(
+                        node,
+                        f"this pointer has {word} bits, and memory is reached only through "
+                        f"{wanted[0]}; use `ptr addrspace(1)`",
+                    )
+
+    def _refusal(self, node: Node, message: str) -> InputError:
+        return error(Location(self.function.where.file, node.order, 1), message)
+
+    def _diverges(self, node: Node) -> bool:
+        if node.op == ir.ARG:
+            uniform = self.machine.uniform.get(node.width)
+            return not holds(uniform, self.function.registers[node.index])
+        return node.op == ir.RESULT
+
+    def _suits_scalar_unit(self, node: Node) -> bool:
+        op, word = node.op, self.machine.target.word
+        if self._diverges(node) or node.width > word or (node.args and node.args[-1].width > word):
+            return False
+        if op == ir.ARG or op == ir.PHI or op == ir.AMOUNT or op == ir.BRANCH:
+            return True
+        if ir.is_effect(op):
+            return op in (ops.LOAD, ir.SLOAD) and self.matcher.best(node) is not None
+        if node.width == 1:
+            return op < ops.FADD or bool(self.matcher.machine.comparisons[op])
+        operands: list[Node] = []
+        shape = shape_of(self.matcher, node, operands)
+        own = self.planner.plan(shape, DEPTH, False).cost
+        if own <= MOVE + MOVE // 2 or own >= IMPOSSIBLE:
+            return own < IMPOSSIBLE
+        # The vector unit may need a move for each uniform source but one.
+        sources = len({operand.number for operand in operands if operand.block is not None})
+        other = self._vector_planner.plan(shape, DEPTH, False).cost + MOVE * max(sources - 1, 0)
+        return own < other + MOVE // 2
+
+    def adopt(self, root: Node, first: int, scalar: bool) -> None:
+        """Place the nodes, numbered from `first`, that a scalar or vector node was expanded to."""
+        if root.number < first or root.block is None:
+            return
+        for arg in root.args:
+            self.adopt(arg, first, scalar)
+        uniform = all(arg.block is None or arg.number in self.scalars for arg in root.args)
+        if scalar or (uniform and self._suits_scalar_unit(root)):
+            self.scalars.add(root.number)
+
+
+def _line(node: Node) -> int:
+    return node.order
+
+
+def _nodes(function: Function) -> list[Node]:
+    """All that belong to a block."""
+    found = [node for block in function.blocks for node in block.effects if node.op != ir.DEAD]
+    seen = {node.number for node in found}
+    for node in found:  # which grows
+        for arg in node.args:
+            if arg.block is not None and arg.number not in seen:
+                seen.add(arg.number)
+                found.append(arg)
+    return found
+
+
+def _spread(pending: list[Node]) -> set[int]:
+    """Some nodes, and all that depend on them."""
+    reached = {node.number for node in pending}
+    while pending:
+        for user in pending.pop().users:
+            if user.number not in reached:
+                reached.add(user.number)
+                pending.append(user)
+    return reached
