@@ -161,7 +161,7 @@ class _Allocator:
         return shown
 
     def _is_constant(self, instr: MachineInstr) -> bool:
-        if not instr.is_pure() or instr.register(0).virtual_class is None:
+        if not instr.is_pure() or instr.defs()[0].virtual_class is None:
             return False
         for register in instr.uses():
             if register.constant is None:
