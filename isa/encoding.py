@@ -209,6 +209,14 @@ class Decoder:
                     return found
         return self._search(data, offset, address, None, 0)
 
+    def decode_as(self, base: Instruction, data: bytes, address: int) -> Decoded | None:
+        """Bytes with no prefix as one instruction, whichever other the decoder would prefer."""
+        bits = self._fetch(base.pattern, data, 0)
+        if bits < 0:
+            return None
+        instr = base if bits & base.pattern.mask == base.pattern.match else self._copy(base, bits)
+        return None if instr is None else self._operands(instr, bits, data, 0, address, None, 0)
+
     def _fetch(self, pattern: Pattern, data: bytes, offset: int) -> int:
         """The bits that a pattern would cover, or -1 if the data ends first."""
         chunk = data[offset : offset + pattern.size]

@@ -54,6 +54,7 @@ class Description:
         old, self.spec = self.spec, _merged(self.spec, spec)
         if (old.word, old.endian) != (self.spec.word, self.spec.endian):
             self.spec.c = spec.c  # an inherited triple was for another machine
+            self.spec.oracles = spec.oracles
         for key, value in tree.items():
             self.places[key] = key.where
             if isinstance(value, Entries):

@@ -17,7 +17,7 @@ from isa.forms import Forms
 from isa.inheritance import Description
 from isa.instructions import InstructionBuilder
 from isa.legality import is_legal
-from isa.model import Abi, Alias, Instruction, Rule, Target, Value
+from isa.model import Abi, Alias, Instruction, Oracle, Rule, Target, Value
 from isa.operand_types import OperandTypes
 from isa.packet_rules import add_packets
 from isa.registers import add_registers, find_register, find_registers
@@ -39,6 +39,7 @@ _C_FLAG: Final = re.compile(
     r"-m(?!llvm)[\w.+=,-]+|-[DU]\w+(=\S*)?|-std=\w+|-W(?![alp],)[\w=-]+|-G\d+"
     r"|-f(?!plugin|pass-plugin|module|crash|profile|save|time|proc|use-ld)[\w-]+(=[\w-]+)?"
 )
+_MC_FLAG: Final = re.compile(r"-m(cpu|attr)=[\w.+,-]+|-mno-[a-z-]+")
 
 
 def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
@@ -56,7 +57,7 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     )
     _add_rewrites(target, description, builder)
     findings = Findings()
-    for stage in (_add_syntax, _add_memory, _add_c, _add_abi):
+    for stage in (_add_syntax, _add_memory, _add_c, _add_oracles, _add_abi):
         with findings.collecting():
             stage(target, description)
     findings.raise_any()
@@ -231,6 +232,27 @@ def _add_c(target: Target, description: Description) -> None:
                 raise error(spec.flags.where, f"`flags` takes only {allowed}, not '{flag[:40]}'")
 
 
+def _add_oracles(target: Target, description: Description) -> None:
+    for tool, spec in description.spec.oracles.items():
+        if tool not in ("llvm-mc", "keystone", "capstone"):
+            raise error(tool.where, f"expected llvm-mc, keystone or capstone, not '{tool[:40]}'")
+        is_mc = tool == "llvm-mc"
+        keys = ("triple", "flags") if is_mc else ("arch", "mode")
+        arch, options = (spec.triple, spec.flags) if is_mc else (spec.arch, spec.mode)
+        if arch is None or not spec.model_fields_set <= {*keys, "skip"}:
+            raise error(tool.where, f"{tool} takes `{keys[0]}`, and perhaps `{keys[1]}` and `skip`")
+        for name in [arch] if is_mc else [arch, *options]:
+            if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
+                raise error(name.where, f"'{name[:40]}' is not a name that {tool} could know")
+        for flag in options if is_mc else []:
+            if not _MC_FLAG.fullmatch(flag):
+                allowed = "-mcpu=, -mattr= and -mno- options"
+                raise error(flag.where, f"`flags` takes only {allowed}, not '{flag[:40]}'")
+        oracle = target.oracles[str(tool)] = Oracle()
+        oracle.where, oracle.arch = tool.where, str(arch)
+        oracle.options, oracle.skip = [*map(str, options)], [*map(str, spec.skip)]
+
+
 def _add_abi(target: Target, description: Description) -> None:
     spec = description.spec.abi
     if spec is None or not spec.model_fields_set:
@@ -255,6 +277,7 @@ def _add_abi(target: Target, description: Description) -> None:
     abi.variadic_on_stack, abi.structs_on_stack = spec.variadic_on_stack, spec.structs_on_stack
     abi.indirect_above = spec.indirect_above
     abi.wait = _wait(target, spec)
+    abi.where = description.places["abi"]
     target.abi = abi
 
 

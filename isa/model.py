@@ -300,6 +300,7 @@ class Abi:
     """How C functions call each other."""
 
     def __init__(self) -> None:
+        self.where = Location()
         self.stack = Register()  # grows downwards
         self.stack_align = 0  # in bytes, before a call
         self.link: Register | None = None  # None where calls push the return address
@@ -327,6 +328,16 @@ class Memory:
         self.output: int | None = None  # storing here prints the value's low byte
         self.input: int | None = None  # loading gives a byte, or -1 at the end of input
         self.exit: int | None = None  # storing here ends the program with that status
+
+
+class Oracle:
+    """How to ask an outside tool about this instruction set."""
+
+    def __init__(self) -> None:
+        self.where = Location()
+        self.arch = ""  # for llvm-mc, a triple
+        self.options: list[str] = []  # its flags, or the others' modes
+        self.skip: list[str] = []  # instructions and operand types that it gets wrong
 
 
 class Rule:
@@ -364,6 +375,7 @@ class Target:
         self.elf_flags = 0
         self.c_triple = ""  # empty if there is none for this word size and endianness
         self.c_flags: list[str] = []
+        self.oracles: dict[str, Oracle] = {}  # by tool
         self.combines: list[Rule] = []  # each list has the file's own rules first
         self.expansions: list[Rule] = []
         self.patterns: list[Rule] = []

@@ -348,6 +348,16 @@ class CSpec(Spec):
     flags: Block | None = _key("Further options, such as -march=rv32im")
 
 
+class OracleSpec(Spec):
+    """How `check --against` asks an outside tool about this instruction set."""
+
+    triple: Scalar | None = _key("For llvm-mc: its target")
+    flags: Words = _key("For llvm-mc: -mcpu=, -mattr= and -mno- options", [])
+    arch: Scalar | None = _key("For keystone and capstone: the architecture, such as arm")
+    mode: Words = _key("For keystone and capstone: its modes, such as arm v8", [])
+    skip: Words = _key("Instructions and operand types that the tool lacks or gets wrong", [])
+
+
 class RulesSpec(Spec):
     """A library of rules."""
 
@@ -394,6 +404,7 @@ class FileSpec(RulesSpec):
     memory: MemorySpec = _key("The address space", MemorySpec())
     elf: ElfSpec = _key("Fields of ELF headers", ElfSpec())
     c: CSpec = _key("Options for clang", CSpec())
+    oracles: Section[OracleSpec] = _key("How to ask llvm-mc, keystone and capstone", {})
     patterns: Section[RuleOrText] = _key("Selection patterns beyond those that `does` gives", {})
     peepholes: Section[PeepholeSpec] = _key("Rewrites after register allocation", {})
 
@@ -409,6 +420,7 @@ _SECTIONS: dict[str, type[Spec]] = {
     "memory": MemorySpec,
     "elf": ElfSpec,
     "c": CSpec,
+    "oracles": OracleSpec,
     "combines": RuleSpec,
     "expansions": RuleSpec,
     "patterns": RuleSpec,

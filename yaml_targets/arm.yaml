@@ -6,6 +6,10 @@ endian: little
 comment: "@"
 elf: {machine: 40, flags: 0x05000200}
 c: {triple: armv7a-linux-gnueabi, flags: -march=armv7ve -marm -mfloat-abi=soft}
+oracles:
+  llvm-mc:  {triple: armv7a-linux-gnueabi, flags: -mcpu=cortex-a7}
+  keystone: {arch: arm, mode: arm v8}
+  capstone: {arch: arm, mode: arm}
 
 registers:
   gpr:

@@ -6,6 +6,9 @@ endian: little
 comment: //
 elf: {machine: 164, flags: 0x66}
 c: {triple: hexagon, flags: -mcpu=hexagonv66 -G0}
+oracles:
+  llvm-mc:  {triple: hexagon, flags: -mcpu=hexagonv66 -mno-compound -mno-pairing}
+  keystone: {arch: hexagon, mode: big_endian}
 
 registers:
   gpr:  {names: r0..r31, spellings: {sp: r29, fp: r30, lr: r31}}

@@ -3,6 +3,9 @@ format: 1
 word: 32
 endian: little
 elf: {machine: 243}
+oracles:
+  llvm-mc:  {triple: riscv32, flags: -mattr=+m}
+  capstone: {arch: riscv, mode: riscv32}
 
 registers:
   gpr:

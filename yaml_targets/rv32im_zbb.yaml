@@ -1,6 +1,8 @@
 # RV32IM with Zbb, the basic bit-manipulation extension.
 format: 1
 extends: rv32im
+oracles:
+  llvm-mc: {triple: riscv32, flags: -mattr=+m -mattr=+zbb}
 
 forms:
   Unary:

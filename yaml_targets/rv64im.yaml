@@ -2,6 +2,9 @@
 format: 1
 extends: rv32im
 word: 64
+oracles:
+  llvm-mc:  {triple: riscv64, flags: -mattr=+m}
+  capstone: {arch: riscv, mode: riscv64}
 
 operands:
   shamt:  {unsigned: 6}

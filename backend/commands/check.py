@@ -15,11 +15,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fresh", action="store_true", help="prove every rule again, trusting no stored verdict"
     )
+    parser.add_argument(
+        "--against",
+        action="append",
+        default=[],
+        choices=("keystone", "capstone", "llvm-mc"),
+        help="compare a real ISA's encodings with this tool's",
+    )
 
 
 def main(args: argparse.Namespace) -> int:
     target = load_target(args.target)
     findings = [finding for check in _CHECKS for finding in check(target, args)]
+    findings = list({str(finding): finding for finding in findings}.values())
     sys.stdout.flush()
     if any(finding.severity == "error" for finding in findings):
         raise InputError(findings)
@@ -75,5 +83,11 @@ def _peephole_proofs(target: Target, args: argparse.Namespace) -> list[Diagnosti
     return findings + proofs.warnings(claims, shipped)
 
 
+def _lints(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
+    from backend.lint import lint
+
+    return lint(target, args.against)
+
+
 # Each prints what it has to report, and returns its errors and warnings.
-_CHECKS = [_peephole_proofs, _rule_proofs]
+_CHECKS = [_peephole_proofs, _rule_proofs, _lints]

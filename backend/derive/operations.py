@@ -264,7 +264,12 @@ class Operations:
         filed: dict[object, Pattern] = {}
         for pattern in self.found:
             tests = [leaf.test for leaf in pattern.leaves if leaf.kind == CONDITION]
-            if not answered.issuperset(tests) or not self._reachable(pattern):
+            name = pattern.steps[0].desc.name
+            if not answered.issuperset(tests):
+                machine.unselected[name] = "no comparison leaves the flags as it tests them"
+                continue
+            if not self._reachable(pattern):
+                machine.unselected[name] = "no move reaches a register that it names"
                 continue
             for tree in commutations(pattern.tree):
                 key = (signature(pattern, tree), pattern.cost if tests else 0)
@@ -272,6 +277,9 @@ class Operations:
                 if key not in filed:
                     filed[key] = twin
                     self._place(twin)
+                elif filed[key].steps[0].desc.name != name and not tests:
+                    winner = filed[key].steps[0].desc.name
+                    machine.unselected[name] = f"'{winner}' does the same, and costs no more"
                 if tests:
                     variants = filed[key].variants = filed[key].variants or {}
                     variants.setdefault(tests[0], twin)
