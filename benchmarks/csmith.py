@@ -22,24 +22,17 @@ HEADERS = "/usr/include/csmith"
 TARGETS = ["rv32im", "rv32im_zbb", "toy", "arm", "hexagon"]
 LEVELS = ["0", "1", "2", "3", "s", "z"]
 ISAFORGE = [sys.executable, "-m", "backend"]
+FUNCTIONS = 10  # Csmith's own default
 NATIVE_SECONDS = 1  # some programs never end
 COMPILER_SECONDS = 900
 AGREES, SKIPPED = "agrees", "skipped"
 
 
-def generate(seed: int, folder: Path, options: list[str]) -> Path:
+def generate(seed: int, folder: Path, functions: int = FUNCTIONS) -> Path:
     source = folder / f"csmith{seed}.c"
-    # Unions and packed bit-fields would make the checksum depend on the ABI's layout.
-    command = [
-        "csmith",
-        "--seed",
-        str(seed),
-        "--no-argc",
-        "--no-unions",
-        *options,
-        "-o",
-        source.name,
-    ]
+    # Reading a union through another member would make the checksum depend on the ABI.
+    command = ["csmith", "--seed", str(seed), "--no-argc", "--no-unions", "-o", source.name]
+    command += ["--max-funcs", str(functions)]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return source
 
@@ -77,6 +70,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--first", type=int, default=1, help="the first seed")
+    parser.add_argument("--functions", type=int, default=FUNCTIONS, help="the most in a program")
     parser.add_argument("-t", "--target", action="append", help=f"default: {' '.join(TARGETS)}")
     parser.add_argument("-O", "--level", action="append", choices=LEVELS, help="default: all")
     parser.add_argument("-j", "--jobs", type=int, default=1, help="programs at a time")
@@ -90,14 +84,15 @@ def main() -> int:
         target = targets[seed % len(targets)]
         level = levels[seed // len(targets) % len(levels)]
         with tempfile.TemporaryDirectory() as folder:
-            source = generate(seed, Path(folder), [])
+            source = generate(seed, Path(folder), args.functions)
             verdict = judge(source, target, level, flags)
             if verdict in (AGREES, SKIPPED):
                 return verdict
             if args.keep:
                 args.keep.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, args.keep)
-        print(f"--first {seed} --count 1 -t {target} -O{level}: {verdict}", flush=True)
+        again = f"--first {seed} --count 1 --functions {args.functions} -t {target} -O{level}"
+        print(f"{again}: {verdict}", flush=True)
         return "failed"
 
     with ThreadPoolExecutor(args.jobs) as pool:

@@ -250,7 +250,8 @@ def _outgoing(v: Values, size: int) -> Node:
         address = v.outgoing = v.function.add_slot(slot, v.word)
     slot = v.function.slots[address.index]
     slot.size = max(slot.size, size)
-    return address
+    # A slot's address counts as a constant, which may be shared across a move of the stack pointer.
+    return v.effect(ir.GET_STACK, v.word, []) if v.dynamic_stack else address
 
 
 def _prepare(v: Values, place: Place, parameter: Parameter, value: list[Node]) -> list[Node]:

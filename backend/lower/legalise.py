@@ -34,16 +34,16 @@ class _Phi:
 
 def legalise(function: Function, context: Context, abi: Abi) -> None:
     lists = schedule(function)
-    reads_unnamed, frame_is_private = False, not function.slots
+    v = Values(function, context, abi)
+    reads_unnamed = False
     for block in function.blocks:
         for effect in block.effects:
             reads_unnamed = reads_unnamed or effect.op == ir.VA_START
-            frame_is_private = frame_is_private and effect.op != ir.ALLOCA
+            v.dynamic_stack = v.dynamic_stack or effect.op == ir.ALLOCA
         block.effects = []
-    v = Values(function, context, abi)
     v.order = min(lists[0][0].order, function.where.line)
     entry = Entry(v, reads_unnamed)
-    frame_is_private = frame_is_private and not function.slots
+    frame_is_private = not function.slots and not v.dynamic_stack
 
     pending: list[_Phi] = []
     for block in function.blocks:

@@ -28,6 +28,18 @@ static NOINLINE void growing(int count) {
     for (int i = 0; i < count; i++) mix(spread(i, 1, 1, 1, 1, 1, 1, 1, 1, pieces[i][i * 5], pieces[i]));
 }
 
+struct bulk { uint8_t bytes[90]; };
+NOINLINE int ends(struct bulk b, const uint8_t *p) { return b.bytes[0] + b.bytes[89] + *p; }
+
+static NOINLINE void moving(int rounds) {
+    struct bulk b;
+    for (int n = 1; n < rounds; n++) {
+        uint8_t scratch[n * 24];
+        fill(b.bytes, 90, n), fill(scratch, n * 24, 5);
+        mix(ends(b, scratch + n * 24 - 1));
+    }
+}
+
 static NOINLINE void aligned(int n) {
     _Alignas(64) uint8_t a[3];
     _Alignas(32) uint8_t b[n];
@@ -62,6 +74,7 @@ static NOINLINE void pressure(int rounds) {
 int main(void) {
     variable(HIDE(3), 2), report("variable");
     growing(HIDE(6)), report("alloca");
+    moving(HIDE(4)), report("moving");
     aligned(HIDE(5)), aligned(HIDE(21)), report("aligned");
     large(HIDE(2050)), report("large");
     pressure(HIDE(3)), report("pressure");

@@ -58,3 +58,15 @@ def test_output_is_as_native(native, source, target, flags, clang):
         [*command, source], cwd=ROOT, env=environment, capture_output=True, timeout=600
     )
     assert (done.stdout, done.returncode) == native(source), done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("seed", "target", "level"),
+    [(3, "rv32im", "2"), (5, "arm", "s"), (8, "hexagon", "2"), (14, "toy", "0")],
+)
+def test_csmith_checksum(tmp_path, seed, target, level):
+    tool("csmith")
+    if not Path(csmith.HEADERS).is_dir():
+        missing(csmith.HEADERS)
+    source = csmith.generate(seed, tmp_path, functions=2)
+    assert csmith.judge(source, target, level, ["--verify"]) == csmith.AGREES
