@@ -98,7 +98,7 @@ class Assembler:
         elif first[0] != ".":
             self.instruction(sentence)
         elif not self.directives.run(sentence):
-            if first.lower() not in self.parser.templates.words():
+            if first.lower() not in self.parser.templates.words:
                 raise self.directives.unknown(sentence)
             self.instruction(sentence)
 
@@ -221,7 +221,7 @@ class Assembler:
     def _padding(self) -> bytes:
         if not self._filler:
             self._filler = b"\0"
-            if _PADDING in self.parser.templates.words():
+            if _PADDING in self.parser.templates.words:
                 try:
                     self._filler = self._study(Sentence([_PADDING], Location(), -1)).data or b"\0"
                 except InputError:

@@ -208,7 +208,9 @@ class FormulaReader:
         return self._binary(_PRODUCT) if product else self._whole()
 
     def opens_operator(self, lower: list[str], start: int) -> bool:
-        for spelling in self._prefixes.get(lower[start], []):
+        if lower[start] not in self._prefixes:
+            return False
+        for spelling in self._prefixes[lower[start]]:
             if lower[start : start + len(spelling.before)] == spelling.before:
                 return True
         return False

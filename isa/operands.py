@@ -111,7 +111,7 @@ class OperandReader:
     ) -> list[tuple[Value, int]]:
         found: list[tuple[Value, int]] = []
         for form in slot.forms:
-            position = _skip(form.lead, lower, start)
+            position = _skip(form.lead, lower, start) if form.lead else start
             if position < 0:
                 continue
             if form.prefix or form.suffix:
@@ -149,6 +149,8 @@ class OperandReader:
         found: list[tuple[Value, int]],
     ) -> None:
         """A relocation operator or a placeholder shows what it is without its kind's text."""
+        if not self.placeholders and not self.formulas.opens_operator(lower, start):
+            return
         for form in slot.forms:
             if found or not (form.before or form.after):
                 continue
@@ -207,6 +209,8 @@ class OperandReader:
                 found.append((Placeholder("".join(tokens[start:end])), end))
                 return found
         if form.sort == IMMEDIATE and start < len(tokens):
+            if lower[start] in self.target.register_names:
+                return found
             try:
                 self._number(slot, form, tokens, start, found)
             except FormulaError as failure:

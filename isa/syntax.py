@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from isa import legality
+from isa import effects, legality
 from isa.expr import Expr, var
 from isa.formula import NUMBER, Formula, FormulaError, apply
 from isa.model import Alias, Immediate, Instruction, Operand, Register, Target, Value
 from isa.operands import OperandReader, Placeholder, Span, Written
 from isa.source import InputError, Location, error, suggest
-from isa.templates import ANYTHING, LIST, NAME, REGISTER, Entry, Node, Templates
+from isa.templates import ANYTHING, LIST, NAME, REGISTER, Entry, Node, templates_of
 from isa.tokens import Sentence, is_word, join, symbol_name, tokenise
 
 __all__ = ["Parser", "Placeholder", "Reading", "Step"]
@@ -77,7 +77,10 @@ class _Search:
         self._operands(node, position)
 
     def _operands(self, node: Node, position: int) -> None:
+        token = self.lower[position] if position < len(self.lower) else ""
         for slot in node.slots:
+            if slot.prefix and not token.startswith(slot.prefix):
+                continue
             for value, end in self.operands.read(slot, self.tokens, self.lower, position):
                 self.path.append(value)
                 self.walk(slot.node, end)
@@ -103,6 +106,9 @@ class _Search:
                 assert entry.instr is not None
                 place = _unwritten(entry.instr.operands[position])
             values.append(place)
+        if entry.predicate >= 0 and entry.instr is not None:
+            entry.instr = effects.predicated(self.operands.target, entry.instr)[entry.predicate]
+            entry.predicate = -1
         self.matches.append(_Match(entry, values, loose))
 
 
@@ -150,14 +156,14 @@ def branches(reading: Reading) -> bool:
 class Parser:
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.templates = Templates(target)
+        self.templates = templates_of(target)
         self.operands = OperandReader(target, self.templates.registers)
         self.formulas = self.operands.formulas
         self._computed: dict[tuple[str, str], Expr] = {}
         self._active: list[Alias] = []  # those being expanded ...
         self._within: list[list[str]] = []  # ... and the statements that matched them
         self._lines = 0
-        self._inner = ""  # why an alias that matched could not be expanded
+        self._inner: tuple[str, str] | None = None  # an alias's line that failed, or the reason
 
     def candidates(self, text: str, where: Location, placeholders: bool = False) -> list[Reading]:
         """Every reading of a statement, legal or not. Raises InputError if there is none."""
@@ -171,7 +177,7 @@ class Parser:
     def exact(self, text: str) -> list[Step]:
         """The instructions, never aliases, that text with placeholders matches."""
         self.operands.placeholders = True
-        matches = self._search(tokenise(text), False).matches
+        matches = self._search(tokenise(text)).matches
         return [(it.entry.instr, it.values) for it in matches if it.entry.instr is not None]
 
     def is_legal(self, reading: Reading) -> bool:
@@ -201,17 +207,25 @@ class Parser:
         self._active = []
         self._within = []
         self._lines = 0
-        self._inner = ""
-        search = self._search(sentence.tokens, True)
+        self._inner = None
+        search = self._search(sentence.tokens)
         readings = self._readings(search, every)
         if readings:
             return readings
-        if self._inner:
-            raise sentence.error(0, self._inner)
-        position, message = self._mismatch(self._search(sentence.tokens, True))
+        if search.matches and self._inner is None:
+            alias = search.matches[0].entry.describe()
+            raise sentence.error(0, f"the alias '{alias}' leads back to itself")
+        if self._inner is not None and self._inner[1]:
+            raise sentence.error(0, self._inner[1])
+        self.templates.admit_all()
+        if self._inner is not None:
+            text = self._inner[0].strip()
+            reason = self._mismatch(self._search(tokenise(text)))[1]
+            raise sentence.error(0, f"this stands for '{text}': {reason}")
+        position, message = self._mismatch(self._search(sentence.tokens))
         raise sentence.error(position, message)
 
-    def _search(self, tokens: list[str], thorough: bool) -> _Search:
+    def _search(self, tokens: list[str]) -> _Search:
         lower = [token.lower() for token in tokens]
         self.templates.admit(lower)
         self.operands.complaint = ""
@@ -221,9 +235,7 @@ class Parser:
         for match in search.matches:
             direct = direct or match.entry.instr is not None
         if not direct and self.templates.admit_predicated(lower):
-            return self._search(tokens, thorough)
-        if thorough and not search.matches and self.templates.admit_all():
-            return self._search(tokens, thorough)
+            return self._search(tokens)
         if len(search.matches) > 1:
             search.matches = [it for it in search.matches if not it.loose] or search.matches
             search.matches.sort(key=_rank)
@@ -307,13 +319,12 @@ class Parser:
                     else:
                         raise FormulaError(f"'{alias.template}' needs a number here")
             text += line[done:]
-            search = self._search(tokenise(text), False)
-            if not search.matches and not self._inner:
-                reason = self._mismatch(search)[1]
-                self._inner = f"this stands for '{text.strip()}': {reason}"
+            search = self._search(tokenise(text))
+            if not search.matches and self._inner is None:
+                self._inner = (text, "")
             return self._readings(search, False, computed)
         except FormulaError as failure:
-            self._inner = self._inner or str(failure)
+            self._inner = self._inner or ("", str(failure))
             return []
         finally:
             for name in bound:
@@ -350,7 +361,7 @@ class Parser:
             return 0, "expected an instruction"
         token = tokens[position] if position < len(tokens) else ""
         if position == 0:
-            known = [*self.templates.words(), *self._register_names(search.stuck)]
+            known = [*self.templates.words, *self._register_names(search.stuck)]
             return 0, f"unknown instruction '{tokens[0][:60]}'{suggest(tokens[0], known)}"
         expected: dict[str, None] = {}
         words: list[str] = self._register_names(search.stuck)
@@ -389,7 +400,7 @@ class Parser:
 
     def _misspelt(self, word: str) -> str:
         """A hint for a word that was read as a symbol, and may be a slip for something else."""
-        known = [*self.templates.words(), *self.target.register_names]
+        known = [*self.templates.words, *self.target.register_names]
         return "" if word.lower() in known or word[0].isdigit() else suggest(word, known)
 
     def refusal(self, sentence: Sentence, readings: list[Reading]) -> InputError:

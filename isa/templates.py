@@ -8,6 +8,7 @@ grows with the size of the instruction set.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from isa import effects
@@ -81,6 +82,7 @@ class Slot:
         self.width = width
         self.node = node
         self.omitted: int | None = None  # the value that is spelt as nothing
+        self.prefix = ""  # that its first token must have
         self.negated = False  # it follows a literal minus sign
 
 
@@ -91,6 +93,7 @@ class Entry:
         self.instr = instr
         self.alias = alias
         self.rank = rank  # lower is preferred
+        self.predicate = -1  # which copy of `instr` it is, if one is still to be built
         self.pieces: list[str | int] = []
         self.names: list[str] = []  # of its operands
         self.order: list[int] = []  # the operand that each slot on its path stands for
@@ -168,23 +171,23 @@ class Templates:
         self._aliases: dict[str, list[int]] = {}
         self._signatures: dict[int, str] = {}
         self._unconditional: dict[str, list[Instruction]] = {}  # whose predicated copies wait
+        self._conditional: dict[str, list[Entry]] = {}
         for instr in target.instructions:
             self._waiting.setdefault(key_word(instr.syntax), []).append(instr)
             for syntax in instr.other_syntaxes:
                 self._respelt.setdefault(key_word(syntax), []).append((instr, syntax))
             if instr.predicates:
-                stem = key_word([" " if piece == -1 else piece for piece in instr.predicate_syntax])
-                self._unconditional.setdefault(stem, []).append(instr)
+                self._unconditional.setdefault(_stem(instr), []).append(instr)
         for number, alias in enumerate(target.aliases):
             self._aliases.setdefault(key_word(alias_pieces(alias.template, [])), []).append(number)
-        self._words = dict.fromkeys([*self._waiting, *self._respelt, *self._aliases], False)
+        self.words = dict.fromkeys([*self._waiting, *self._respelt, *self._aliases], False)
         self.admit([""])
 
     def admit(self, lower: list[str]) -> None:
         """Index whatever a statement might match, predicated copies aside."""
         for word in lower:
-            if not self._words.get(word, True):
-                self._words[word] = True
+            if not self.words.get(word, True):
+                self.words[word] = True
                 for instr in self._waiting.get(word, []):
                     self._insert(self.entry(instr))
                 for instr, syntax in self._respelt.get(word, []):
@@ -197,30 +200,32 @@ class Templates:
                     self._insert(entry)
 
     def admit_predicated(self, lower: list[str]) -> bool:
-        """Index the copies of instructions whose stem starts a word; say whether there were any."""
+        """Index the predicated copies that a statement might match; say whether any were new."""
         grown = False
-        for word in lower if self._unconditional else []:
+        if not self._unconditional and not self._conditional:
+            return False
+        for word in ["", *lower]:
             for length in range(min(len(word), 32) + 1):
                 for instr in self._unconditional.pop(word[:length], []):
-                    for copy in effects.predicated(self.target, instr):
-                        self._insert(self.entry(copy))
-                        grown = True
+                    for number in range(len(instr.predicates)):
+                        entry = self.entry(instr)
+                        text = instr.predicates[number].text
+                        entry.pieces = effects.joined(instr.predicate_syntax, text)
+                        entry.predicate = number
+                        entry.rank += 1
+                        self._conditional.setdefault(key_word(entry.pieces), []).append(entry)
+        for word in ["", *lower]:
+            for entry in self._conditional.pop(word, []):
+                self._insert(entry)
+                grown = True
         return grown
 
-    def admit_all(self) -> bool:
-        if not self._unconditional and all(self._words.values()):
-            return False
-        self.admit(list(self._words))
-        self.admit_predicated(list(self._unconditional))
-        self._unconditional = {}
-        return True
-
-    def words(self) -> list[str]:
-        """Those that name an instruction or an alias."""
-        return [word for word in [*self._words, *self.root.words] if is_word(word)]
+    def admit_all(self) -> None:
+        """Index all but the predicated copies, so that no message depends on what came before."""
+        self.admit(list(self.words))
 
     def entry(self, instr: Instruction) -> Entry:
-        entry = Entry(instr, None, 2 * instr.index + (instr.base is not None))
+        entry = Entry(instr, None, 2 * instr.index)
         entry.pieces = instr.syntax
         entry.names = [operand.name for operand in instr.operands]
         return entry
@@ -266,6 +271,7 @@ class Templates:
         slot = node.signatures.get(signature)
         if slot is None:
             slot = node.signatures[signature] = Slot([], width, Node(None))
+            slot.prefix = "" if operand is not None else glued[0]
             node.slots.append(slot)
             if operand is None:
                 slot.forms.append(Form(ANYTHING, "", "", glued))
@@ -283,6 +289,20 @@ class Templates:
             signature = repr((sort, kind.before, kind.after, kind.spellings, kind.means))
             self._signatures[id(kind)] = signature
         return signature
+
+
+@lru_cache(maxsize=8)
+def templates_of(target: Target) -> Templates:
+    """One index for all of a target's parsers."""
+    return Templates(target)
+
+
+def _stem(instr: Instruction) -> str:
+    """What some word of each of an instruction's predicated copies starts with."""
+    syntax = instr.predicate_syntax
+    if syntax[0] == -1 and any([is_word(it.text[-1:]) for it in instr.predicates]):
+        return ""
+    return key_word([" " if piece == -1 else piece for piece in syntax])
 
 
 def _pass(node: Node, entry: Entry) -> Node:
