@@ -25,6 +25,7 @@ ISAFORGE = [sys.executable, "-m", "backend"]
 FUNCTIONS = 10  # Csmith's own default
 NATIVE_SECONDS = 1  # some programs never end
 COMPILER_SECONDS = 900
+_NO_WARNINGS = '#pragma clang diagnostic ignored "-Weverything"\n'
 AGREES, SKIPPED = "agrees", "skipped"
 
 
@@ -34,6 +35,7 @@ def generate(seed: int, folder: Path, functions: int = FUNCTIONS) -> Path:
     command = ["csmith", "--seed", str(seed), "--no-argc", "--no-unions", "-o", source.name]
     command += ["--max-funcs", str(functions)]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    source.write_text(_NO_WARNINGS + source.read_text())
     return source
 
 
