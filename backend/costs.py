@@ -25,6 +25,8 @@ class Costs:
         self.natives: set[int] = set()  # by `key`: done with no expansion and no helper
         self.immediates: dict[int, int] = {}  # by `key`: cheaper with a constant second operand
         self.fusions: set[tuple[int, int, int]] = set()
+        self.widening: set[int] = set()  # MULHU, MULHS: one instruction gives both halves
+        self.pair_counts: set[int] = set()  # by `key`: done by counting a pair's bits into a word
         self.loads: set[int] = set()  # the bits that one zero-extending access can read
         self.signed_loads: set[int] = set()
         self.stores: set[int] = set()

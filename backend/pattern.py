@@ -15,6 +15,8 @@ from isa.model import Immediate, Instruction, Kind, Operand, Register, RegisterC
 
 UNIT: Final = 32  # the cost of one instruction; each byte adds 1, to break ties
 
+MOST_LEAVES: Final = 12
+
 # Kinds of leaf.
 REGISTER: Final = 0
 IMMEDIATE: Final = 1
@@ -51,6 +53,29 @@ class Leaf:
             if evaluate(formula, known) != value:
                 return None
         return [guess]
+
+    def complete(self, value: int, values: list[Value]) -> list[int] | None:
+        """The two immediates that give a constant, where one of them is in its slot already."""
+        assert self.formula is not None
+        choices: list[range] = []
+        for position in range(2):
+            known, kind = values[self.slots[position]], self.operands[position].kinds[0]
+            if isinstance(known, Immediate):
+                choices.append(range(known.value, known.value + 1))
+            else:
+                choices.append(
+                    range(kind.low, kind.high + 1 if kind.table is None else 0, kind.align)
+                )
+        names = [Expr(ops.VAR, self.operands[number].width, [], number) for number in range(2)]
+        for a in choices[0]:
+            for b in choices[1]:
+                given = {
+                    names[0]: a & ops.mask(names[0].width),
+                    names[1]: b & ops.mask(names[1].width),
+                }
+                if evaluate(self.formula, given) == value:
+                    return [a, b]
+        return None
 
 
 def taking(operand: Operand, value: int) -> Kind | None:
@@ -123,6 +148,9 @@ class Pattern:
         self.pinned: Register | None = None  # the one register that the result is left in
         self.temporaries: list[tuple[int, RegisterClass]] = []  # slots for other results
         self.others: list[tuple[int, Expr]] = []  # those of them whose trees may be wanted too
+        # Of the leaves that are constants: what they must meet, and immediates made from them.
+        self.condition: Expr | None = None
+        self.computed: list[tuple[int, Expr, Operand]] = []
         self.inverted = False  # a branch that is taken when the tree's condition is false
         self.test = -1  # for a comparison: what then tells whether it holds
         # With a CONDITION leaf: by test, the patterns that differ from this one only in that.
@@ -133,6 +161,7 @@ class Pattern:
         twin.leaves, twin.steps, twin.slot_count = self.leaves, self.steps, self.slot_count
         twin.cost, twin.registers, twin.pinned = self.cost, self.registers, self.pinned
         twin.temporaries, twin.others = self.temporaries, self.others
+        twin.condition, twin.computed = self.condition, self.computed
         twin.inverted, twin.test = self.inverted, self.test
         return twin
 
@@ -142,11 +171,31 @@ class Pattern:
     def build(self, values: list[Value], line: int = 0) -> list[MachineInstr]:
         return [step.build(values, line) for step in self.steps]
 
+    def compute(self, values: list[Value]) -> bool:
+        """With the constants in their slots, test the condition and fill the computed ones."""
+        known: dict[Expr, int] = {}
+        for number, leaf in enumerate(self.leaves):
+            if leaf.kind == IMMEDIATE:
+                value = values[leaf.slots[0]]
+                if not isinstance(value, Immediate) or value.symbol or value.slot >= 0:
+                    return False
+                known[Expr(ops.VAR, leaf.width, [], number)] = value.value & ops.mask(leaf.width)
+        if self.condition is not None and not evaluate(self.condition, known):
+            return False
+        for slot, formula, operand in self.computed:
+            result = ops.signed(evaluate(formula, known), formula.width)
+            if taking(operand, result) is None:
+                return False
+            values[slot] = Immediate(result)
+        return True
+
     def fill(self, values: list[Value], leaf: Leaf, number: int) -> bool:
         """Put the immediates for a constant in their slots, if there are any."""
         solved = leaf.solve(number & ops.mask(leaf.width))
         if solved is None:
             return False
+        if len(solved) == 2 and any([isinstance(values[slot], Immediate) for slot in leaf.slots]):
+            solved = leaf.complete(number & ops.mask(leaf.width), values) or solved
         for position, slot in enumerate(leaf.slots):
             earlier = values[slot]
             if isinstance(earlier, Immediate) and earlier.value != solved[position]:

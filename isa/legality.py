@@ -75,6 +75,11 @@ def is_legal(target: Target, instr: Instruction, values: list[Value]) -> bool:
     return True
 
 
+def meets_requirements(instr: Instruction, values: list[Value]) -> bool:
+    """As far as can be told from the values that are known."""
+    return all([_holds(requirement, values) for requirement in instr.requirements])
+
+
 def refusal(target: Target, instr: Instruction, values: list[Value]) -> str:
     """Why the values are not legal, or "" if they are."""
     if len(values) < len(instr.operands):

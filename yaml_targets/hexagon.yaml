@@ -8,7 +8,7 @@ elf: {machine: 164, flags: 0x66}
 c: {triple: hexagon, flags: -mcpu=hexagonv66 -G0}
 oracles:
   llvm-mc:  {triple: hexagon, flags: -mcpu=hexagonv66 -mno-compound -mno-pairing}
-  keystone: {arch: hexagon, mode: big_endian}
+  keystone: {arch: hexagon, mode: big_endian, skip: wide label9 label15 label22 trap0 sub_mpyi brkpt jumpr_if}
 
 registers:
   gpr:  {names: r0..r31, spellings: {sp: r29, fp: r30, lr: r31}}
@@ -539,12 +539,14 @@ instructions:
 
   # XTYPE: bits and fields
   extractu:  {form: Field,   op: 1101_0, value: rs >> at & ones(w)}
-  extract:   {form: Field,   op: 1101_1, value: signed(rs >> at << 32 - w) >> 32 - w}
-  insert:    {form: Field,   op: 1111_0, value: rd & ~(ones(w) << at) | (rs & ones(w)) << at}
+  extract:   {form: Field,   op: 1101_1, value: signed(rs << 32 - w - at) >> 32 - w,
+              requires: 0 < w and w + at <= 32}
+  insert:    {form: Field,   op: 1111_0, value: rd & ~(ones(w) << at) | rs << at & ones(w) << at}
   extractup: {form: Field64, op: 0001, name: extractu, value: "rs >> at & ones(zext(w, 64))"}
-  extractp:  {form: Field64, op: 1010, name: extract, value: signed(rs >> at << 64 - w) >> 64 - w}
+  extractp:  {form: Field64, op: 1010, name: extract, value: signed(rs << 64 - w - at) >> 64 - w,
+              requires: 0 < w and w + at <= 64}
   insertp:   {form: Field64, op: 0011, name: insert,
-              does: "m = ones(zext(w, 64)); rd = rd & ~(m << at) | (rs & m) << at"}
+              does: "m = ones(zext(w, 64)) << at; rd = rd & ~m | rs << at & m"}
   setbit:    {form: Bit, fn: 000, value: rs | 1 << i}
   clrbit:    {form: Bit, fn: 001, value: rs & ~(1 << i)}
   togglebit: {form: Bit, fn: 010, value: rs ^ 1 << i}

@@ -211,6 +211,12 @@ class Operations:
         for one in readings:
             for candidate in self.recogniser.equals(substitute(one.expr, forward), expr.width):
                 found.append(Reading(rename(candidate.matches, back), one.test, one.carrier))
+        if not found and reading.test < 0 and expr.op <= ops.SMAX:
+            for position, arg in enumerate(expr.args):  # such as a shift that is accumulated
+                if arg.op == ops.SELECT and not expr.args[1 - position].args:
+                    for inner in self._meanings(form, Reading(arg, -1, -1))[:-1]:
+                        args = [inner.expr if other is arg else other for other in expr.args]
+                        found.append(Reading(Expr(expr.op, expr.width, args), -1, -1))
         return found + readings
 
     def _branch(self, form: Form, destination: Expr) -> list[Pattern]:
@@ -303,7 +309,7 @@ class Operations:
     def _place(self, pattern: Pattern) -> None:
         machine, tree = self.machine, pattern.tree
         kinds = [leaf.kind for leaf in pattern.leaves]
-        alone = pattern.registers is not None and not pattern.temporaries
+        alone = pattern.registers is not None and not (pattern.temporaries or pattern.condition)
         if pattern.test >= 0:
             machine.comparisons[tree.op].append(pattern)
         elif not tree.args:

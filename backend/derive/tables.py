@@ -125,6 +125,8 @@ def derive_costs(toolkit: Toolkit) -> None:
                 native |= short and found.how != HELPER and found.cost < plan.IMPOSSIBLE
             if native:
                 costs.natives.add(key(op, width))
+    if not costs.lanes:
+        _note_pairs(machine)
     for op in range(ops.ADD, ops.SMAX + 1):
         for pattern in machine.patterns[op]:
             for inner in pattern.tree.args:
@@ -144,6 +146,26 @@ def derive_costs(toolkit: Toolkit) -> None:
         desc.loads and len(desc.defs) == 2 and desc.tied for desc in machine.target.instructions
     )
     planner.forget()
+
+
+def _note_pairs(machine: Machine) -> None:
+    """Find what `select.pairs` can use, and keep on pairs what their shifts do well."""
+    costs, word = machine.costs, machine.target.word
+    for pattern in machine.patterns[ops.MUL]:
+        for op, extension in ((ops.MULHU, ops.ZEXT), (ops.MULHS, ops.SEXT)):
+            factors = [Expr(extension, 2 * word, [var(number, word)]) for number in (0, 1)]
+            if pattern.tree.args == factors and IMMEDIATE not in [it.kind for it in pattern.leaves]:
+                costs.widening.add(op)
+    for pattern in machine.patterns[ops.TRUNC]:
+        count = pattern.tree.args[0]
+        if count.op in (ops.CLZ, ops.CTZ, ops.POPCOUNT) and count.args[0].op == ops.VAR:
+            for width in (2 * word, word) if count.op == ops.POPCOUNT else (2 * word,):
+                if not costs.native(count.op, width):
+                    costs.pair_counts.add(key(count.op, width))
+                    costs.natives.add(key(count.op, width))
+                    costs.table[key(count.op, width)] = 2
+    if costs.native(ops.ROTL, 2 * word) and costs.cost(ops.ROTR, 2 * word) < 12:
+        costs.natives.add(key(ops.ROTR, 2 * word))
 
 
 def _note_address(machine: Machine, pattern: Pattern) -> None:

@@ -67,7 +67,9 @@ class Absorber:
         only = len(succ.block.preds) == 1 and succ is not packer.first and not succ.block.name
         if block.table is not None or not succ.packets or succ.block is packer.function.open_end:
             return False
-        if not only and (flow < _COPYING or self.context.prefer_size):
+        jumps_only = bool(home.packets) and self.toolkit.is_jump(home.packets[-1].items[0].instr)
+        hot = flow >= _COPYING or (jumps_only and block.loop_depth > 0)
+        if not only and (not hot or self.context.prefer_size):
             return False
         if home is succ and len(home.packets) < 2:
             return False
@@ -366,6 +368,7 @@ class Absorber:
             second.following.before = second
         rest = second.block
         rest.succs, rest.table, rest.frequency = block.succs, block.table, block.frequency
+        rest.loop_depth = block.loop_depth
         for succ in rest.succs:
             succ.preds[succ.preds.index(block)] = rest
             self.flows[id(rest), id(succ)] = self.flows.pop((id(block), id(succ)))

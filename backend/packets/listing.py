@@ -12,7 +12,7 @@ from backend.packets.items import Item, Surveyor, exclusive, memory_latency
 from backend.packets.packet import Packet, may_join
 
 MAX_RUN: Final = 400  # instructions; a longer run is cut, since memory dependences are quadratic
-_PACKET: Final = 16  # in units of urgency
+PACKET: Final = 16  # in units of urgency
 
 
 class Graph:
@@ -23,6 +23,7 @@ class Graph:
         self.succs: list[list[int]] = [[] for _ in items]
         self.delays: list[list[int]] = [[] for _ in items]
         self.waiting = [0] * len(items)
+        self.heights = [0] * len(items)  # filled in with the ranks
         writers: dict[int, list[int]] = {}  # by bit: the last, and any that exclude it
         readers: dict[int, list[int]] = {}
         accesses: list[int] = []
@@ -45,7 +46,7 @@ class Graph:
                 for other in accesses:
                     delay = memory_latency(items[other], item)
                     if delay >= 0:
-                        self.link(other, number, delay * _PACKET)
+                        self.link(other, number, delay * PACKET)
                 accesses.append(number)
 
     def _delay(self, producer: Item, consumer: Item, bit: int) -> int:
@@ -55,7 +56,7 @@ class Graph:
             return 0
         if not consumer.writes & bit and may_join(producer, consumer):
             return 1
-        return _PACKET + producer.instr.desc.latency - 1
+        return PACKET + producer.instr.desc.latency - 1
 
     def link(self, earlier: int, later: int, delay: int) -> None:
         self.succs[earlier].append(later)
@@ -65,7 +66,7 @@ class Graph:
     def ranks(self, slots: int) -> list[int]:
         """A number for each instruction, lowest for the most urgent, whose remainder is its own."""
         count = len(self.items)
-        heights, ranks = [0] * count, [0] * count
+        heights, ranks = self.heights, [0] * count
         for number in range(count - 1, -1, -1):
             succs, delays, height = self.succs[number], self.delays[number], 0
             for position in range(len(succs)):
@@ -85,6 +86,9 @@ class Lister:
         self.graph = graph
         self.done = [False] * len(graph.items)
 
+    def begin(self, most_urgent: int) -> None:
+        """A new packet is opened."""
+
     def admits(self, number: int) -> bool:
         return True
 
@@ -102,6 +106,7 @@ class Lister:
         while ready:
             packet, refused = packets[-1], list[int]()
             ready.sort(reverse=True)
+            self.begin(ready[-1] % count)
             while ready and not packet.is_full():
                 rank = ready.pop()
                 number = rank % count

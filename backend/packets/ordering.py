@@ -14,13 +14,14 @@ from backend.allocate import register_file
 from backend.context import Context
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.packets.items import Item, Surveyor, commute
-from backend.packets.listing import MAX_RUN, Graph, Lister
+from backend.packets.listing import MAX_RUN, PACKET, Graph, Lister
 from backend.packets.packet import Packet
 from isa.model import Register
 
 _FREE: Final = (mir.COPY, mir.PART, mir.GATHER, mir.UNDEF)  # the allocator usually removes them
 _HOT: Final = 4.0  # from this frequency on, saving more registers pays
 _SLACK: Final = 2
+_LEADS: Final = (MAX_RUN, 4, 2, 1, 0)  # in packets; tried in turn where registers are short
 
 
 class _Banks:
@@ -67,6 +68,9 @@ class _Frugal(Lister):
         self.pressure = before.copy()
         self.peak = before.copy()
         self.limits = before
+        self.lead = 0  # by how much urgency a new value may run ahead of the most urgent work
+        self.level = 0  # the urgency of that
+        self.pinched = False  # a limit has held something back
         self.next = 0
         self.uses = [_virtuals(item.instr.uses()) for item in graph.items]
         self.defs = [_virtuals(item.instr.defs()) for item in graph.items]
@@ -92,9 +96,16 @@ class _Frugal(Lister):
         if number != self.next:
             pressure = self._after(number)
             for bank in range(len(pressure)):
-                if pressure[bank] > max(self.limits[bank], self.pressure[bank]):
-                    return False
+                if pressure[bank] > self.pressure[bank]:
+                    if pressure[bank] > self.limits[bank]:
+                        self.pinched = True
+                        return False
+                    if self.graph.heights[number] < self.level - self.lead:
+                        return False
         return True
+
+    def begin(self, most_urgent: int) -> None:
+        self.level = self.graph.heights[most_urgent]
 
     def issue(self, number: int) -> None:
         self.done[number] = True
@@ -203,11 +214,17 @@ class _Orderer:
             if end - start > 2:
                 room = banks.all if block.frequency >= _HOT else banks.scratch
                 limits = [max(room[bank], peak[bank]) for bank in range(len(peak))]
-                instrs[start:end] = self._reorder(instrs[start:end], pressure, after, limits)
+                hot = block.frequency >= _HOT
+                instrs[start:end] = self._reorder(instrs[start:end], pressure, after, limits, hot)
             end = start
 
     def _reorder(
-        self, instrs: list[MachineInstr], before: list[int], after: set[int], limits: list[int]
+        self,
+        instrs: list[MachineInstr],
+        before: list[int],
+        after: set[int],
+        limits: list[int],
+        hot: bool,
     ) -> list[MachineInstr]:
         surveyor = self.surveyor
         surveyor.forget_virtuals()
@@ -217,16 +234,19 @@ class _Orderer:
         surveyor.locate(items)
         graph = Graph(items)
         self._keep_ties(graph)
-        aims = limits.copy()
-        for _ in range(4):
+        best: list[Packet] = []
+        aims = limits
+        for lead in _LEADS:
             lister = _Frugal(surveyor, graph, self.banks, before, after)
-            lister.limits = aims
+            lister.limits, lister.lead = aims, lead * PACKET
             packets = lister.run()
             excess = [max(lister.peak[bank] - limits[bank], 0) for bank in range(len(limits))]
-            if not any(excess):
-                return [item.instr for packet in packets for item in _loads_first(packet)]
+            if not any(excess) and (not best or len(packets) <= len(best)):
+                best = packets
+            if best and not (lister.pinched and hot):
+                break
             aims = [aims[bank] - excess[bank] for bank in range(len(aims))]
-        return instrs
+        return [item.instr for packet in best for item in _loads_first(packet)] or instrs
 
     def _keep_ties(self, graph: Graph) -> None:
         """What is to take over a register stays after the other readers of that register."""

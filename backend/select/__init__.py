@@ -8,10 +8,12 @@ from backend.ir import Function
 from backend.mir import MachineFunction
 from backend.select.cover import Cover
 from backend.select.emit import Emitter
+from backend.select.pairs import use_pairs
 
 
 def select(function: Function, context: Context) -> MachineFunction:
     cfg.analyse(function)
+    use_pairs(function, context.costs)
     cover = Cover(function, context)
     cover.run()
     selected = Emitter(function, context, cover).run()

@@ -14,11 +14,12 @@ from backend.constants import extra_bytes
 from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
 from backend.known_bits import KnownBits
 from backend.machine import DIRECT
-from backend.pattern import CONDITION, IMMEDIATE, REGISTER, UNIT, Leaf, Pattern
+from backend.pattern import CONDITION, IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern
 from backend.select.sources import price_sources
 from backend.toolkit import Toolkit
 from isa import ops
 from isa.expr import Expr
+from isa.legality import meets_requirements
 from isa.model import Immediate, Value
 from isa.ops import ADD, AND, CONST, LOAD, OR, VAR
 
@@ -27,7 +28,6 @@ HIGH: Final = 1
 LOW: Final = 2
 
 _HOISTED: Final = 6  # a constant in a loop costs only the register that holds it
-_MOST_LEAVES: Final = 12
 _NO_NODES: Final[list[Node]] = []
 
 
@@ -65,7 +65,7 @@ class Matcher:
         self.in_loop = False
         self.scalars: set[int] = set()  # the nodes that are in another unit's uniform registers
         self._known: KnownBits | None = None
-        self._bound: list[Node | None] = [None] * _MOST_LEAVES
+        self._bound: list[Node | None] = [None] * MOST_LEAVES
         self._leaves: list[Leaf] = []
         self._root = self.stack
         self._saved = 0
@@ -172,7 +172,8 @@ class Matcher:
         if inner.op == AND and inner.args[1].op == CONST and inner.args[1].value == wanted:
             self._saved += 1
             return self._absorb(inner, False) and self._match(tree.args[0], inner.args[0], False)
-        if wanted & (wanted + 1) or not ops.SHL <= self._root.op <= ops.ROTR and wanted < 255:
+        counts = ops.SHL <= self._root.op <= ops.ROTR or wanted == node.width - 1
+        if wanted & (wanted + 1) or not counts and wanted < 255:
             return False
         if node.op == CONST:
             return node.value <= wanted and self._match(tree.args[0], node, False)
@@ -251,11 +252,15 @@ class Matcher:
                     score += UNIT // 2
             elif leaf.kind == CONDITION:
                 condition = bound
-            elif self._immediate(pattern, leaf, bound, values):
+            elif len(leaf.slots) > 1 or self._immediate(pattern, leaf, bound, values):
                 immediates = True
             else:
                 return None
+        if pattern.condition is not None and not pattern.compute(values):
+            return None
         if immediates:
+            if not self._settle(pattern, values):
+                return None
             score += 2 * extra_bytes(pattern, values)
         if self.machine.costs.lanes:
             constants = price_sources(self.toolkit, pattern, values, inputs, self.scalars)
@@ -280,6 +285,20 @@ class Matcher:
             match.saved += setter.saved
             match.constants += setter.constants
         return match
+
+    def _settle(self, pattern: Pattern, values: list[Value]) -> bool:
+        """Fill in the constants made of several immediates, and ask what `requires` does."""
+        for number in range(len(pattern.leaves)):
+            leaf, bound = pattern.leaves[number], self._bound[number]
+            if leaf.kind == IMMEDIATE and len(leaf.slots) > 1 and bound is not None:
+                if not self._immediate(pattern, leaf, bound, values):
+                    return False
+        for step in pattern.steps:
+            if step.desc.requirements and not meets_requirements(
+                step.desc, step.build(values, 0).ops
+            ):
+                return False
+        return True
 
     def _immediate(self, pattern: Pattern, leaf: Leaf, node: Node, values: list[Value]) -> bool:
         if node.op == CONST:
