@@ -10,6 +10,7 @@ from backend import ir
 from backend.allocate import allocate
 from backend.combine import combine
 from backend.context import Context
+from backend.far_offsets import share_far_bases
 from backend.fold import fold
 from backend.frame import build_frame
 from backend.layout import lay_out
@@ -41,6 +42,7 @@ IR_PASSES: Final[list[tuple[str, Callable[[ir.Function, Context], None], bool]]]
     ("combine", _combine, True),
     ("lower", lower, False),
     ("combine", _combine_lowered, True),
+    ("offsets", share_far_bases, True),
     ("loops", optimize_loops, True),
 ]
 MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], None], bool]]] = [

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from backend import ir
 from backend.ir import Block
 from backend.loops.hoist import offset_fits
 from backend.loops.induction import ADDRESS, AFTER, TEST, VALUE, Affine, Induction, Use
@@ -128,6 +129,9 @@ class _Chooser:
         for node in induction.members:
             assert node.block is not None
             total += induction.instructions(node) * self._frequency(node.block)
+        for use in induction.uses:
+            if _needs_copy(use) and use.user.args[use.position].op == ir.PHI:
+                total += self._frequency(use.block)
         return total
 
     def _groups(self) -> list[list[Use]]:
@@ -270,6 +274,8 @@ class _Chooser:
                 offsets[offset] = max(offsets.get(offset, 0.0), self._frequency(use.block))
             if offset or ratio.bit_length() - 1 not in costs.index_shifts.get(bits, []):
                 indexed = False
+            if ratio == 1 and not offset and is_zero(rest) and _needs_copy(use):
+                plan.price += self._frequency(use.block)
             if use is candidate.access and ratio == 1 and not offset and is_zero(rest):
                 plan.price -= 1 - _REGISTER
         for price in offsets.values():
@@ -402,6 +408,11 @@ def _cheapest(plans: list[Plan | None], chosen: list[int]) -> Plan | None:
         if plan is not None and (best is None or plan.alone < best.alone):
             best = plan
     return best
+
+
+def _needs_copy(use: Use) -> bool:
+    """Whether a use takes its value in a register that a variable cannot stay in."""
+    return use.kind == VALUE and (use.user.op == ir.CALL or use.user.op == ir.PHI)
 
 
 def _same(a: Sum, b: Sum) -> bool:
