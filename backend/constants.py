@@ -16,6 +16,7 @@ from isa.expr import Expr, evaluate, var
 from isa.model import Immediate, Register, RegisterClass, Value
 
 UNREACHABLE: Final = 1 << 20
+_BREADTH: Final = 2
 
 
 class Chain:
@@ -50,6 +51,9 @@ def extra_bytes(pattern: Pattern, values: list[Value]) -> int:
             )
             total += 0 if kind is None else kind.extra_bytes
     return total
+
+
+_NO_CHAIN: Final = Chain(None, [], None)
 
 
 def writes_class(pattern: Pattern, registers: RegisterClass) -> bool:
@@ -90,30 +94,40 @@ class Constants:
             return self.address(registers, value.symbol, value.value, False)
         return self.number(registers, value.value)
 
-    def _search(self, registers: RegisterClass, value: int) -> Chain:
-        best, width = Chain(None, [], None), registers.bits
+    def _seed(self, registers: RegisterClass, value: int) -> Chain:
+        best = _NO_CHAIN
         for seed in self.machine.seeds:
-            if writes_class(seed, registers):
+            if writes_class(seed, registers) and (seed.leaves or seed.tree.value == value):
                 values = seed.blank()
-                if (
-                    seed.fill(values, seed.leaves[0], value)
-                    if seed.leaves
-                    else seed.tree.value == value
-                ):
+                if not seed.leaves or seed.fill(values, seed.leaves[0], value):
                     chain = Chain(seed, values, None)
                     best = chain if chain.cost < best.cost else best
+        return best
+
+    def _search(self, registers: RegisterClass, value: int) -> Chain:
+        """Every chain of two is tried; longer ones only through the simplest few values."""
+        best, width = self._seed(registers, value), registers.bits
         if best.pattern is not None:
             return best
         size = _complexity(value, width)
+        steps: dict[int, Chain] = {}  # by the value that each starts from
         for builder in self.machine.builders:
-            if not writes_class(builder, registers):
-                continue
-            for earlier, values in _steps_back(builder, value, width):
-                if _complexity(earlier, width) < size:
-                    chain = Chain(builder, values, self.number(registers, earlier))
-                    best = chain if chain.cost < best.cost else best
-            if best.cost < 3 * UNIT:
+            if writes_class(builder, registers):
+                for earlier, values in _steps_back(builder, value, width):
+                    if earlier not in steps and _complexity(earlier, width) < size:
+                        steps[earlier] = Chain(builder, values, None)
+                        chain = Chain(builder, values, self._seed(registers, earlier))
+                        best = chain if chain.cost < best.cost else best
+                if best.pattern is not None and best.cost < 3 * UNIT:
+                    return best
+        ranked = sorted([(_complexity(earlier, width), earlier) for earlier in steps])
+        for rank in range(len(ranked)):
+            if rank >= (_BREADTH if best.cost < UNREACHABLE else 2 * _BREADTH):
                 break
+            earlier = ranked[rank][1]
+            step = steps[earlier]
+            chain = Chain(step.pattern, step.values, self.number(registers, earlier))
+            best = chain if chain.cost < best.cost else best
         return best
 
 
