@@ -55,6 +55,7 @@ class _Writer:
             order = candidate.order if candidate.access is None else candidate.access.order
             operands = [phi, build(candidate.step)]
             stepped = self.function.new(ADD, self.word, operands, candidate.block, order)
+            self.nest.fill(candidate.block)
             for pred in header.preds:
                 ir.add_operand(phi, build(candidate.base) if pred is loop.preheader else stepped)
             self.variables[candidate] = (phi, stepped)
@@ -99,4 +100,5 @@ class _Writer:
         elif node.block is not None and not nest.dominates(node.block, block):
             above = nest.own_block(nest.common_dominator(node.block, block))
             node.block, node.order = above, order if above is block else above.effects[-1].order
+            nest.fill(above)
         return node
