@@ -286,6 +286,10 @@ forms:
 
 instructions:
   # ALU32
+  mux:    {form: Mux, operands: {a: gpr, b: gpr}, bits: 1111 0100 000 a 11 0 b 0 pu rd}
+  mux_ri: {form: Mux, operands: {a: gpr, b: s8x}, bits: 0111 0011 0 pu a 11 0 b rd}
+  mux_ir: {form: Mux, operands: {a: s8x, b: gpr}, bits: 0111 0011 1 pu b 11 0 a rd}
+  mux_ii: {form: Mux, operands: {a: s8x, b: s8},  bits: "0111 101 pu b[7:1] 11 b[0] a rd"}
   add:   {form: Alu, op: 011_000, value: rs + rt}
   sub:   {form: Alu, op: 011_001, value: rt - rs, args: "$rt,$rs"}
   and:   {form: Alu, op: 001_000, value: rs & rt}
@@ -334,10 +338,6 @@ instructions:
   combine_halves:
     {form: A Dst, variants: {a: half, b: half}, asm: "$rd = combine($rt.$a,$rs.$b)",
      op: 1111_0011_1 a b, does: "x = rt; high = a; x = rs; rd = concat(high, b)"}
-  mux:    {form: Mux, operands: {a: gpr, b: gpr}, bits: 1111 0100 000 a 11 0 b 0 pu rd}
-  mux_ri: {form: Mux, operands: {a: gpr, b: s8x}, bits: 0111 0011 0 pu a 11 0 b rd}
-  mux_ir: {form: Mux, operands: {a: s8x, b: gpr}, bits: 0111 0011 1 pu b 11 0 a rd}
-  mux_ii: {form: Mux, operands: {a: s8x, b: s8},  bits: "0111 101 pu b[7:1] 11 b[0] a rd"}
 
   # Comparisons and predicates
   cmpeq:    {form: Cmp, name: cmp.eq,  op: 00, test: rs == x}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from backend import clang, ir
+from backend import ir
 from backend.compiler import Compiler
 from backend.derive.tables import shape
 from backend.lint import probes
@@ -159,11 +159,12 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     listed = probes.memory_probes(word) + probes.operation_probes(word)
     listed += probes.branch_probes(ir.BRANCH)
     trial, image, notes = None, None, list[str]()
-    if all(row.status != IMPOSSIBLE for row in rows if row.name != "call.pointer"):
+    lacking = {row.name for row in rows if row.status == IMPOSSIBLE}
+    if lacking.isdisjoint(["move", "constant", "jump", "return"]):
         trial = Trial(compiler, listed + probes.further_probes(word))
         try:
-            clang.find_clang()
-            image = None if machine.costs.lanes else trial.link()
+            if lacking <= {"call.pointer"} and not machine.costs.lanes:
+                image = trial.link()
         except InputError as failure:
             notes.append(f"this mended: {failure.diagnostics[0].message}")
     for probe in listed:
@@ -173,6 +174,8 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
         rows.append(Row(ops.NAMES[op], NATIVE if machine.costs.native(op, 32) else BY_HELPER))
     rows += _console_rows(machine)
     _print(report, rows)
+    if machine.costs.lanes:
+        return ["a machine without lanes to run on; here only functions with no frame compile"]
     needs = _needs(rows, word) + notes
     if trial is not None and image is not None:
         mistakes = trial.mistakes(image)

@@ -134,7 +134,8 @@ def check_overlaps(report: Report) -> None:
         special = masks[0] != masks[1] and masks[0] & masks[1] in masks
         for first, second in _witnesses(decoder, a, b):
             members = [(first.instr, first.values)], [(second.instr, second.values)]
-            if special and first.size == second.size and same_meaning(target, *members, 0):
+            copied = masks[0] == masks[1] and len(a.operands) == len(b.operands)
+            if not copied and first.size == second.size and same_meaning(target, *members, 0):
                 continue
             texts = [printer.instruction(one.instr, one.values) for one in (second, first)]
             message = f"the encodings of '{b.name}' and '{a.name}' ({a.where}) overlap: "

@@ -20,7 +20,6 @@ from backend.lint.round_trip import read_back
 from backend.lint.samples import Sample, draw_several, members_of
 from isa import packets
 from isa.encoding import Decoder
-from isa.legality import kind_of
 from isa.model import Oracle, Target
 from isa.printer import Printer
 from isa.source import InputError, error, suggest
@@ -58,13 +57,13 @@ def compare(report: Report, tool: str) -> None:
 def _samples(target: Target, oracle: Oracle) -> Iterator[Sample]:
     """At address 0, where a branch's distance and its destination are alike."""
     rng, printer, skipped = Random(1), Printer(target), set(oracle.skip)
+    decoder = Decoder(target)
     for instr in target.instructions:
         for sample in draw_several(target, instr, rng, 0):
             names = set()
-            for member, values in sample.members:
-                names.update([member.name, member.family, (member.base or member).name])
-                for operand, value in zip(member.operands, values, strict=True):
-                    names.update((kind_of(operand, value) or operand.kinds[0]).types)
+            for one in packets.decode_group(decoder, sample.data, 0, 0):
+                names.update([one.instr.family, (one.instr.base or one.instr).name])
+                names.update(name for kind in one.kinds for name in kind.types)
             if _DIRECTIVE.search(sample.text(printer)):
                 raise error(instr.where, f"the `asm` of '{instr.name}' looks like a directive")
             if skipped.isdisjoint(names):

@@ -10,12 +10,12 @@ from random import Random
 from backend.lint.report import Report, counted
 from backend.lint.samples import Sample, draw, draw_several, members_of, same_meaning
 from isa import packets
-from isa.encoding import Decoder, EncodingError, encode
-from isa.model import Instruction, Target
+from isa.encoding import Decoded, Decoder, EncodingError, encode
+from isa.model import Immediate, Instruction, Target
 from isa.packets import Member
 from isa.printer import Printer
 from isa.source import InputError, Location
-from isa.syntax import Parser, branches
+from isa.syntax import Parser, branches, same_value
 from isa.tokens import Sentence, tokenise
 
 _RETRIES = 60
@@ -37,6 +37,17 @@ def _reaches(target: Target, reading: list[Member], address: int) -> bool:
         return all(instr.new or encode(target, instr, values, address) for instr, values in reading)
     except EncodingError:
         return False
+
+
+def _same_words(sample: Sample, decoded: Decoded) -> bool:
+    """A trailing word may be written as either signed or unsigned."""
+    for ours, theirs, kind in zip(sample.values, decoded.values, decoded.kinds, strict=True):
+        if isinstance(ours, Immediate) and isinstance(theirs, Immediate) and kind.extra_bytes:
+            if kind.prefix is not None or (ours.value - theirs.value) % (1 << kind.field_bits):
+                return False
+        elif not same_value(ours, theirs):
+            return False
+    return True
 
 
 class _Trips:
@@ -70,6 +81,8 @@ class _Trips:
         members, instr = members_of(decoded), sample.instr
         whole = sum(one.size for one in decoded) == len(sample.data)
         if whole and (sample.means(members) or self._unknown(instr, members)):
+            return
+        if whole and members[-1][0] is instr and _same_words(sample, decoded[-1]):
             return
         back = "; ".join(self.printer.instruction(*member) for member in members)
         message = f"`{sample.text(self.printer)}` is encoded as {sample.data.hex(' ')}, which"

@@ -57,8 +57,12 @@ def encode_group(target: Target, members: list[Member], address: int) -> bytes:
 def draw(target: Target, instr: Instruction, rng: Random, address: int) -> Sample:
     reason = ""
     for _ in range(_ATTEMPTS):
+        members = random_packet(target, instr, rng, address)
+        for operand, value in zip(instr.operands, members[-1][1], strict=True):
+            if instr.jumps and operand.kinds[0].relative and isinstance(value, Immediate):
+                value.value &= -target.code_align
         try:
-            return Sample(target, random_packet(target, instr, rng, address), address)
+            return Sample(target, members, address)
         except EncodingError as failure:
             reason = failure.message
     raise error(instr.where, f"'{instr.name}' cannot be encoded: {reason}")

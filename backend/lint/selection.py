@@ -9,6 +9,7 @@ from backend.compiler import Compiler
 from backend.lint.report import Report, some
 from backend.machine import Machine
 from backend.pattern import IMMEDIATE, Leaf, Pattern
+from isa import packets
 from isa.model import Instruction, RegisterClass
 
 _NO_REASON = "no operation of C has its meaning"
@@ -24,7 +25,8 @@ def check_selection(report: Report, compiler: Compiler) -> None:
     for instr in target.instructions:
         reason = beaten.get(instr.name) or machine.unselected.get(instr.name, _NO_REASON)
         copies = [machine.unselected.get(copy.name) for copy in instr.predicated]
-        if not reason or "" in copies:
+        packed = target.packets is not None and packets.guard_of(instr) is not None
+        if not reason or "" in copies or packed:
             chosen.add(instr.family)
         elif instr.selectable and instr.described and instr.statements and not instr.side_effects:
             reasons[instr] = reason
