@@ -64,4 +64,5 @@ def compare(
         verdict = RENAMED if alike else DIFFERENT
     diff = list(difflib.unified_diff(old.lines, new.lines, lineterm=""))[3:]
     diff = ["..." if line.startswith("@@") else line for line in diff]
+    diff = [line if line.isprintable() else repr(line)[1:-1] for line in diff]
     return Change(old.where, old.name or "(start)", target, verdict, before, after, diff)

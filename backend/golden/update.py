@@ -12,6 +12,7 @@ from backend.golden.filecheck import read_checks
 from isa.source import error
 
 _COMMENT_START = re.compile(r"[ \t]*(?:;+|//+|#+|@|/\*+|\*+)?[ \t]*$")
+_IN_COMMENT = re.compile(r"""\s*|(?:[^"]|"(?:[^"\\]|\\.)*+")*?(?:[;#@*]|//)\s*""")
 _FINDING = re.compile(r"(?:error|warning): .*")
 _LINE_NUMBER = re.compile(r"(?<=line )\d+|(?<=\w:)\d+(?=:\d)")
 _C_TOKEN = re.compile(
@@ -33,6 +34,9 @@ def rewrite(case: Case, data: bytes, outputs: list[tuple[Run, str]], prefixes: l
     for check in reversed(read_checks(lines, case.path, case.prefixes)):
         if check.prefix in prefixes:
             number = check.where.line - 1
+            head = lines[number][: check.where.column - 1]
+            if _IN_COMMENT.fullmatch(head) is None:
+                raise error(check.where, "this check starts no comment, so it cannot be rewritten")
             lines[number] = _without(lines[number], check.where.column - 1)
             if not lines[number].strip():
                 del lines[number], ends[number]

@@ -90,6 +90,12 @@ def test_update_keeps_checks_written_by_hand_while_they_hold(golden):
     assert recorded(golden, text.replace("mul", "sub")) == recorded(golden, RUN + CODE)
 
 
+def test_update_never_cuts_code_that_looks_like_a_check(golden):
+    text = RUN + '@s = constant [10 x i8] c"; CHECK: x"\n' + CODE
+    status, report = golden(text, "--update")
+    assert status == 1 and "starts no comment" in report and golden.path.read_text() == text
+
+
 def test_runs_share_a_prefix_where_they_agree(golden):
     runs = [RUN.replace("%s\n", f"%s --check-prefixes=CHECK,{it}\n") for it in ("BASE", "ZBB")]
     head = runs[0] + runs[1].replace("rv32im", "rv32im_zbb")
