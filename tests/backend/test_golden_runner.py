@@ -91,7 +91,7 @@ def test_update_keeps_checks_written_by_hand_while_they_hold(golden):
 
 
 def test_update_never_cuts_code_that_looks_like_a_check(golden):
-    text = RUN + '@s = constant [10 x i8] c"; CHECK: x"\n' + CODE
+    text = RUN + '@s = constant [14 x i8] c"; CHECK-NOT: x"\n' + CODE
     status, report = golden(text, "--update")
     assert status == 1 and "starts no comment" in report and golden.path.read_text() == text
 
