@@ -72,7 +72,7 @@ class _Folder:
     def _fold_all(self) -> None:
         self._index()
         # Where two folds want the same budget, the one that more surely frees its move goes first.
-        ranks = [(self._uses(site.instr), number) for number, site in enumerate(self.queue)]
+        ranks = [(self._rank(site.instr), number) for number, site in enumerate(self.queue)]
         self.queue = [self.queue[number] for _, number in sorted(ranks)]
         for site in self.queue.copy():
             if self._uses(site.instr) == 0:
@@ -86,6 +86,27 @@ class _Folder:
                 self._fold_move(site)
         for block in dict.fromkeys(self.emptied):
             block.instrs = [instr for instr in block.instrs if not instr.flags & mir.UNNEEDED]
+
+    def _rank(self, move: MachineInstr) -> int:
+        """Its uses, or more than any move has if a budget is at stake and one use will refuse it."""
+        register = move.register(move.desc.defs[0])
+        users, value = (
+            self.users[register.index - self.first],
+            self.values[register.index - self.first],
+        )
+        if value is not None and len(users) > 1 and any(site.instr.desc.budgets for site in users):
+            for site in users:
+                instr = site.instr
+                ops = [value if one is register else one for one in instr.ops]
+                legal = instr.desc.index == mir.COPY or (
+                    instr.desc.index >= 0 and is_legal(self.target, instr.desc, ops)
+                )
+                for form in self._equivalents(instr):
+                    new = None if legal else form.operands(ops)
+                    legal = legal or (new is not None and is_legal(self.target, form.desc, new))
+                if not legal:
+                    return 1 << 30
+        return self._uses(move)
 
     def _index(self) -> None:
         count = len(self.function.virtuals)

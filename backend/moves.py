@@ -49,7 +49,7 @@ class Moves:
         return _UNKNOWN
 
     def source(self, instr: MachineInstr) -> Value | None:
-        """The register or constant that an instruction does nothing but put in a virtual register."""
+        """The register or constant, if an instruction only moves it to a virtual register."""
         desc, values = instr.desc, instr.ops
         summary = self.summary(desc)
         if not summary.alone and desc.index != mir.COPY and desc.index != mir.CONST:
@@ -183,7 +183,7 @@ class Moves:
         if len(tree.args) != 2 or tree.args[0].op != ops.VAR or tree.args[1].op != ops.CONST:
             return None
         for pattern in self.machine.patterns[tree.op]:
-            if [leaf.kind for leaf in pattern.leaves] != [REGISTER, IMMEDIATE]:
+            if [leaf.kind for leaf in pattern.leaves] != [REGISTER, IMMEDIATE] or pattern.condition:
                 continue
             values, other = pattern.blank(), self.summary(pattern.steps[0].desc)
             if other.result is None or not other.alone or len(other.desc.uses) != 1:

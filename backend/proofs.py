@@ -99,7 +99,7 @@ def _claim(kind: str, rule: Rule, target: Target | None, shared: bool) -> Claim:
 
     assert target is not None
     rewrite = Rewrite(rule.name)
-    rewrite.lhs, rewrite.rhs = meaning(target, rule)
+    rewrite.lhs, rewrite.rhs, rewrite.condition = meaning(target, rule)
     rewrite.width = rewrite.lhs.width
     return Claim(kind, rule, [rewrite], shared)
 

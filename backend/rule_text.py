@@ -293,6 +293,8 @@ class RuleText:
         for name in self.lets:
             node, self.part = self.lets[name]
             scope.names[name] = scope.term(node)
+            if self.assembly:
+                rewrite.lets[name] = scope.value(node, width)
         if self.right is not None:
             node, self.part = self.right
             rewrite.rhs = scope.value(node, rewrite.lhs.width)

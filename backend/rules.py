@@ -38,6 +38,7 @@ class Rewrite:
         self.constants: list[int] = []  # the variables that match only constants
         self.variables = 0
         self.leaves: list[Expr] = []  # each variable, by number, with its name
+        self.lets: dict[str, Expr] = {}  # as words, where the right side is assembly
         self.survivors = -1  # how many matched nodes may outlive it; -1: any number
 
 

@@ -15,7 +15,7 @@ from regalloc import RegisterFile
 
 def _simple(pattern: Pattern) -> bool:
     fixed = pattern.pinned is not None or any(leaf.pinned is not None for leaf in pattern.leaves)
-    return not (fixed or pattern.temporaries or pattern.variants)
+    return not (fixed or pattern.temporaries or pattern.variants or pattern.condition)
 
 
 def _is_leaf(pattern: Pattern, tree: Expr, kind: int) -> bool:

@@ -45,13 +45,13 @@ operands:
   inline:    {any: [small, real]}
   literal_k: {trailing: 32, shared: true, hex: true}
   literal:   {type: literal_k, code: 255}
-  literal64: {any: [{range: 0..0xffffffff, trailing: 32}, {signed: 32, trailing: 32}],
-              code: 255, shared: true, hex: true}
+  literal64: {range: 0..0xffffffff, trailing: 32, code: 255, shared: true, hex: true}
   constant:  {any: [inline, literal]}
   register:  {any: [{type: vgpr, code: 256}, sgpr]}
 
   scalar:   {any: [sgpr, constant]}
-  scalar64: {any: [spair, small, real64, literal64]}
+  scalar64: {any: [spair, small, real64, literal64],     # a literal is 32 bits, zero-extended
+             means: "x & 0xffffffff if -0x80000000 <= signed(x) < -16 else x"}
   src0:     {any: [register, constant]}                       # the first source of _e32
   source:   {any: [register, inline]}                         # any source of _e64
   source64: {any: [{type: vpair, code: 256}, spair, small, real64]}
@@ -80,6 +80,9 @@ functions:
   field(x, i, n): 0 if n == 0 else signed((signed(x) >> i) << (32 - n)) >> (32 - n)
   u24(x):    x & 0xffffff
   i24(x):    signed(x << 8) >> 8
+  # Selector 0 to 7 is a byte of x, 8 to 11 the sign of a half, 12 zero, and the rest all ones.
+  pick(x, s): >-
+    (x >> (s << 3))[7:0] if s < 8 else sext((x >> (s - 8 << 4))[15], 8) if s < 12 else sext(s > 12, 8)
   # mad and mac round twice, and take denormals as zero.
   flush(x):  x & 0x80000000 if x[30:23] == 0 else x
   mad(x, y, z): flush(fadd(flush(fmul(flush(x), flush(y))), flush(z)))
@@ -392,12 +395,12 @@ instructions:
   v_cmp_eq_f32:  {form: VOPCF, op: 01000010, test: "feq(a, b)"}
   v_cmp_le_f32:  {form: VOPCF, op: 01000011, test: "fle(a, b)"}
   v_cmp_gt_f32:  {form: VOPCF, op: 01000100, test: "flt(b, a)"}
-  v_cmp_lg_f32:  {form: VOPCF, op: 01000101, test: "flt(a, b) or flt(b, a)"}
+  v_cmp_lg_f32:  {form: VOPCF, op: 01000101, test: "not (funord(a, b) or feq(a, b))"}
   v_cmp_ge_f32:  {form: VOPCF, op: 01000110, test: "fle(b, a)"}
   v_cmp_o_f32:   {form: VOPCF, op: 01000111, test: "not funord(a, b)"}
   v_cmp_u_f32:   {form: VOPCF, op: 01001000, test: "funord(a, b)"}
   v_cmp_nge_f32: {form: VOPCF, op: 01001001, test: "not fle(b, a)"}
-  v_cmp_nlg_f32: {form: VOPCF, op: 01001010, test: "not (flt(a, b) or flt(b, a))"}
+  v_cmp_nlg_f32: {form: VOPCF, op: 01001010, test: "funord(a, b) or feq(a, b)"}
   v_cmp_ngt_f32: {form: VOPCF, op: 01001011, test: "not flt(b, a)"}
   v_cmp_nle_f32: {form: VOPCF, op: 01001100, test: "not fle(a, b)"}
   v_cmp_neq_f32: {form: VOPCF, op: 01001101, test: "not feq(a, b)"}
@@ -438,6 +441,13 @@ instructions:
   v_bfi_b32:       {form: VOP3,  op: 0111001010, value: a & b | ~a & c}
   v_alignbit_b32:  {form: VOP3,  op: 0111001110, value: "fshr(a, b, c)"}
   v_alignbyte_b32: {form: VOP3,  op: 0111001111, value: "fshr(a, b, c << 3)"}
+  v_perm_b32:
+    form: VOP3
+    op: 0111101101
+    does: |
+      x = concat(a, b)
+      high = concat(pick(x, c >> 24), pick(x, c >> 16 & 255))
+      d = concat(high, concat(pick(x, c >> 8 & 255), pick(x, c & 255)))
   v_xad_u32:       {form: VOP3,  op: 0111110011, value: (a ^ b) + c}
   v_lshl_add_u32:  {form: VOP3,  op: 0111111101, value: "shl(a, b) + c"}
   v_add_lshl_u32:  {form: VOP3,  op: 0111111110, value: "shl(a + b, c)"}
@@ -474,6 +484,50 @@ instructions:
   global_store_short:   {form: Store, op: 0011010, does: "mem16[address] = d"}
   global_store_dword:   {form: Store, op: 0011100, does: "mem32[address] = d"}
   global_store_dwordx2: {form: Store, op: 0011101, does: "mem64[address] = d", operands: {d: vpair}}
+
+# What selection cannot derive: sequences, and immediates that are computed from constants.
+patterns:
+  s-field:
+    rule: a >> C1 & C2 => s_bfe_u32 $out, $a, $k
+    if: C1 < 32 and C2 & C2 + 1 == 0
+    let: {k: popcount(C2) << 16 | C1}
+  s-masked-field:
+    rule: (a & C2) >> C1 => s_bfe_u32 $out, $a, $k
+    if: C1 < 32 and C2 >> C1 & (C2 >> C1) + 1 == 0
+    let: {k: popcount(C2 >> C1) << 16 | C1}
+  s-signed-field:
+    rule: signed(a << C1) >> C2 => s_bfe_i32 $out, $a, $k
+    if: 0 < C1 <= C2 < 32
+    let: {k: 32 - C2 << 16 | C2 - C1}
+  v-field:
+    rule: a >> C1 & C2 => v_bfe_u32 $out, $a, $C1, $n
+    if: 0 < C1 < 32 and C2 & C2 + 1 == 0 and C2 != -1
+    let: {n: popcount(C2)}
+  v-masked-field:
+    rule: (a & C2) >> C1 => v_bfe_u32 $out, $a, $C1, $n
+    if: 0 < C1 < 32 and C2 >> C1 & (C2 >> C1) + 1 == 0
+    let: {n: popcount(C2 >> C1)}
+  v-signed-field:
+    rule: signed(a << C1) >> C2 => v_bfe_i32 $out, $a, $i, $n
+    if: 0 < C1 <= C2 < 32
+    let: {i: C2 - C1, n: 32 - C2}
+  v-funnel:
+    rule: fshl(a, b, C1) => v_alignbit_b32 $out, $a, $b, $n
+    if: C1 & 31 != 0
+    let: {n: -C1 & 31}
+  v-mad: a * b + c => v_mad_u64_u32 $out, $carry, $a, $b, $c
+  v-bswap: "bswap(a) => v_mov_b32_e32 $t, 0x10203\n v_perm_b32 $out, 0, $a, $t"
+  s-clz:   "clz(a) => s_flbit_i32_b32 $t, $a\n s_min_u32 $out, $t, 32"
+  s-ctz:   "ctz(a) => s_ff1_i32_b32 $t, $a\n s_min_u32 $out, $t, 32"
+  v-clz:   "clz(a) => v_ffbh_u32_e32 $t, $a\n v_min_u32_e32 $out, 32, $t"
+  v-ctz:   "ctz(a) => v_ffbl_b32_e32 $t, $a\n v_min_u32_e32 $out, 32, $t"
+
+expansions:
+  fshl-by-alignbit: fshl(a, b, c) => fshr(a >> 1, fshr(a, b, 1), ~c)
+  add-by-halves:
+    rule: a + b => concat(a[63:32] + b[63:32] + zext(low < a[31:0], 32), low)
+    let: {low: "a[31:0] + b[31:0]"}
+    widths: 64
 
 # llc's convention for functions. No instruction here reaches the stack, so there are no calls.
 abi:

@@ -115,11 +115,11 @@ class Conditions:
         if not inputs or not set(inputs) >= set(leaves(composed)):
             return []
         found: list[tuple[Expr, list[int]]] = []
-        if ops.is_compare(composed.op) and composed.size <= 7:
+        floating = any(part.op >= ops.FADD for part in walk(composed))
+        if floating or (ops.is_compare(composed.op) and composed.size <= 7):
             found.append((composed, []))
         parts = comparands([composed], inputs)
         width = parts[0].width
-        floating = any(part.op >= ops.FADD for part in walk(composed))
         if len(parts) > 2 or floating or any(part.width != width for part in parts):
             return found
         if len(parts) == 2 and not parts[1].args and parts[1] != inputs[-1]:

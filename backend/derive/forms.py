@@ -11,7 +11,17 @@ import itertools
 from backend.derive.normal import FORMULA, Unmatchable, formula_operands
 from backend.equivalents import is_vector
 from backend.machine import Machine
-from backend.pattern import CONDITION, IMMEDIATE, REGISTER, Leaf, Pattern, Step, cost_of, taking
+from backend.pattern import (
+    CONDITION,
+    IMMEDIATE,
+    MOST_LEAVES,
+    REGISTER,
+    Leaf,
+    Pattern,
+    Step,
+    cost_of,
+    taking,
+)
 from isa import ops
 from isa.expr import Expr, const, evaluate, substitute, var
 from isa.model import (
@@ -142,6 +152,8 @@ class PatternBuilder:
     def build(self, tree: Expr, test: int = -1) -> Pattern:
         pattern, form, desc = self.pattern, self.form, self.form.desc
         pattern.tree = self.abstract(tree, test)
+        if len(pattern.leaves) > MOST_LEAVES:
+            raise Unmatchable("it takes its operands apart in too many ways")
         count = len(desc.operands)
         pattern.slot_count, pattern.cost = 1 + 2 * count, cost_of(desc)
         filled = {slot - 1 for leaf in pattern.leaves for slot in leaf.slots} | {self.label}
@@ -257,6 +269,7 @@ def signature(pattern: Pattern, tree: Expr) -> tuple[object, ...]:
         _name(pattern.pinned),
         pattern.test,
         len(pattern.others),
+        pattern.condition,
         *(
             (leaf.kind, leaf.tied, leaf.formula, _name(leaf.registers), _name(leaf.pinned))
             + tuple(id(operand.kinds[-1]) for operand in leaf.operands)

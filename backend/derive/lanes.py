@@ -16,7 +16,7 @@ from backend.equivalents import is_vector
 from backend.machine import Machine
 from backend.pattern import Pattern, taking
 from isa import ops
-from isa.expr import const, leaves, walk
+from isa.expr import const, leaves, resize, walk
 from isa.model import Immediate, Instruction
 
 
@@ -27,7 +27,7 @@ def lane_forms(machine: Machine, desc: Instruction) -> list[tuple[Form, list[For
     parts = [part for s in desc.statements for arg in s.args for part in walk(arg)]
     if any(part.op >= ops.FADD for part in parts) or _has_modifier(desc):
         return [(plain, [])]
-    found = [(plain, special_forms(machine, plain))]
+    found = [(plain, special_forms(machine, plain) + _all_or_nothing(plain))]
     for operand in (desc.operands[position] for position in desc.uses):
         if not operand.immediate:
             continue
@@ -39,6 +39,20 @@ def lane_forms(machine: Machine, desc: Instruction) -> list[tuple[Form, list[For
         if len(desc.uses) == 1 or any(part.size > 3 and part.width > 1 for part in alone):
             found.append((form, []))
     return found
+
+
+def _all_or_nothing(form: Form) -> list[Form]:
+    """A select of all ones or zero, which the IR has as its condition, sign-extended."""
+    statements = form.statements
+    if len(statements) != 1 or not statements[0].args or statements[0].args[0].op != ops.SELECT:
+        return []
+    choice = statements[0].args[0]
+    for arm, number in zip(choice.args[1:], (-1, 0), strict=True):
+        if arm.op != ops.VAR or taking(form.desc.operands[arm.value], number) is None:
+            return []
+        form = form.narrowed(arm.value, const(number, arm.width), Immediate(number))
+    form.statements[0].args = [resize(choice.args[0], choice.width, True)]
+    return [form]
 
 
 def _has_modifier(desc: Instruction) -> bool:

@@ -166,6 +166,9 @@ class Normaliser:
             inner = self.condition(expr.args[0])
             if EQ <= inner.op <= ops.SLE:
                 return negation(inner)
+        if op == OR and all(arg.op >= ops.FADD for arg in expr.args):
+            either = [self.value(arg) for arg in expr.args]
+            return Expr(NE, 1, [Expr(OR, either[0].width, either), const(0, either[0].width)])
         if op == TRUNC:
             source = expr.args[0]
             bit = const(1, source.width)

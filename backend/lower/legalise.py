@@ -96,13 +96,27 @@ def _pure(v: Values, node: Node) -> None:
             v.deduce(node)
 
 
+def _renew_access(v: Values, node: Node) -> None:
+    """An address that is a pair keeps an offset that the access adds for free."""
+    address = node.args[0]
+    if address.width > v.word and address.op == ops.ADD and address.args[1].op == CONST:
+        low, high = v.costs.offsets.get(node.bits, (0, 0))
+        if low <= ops.signed(address.args[1].value, address.width) <= high:
+            parts = [v.single(address.args[0]), address.args[1]]
+            node.args[0] = v.function.new(ops.ADD, address.width, parts, v.block, v.order)
+            node.args[0].users.append(node)
+            _renew_operands(v, node, 1)
+            return
+    _renew_operands(v, node, 0)
+
+
 def _load(v: Values, node: Node) -> None:
     width, bits = node.width, node.bits or node.width
     form = SIGN if node.op == ir.SLOAD else ZERO
     if width == v.word and 8 * node.align >= bits:
         if bits in (v.costs.signed_loads if form == SIGN else v.costs.loads):
             node.bits = bits
-            _renew_operands(v, node, 0)
+            _renew_access(v, node)
             v.promise(node, bits, form)
             v.block.effects.append(node)
             return
@@ -120,7 +134,7 @@ def _store(v: Values, node: Node) -> None:
     bits = node.bits or value.width
     if value.width == v.word and 8 * node.align >= bits and bits in v.costs.stores:
         node.bits = bits
-        _renew_operands(v, node, 0)
+        _renew_access(v, node)
         v.block.effects.append(node)
         return
     words = v.words(value, ANY)[: v.count_words(bits)]

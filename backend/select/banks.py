@@ -13,9 +13,9 @@ from backend import ir
 from backend.context import Context
 from backend.ir import Function, Node
 from backend.machine import holds
-from backend.select.match import Matcher
+from backend.select.match import Match, Matcher
 from backend.select.plan import DEPTH, IMPOSSIBLE, Planner, shape_of
-from backend.select.sources import MOVE
+from backend.select.sources import MOVE, price_sources
 from backend.toolkit import Toolkit
 from isa import ops
 from isa.source import InputError, Location, error
@@ -88,6 +88,27 @@ class Banks:
         sources = len({operand.number for operand in operands if operand.block is not None})
         other = self._vector_planner.plan(shape, DEPTH, False).cost + MOVE * max(sources - 1, 0)
         return own < other + MOVE // 2
+
+    def save_moves(self, vector: Matcher, match: Match, covered: dict[int, Match]) -> None:
+        """A scalar that only has to be moved to a vector register may as well be computed there."""
+        if match.condition is not None:
+            self.save_moves(vector, match.condition, covered)
+        pattern = match.pattern
+        if pattern is None or match.constants < MOVE:
+            return
+        for node in match.inputs:
+            if node.number not in self.scalars or node.number in covered or len(node.users) > 1:
+                continue
+            if node.op >= ir.AMOUNT or node.args[0].width == 1:
+                continue
+            before = price_sources(
+                vector.toolkit, pattern, match.values, match.inputs, self.scalars
+            )
+            self.scalars.remove(node.number)
+            after = price_sources(vector.toolkit, pattern, match.values, match.inputs, self.scalars)
+            own = vector.best(node) if before - after > MOVE // 2 else None
+            if own is None or own.score + own.saved > MOVE + MOVE // 2:
+                self.scalars.add(node.number)
 
     def adopt(self, root: Node, first: int, scalar: bool) -> None:
         """Place the nodes, numbered from `first`, that a scalar or vector node was expanded to."""

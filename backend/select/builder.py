@@ -138,6 +138,12 @@ class Builder:
         """An input in the class that an instruction wants."""
         if holds(registers, register) and not (overwritten and register.virtual_class is None):
             return register
+        if registers.bits > register.bits:  # of which the instruction wants only the low half
+            low, high = self.in_own_unit(register), self.function.virtual(self.machine.word_class())
+            pair = self.function.virtual(self.narrowest(registers))
+            self.add(mir.pseudo(mir.UNDEF, [high]))
+            self.add(mir.pseudo(mir.GATHER, [pair, low, high]))
+            return pair
         earlier = self._copies.get(register.index)
         if earlier is not None and holds(registers, earlier):
             return earlier
@@ -154,7 +160,10 @@ class Builder:
         if holds(registers, result):
             return result
         twin = self.function.virtual(self.narrowest(registers))
-        after.append(mir.pseudo(mir.COPY, [result, twin], self.line))
+        if twin.bits > result.bits:
+            after.append(mir.pseudo(mir.PART, [result, twin, Immediate(0)], self.line))
+        else:
+            after.append(mir.pseudo(mir.COPY, [result, twin], self.line))
         return twin
 
     def destination(self, callee: Node, direct: bool) -> Value:

@@ -25,6 +25,7 @@ from backend.select.plan import (
     shape_of,
 )
 from isa import ops
+from isa.expr import select, var
 from isa.ops import CONST, LOAD
 from isa.source import InputError, Location
 
@@ -142,12 +143,16 @@ class Cover:
         if is_conditional(op, node.args[0].op) and node.args[0].op == CONST:
             values = [self.function.const(n, self.word) for n in (node.args[0].value, 0)]
             ir.set_operand(node, 0, self.function.new(ops.NE, 1, values, block, node.order))
+        if op == ops.SELECT and self.banks is not None and self._split_select(node, block):
+            return
         operands: list[Node] = []
         planner, banks = self.planner, self.banks
         if banks is not None and node.number in banks.scalars:
             matcher, planner = banks.matcher, banks.planner
         choice = planner.choose(matcher, node, self._depths.get(node.number, -1), operands)
         if isinstance(choice, Match):
+            if banks is not None and planner is self.planner:
+                banks.save_moves(matcher, choice, self.matches)
             self._accept(node, block, choice)
         elif planner is not self.planner and choice.how != REWRITE:
             self.matcher.scalars.remove(node.number)  # its users get it back from a vector register
@@ -163,6 +168,27 @@ class Cover:
         else:
             assert choice.how == REWRITE
             self._expand(node, block, choice, operands)
+
+    def _split_select(self, node: Node, block: Block) -> bool:
+        """Without branches, a select on two comparisons is cheapest as two selects."""
+        test = node.args[0]
+        if test.op > ops.NE or test.args[1].op != CONST or test.args[1].value:
+            return False
+        logic, match = test.args[0], self.matcher.best(node)
+        if logic.op not in (ops.AND, ops.OR) or len(logic.users) > 1 or len(test.users) > 1:
+            return False
+        if any(arg.op != ops.ZEXT or arg.args[0].width != 1 for arg in logic.args):
+            return False
+        if match is not None and match.condition is not None and match.condition.saved > 2 * UNIT:
+            return False  # one instruction makes both
+        p, q, a, b = var(0, 1), var(1, 1), var(2, node.width), var(3, node.width)
+        inner = select(q, a, b)
+        tree = select(p, a, inner) if logic.op == ops.OR else select(p, inner, b)
+        arms = node.args[1:] if test.op == ops.NE else [node.args[2], node.args[1]]
+        plan = Plan(REWRITE, 0, tree)
+        plan.depth = -1
+        self._expand(node, block, plan, [arg.args[0] for arg in logic.args] + arms)
+        return True
 
     def _diamond(self, node: Node, block: Block) -> None:
         key = (node.args[0].number, block.index)

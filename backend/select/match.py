@@ -212,6 +212,12 @@ class Matcher:
         near = own is block or own.loop_depth >= block.loop_depth
         if len(node.users) == 1 and near:
             self._saved += UNIT + 2
+            if node.op == ops.ZEXT and node.args[0].width == 1 and self.machine.costs.lanes:
+                self._saved += UNIT + 2  # alone, it is a comparison and a select
+            for arg in node.args:  # left alone, it might have absorbed an operand itself
+                if len(arg.users) == 1 and self.machine.costs.fuses(node.op, arg.op, node.width):
+                    self._saved -= 2
+                    break
         elif address:
             # Where the sum is wanted anyway, using it frees the base sooner.
             offset = node.args[1].op == CONST

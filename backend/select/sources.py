@@ -71,7 +71,9 @@ def _stand_ins(
         elif leaf.kind == REGISTER:
             sort = sorts[position]
             position += 1
-            if leaf.registers is None or (leaf.tied and sort in folded):
+            if leaf.registers is None:
+                return None
+            if sort in folded and (leaf.tied or leaf.registers.bits != leaf.width):
                 return None
             if sort in folded and sort < _OWN:
                 filled[leaf.slots[0]] = Immediate(ops.signed(sort, leaf.width))
