@@ -23,6 +23,7 @@ COMMANDS = {
     "disasm": ("disassemble an ELF or binary file", True),
     "check": ("lint a description and prove its rules", True),
     "test": ("run or update golden tests", False),
+    "new": ("start a target, with an example and a test", False),
     "targets": ("list the shipped targets", False),
     "schema": ("print the JSON Schema of target files", False),
 }

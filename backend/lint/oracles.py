@@ -236,6 +236,6 @@ class _Capstone(_Tool):
                 continue
             same = size == len(sample.data) and sample.means(reading)
             return "" if same else f"reads that as `{text}`"
-        if mnemonic.lower() not in self.parser.templates.words():
+        if mnemonic.lower() not in self.parser.templates.words:
             return f"reads that as `{text}`"
         raise _Unknown(f"it prints `{text}`, which this description cannot read")

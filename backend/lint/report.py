@@ -1,4 +1,4 @@
-"""Collect findings, so that one mistake in a form is reported once and not for each of its users."""
+"""Collect findings, so that one mistake in a form is reported once, not for each of its users."""
 
 from __future__ import annotations
 
