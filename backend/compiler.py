@@ -18,6 +18,8 @@ from isa.printer import Printer
 from isa.source import Diagnostic, InputError, Location, error, read_text
 
 _PARALLEL_ABOVE = 60_000  # characters of IR; below this, forking costs more than it saves
+_MACHINES_KEPT = 16
+_machines: dict[str, Machine] = {}
 
 
 class Options:
@@ -46,9 +48,15 @@ class Options:
 def load_machine(target: Target) -> Machine:
     """What the compiler derives from a target. Use its own `.target` from then on."""
     key = cache.digest(cache.build_id(), target.digest, target.name, str(target.where))
-    stored = cache.load("machines", key)
-    if isinstance(stored, Machine):
-        return stored
+    if key not in _machines:
+        if len(_machines) >= _MACHINES_KEPT:
+            del _machines[next(iter(_machines))]
+        stored = cache.load("machines", key)
+        _machines[key] = stored if isinstance(stored, Machine) else _derive(target, key)
+    return _machines[key]
+
+
+def _derive(target: Target, key: str) -> Machine:
     from backend.derive import derive
     from backend.proofs import screen
 

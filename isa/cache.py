@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import os
 import pickle
@@ -51,7 +52,15 @@ def load(kind: str, key: str) -> object:
             seal, body = file.read(2 * _DIGEST_BYTES), file.read()
     except OSError:
         return None
-    return pickle.loads(body) if seal == digest(key, body).encode() else None
+    if seal != digest(key, body).encode():
+        return None
+    collecting = gc.isenabled()
+    gc.disable()  # all that this makes is kept, and looking for garbage in it triples the time
+    try:
+        return pickle.loads(body)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def store(kind: str, key: str, value: object) -> None:
