@@ -242,14 +242,11 @@ class Plan:
         """Whether reaching past a survivor holds more registers, or a stepped value's old self."""
         if not self.survivors:
             return False
-        before = 0
         for node in self.dying:
             for arg in node.args:
-                if arg.block is not None and not _has(self.dying, arg):
-                    before += 1
-                    if _has(self.matched, arg) and _feeds_phi(arg):
-                        return True
-        return len(self.reused) > before
+                if _has(self.matched, arg) and not _has(self.dying, arg) and _feeds_phi(arg):
+                    return True
+        return len(self.reused) > 1
 
     def commit(self, result: Node, created: list[Node]) -> Node:
         """Make the drafts under a result real, listing them with operands first."""
