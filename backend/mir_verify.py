@@ -6,7 +6,8 @@ from backend import mir
 from backend.context import Context
 from backend.graph import Shape, reverse_postorder
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
-from isa.legality import refusal
+from isa import packets
+from isa.legality import refusal, size_of
 from isa.model import Immediate
 from isa.source import Diagnostic
 
@@ -59,6 +60,23 @@ class _Verifier:
             ):
                 self.report(instr, f"'{desc.name}' must write the register that it reads")
 
+    def packets(self, block: MachineBlock) -> None:
+        target, groups = self.context.target, list[list[MachineInstr]]()
+        for instr in block.instrs:
+            if not instr.flags & mir.JOINED:
+                groups.append([instr])
+            elif groups and target.packets and min(instr.desc.index, groups[-1][0].desc.index) >= 0:
+                groups[-1].append(instr)
+            else:
+                self.report(instr, f"there is no packet for '{instr.desc.name}' to join")
+        for group in groups:
+            if len(group) > 1 or group[0].desc.new:
+                members = [(instr.desc, instr.ops) for instr in group]
+                size = sum([size_of(desc, values) for desc, values in members])
+                reason = packets.refusal(target, members, size)
+                if reason:
+                    self.report(group[0], reason)
+
     def dominance(self) -> None:
         blocks = self.function.blocks
         numbers = {id(block): index for index, block in enumerate(blocks)}
@@ -95,6 +113,8 @@ def problems(function: MachineFunction, context: Context) -> list[Diagnostic]:
         verifier.edges(block, known)
         for position, instr in enumerate(block.instrs):
             verifier.instruction(instr, block, position)
+        if not function.virtuals and not verifier.found:
+            verifier.packets(block)
     if function.virtuals and function.ssa and not verifier.found:
         verifier.dominance()
     return verifier.found

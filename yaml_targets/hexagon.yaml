@@ -8,7 +8,8 @@ elf: {machine: 164, flags: 0x66}
 c: {triple: hexagon, flags: -mcpu=hexagonv66 -G0}
 oracles:
   llvm-mc:  {triple: hexagon, flags: -mcpu=hexagonv66 -mno-compound -mno-pairing}
-  keystone: {arch: hexagon, mode: big_endian, skip: wide label9 label15 label22 trap0 sub_mpyi brkpt jumpr_if}
+  keystone: {arch: hexagon, mode: big_endian,
+             skip: wide label9 label15 label22 trap0 sub_mpyi brkpt jumpr_if}
 
 registers:
   gpr:  {names: r0..r31, spellings: {sp: r29, fp: r30, lr: r31}}
@@ -37,7 +38,7 @@ packets:
     control:   {slots: 3}
     load:      {slots: 0 1}
     store:     {slots: 0 1}
-    sole_store: {slots: 0, without: store}
+    exclusive: {slots: 0, without: store}
     jump:      {slots: 3 2 1 0, most: 2}
     call:      {slots: 3 2, without: jump call}
     indirect:  {slots: 2, without: jump call}
@@ -88,6 +89,7 @@ operands:
 
 functions:
   truth(c): 0xff if c else 0
+  clamp(x, low, high): min(signed(max(signed(x), low)), high)
   ones(n): (1 << n) - 1
   # A count in a register has seven bits and a sign; a negative one shifts the other way.
   count(n): zext(n[6:0], 32)
@@ -163,7 +165,7 @@ variants:
   source:
     reg: {operands: {rt: reg},     asm: $rt,     type: log 0, data: rt}
     new: {operands: {rt: new_gpr}, asm: $rt.new, type: 101, data: "log rt[1:0] 0",
-          issue: sole_store}
+          issue: exclusive}
   change:
     add:    {operands: {x: gpr}, asm: += $x,        bits: 000, does: old + x}
     sub:    {operands: {x: gpr}, asm: -= $x,        bits: 001, does: old - x}
@@ -236,6 +238,7 @@ forms:
     {form: X, variants: into size, operands: {rx: reg, rs: reg, rt: gpr},
      only: {into: sub add and or}, asm: "$rx $into $name($rs,$rt)", does: rx = into,
      bits: 1100 by_into by rs 11 0 rt op 0 rx}
+  ShiftByXor: {form: ShiftByInto, only: {into: xor, size: pair}}
   ShiftWith:
     {form: X, operands: {rx: gpr, i: u8x, n: u5}, asm: "$rx = $name($i,$shift($rx,$n))",
      bits: "1101 1110 i[7:5] rx 11 i[4] n i[3:1] op[2] i[0] op[1:0] 0", does: rx = value}
@@ -272,7 +275,7 @@ forms:
     {form: StoreI If, operands: {i: s6x}, asm: $cond$mem($rs+$off) = $i,
      bits: "0011 100 dot neg log rs 11 i[5] off pu i[4:0]"}
   Memop:
-    {issue: sole_store, variants: change, operands: {rs: gpr, off: short},
+    {issue: exclusive, variants: change, operands: {rs: gpr, off: short},
      asm: $mem($rs+$off) $change, does: a = rs + off; old = zext(cell); cell = change,
      bits: "0011 111 change[2] 0 log rs 11 0 off change[1:0] x"}
 
@@ -282,10 +285,12 @@ forms:
      bits: "0010 0 op sense i[8:7] 0 rs[1:0] 0 11 hint x i[6:0] 0",
      does: pc = to if sense else next}
   NewJumpR: {form: NewJump, operands: {x: gpr}}
+  NewJumpL: {form: NewJumpR, args: "$x,$rs.new"}
+  NewJumpK: {form: NewJump, args: "$rs.new,#$k", x: 00000}
   NewJumpI: {form: NewJump, operands: {x: u5}}
 
 instructions:
-  # ALU32
+  # ALU32. Of instructions that cost the same, the compiler takes the earlier.
   mux:    {form: Mux, operands: {a: gpr, b: gpr}, bits: 1111 0100 000 a 11 0 b 0 pu rd}
   mux_ri: {form: Mux, operands: {a: gpr, b: s8x}, bits: 0111 0011 0 pu a 11 0 b rd}
   mux_ir: {form: Mux, operands: {a: s8x, b: gpr}, bits: 0111 0011 1 pu b 11 0 a rd}
@@ -426,10 +431,10 @@ instructions:
   ct0p:   {form: Dss,  op: 1000_1000_111, fn: 010, value: ctz(rs),    name: ct0}
   ct1p:   {form: Dss,  op: 1000_1000_111, fn: 100, value: ctz(~rs),   name: ct1}
   popcount: {form: Dss, op: 1000_1000_011, fn: 011, value: popcount(rs)}
-  sath:   {form: Ds, op: 1000_1100_110, fn: 100, value: "min(signed(max(signed(rs), -32768)), 32767)"}
-  satuh:  {form: Ds, op: 1000_1100_110, fn: 101, value: "min(signed(max(signed(rs), 0)), 65535)"}
-  satub:  {form: Ds, op: 1000_1100_110, fn: 110, value: "min(signed(max(signed(rs), 0)), 255)"}
-  satb:   {form: Ds, op: 1000_1100_110, fn: 111, value: "min(signed(max(signed(rs), -128)), 127)"}
+  sath:   {form: Ds, op: 1000_1100_110, fn: 100, value: "clamp(rs, -32768, 32767)"}
+  satuh:  {form: Ds, op: 1000_1100_110, fn: 101, value: "clamp(rs, 0, 65535)"}
+  satub:  {form: Ds, op: 1000_1100_110, fn: 110, value: "clamp(rs, 0, 255)"}
+  satb:   {form: Ds, op: 1000_1100_110, fn: 111, value: "clamp(rs, -128, 127)"}
 
   # XTYPE: two operations in one
   addasl:   {form: X Dst, operands: {n: u3}, op: 1100_0100_000, fn: n, args: "$rt,$rs,$n",
@@ -522,10 +527,10 @@ instructions:
   lsr_by_into: {form: ShiftByInto, name: lsr, op: 01, value: "lsr(rs, rt)"}
   asl_by_into: {form: ShiftByInto, name: asl, op: 10, value: "asl(rs, rt)"}
   lsl_by_into: {form: ShiftByInto, name: lsl, op: 11, value: "lsl(rs, rt)"}
-  asr_by_xor:  {form: ShiftByInto, name: asr, op: 00, value: "asr(rs, rt)", only: {into: xor, size: pair}}
-  lsr_by_xor:  {form: ShiftByInto, name: lsr, op: 01, value: "lsr(rs, rt)", only: {into: xor, size: pair}}
-  asl_by_xor:  {form: ShiftByInto, name: asl, op: 10, value: "asl(rs, rt)", only: {into: xor, size: pair}}
-  lsl_by_xor:  {form: ShiftByInto, name: lsl, op: 11, value: "lsl(rs, rt)", only: {into: xor, size: pair}}
+  asr_by_xor:  {form: ShiftByXor, name: asr, op: 00, value: "asr(rs, rt)"}
+  lsr_by_xor:  {form: ShiftByXor, name: lsr, op: 01, value: "lsr(rs, rt)"}
+  asl_by_xor:  {form: ShiftByXor, name: asl, op: 10, value: "asl(rs, rt)"}
+  lsl_by_xor:  {form: ShiftByXor, name: lsl, op: 11, value: "lsl(rs, rt)"}
   lsli_by:     {form: X, operands: {rd: gpr, i: s6, rt: gpr}, asm: "$rd = lsl($i,$rt)",
                 bits: "1100 0110 100 i[5:1] 11 0 rt 11 i[0] rd", does: "rd = lsl(i, rt)"}
   asl_andi:    {form: ShiftWith, name: and, shift: asl, op: 000, value: rx << n & i}
@@ -577,7 +582,7 @@ instructions:
 
   # Frames
   allocframe:
-    issue: sole_store
+    issue: exclusive
     operands: {n: {unsigned: 14, align: 8, asm: "#$x"}}
     asm: allocframe($n)
     bits: 1010 0000 100 11101 11 000 n
@@ -612,14 +617,14 @@ instructions:
   jeq:      {form: NewJumpR, name: cmp.eq,  op: 0000, test: rs == x}
   jgt:      {form: NewJumpR, name: cmp.gt,  op: 0001, test: signed(rs) > signed(x)}
   jgtu:     {form: NewJumpR, name: cmp.gtu, op: 0010, test: rs > x}
-  jlt:      {form: NewJumpR, name: cmp.gt,  op: 0011, test: signed(x) > signed(rs), args: "$x,$rs.new"}
-  jltu:     {form: NewJumpR, name: cmp.gtu, op: 0100, test: x > rs,                 args: "$x,$rs.new"}
+  jlt:      {form: NewJumpL, name: cmp.gt,  op: 0011, test: signed(x) > signed(rs)}
+  jltu:     {form: NewJumpL, name: cmp.gtu, op: 0100, test: x > rs}
   jeqi:     {form: NewJumpI, name: cmp.eq,  op: 1000, test: rs == x}
   jgti:     {form: NewJumpI, name: cmp.gt,  op: 1001, test: signed(rs) > x}
   jgtui:    {form: NewJumpI, name: cmp.gtu, op: 1010, test: rs > x}
-  jodd:     {form: NewJump,  name: tstbit,  op: 1011, test: rs & 1 != 0,     args: "$rs.new,#0",  x: 00000}
-  jeqn1:    {form: NewJump,  name: cmp.eq,  op: 1100, test: rs == -1,        args: "$rs.new,#-1", x: 00000}
-  jgtn1:    {form: NewJump,  name: cmp.gt,  op: 1101, test: signed(rs) > -1, args: "$rs.new,#-1", x: 00000}
+  jodd:     {form: NewJumpK, name: tstbit,  op: 1011, test: rs & 1 != 0, k: 0}
+  jeqn1:    {form: NewJumpK, name: cmp.eq,  op: 1100, test: rs == k, k: -1}
+  jgtn1:    {form: NewJumpK, name: cmp.gt,  op: 1101, test: signed(rs) > k, k: -1}
 
   # The system
   addpc:
@@ -646,7 +651,8 @@ aliases:
   if ($p) $rd = $rs:        {printed: false, means: "if ($p) $rd = add($rs,#0)"}
   $pd = cmp.lt($a,$b):      {printed: false, means: "$pd = cmp.gt($b,$a)"}
   $pd = cmp.ltu($a,$b):     {printed: false, means: "$pd = cmp.gtu($b,$a)"}
-  "$rd = mpyi($rs,#$i)":    {printed: false, means: ["$rd = -mpyi($rs,#${-i})", "$rd = +mpyi($rs,#$i)"]}
+  "$rd = mpyi($rs,#$i)":    {printed: false,
+                             means: ["$rd = -mpyi($rs,#${-i})", "$rd = +mpyi($rs,#$i)"]}
   $rd = memb($rs):          {printed: false, means: "$rd = memb($rs+#0)"}
   $rd = memub($rs):         {printed: false, means: "$rd = memub($rs+#0)"}
   $rd = memh($rs):          {printed: false, means: "$rd = memh($rs+#0)"}

@@ -1,8 +1,8 @@
 """Fill packets, on a target that has them.
 
-`order_for_packets` runs before register allocation, and `fill_packets` after layout. That marks each
-instruction that shares a packet with the one before as `mir.JOINED`, and leaves room for the word
-that a far branch adds. A block may then end in two branches.
+`order_for_packets` runs before register allocation, and `fill_packets` after layout. The second
+marks each instruction that shares a packet with the one before as `mir.JOINED`, and leaves room for
+the word that a far branch adds. A block may then end in two branches.
 """
 
 from __future__ import annotations

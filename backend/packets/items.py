@@ -2,7 +2,7 @@
 
 Registers are masks with a bit for each unit. Before allocation a virtual register is a unit too,
 numbered afresh for each run of instructions. An address is a root and a constant offset, and two
-accesses are known to differ only if their roots are the same, or are different places of the program.
+accesses are known to differ only if they have one root, or different variables for roots.
 """
 
 from __future__ import annotations
