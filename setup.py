@@ -39,7 +39,9 @@ def has_c_compiler() -> bool:
     compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
     command = [*compiler, "-I", sysconfig.get_path("include"), "-fsyntax-only", "-x", "c", "-"]
     try:
-        return not subprocess.run(command, input=b"#include <Python.h>", capture_output=True).returncode
+        return not subprocess.run(
+            command, input=b"#include <Python.h>", capture_output=True
+        ).returncode
     except OSError:
         return False
 
@@ -52,7 +54,11 @@ def extensions() -> list[Extension]:
     flags = ["--ignore-missing-imports", "--follow-imports=silent"]
     level = os.environ.get("ISAFORGE_OPT", "1")
     return mypycify(
-        [*flags, *hot_files()], opt_level=level, debug_level="0", multi_file=True, group_name="isaforge"
+        [*flags, *hot_files()],
+        opt_level=level,
+        debug_level="0",
+        multi_file=True,
+        group_name="isaforge",
     )
 
 

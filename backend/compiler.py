@@ -17,6 +17,7 @@ from isa.model import Immediate, Target
 from isa.printer import Printer
 from isa.source import Diagnostic, InputError, Location, error, read_text
 
+LEVELS = ["0", "1", "2", "3", "s", "z"]
 _PARALLEL_ABOVE = 60_000  # characters of IR; below this, forking costs more than it saves
 _MACHINES_KEPT = 16
 _machines: dict[str, Machine] = {}

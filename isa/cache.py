@@ -13,6 +13,8 @@ from isa.source import InputError, write_whole
 
 _PACKAGES = ("isa", "backend", "regalloc", "yaml_targets")
 _DIGEST_BYTES = 16
+_KIND_BYTES = 128 << 20
+_PRUNE_EVERY = 16
 
 
 def folder() -> str:
@@ -68,5 +70,18 @@ def store(kind: str, key: str, value: object) -> None:
     try:
         os.makedirs(os.path.join(folder(), kind), mode=0o700, exist_ok=True)
         write_whole(os.path.join(folder(), kind, key), digest(key, body).encode() + body)
+        _prune(os.path.join(folder(), kind))
     except (OSError, InputError):
         pass
+
+
+def _prune(path: str) -> None:
+    """Every edit of a target adds entries, so the oldest go once they take too much room."""
+    if os.urandom(1)[0] % _PRUNE_EVERY:
+        return
+    entries = [(entry.stat(), entry.path) for entry in os.scandir(path)]
+    room = _KIND_BYTES
+    for status, name in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        room -= status.st_size
+        if room < 0:
+            os.unlink(name)

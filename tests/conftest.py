@@ -1,5 +1,6 @@
 """Collect each file under tests/golden as one test."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -34,3 +35,11 @@ class GoldenItem(pytest.Item):
 
     def reportinfo(self):
         return self.path, 0, self.path.name
+
+
+def pytest_configure(config):
+    """Child processes run the same build as the tests, wherever they are started."""
+    import backend
+
+    os.environ["PYTHONSAFEPATH"] = "1"
+    os.environ["PYTHONPATH"] = str(Path(backend.__file__).parent.parent)

@@ -6,7 +6,7 @@ import argparse
 import os
 import sys
 
-from backend.compiler import Compiler, Options
+from backend.compiler import LEVELS, Compiler, Options
 from backend.context import SETTINGS
 from backend.passes import optional_passes, pass_names
 from backend.progress import Progress
@@ -43,8 +43,7 @@ def choose_passes(text: str, known: list[str]) -> list[str]:
 
 def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("compiling").add_argument
-    levels = ["0", "1", "2", "3", "s", "z"]
-    add("-O", dest="level", choices=levels, default="2", help="as for a C compiler (default: 2)")
+    add("-O", dest="level", choices=LEVELS, default="2", help="as for a C compiler (default: 2)")
     add("-I", dest="includes", action="append", metavar="DIR", help="search here for headers")
     add("-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="define a macro")
     add("-j", dest="jobs", type=positive, metavar="N", help="workers (default: one for each core)")
