@@ -95,7 +95,8 @@ class _Chooser:
     def run(self) -> Solution | None:
         groups = self._groups()
         self._suggest(groups)
-        if len(groups) * len(self.candidates) > _MOST_PRICES:
+        count = len(self.candidates)
+        if count > _MOST_CANDIDATES or len(groups) * count > _MOST_PRICES:
             return None
         for group in groups:
             self.plans.append(
@@ -170,6 +171,11 @@ class _Chooser:
             accesses = [use for use in group if use.kind == ADDRESS]
             for use in values[:1] + values[-1:] + accesses[:1]:
                 base, step = use.value.base, use.value.step
+                if use.kind == TEST and step.constant > 0 and not step.key:  # count down instead
+                    base, step = (
+                        algebra.plus(algebra.zero, base, -1),
+                        algebra.number(-step.constant),
+                    )
                 if use.block is not tail or use.order < end:
                     self._offer(Candidate(base, step, tail, end))
                 if use.kind != ADDRESS and self.nest.is_always_run(use.block):
@@ -181,6 +187,12 @@ class _Chooser:
                         stepped = Candidate(use.value.base, step, use.block, use.order + 1)
                         stepped.access = use
                         self._offer(stepped)
+        for group in groups:
+            value = group[0].value
+            if group[0].kind == TEST and self.nest.is_always_run(group[0].block):
+                # Counting up to zero also gives an index, from the end of an array.
+                start = algebra.plus(value.base, value.step, -1)
+                self._offer(Candidate(start, value.step, group[0].block, group[0].order))
         for group in groups:
             value, meeting = group[0].value, group[0].block.idom
             if group[0].kind == AFTER and meeting is not None and self.nest.is_always_run(meeting):
