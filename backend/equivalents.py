@@ -16,7 +16,7 @@ from typing import Final
 
 from backend.mir import MachineInstr
 from isa import ops
-from isa.expr import Expr, const, substitute, var
+from isa.expr import Expr, const, resize, substitute, var
 from isa.model import SET, Instruction, Register, Statement, Target, Value
 
 _MOST_INPUTS: Final = 4  # of those whose every order is tried
@@ -25,11 +25,17 @@ _ASSOCIATIVE: Final = frozenset(
 )
 
 
+def least_size(desc: Instruction) -> int:
+    """In bytes, with any word that an operand always adds."""
+    return desc.size + sum([min([k.extra_bytes for k in o.kinds]) for o in desc.operands])
+
+
 class Equivalent:
     """Another way to write an instruction. Positions are those of `MachineInstr.ops`."""
 
     def __init__(self, desc: Instruction | None = None) -> None:
         self.desc = desc or Instruction()
+        self.size = least_size(self.desc)
         self.sources: list[int] = []  # for each new position the old one, or -1 ...
         self.named: dict[int, Register] = {}  # ... and then the register that the old one names
         self.needs: dict[int, Register] = {}  # by old position: the register that the new one names
@@ -50,6 +56,7 @@ class Summary:
 
     def __init__(self, desc: Instruction | None = None) -> None:
         self.desc = desc or Instruction()
+        self.size = least_size(self.desc)
         self.vector = False  # on a machine with lanes, it works on each
         self.result: Expr | None = None  # if its first result may be replaced by a move
         self.alone = False  # and it has no other result, nor any input but its operands
@@ -86,7 +93,10 @@ class _Shapes:
     def _expr(self, expr: Expr, known: dict[Expr, int]) -> int:
         number = known.get(expr)
         if number is None:
-            if expr.op in _ASSOCIATIVE:
+            total = _sum_carried(expr)
+            if total is not None:
+                args = [self._expr(total, known)]
+            elif expr.op in _ASSOCIATIVE:
                 args = sorted([self._expr(term, known) for term in _terms(expr, expr.op)])
             else:
                 args = [self._expr(arg, known) for arg in expr.args]
@@ -98,6 +108,21 @@ class _Shapes:
 
 def _terms(expr: Expr, op: int) -> list[Expr]:
     return _terms(expr.args[0], op) + _terms(expr.args[1], op) if expr.op == op else [expr]
+
+
+def _sum_carried(expr: Expr) -> Expr | None:
+    """The sum, if this is its carry: which is written with one term, and could be with either."""
+    test, carry_in = expr, None
+    if expr.op == ops.SELECT and expr.args[1] == Expr(ops.ULE, 1, expr.args[2].args):
+        test, carry_in = expr.args[2], expr.args[0]
+    if test.op != ops.ULT or test.args[0].op != ops.ADD:
+        return None
+    terms = test.args[0].args
+    if carry_in is not None:
+        if terms[0].op != ops.ADD or terms[1] != resize(carry_in, terms[1].width):
+            return None
+        terms = terms[0].args
+    return test.args[0] if test.args[1] in terms else None
 
 
 class _Places:
@@ -167,7 +192,7 @@ def survey(target: Target, lanes: bool) -> list[Summary]:
         summary.group.append(desc)
         _note_result(summary)
     for summary in table:
-        summary.shrinks = any(other.size < summary.desc.size for other in summary.group)
+        summary.shrinks = any(table[other.index].size < summary.size for other in summary.group)
     return table
 
 
@@ -218,9 +243,7 @@ def equivalents(table: list[Summary], summary: Summary) -> list[Equivalent]:
                 if one is not None:
                     one.commutes = order != straight
                     foreign = other.family != desc.family
-                    ranked.append(
-                        (other.size, one.commutes, other is not desc, foreign, len(found))
-                    )
+                    ranked.append((one.size, one.commutes, other is not desc, foreign, len(found)))
                     found.append(one)
     summary.equivalents = [found[rank[4]] for rank in sorted(ranked)]
     return summary.equivalents

@@ -88,7 +88,7 @@ class _Folder:
             block.instrs = [instr for instr in block.instrs if not instr.flags & mir.UNNEEDED]
 
     def _rank(self, move: MachineInstr) -> int:
-        """Its uses, or more than any move has if a budget is at stake and one use will refuse it."""
+        """Its uses; or a great many, if a budget is at stake and one use will refuse it."""
         register = move.register(move.desc.defs[0])
         users, value = (
             self.users[register.index - self.first],
@@ -269,7 +269,7 @@ class _Folder:
         if self._try(move, site, desc, ops, size):
             return True
         for form in self._equivalents(instr):
-            if not form.commutes and form.desc.size <= desc.size:
+            if not form.commutes and form.size <= self.moves.summary(desc).size:
                 new = form.operands(ops)
                 if new is not None and self._try(move, site, form.desc, new, size):
                     return True
@@ -307,7 +307,9 @@ class _Folder:
             instr = site.instr
             ops = [value if one is register else one for one in instr.ops]
             for form in self._equivalents(instr):
-                new = form.operands(ops) if form.desc.size > instr.desc.size else None
+                new = (
+                    form.operands(ops) if form.size > self.moves.summary(instr.desc).size else None
+                )
                 if new is None or (form.commutes and not instr.desc.tied):
                     continue
                 if self._allows(move, site, form.desc, new, size_of(instr.desc, instr.ops)):
@@ -369,7 +371,11 @@ class _Folder:
     def _shrink(self, instr: MachineInstr) -> None:
         size = size_of(instr.desc, instr.ops)
         for form in self._equivalents(instr):
-            ops = form.operands(instr.ops) if form.desc.size < instr.desc.size else None
+            ops = (
+                form.operands(instr.ops)
+                if form.size < self.moves.summary(instr.desc).size
+                else None
+            )
             if ops is not None and is_legal(self.target, form.desc, ops):
                 if size_of(form.desc, ops) < size and _ties_hold(form.desc, ops):
                     self._trace(instr, "shrunk", form.desc, ops, "")

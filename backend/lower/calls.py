@@ -30,6 +30,8 @@ def _memory_order(v: Values, words: list[Node]) -> list[Node]:
 
 
 def _pair_register(v: Values, place: Place, parameter: Parameter) -> Register | None:
+    if v.costs.lanes:  # a uniform value is held only in words
+        return None
     if parameter.width == v.pair and parameter.byval < 0 and len(place.registers) == 2:
         parts = place.registers[::-1] if v.big_endian else place.registers
         for register in v.target.registers:

@@ -96,33 +96,29 @@ def _pure(v: Values, node: Node) -> None:
             v.deduce(node)
 
 
-def _renew_access(v: Values, node: Node) -> None:
-    """An address that is a pair keeps an offset that the access adds for free."""
-    address = node.args[0]
+def _address(v: Values, address: Node, bits: int) -> Node:
+    """One that is a pair keeps an offset that the access adds for free."""
     if address.width > v.word and address.op == ops.ADD and address.args[1].op == CONST:
-        low, high = v.costs.offsets.get(node.bits, (0, 0))
+        low, high = v.costs.offsets.get(bits, (0, 0))
         if low <= ops.signed(address.args[1].value, address.width) <= high:
             parts = [v.single(address.args[0]), address.args[1]]
-            node.args[0] = v.function.new(ops.ADD, address.width, parts, v.block, v.order)
-            node.args[0].users.append(node)
-            _renew_operands(v, node, 1)
-            return
-    _renew_operands(v, node, 0)
+            return v.function.new(ops.ADD, address.width, parts, v.block, v.order)
+    return v.single(address)
 
 
 def _load(v: Values, node: Node) -> None:
     width, bits = node.width, node.bits or node.width
     form = SIGN if node.op == ir.SLOAD else ZERO
-    if width == v.word and 8 * node.align >= bits:
+    if width == v.word == node.args[0].width and 8 * node.align >= bits:
         if bits in (v.costs.signed_loads if form == SIGN else v.costs.loads):
             node.bits = bits
-            _renew_access(v, node)
+            _renew_operands(v, node, 0)
             v.promise(node, bits, form)
             v.block.effects.append(node)
             return
     if bits == width:
         form = v.wished_form(node) or v.usual_form(width)
-    address, flags = v.single(node.args[0]), node.flags & ir.VOLATILE
+    address, flags = _address(v, node.args[0], bits), node.flags & ir.VOLATILE
     words = memory.load(v, address, (bits + 7) // 8, node.align, flags, form)
     if bits < width:
         words = v.padded(v.in_form(words, bits, form), form, v.count_words(width))
@@ -132,16 +128,20 @@ def _load(v: Values, node: Node) -> None:
 def _store(v: Values, node: Node) -> None:
     value = node.args[1]
     bits = node.bits or value.width
-    if value.width == v.word and 8 * node.align >= bits and bits in v.costs.stores:
+    if (
+        value.width == v.word == node.args[0].width
+        and 8 * node.align >= bits
+        and bits in v.costs.stores
+    ):
         node.bits = bits
-        _renew_access(v, node)
+        _renew_operands(v, node, 0)
         v.block.effects.append(node)
         return
     words = v.words(value, ANY)[: v.count_words(bits)]
     if bits % 8:
         words = v.in_form(words, bits, ZERO)
     flags = node.flags & ir.VOLATILE
-    memory.store(v, v.single(node.args[0]), words, (bits + 7) // 8, node.align, flags)
+    memory.store(v, _address(v, node.args[0], bits), words, (bits + 7) // 8, node.align, flags)
 
 
 def _effect(v: Values, node: Node, entry: Entry, frame_is_private: bool) -> None:

@@ -1,0 +1,3 @@
+format: 1
+extends: gcn
+limits: {bus: 2}

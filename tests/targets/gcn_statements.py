@@ -1,0 +1,113 @@
+"""GCN statements with every mix of operand kinds, legal or not, and two verdicts on each."""
+
+import itertools
+import re
+import subprocess
+
+from isa.assembler import Assembler
+from isa.source import InputError, Location
+from isa.tokens import Sentence, tokenise
+
+REGISTERS = ["v1", "s4", "s5", "vcc_lo", "m0", "exec_hi", "v[3:4]", "s[4:5]", "vcc"]
+CONSTANTS = ["64", "-16", "0.5", "0x3e22f983", "65", "-17", "1.5"]
+MODIFIED = ["-v2", "|s4|", "-|v2|", "-s5", "neg(2.0)", "abs(-4)", "neg(1000)", "-|0.5|"]
+SOURCES = REGISTERS + CONSTANTS + MODIFIED
+THIRDS = ["v255", "s4", "s101", "v[3:4]", "s[4:5]", "-4.0", "65", "-v2", "|s4|", "neg(abs(v2))"]
+PLACES = ["v7", "s9", "ttmp3", "exec_lo", "v[7:8]", "s[8:9]", "s[9:10]", "vcc", "exec", "3"]
+MASKS = ["vcc", "s[4:5]", "s[6:7]", "s4", "v1", "-1"]
+NUMBERS = ["0", "65", "-1", "32767", "0x8000", "0xffff", "-32768", "-32769", "0x10000", "s4"]
+MEMORY = [
+    f"{base}{offset}{cache}"
+    for base in ("off", "s[4:5]", "vcc", "s4")
+    for offset in ("", " offset:4095", " offset:-4096", " offset:4096")
+    for cache in ("", " glc", " slc", " glc slc")
+]
+WAITS = [
+    f"s_waitcnt {separator.join(counters)}"
+    for pool in (["vmcnt(0)", "expcnt(0)", "lgkmcnt(0)"], ["vmcnt(37)", "expcnt(8)", "lgkmcnt(9)"])
+    for count in (1, 2, 3)
+    for counters in itertools.combinations(pool, count)
+    for separator in (" ", " & ")
+]
+
+
+def _usual(piece):
+    """An operand that is surely legal, and those to try in its place."""
+    if isinstance(piece, str):
+        return piece, MASKS
+    if not piece.classes:
+        return "1", NUMBERS + ["1.5"] * (piece.kinds[0].extra_bytes > 0)
+    register = piece.classes[0].registers[8].name
+    if piece.name in ("out", "lanes"):
+        return "s[4:5]", MASKS
+    return register, PLACES if piece.name == "d" else SOURCES
+
+
+def _slots(instr):
+    slots = []
+    for piece in instr.syntax:
+        if isinstance(piece, int):
+            slots.append(_usual(instr.operands[piece]))
+        else:
+            slots += [_usual(word) for word in re.findall(r"\bvcc\b", piece)]
+    return slots
+
+
+def _mixes(slots):
+    """Every mix of what is read, and then each thing that might be written."""
+    sources = sum(pool is SOURCES for _, pool in slots)
+    pools = [
+        [usual] if n == 0 and pool is not SOURCES and len(slots) > 2 else pool
+        for n, (usual, pool) in enumerate(slots)
+    ]
+    if sources > 2 or len(slots) > 4:
+        pools = [THIRDS if pool is SOURCES else pool for pool in pools]
+    yield from itertools.product(*pools)
+    for first in slots[0][1] if slots else []:
+        yield first, *(usual for usual, _ in slots[1:])
+
+
+def statements(target):
+    """By mnemonic, the lines to try."""
+    found = {"s_waitcnt": WAITS + ["s_waitcnt 0", "s_waitcnt 0xf70"]}
+    for instr in target.instructions:
+        name = instr.syntax[0].split()[0].removesuffix("_e32").removesuffix("_e64")
+        if name in found or name.startswith(("s_branch", "s_cbranch")):
+            continue
+        if instr.loads or instr.stores:
+            data = ["v7", "v[7:8]", "s4"]
+            mixes = list(itertools.product(data, data, MEMORY))
+        else:
+            mixes = list(_mixes(_slots(instr)))
+        suffixes = ("", "_e32", "_e64") if name[0] == "v" else ("",)
+        found[name] = [f"{name}{end} {', '.join(mix)}" for end in suffixes for mix in mixes]
+    return found
+
+
+def theirs(llvm_mc, lines):
+    """Each line's bytes by llvm-mc, or None where it refuses."""
+    command = [llvm_mc, "-triple=amdgcn", "-mcpu=gfx900", "-show-encoding"]
+    done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
+    refused = {int(n) - 1 for n in re.findall(r"^<stdin>:(\d+):\d+: error", done.stderr, re.M)}
+    encodings = re.findall(r"encoding: \[(.*)\]", done.stdout)
+    assert len(encodings) + len(refused) == len(lines)
+    data = (bytes(int(byte, 16) for byte in one.split(",")) for one in encodings)
+    return [None if n in refused else next(data) for n in range(len(lines))]
+
+
+def ours(target, lines):
+    """The same, by our assembler."""
+    assembler, results = Assembler(target, "sweep.s"), []
+    for line in lines:
+        try:
+            results.append(assembler._study(Sentence(tokenise(line), Location(), -1)).data)
+        except InputError:
+            results.append(None)
+    return results
+
+
+def disagreements(target, llvm_mc, lines):
+    """How many lines llvm-mc accepts, and those on which we differ."""
+    wanted = theirs(llvm_mc, lines)
+    both = zip(lines, wanted, ours(target, lines), strict=True)
+    return sum(data is not None for data in wanted), [row for row in both if row[1] != row[2]]
