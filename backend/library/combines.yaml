@@ -362,6 +362,7 @@ combines:
   select-equal:    a if a == b else b => b
   select-and:      {rule: q if p else 0 => p & q, widths: 1}
   select-or:       {rule: 1 if p else q => p | q, widths: 1}
+  select-test:     1 if p else 0 => zext(p)
   select-step-up:  {rule: C1 if p else C2 => zext(p) + C2, if: C1 == C2 + 1}
   select-step-down: {rule: C1 if p else C2 => zext(not p) + C1, if: C2 == C1 + 1}
   select-sub-test: {rule: C1 if p else C2 => C2 - zext(p), if: C2 == C1 + 1}
