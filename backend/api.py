@@ -43,7 +43,7 @@ def build_program(
     includes: Iterable[Path] = (),
     defines: Iterable[str] = (),
 ) -> Image:
-    """Some files, compiled and linked with the C library, for `isa.Simulator` or `isa.write_image`."""
+    """Files compiled and linked with the C library, for `isa.Simulator` or `isa.write_image`."""
     if not paths:
         raise ValueError("a program needs at least one file")
     return Builder(target, _options(level, includes, defines)).build([*map(os.fspath, paths)])

@@ -7,6 +7,8 @@ The prologue is put as late as it can be, so that an early exit does without it.
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend import ir, machine_cfg, mir
 from backend.allocate import frame_pointer
 from backend.context import Context
@@ -18,6 +20,8 @@ from isa.effects import specialise
 from isa.legality import is_legal
 from isa.model import Immediate, Instruction, Register
 from isa.source import error
+
+_ALL: Final = -1  # as a mask of live registers
 
 
 def _round_up(value: int, boundary: int) -> int:
@@ -102,7 +106,7 @@ class _Frame:
                 longer = [*self.saved, *self._spare()[:1]]
                 self.pushes = self._can_list(longer)
                 self.saved = longer if self.pushes else self.saved
-        elif machine.push is not None and machine.pop is not None:
+        elif (machine.push is not None and machine.pop is not None) or self._lacks_offsets():
             self.pushes = all(holds(machine.word_class(), register) for register in self.saved)
         pairs = machine.data.get(16 * self.word)
         if pairs is not None and not self.pushes and machine.abi.stack_align >= 2 * self.word:
@@ -110,6 +114,22 @@ class _Frame:
                 both = [p for p in pairs.registers if all(part in self.saved for part in p.parts)]
                 taken = [part for pair in both for part in pair.parts]
                 self.saved = both + [register for register in self.saved if register not in taken]
+
+    def _lacks_offsets(self) -> bool:
+        """Whether registers are best saved by stepping the stack pointer for each."""
+        register = self.machine.abi.results[0]
+        reaches = self.toolkit.access(True, register, self.stack, self.word) is not None
+        return not reaches and self._adjust_alone(-self.word) is not None
+
+    def _push_or_pop(self, push: bool, register: Register) -> list[MachineInstr]:
+        desc = self.machine.push if push else self.machine.pop
+        if desc is not None:
+            return [MachineInstr(desc, [register])]
+        access = self.toolkit.access(push, register, self.stack, 0)
+        step = self._adjust_alone(-self.word if push else self.word)
+        if access is None or step is None:
+            raise self.machine.lacks(f"no way to save {register.name} on the stack")
+        return step + access if push else access + step
 
     def _spare(self) -> list[Register]:
         return [register for register in self.machine.abi.preserved if register not in self.saved]
@@ -204,7 +224,8 @@ class _Frame:
         return [not out for out in outside]
 
     def _enclose(self, start: MachineBlock, region: list[bool]) -> None:
-        function, large = self.function, self.size > 0 and self._adjust_alone(-self.size) is None
+        function, steps = self.function, (self.top, self.size - self.top, self.variadic)
+        large = any(self._adjust_alone(sign * step) is None for step in steps for sign in (1, -1))
         liveness = Liveness(function, self.machine) if large else None
         exits: dict[int, MachineBlock] = {}
         for block in [block for block in function.blocks if region[block.index]]:
@@ -214,7 +235,7 @@ class _Frame:
             for succ in [succ for succ in block.succs if not region[succ.index]]:
                 if succ.index not in exits:
                     leaving = exits[succ.index] = MachineBlock()
-                    live = 0 if liveness is None else liveness.live_in[succ.index]
+                    live = _ALL if liveness is None else liveness.live_in[succ.index]
                     plain = len(succ.instrs) == 1 and succ.instrs[0].flags & mir.RETURN
                     leaving.instrs = self._epilogue(live, succ.instrs[0].copy() if plain else None)
                     if not plain:
@@ -224,7 +245,9 @@ class _Frame:
                 machine_cfg.redirect(block, succ, exits[succ.index])
                 succ.preds.remove(block)
                 exits[succ.index].preds.append(block)
-        start.instrs[:0] = self._prologue(0 if liveness is None else liveness.live_in[start.index])
+        start.instrs[:0] = self._prologue(
+            _ALL if liveness is None else liveness.live_in[start.index]
+        )
 
     def _adjust_alone(self, amount: int) -> list[MachineInstr] | None:
         return self.toolkit.add_immediate(self.stack, self.stack, amount)
@@ -235,9 +258,10 @@ class _Frame:
         if instrs is not None:
             return instrs
         half = _round_up(amount // 2, self.machine.abi.stack_align)
-        first, second = self._adjust_alone(half), self._adjust_alone(amount - half)
-        if first is not None and second is not None:
-            return first + second
+        for part in (half, amount // 256 * 256 if amount > 0 else -(-amount // 256 * 256)):
+            first, second = self._adjust_alone(part), self._adjust_alone(amount - part)
+            if first is not None and second is not None:
+                return first + second
         abi = self.machine.abi
         for register in self.machine.word_class().registers:
             spare = register.index in self.machine.call_clobbers and register is not abi.link
@@ -265,7 +289,7 @@ class _Frame:
     def _transfer_indirectly(
         self, store: bool, register: Register, offset: int
     ) -> list[MachineInstr]:
-        """Where an access takes no such offset, through a register that calls neither keep nor use."""
+        """Where the offset does not fit, through a register that calls neither keep nor use."""
         abi, toolkit = self.machine.abi, self.toolkit
         for spare in self.machine.word_class().registers[::-1]:
             free = spare.index in self.machine.call_clobbers and spare is not abi.link
@@ -290,8 +314,9 @@ class _Frame:
             instrs = self._adjust(-self.variadic, live, [])
             if machine.push_list is not None and self.saved:
                 instrs.append(self._listed(machine.push_list, self.saved))
-            elif machine.push is not None:
-                instrs += [MachineInstr(machine.push, [register]) for register in self.saved]
+            else:
+                for register in self.saved:
+                    instrs += self._push_or_pop(True, register)
         instrs += self._adjust(self.top - self.size, live, self.saved)
         return instrs + self.toolkit.copy(self.base, self.stack)
 
@@ -315,8 +340,9 @@ class _Frame:
                     pop.flags, pop.extra_uses = mir.RETURN, last.extra_uses
                     return [*instrs, pop]
             instrs.append(self._listed(machine.pop_list, self.saved))
-        elif machine.pop is not None:
-            instrs += [MachineInstr(machine.pop, [register]) for register in self.saved[::-1]]
+        else:
+            for register in self.saved[::-1]:
+                instrs += self._push_or_pop(False, register)
         instrs += self._adjust(self.variadic, live, [])
         return instrs if last is None else [*instrs, last]
 

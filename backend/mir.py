@@ -64,7 +64,7 @@ PSEUDOS: Final = {
 
 
 def input_positions(desc: Instruction) -> list[int]:
-    """Where in `ops` an instruction's inputs are: its uses, then the old values of tied operands."""
+    """Where in `ops` the inputs are: the uses, then the old values of tied operands."""
     positions = desc.inputs
     if positions is None:
         count = len(desc.operands)
@@ -126,7 +126,10 @@ class MachineInstr:
         return found
 
     def is_terminator(self) -> bool:
-        return self.flags & RETURN != 0 or (self.desc.jumps and not self.flags & CALL)
+        """A conditional return is none: like a call, it may stand anywhere in a block."""
+        if self.flags & RETURN:
+            return self.desc.guard is None
+        return self.desc.jumps and not self.flags & CALL
 
     def is_pure(self) -> bool:
         """Whether it does nothing but compute registers from registers."""

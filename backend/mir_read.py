@@ -1,7 +1,7 @@
 """Read machine IR. See `mir_text` for its spellings, all of which are optional.
 
 A label in `.text` that does not start with `.L` opens a function. A function with nothing virtual
-in it is taken to be finished: its author wrote its prologue. What is not a function is kept as text.
+in it is taken as finished: its author wrote its prologue. What is not a function is kept as text.
 """
 
 from __future__ import annotations
@@ -174,12 +174,16 @@ class _FunctionReader:
             self.classes.setdefault(
                 parts[0].partition(":")[0], known or implied_class(self.machine, desc, 0)
             )
-        for desc, values in statement.readings[0] if statement.readings else []:
+        for desc, values in min(statement.readings, key=self._odd_results, default=[]):
             for position in desc.defs:
                 value = values[position]
                 if isinstance(value, Placeholder):
                     name = value.text.partition("<-")[0].partition(":")[0]
                     self.classes.setdefault(name, implied_class(self.machine, desc, position))
+
+    def _odd_results(self, reading: _Reading) -> int:
+        widths = [desc.operands[position].width for desc, _ in reading for position in desc.defs]
+        return 0 if self.machine.costs.lanes else sum(bits != self.target.word for bits in widths)
 
     def _register(self, text: str, where: Location) -> Register:
         name = text.partition(":")[0] if text.startswith("%") else text
@@ -361,13 +365,13 @@ class _FunctionReader:
         if named and named[0].startswith(".L"):
             self._block(named[0], where)
         to = next(s.args[0] for s in instr.desc.statements if s.kind == JUMP)
-        if to.op == SELECT:
+        plain = MachineInstr(self.target.instructions[instr.desc.index], instr.ops)
+        calls = any(toolkit.is_transfer(plain, c) for c in [*machine.calls, machine.indirect_call])
+        if to.op == SELECT and (calls or instr.desc.guard is None):
             raise error(where, "a conditional branch must go to a `.L` label of its own function")
-        if any(
-            toolkit.is_transfer(instr, call) for call in [*machine.calls, machine.indirect_call]
-        ):
+        if calls:
             instr.flags |= mir.CALL
-        elif toolkit.is_transfer(instr, machine.returns) or instr.desc.loads:
+        elif toolkit.is_transfer(plain, machine.returns) or instr.desc.loads:
             instr.flags |= mir.RETURN
         else:
             instr.flags |= mir.CALL | mir.RETURN
@@ -433,7 +437,8 @@ class _FunctionReader:
             block.table = JumpTable(symbol_name(table[0][0]), entries)
             for entry in entries:
                 _link(block, entry)
-        return None if jump or block.table is not None or instr.flags & mir.RETURN else block
+        returns = instr.flags & mir.RETURN and instr.is_terminator()
+        return None if jump or block.table is not None or returns else block
 
 
 def _link(pred: MachineBlock, succ: MachineBlock) -> None:

@@ -2,7 +2,7 @@
 
 `%name` is a virtual register, with `:class` where its definition does not say; `%out<-%in` is a
 two-address operand; `%stack.N` is a frame slot, declared by `.slot`. Upper-case names are
-pseudo-instructions, and `uses(...)`, `defs(...)`, `table(...)` and `volatile` follow an instruction.
+pseudo-instructions. Notes such as `uses(...)` and `volatile` follow an instruction.
 """
 
 from __future__ import annotations
@@ -116,6 +116,9 @@ class _Writer:
                 implied = (
                     implied_class(self.machine, desc, position) if position in desc.defs else None
                 )
+                if implied is not None and value.bits != self.machine.target.word:
+                    # The same text may fit an instruction that writes a word.
+                    implied = implied if self.machine.costs.lanes else RegisterClass()
                 text = self.name(value, implied)
                 if position in desc.tied:
                     old = instr.register(len(desc.operands) + desc.tied.index(position))

@@ -102,7 +102,7 @@ class _Verifier:
                         if late or not shape.dominates(home[0], at):
                             self.report(
                                 instr,
-                                f"{register.name or 'a register'} is used where it may not be defined yet",
+                                f"{register.name or 'a register'} may be used before it is set",
                             )
 
 

@@ -59,7 +59,7 @@ def stb_module(work: Path) -> Path:
 
 
 def mixing(prefix: str, values: list[str], steps: int) -> list[str]:
-    """Straight-line arithmetic that keeps all of `values` live, and replaces them by its results."""
+    """Arithmetic that keeps all of `values` live, and replaces them by its results."""
     lines = []
     for step in range(steps):
         at, name = step * 7 % len(values), f"%{prefix}{step}"
