@@ -30,7 +30,9 @@ from isa.ops import CONST, LOAD
 from isa.source import InputError, Location
 
 BUILT_IN: Final = -1  # a `Match.how`: the emitter knows the operation itself
-_MOST_EXPANSIONS: Final = 1000  # for each node; a runaway is our own bug
+# A plan is priced without the node's surroundings, so two can each look better than the other.
+_SETTLE_AFTER: Final = 8
+_MOST_GENERATIONS: Final = 100
 
 
 class Cover:
@@ -53,7 +55,7 @@ class Cover:
         self._branch_on: dict[tuple[int, int], Node] = {}
         self._depths: dict[int, int] = {}
         self._pending: list[Node] = []
-        self._expansions_left = _MOST_EXPANSIONS * (function.node_count + 1)
+        self._generations: dict[int, int] = {}  # by node: how many expansions led to it
 
     def run(self) -> None:
         self._survey()
@@ -150,6 +152,8 @@ class Cover:
         if banks is not None and node.number in banks.scalars:
             matcher, planner = banks.matcher, banks.planner
         choice = planner.choose(matcher, node, self._depths.get(node.number, -1), operands)
+        if isinstance(choice, Plan) and self._generations.get(node.number, 0) >= _SETTLE_AFTER:
+            choice = matcher.best(node) or choice
         if isinstance(choice, Match):
             if banks is not None and planner is self.planner:
                 banks.save_moves(matcher, choice, self.matches)
@@ -202,8 +206,8 @@ class Cover:
 
     def _expand(self, node: Node, block: Block, plan: Plan, operands: list[Node]) -> None:
         function, tree, first = self.function, plan.tree, self.function.node_count
-        self._expansions_left -= 1
-        assert tree is not None and self._expansions_left > 0, "expansions do not end"
+        generation = self._generations[node.number] = self._generations.get(node.number, 0) + 1
+        assert tree is not None and generation < _MOST_GENERATIONS, "expansions do not end"
         if self.context.fired is not None and plan.where is not None:
             self.context.fired.append((plan.name, plan.where))
         self.context.count("select.expansions")
@@ -227,7 +231,7 @@ class Cover:
         if self.banks is not None:
             self.banks.adopt(new, first, scalar)
         for number in range(first, function.node_count):
-            self._depths[number] = plan.depth
+            self._depths[number], self._generations[number] = plan.depth, generation
 
     def _release(self, compare: Node) -> None:
         """An unused comparison no longer counts as a use of its operands."""

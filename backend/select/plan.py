@@ -200,7 +200,8 @@ class Planner:
             return found
         for rule in self.machine.expansions[shape.op]:
             tree = _apply(rule, shape)
-            if tree is not None:
+            # A select of 1 and 0 is what a comparison's value was expanded to.
+            if tree is not None and not (tree.op == ZEXT and tree.args[0] == shape.args[0]):
                 found.append((tree, rule.name, rule.where))
         compare = shape.args[0]
         if not is_conditional(shape.op, compare.op):
