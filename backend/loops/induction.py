@@ -167,12 +167,19 @@ class Induction:
                     seen.add(user)
                     members.append(user)
             index += 1
-        users = [user for member in members for user in member.users if user not in seen]
-        for user in dict.fromkeys(users):
-            if not (nest.holds(user.block) and EQ <= user.op <= ops.SLE and self._add_test(user)):
-                for position, arg in enumerate(user.args):
-                    if arg in seen:
-                        self._add_use(user, position)
+        tests: dict[Node, bool] = {}
+        for member in members:
+            # A phi at a shared exit may have thousands of operands, so they are not walked.
+            positions: dict[Node, int] = {}
+            for user in member.users:
+                if user in seen:
+                    continue
+                if user not in tests:
+                    compares = EQ <= user.op <= ops.SLE and nest.holds(user.block)
+                    tests[user] = compares and self._add_test(user)
+                if not tests[user]:
+                    positions[user] = user.args.index(member, positions.get(user, -1) + 1)
+                    self._add_use(user, positions[user])
 
     def _add_use(self, user: Node, position: int) -> None:
         nest, block = self.nest, user.block
