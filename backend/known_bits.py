@@ -326,6 +326,8 @@ class KnownBits:
             a, b = args[0].number, args[-1].number
             za, oa, zb, ob = self._zeros[a], self._ones[a], self._zeros[b], self._ones[b]
             zeros, ones = transfer(op, width, args[-1].width, za, oa, zb, ob)
+            if EQ <= op <= SLE and not zeros | ones:
+                zeros, ones = self._compare_ranges(op, args[0], args[1])
             signs = self._count_signs(node, self._signs[a], self._signs[b])
         elif op == AMOUNT:
             low = mask((width - 1).bit_length())
@@ -342,6 +344,37 @@ class KnownBits:
         self._zeros[node.number] = zeros
         self._ones[node.number] = ones
         self._signs[node.number] = max(signs, 1)
+
+    def _compare_ranges(self, op: int, a: Node, b: Node) -> tuple[int, int]:
+        signed = op >= SLT or op <= NE
+        (a_low, a_high), (b_low, b_high) = self._range(a, signed), self._range(b, signed)
+        if op <= NE:
+            return (0, 0) if a_low <= b_high and b_low <= a_high else (1, 0) if op == EQ else (0, 1)
+        slack = 1 if op == ULE or op == SLE else 0
+        return (0, 1) if a_high < b_low + slack else (1, 0) if a_low >= b_high + slack else (0, 0)
+
+    def _range(self, node: Node, signed: bool) -> tuple[int, int]:
+        """Bounds that known bits miss: those of sign bits, and of a node's own constants."""
+        op, width, args = node.op, node.width, node.args
+        if op == CONST:
+            value = ops.signed(node.value, width) if signed else node.value
+            return value, value
+        low, high = self._ones[node.number], mask(width) ^ self._zeros[node.number]
+        if signed and high >> (width - 1):
+            half = 1 << (width - max(self._signs[node.number], 1))
+            low, high = -half, half - 1
+        if args and args[-1].op == CONST:
+            bound = self._range(args[-1], signed)[0]
+            if op == (ops.SMIN if signed else ops.UMIN):
+                high = min(high, bound)
+            elif op == (ops.SMAX if signed else ops.UMAX):
+                low = max(low, bound)
+            elif bound > 0 and (op == ops.UREM or (signed and op == ops.SREM)):
+                low, high = max(low, 1 - bound), min(high, bound - 1)
+            elif op == SELECT and args[1].op == CONST:
+                other = self._range(args[1], signed)[0]
+                low, high = min(bound, other), max(bound, other)
+        return low, high
 
     def _frame_alignment(self, node: Node) -> int:
         slot = self.function.slots[node.index]

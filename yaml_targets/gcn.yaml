@@ -495,6 +495,10 @@ patterns:
     rule: (a & C2) >> C1 => s_bfe_u32 $out, $a, $k
     if: C1 < 32 and C2 >> C1 & (C2 >> C1) + 1 == 0
     let: {k: popcount(C2 >> C1) << 16 | C1}
+  s-shifted-field:
+    rule: a << C1 >> C2 => s_bfe_u32 $out, $a, $k
+    if: 0 < C1 <= C2 < 32
+    let: {k: 32 - C2 << 16 | C2 - C1}
   s-signed-field:
     rule: signed(a << C1) >> C2 => s_bfe_i32 $out, $a, $k
     if: 0 < C1 <= C2 < 32
@@ -507,6 +511,10 @@ patterns:
     rule: (a & C2) >> C1 => v_bfe_u32 $out, $a, $C1, $n
     if: 0 < C1 < 32 and C2 >> C1 & (C2 >> C1) + 1 == 0
     let: {n: popcount(C2 >> C1)}
+  v-shifted-field:
+    rule: a << C1 >> C2 => v_bfe_u32 $out, $a, $i, $n
+    if: 0 < C1 <= C2 < 32
+    let: {i: C2 - C1, n: 32 - C2}
   v-signed-field:
     rule: signed(a << C1) >> C2 => v_bfe_i32 $out, $a, $i, $n
     if: 0 < C1 <= C2 < 32
@@ -521,6 +529,9 @@ patterns:
   s-ctz:   "ctz(a) => s_ff1_i32_b32 $t, $a\n s_min_u32 $out, $t, 32"
   v-clz:   "clz(a) => v_ffbh_u32_e32 $t, $a\n v_min_u32_e32 $out, 32, $t"
   v-ctz:   "ctz(a) => v_ffbl_b32_e32 $t, $a\n v_min_u32_e32 $out, 32, $t"
+
+combines:
+  neg-abs: {rule: a & 0x7fffffff ^ 0x80000000 => a | 0x80000000, widths: 32}
 
 expansions:
   fshl-by-alignbit: fshl(a, b, c) => fshr(a >> 1, fshr(a, b, 1), ~c)

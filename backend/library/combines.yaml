@@ -309,6 +309,16 @@ combines:
   unequal-sums:    {rule: a + c != b + c => a != b, survivors: 0}
   equal-own-sum:   {rule: a + b == a => b == 0, survivors: 0}
   unequal-own-sum: {rule: a + b != a => b != 0, survivors: 0}
+  equal-own-xor:   a ^ b == a => b == 0
+  unequal-own-xor: a ^ b != a => b != 0
+  above-own-and:   a < a & b => 0
+  within-own-and:  a & b <= a => 1
+  below-own-or:    a | b < a => 0
+  within-own-or:   a <= a | b => 1
+  above-own-min:   a < min(a, b) => 0
+  within-own-min:  min(a, b) <= a => 1
+  below-own-max:   max(a, b) < a => 0
+  within-own-max:  a <= max(a, b) => 1
   equal-one-bit:   {rule: a == C1 => a != 0, if: C1 != 0 and C1 & C1 - 1 == 0 and a & ~C1 == 0}
   unequal-one-bit: {rule: a != C1 => a == 0, if: C1 != 0 and C1 & C1 - 1 == 0 and a & ~C1 == 0}
   narrow-range:
@@ -402,6 +412,10 @@ combines:
   abs-by-shifts:   (a ^ signed(a) >> width - 1) - (signed(a) >> width - 1) => abs(a)
   min-self:        min(a, a) => a
   max-self:        max(a, a) => a
+  min-own-and:     min(a, a & b) => a & b
+  max-own-and:     max(a, a & b) => a
+  min-own-or:      min(a, a | b) => a
+  max-own-or:      max(a, a | b) => a | b
   smin-self:       min(signed(a), a) => a
   smax-self:       max(signed(a), a) => a
   clz-guarded:     width if a == 0 else clz(a) => clz(a)

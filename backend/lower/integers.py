@@ -62,7 +62,8 @@ def _suits_pair(v: Values, node: Node) -> bool:
     if not v.costs.native(op, v.pair):
         return False
     if SHL <= op <= ASHR:
-        return args[1].op != CONST or args[1].value < v.word
+        # With lanes only words can be scalar, and two funnel shifts are as good.
+        return args[1].op != CONST or (args[1].value < v.word and not v.costs.lanes)
     if AND <= op <= XOR:
         halves = v.words(args[0], ANY) + v.words(args[1], ANY)
         return v.zero not in halves and (op == XOR or v.ones not in halves)

@@ -27,6 +27,7 @@ from isa.ops import ADD, AND, CONST, LOAD, OR, VAR
 HIGH: Final = 1
 LOW: Final = 2
 
+_UNMATCHED: Final = 16 * UNIT
 _HOISTED: Final = 6  # a constant in a loop costs only the register that holds it
 _NO_NODES: Final[list[Node]] = []
 
@@ -210,6 +211,8 @@ class Matcher:
         if own is None or block is None:
             return False
         near = own is block or own.loop_depth >= block.loop_depth
+        if AND <= node.op <= ops.XOR and not self.machine.patterns[node.op]:
+            self._saved += _UNMATCHED  # alone it would be expanded, perhaps into this very tree
         if len(node.users) == 1 and near:
             self._saved += UNIT + 2
             if node.op == ops.ZEXT and node.args[0].width == 1 and self.machine.costs.lanes:
@@ -222,6 +225,8 @@ class Matcher:
             # Where the sum is wanted anyway, using it frees the base sooner.
             offset = node.args[1].op == CONST
             self._saved += 3 if (offset or near) and (own is block or not _feeds_phi(node)) else -3
+        elif own is block and self.machine.costs.lanes and not _feeds_phi(node):
+            self._saved += 2 + UNIT // len(node.users)  # its other users may well absorb it too
         elif own is block:
             self._saved += -3 if _feeds_phi(node) or len(node.users) > 2 else 2
         else:

@@ -140,7 +140,8 @@ class Writer:
             result = self.emit(f"{join} {kind} {result}, {other}")
         parameters = [f"{kind}{' inreg' * (rng.random() < 0.5)} {a}" for a in self.arguments]
         body = "\n".join(self.lines)
-        return f"define {kind} @{name}({', '.join(parameters)}) {{\n{body}\n  ret {kind} {result}\n}}\n"
+        head = f"define {kind} @{name}({', '.join(parameters)})"
+        return f"{head} {{\n{body}\n  ret {kind} {result}\n}}\n"
 
 
 def module(rng, count, floats=0.2, rare=0.15, longest=24):

@@ -136,7 +136,8 @@ def with_control_flow(rng, name):
         return writer.values[-1], "\n".join([*label, *writer.lines[start:], last])
 
     phis = [
-        f"%i = phi i32 [0, %entry], [%j, %join]\n%a = phi i32 [{rng.choice(['%u', 7])}, %entry], [%c, %join]"
+        "%i = phi i32 [0, %entry], [%j, %join]",
+        f"%a = phi i32 [{rng.choice(['%u', 7])}, %entry], [%c, %join]",
     ]
     test, head = block(["loop:", *phis], ["%u", "%w", "%i"], "%odd = trunc i32 TEST to i1")
     yes, first = block(["yes:"], rng.choice([["%a", "%x"], ["%a", "%w", "%i"]]), "br label %join")
