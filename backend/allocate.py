@@ -169,7 +169,7 @@ class _Allocator:
         return True
 
     def _remat_cost(self, instr: MachineInstr) -> int:
-        registers = instr.register(0).virtual_class
+        registers = instr.defs()[0].virtual_class
         if instr.desc.index != mir.CONST or registers is None:
             return 1
         return max(self.context.toolkit.constants.of(registers, instr.immediate(1)).cost // UNIT, 1)

@@ -139,7 +139,7 @@ def _complexity(value: int, width: int) -> int:
     """Falls with each step back, so that the search ends."""
     number = ops.signed(value, width)
     length = (~number if number < 0 else number).bit_length() + 1
-    return (length - _trailing_zeros(value)) * 256 + length
+    return (length - _trailing_zeros(value)) * 256 + length if value else 0
 
 
 def field_bits(leaf: Leaf) -> list[int]:

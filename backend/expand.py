@@ -1,7 +1,8 @@
 """Replace pseudo-instructions and frame slots by real instructions and offsets.
 
 Requires physical registers and a frame's layout. An offset that does not fit goes through a free
-register; if none is free, one is borrowed through the frame's emergency slot.
+register; if none is free, one is borrowed through the frame's emergency slot, or where
+that is out of reach too, by pushing it.
 """
 
 from __future__ import annotations
@@ -39,6 +40,8 @@ class Expander:
         self._position = 0
         self._saved: list[Register] = []
         self._borrowed: Register | None = None
+        self._uses_stack = False  # the instruction that borrows it reads the stack pointer's value
+        self._sunk = 0  # how far the stack pointer was lowered to keep the borrowed register
 
     def expand(self, block: MachineBlock, saved: list[Register]) -> None:
         """`saved` are the preserved registers that are this block's to use."""
@@ -46,7 +49,7 @@ class Expander:
         out: list[MachineInstr] = []
         for position in range(len(block.instrs)):
             instr = block.instrs[position]
-            self._position = position
+            self._position, start = position, len(out)
             if instr.desc.index < 0:
                 self._pseudo(instr, out)
             elif instr.desc.loads or instr.desc.stores:
@@ -56,7 +59,21 @@ class Expander:
             if self._borrowed is not None:
                 out += self._emergency_access(False, self._borrowed)
                 self._borrowed = None
+            for added in range(start, len(out)):
+                if out[added].desc.writes and out[added] is not instr:
+                    self._check_flags(out[added].desc.writes, instr)
         block.instrs = out
+
+    def _check_flags(self, written: list[Register], origin: MachineInstr) -> None:
+        """Selection and allocation keep such code from between a comparison and its use."""
+        for instr in self._block.instrs[self._position + 1 :]:
+            if any(register in instr.desc.reads for register in written):
+                what = (
+                    f"no way to do this without changing the flags that '{instr.desc.name}' reads"
+                )
+                raise self.machine.lacks(what, self.function.location(origin))
+            if instr.desc.writes:
+                return
 
     def _place(self, value: Immediate) -> tuple[Register, int]:
         kind = self.function.slots[value.slot].kind
@@ -91,6 +108,7 @@ class Expander:
             out.append(instr)
 
     def _address(self, to: Register, base: Register, offset: int) -> list[MachineInstr]:
+        offset += self._sunk if base is self.machine.abi.stack else 0
         instrs = self.toolkit.add_immediate(to, base, offset)
         if instrs is None:
             raise self.machine.lacks(f"no way to compute a stack address in {to.name}")
@@ -122,7 +140,8 @@ class Expander:
                     defs = instr.desc.defs
                     own = len(defs) == 1 and not instr.desc.tied and len(instr.uses()) == 1
                     own = own and holds(self.machine.word_class(), values[defs[0]])
-                    scratch = instr.register(defs[0]) if own else self._scratch(instr, out)
+                    as_base = int(base is stack)
+                    scratch = instr.register(defs[0]) if own else self._scratch(instr, out, as_base)
                     out += self._address(scratch, base, offset)
                     values[holder], values[position] = scratch, Immediate(0)
         out.append(instr)
@@ -153,8 +172,9 @@ class Expander:
             scratch = self._scratch(instr, out)
             out += copy(scratch, low) + copy(to_high, high) + copy(to_low, scratch)
 
-    def _scratch(self, instr: MachineInstr, out: list[MachineInstr]) -> Register:
-        """A register that may be overwritten just before an instruction."""
+    def _scratch(self, instr: MachineInstr, out: list[MachineInstr], as_base: int = 0) -> Register:
+        """A register that may be overwritten just before an instruction. `as_base` counts the uses
+        of the stack pointer that it will replace."""
         if self._liveness is None:
             self._liveness = Liveness(self.function, self.machine)
         if self._live is None:
@@ -169,14 +189,21 @@ class Expander:
             if (ours & ~self._live[self._position]) >> register.index & 1:
                 return register
         self._borrowed = candidates[0]
+        self._uses_stack = instr.ops.count(machine.abi.stack) > as_base
         out += self._emergency_access(True, candidates[0])
         return candidates[0]
 
     def _emergency_access(self, store: bool, register: Register) -> list[MachineInstr]:
         access = self.toolkit.access(store, register, self.base, self.emergency)
-        if access is None or self.emergency < 0:
+        if access is not None and self.emergency >= 0:
+            return access
+        stack, size = self.machine.abi.stack, self.target.word // 8
+        access = self.toolkit.access(store, register, stack, 0)
+        step = self.toolkit.add_immediate(stack, stack, -size if store else size)
+        if access is None or step is None or self._uses_stack:
             name = self.function.name
             raise self.machine.lacks(
                 f"no register free to reach the frame of '{name}'", self.function.where
             )
-        return access
+        self._sunk = size if store else 0
+        return step + access if store else access + step

@@ -121,16 +121,6 @@ class _Frame:
         reaches = self.toolkit.access(True, register, self.stack, self.word) is not None
         return not reaches and self._adjust_alone(-self.word) is not None
 
-    def _push_or_pop(self, push: bool, register: Register) -> list[MachineInstr]:
-        desc = self.machine.push if push else self.machine.pop
-        if desc is not None:
-            return [MachineInstr(desc, [register])]
-        access = self.toolkit.access(push, register, self.stack, 0)
-        step = self._adjust_alone(-self.word if push else self.word)
-        if access is None or step is None:
-            raise self.machine.lacks(f"no way to save {register.name} on the stack")
-        return step + access if push else access + step
-
     def _spare(self) -> list[Register]:
         return [register for register in self.machine.abi.preserved if register not in self.saved]
 
@@ -316,7 +306,7 @@ class _Frame:
                 instrs.append(self._listed(machine.push_list, self.saved))
             else:
                 for register in self.saved:
-                    instrs += self._push_or_pop(True, register)
+                    instrs += self.toolkit.push_or_pop(True, register)
         instrs += self._adjust(self.top - self.size, live, self.saved)
         return instrs + self.toolkit.copy(self.base, self.stack)
 
@@ -342,7 +332,7 @@ class _Frame:
             instrs.append(self._listed(machine.pop_list, self.saved))
         else:
             for register in self.saved[::-1]:
-                instrs += self._push_or_pop(False, register)
+                instrs += self.toolkit.push_or_pop(False, register)
         instrs += self._adjust(self.variadic, live, [])
         return instrs if last is None else [*instrs, last]
 

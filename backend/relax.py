@@ -11,7 +11,7 @@ from backend import machine_cfg, mir
 from backend.context import Context
 from backend.inline_asm import asm_size
 from backend.liveness import Liveness
-from backend.machine import holds
+from backend.machine import Transfer, holds
 from backend.mir import Label, MachineBlock, MachineFunction, MachineInstr
 from isa.legality import size_of
 from isa.source import error
@@ -45,6 +45,7 @@ class _Relaxer:
         self.toolkit = context.toolkit
         self.grown: dict[int, int] = {}  # by the identity of a branch: bytes that it has gained
         self.bodies: dict[int, int] = {}  # by that of a block: its size, less its terminators
+        self.pads: list[MachineBlock] = []  # not yet placed; each restores a borrowed register
 
     def _size(self, instr: MachineInstr) -> int:
         return instruction_size(instr, self.context) + self.grown.get(id(instr), 0)
@@ -75,6 +76,7 @@ class _Relaxer:
                 address += self._size(instr)
                 if growth > self.grown.get(id(instr), 0):
                     self.grown[id(instr)], changed = growth, True
+        self._place_pads(order)
         self.function.blocks = order
         return changed
 
@@ -89,6 +91,11 @@ class _Relaxer:
         """Mend one instruction, and return the blocks to put after its own."""
         toolkit, instr = self.toolkit, block.instrs[position]
         if toolkit.is_jump(instr):
+            if position > block.body_end() and not self._longer_jumps(instr):
+                alone = MachineBlock()  # what loads its address may not follow the branch
+                alone.instrs, alone.preds, alone.succs = [block.instrs.pop()], [block], [to]
+                to.preds[to.preds.index(block)] = block.succs[-1] = alone
+                return [alone]
             self._lengthen_jump(block, instr, to)
             return []
         other, far = block.succs[-1], MachineBlock()
@@ -105,24 +112,55 @@ class _Relaxer:
             block.instrs += [] if jumps else [toolkit.jump(other)]
         return [far]
 
+    def _longer_jumps(self, instr: MachineInstr) -> list[Transfer]:
+        jumps = self.context.machine.jumps
+        reach = max(jump.reach for jump in jumps if jump.step.desc is instr.desc)
+        return [jump for jump in jumps if jump.reach > reach]
+
     def _lengthen_jump(self, block: MachineBlock, instr: MachineInstr, to: MachineBlock) -> None:
         machine, toolkit = self.context.machine, self.toolkit
-        reach = max(jump.reach for jump in machine.jumps if jump.step.desc is instr.desc)
-        longer = [jump for jump in machine.jumps if jump.reach > reach]
+        longer = self._longer_jumps(instr)
         if longer:
             block.instrs[-1] = toolkit.transfer(longer[0], to.label, instr.line)
             return
-        through = machine.indirect_jump
-        live = Liveness(self.function, machine).live_in[to.index]
-        for register in machine.word_class().registers:
-            if through and holds(through.registers, register) and not live >> register.index & 1:
-                load = toolkit.constant(register, to.label, instr.line)
-                for step in load:
-                    step.ops = [mir.relabel(value, to) for value in step.ops]
-                block.instrs[-1:] = [*load, toolkit.transfer(through, register, instr.line)]
-                del self.bodies[id(block)]
-                return
-        raise error(self.function.where, f"'{self.function.name}' is longer than a jump can reach")
+        through, live = machine.indirect_jump, Liveness(self.function, machine)
+        able = [
+            register
+            for register in machine.word_class().registers
+            if through and holds(through.registers, register)
+            if not live.always >> register.index & 1
+        ]
+        free = [register for register in able if not live.live_in[to.index] >> register.index & 1]
+        if through is None or not able:
+            name = self.function.name
+            raise error(self.function.where, f"'{name}' is longer than a jump can reach")
+        register, save = (free or able)[0], list[MachineInstr]()
+        if not free:
+            save, pad = toolkit.push_or_pop(True, register), MachineBlock()
+            pad.instrs, pad.preds, pad.succs = toolkit.push_or_pop(False, register), [block], [to]
+            to.preds[to.preds.index(block)] = block.succs[-1] = pad
+            self.pads.append(pad)
+            to = pad
+        load = toolkit.constant(register, to.label, instr.line)
+        for step in load:
+            step.ops = [mir.relabel(value, to) for value in step.ops]
+        block.instrs[-1:] = [*save, *load, toolkit.transfer(through, register, instr.line)]
+        del self.bodies[id(block)]
+
+    def _place_pads(self, order: list[MachineBlock]) -> None:
+        """Put each before the block that it leads to; what ran into that now jumps over it."""
+        toolkit, through = self.toolkit, self.context.machine.indirect_jump
+        for pad in self.pads:
+            position = order.index(pad.succs[0])
+            before = order[position - 1]
+            if before.succs and before.table is None:
+                last = before.instrs[-1] if before.instrs else None
+                if last is None or not (
+                    toolkit.is_jump(last) or toolkit.is_transfer(last, through)
+                ):
+                    before.instrs.append(toolkit.jump(pad.succs[0]))
+            order.insert(position, pad)
+        self.pads = []
 
 
 def relax(function: MachineFunction, context: Context) -> None:

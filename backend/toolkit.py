@@ -160,6 +160,17 @@ class Toolkit:
                 return first + second
         return None
 
+    def push_or_pop(self, push: bool, register: Register) -> list[MachineInstr]:
+        machine, size = self.machine, register.bits // 8
+        desc, stack = machine.push if push else machine.pop, machine.abi.stack
+        if desc is not None:
+            return [MachineInstr(desc, [register])]
+        access = self.access(push, register, stack, 0)
+        step = self.add_immediate(stack, stack, -size if push else size)
+        if access is None or step is None:
+            raise machine.lacks(f"no way to save {register.name} on the stack")
+        return step + access if push else access + step
+
     def can_spill(self, registers: RegisterClass) -> bool:
         register, stack = registers.registers[-1], self.machine.abi.stack
         return all(self.access(store, register, stack, 0) is not None for store in (False, True))

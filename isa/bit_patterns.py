@@ -139,7 +139,8 @@ class PatternReader:
             if high < low:
                 raise error(where, f"a slice runs from high to low: write {name}[{low}:{high}]")
             if high >= len(bits):
-                raise error(where, f"'{name}' has only bits {len(bits) - 1} to 0")
+                mend = "`bits: N` in an operand's type widens it"
+                raise error(where, f"'{name}' has only bits {len(bits) - 1} to 0; {mend}")
             bits = bits[len(bits) - 1 - high : len(bits) - low]
         if token["invert"]:
             bits = [(source, number, not inverted) for source, number, inverted in bits]

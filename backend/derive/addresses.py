@@ -41,6 +41,14 @@ class _Search:
         self.builders = [
             p for p in machine.builders if writes_class(p, registers) and _immediate(p)
         ]
+        plain = [p for p in machine.seeds + machine.builders if writes_class(p, registers)]
+        self.zeros = [p for p in plain if p.tree == const(0, width)]
+        value = var(0, width)
+        twice = [
+            Expr(ops.ADD, width, [value, value]),
+            Expr(ops.SHL, width, [value, const(1, width)]),
+        ]
+        self.doublers = [p for p in plain if p.tree in twice and len(p.leaves) == 1]
         self.bits = bits = width if width <= 32 else _ADDRESS_BITS
         rng = random.Random(0)
         top = ops.mask(bits) - (0x10000 if width > 32 else 0)
@@ -93,7 +101,7 @@ class _Search:
         """The top bits, then again and again a shift and a few more."""
         found: list[list[Link]] = []
         shifts = [p for p in self.builders if p.tree.op == ops.SHL and p.tree.size == 3]
-        for seed in self.seeds:
+        for seed in self.seeds or self.zeros:
             for step in self.builders:
                 leaf = _immediate(step)
                 assert leaf is not None
@@ -101,8 +109,11 @@ class _Search:
                     count = Operator()
                     count.value = const(bits, self.width)
                     lows = range((self.bits - 1) // bits * bits, -1, -bits)
-                    for shift in [[], *([Link(pattern, count)] for pattern in shifts)]:
-                        chain = [Link(seed, self._cut(lows[0], bits, False))]
+                    ways = [[Link(pattern, count)] for pattern in shifts]
+                    ways += [[Link(pattern, count)] * bits for pattern in self.doublers]
+                    for shift in [[], *ways]:
+                        top = self._cut(lows[0], bits, False)
+                        chain = [Link(seed, top)] + ([] if self.seeds else [Link(step, top)])
                         for low in lows[1:]:
                             chain += [*shift, Link(step, self._cut(low, bits, False))]
                         if self._works(chain):

@@ -13,6 +13,7 @@ from isa.expr import Expr, binary, const, evaluate, leaves, substitute, walk
 from isa.model import JUMP, SET, STORE, Immediate, Instruction, Register, Statement, Value
 
 _SERVICES = (model.EXIT, model.WRITE, model.READ, model.PUTCHAR, model.GETCHAR, model.FAULT)
+_LEAST_CALL_REACH = 30_000  # bytes; the linker cannot lengthen a call, and the library is large
 
 
 def derive_control(machine: Machine) -> None:
@@ -31,6 +32,9 @@ def derive_control(machine: Machine) -> None:
                         _transfer(machine, one)
     machine.jumps.sort(key=lambda jump: (jump.step.desc.size, -jump.reach))
     machine.calls.sort(key=lambda call: (-call.reach, call.step.desc.size))
+    if machine.indirect_call is not None:
+        far = min(_LEAST_CALL_REACH, machine.target.memory.size)
+        machine.calls = [call for call in machine.calls if call.reach >= far]
     link = machine.abi.link
     if machine.returns is None and link is not None and machine.indirect_jump is not None:
         through = machine.indirect_jump.step

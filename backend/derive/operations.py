@@ -16,7 +16,7 @@ from backend.derive.forms import (
 from backend.derive.lanes import lane_forms
 from backend.derive.normal import Normaliser, Unmatchable, commutations, negation
 from backend.derive.recognise import Recogniser
-from backend.machine import Machine
+from backend.machine import Machine, holds
 from backend.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
 from isa import ops
 from isa.effects import predicated
@@ -24,6 +24,10 @@ from isa.expr import Expr, invert, leaves, substitute, var, walk
 from isa.model import JUMP, SET, STORE, Instruction, Statement
 
 _BUILDS_CONSTANTS = {ops.ADD, ops.OR, ops.XOR, ops.AND, ops.SHL}
+
+
+def _is_seed(pattern: Pattern) -> bool:
+    return not pattern.tree.args and all(leaf.kind == IMMEDIATE for leaf in pattern.leaves)
 
 
 def _skeleton(tree: Expr) -> list[int]:
@@ -50,6 +54,8 @@ class Operations:
             ):
                 for copy in predicated(machine.target, desc):
                     self._instruction(copy)
+        if not any(_is_seed(pattern) for pattern in self.found):
+            self.found += [pattern for desc in usable for pattern in self._clearings(desc)]
         for desc in usable:
             if not (desc.jumps or desc.loads or desc.stores):
                 for form in plain_forms(desc)[: 1 if machine.costs.lanes else None]:
@@ -98,6 +104,18 @@ class Operations:
                     elif desc.jumps and special.same == {} and shape not in shapes:
                         patterns.append(pattern)
         self.found += patterns
+        return patterns
+
+    def _clearings(self, desc: Instruction) -> list[Pattern]:
+        """Constants that come of any input, as in `x & 0`. The stack pointer always has a value."""
+        stack, patterns = self.machine.abi.stack, list[Pattern]()
+        for plain in plain_forms(desc) if not (desc.tied or desc.jumps or desc.loads) else []:
+            for form in special_forms(self.machine, plain):
+                inputs = [desc.operands[position] for position in form.inputs()]
+                if len(inputs) == 1 and holds(inputs[0].classes[0], stack):
+                    if all(s.args and s.args[0].op == ops.CONST for s in form.statements):
+                        fixed = form.narrowed(inputs[0].index, variable(inputs[0]), stack)
+                        patterns += self._form(fixed)
         return patterns
 
     def _form(self, form: Form) -> list[Pattern]:

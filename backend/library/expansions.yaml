@@ -8,6 +8,10 @@ expansions:
   sub-by-add:        a - b => a + ~b + 1
   sub-by-nots:       a - b => ~(~a + b)
   negate-by-not:     0 - a => ~a + 1
+  sub-by-shifts:     # -1 is 3 * 5 * 17 * 257 * ...
+    rule: a - b => a + g + (g << 32)
+    widths: 16 32 64
+    let: {c: b + b + b, d: c + (c << 2), e: d + (d << 4), f: e + (e << 8), g: f + (f << 16)}
   add-by-sub:        a + b => a - (0 - b)
   not-by-sub:        ~a => -1 - a
   not-by-negate:     ~a => (0 - a) - 1
