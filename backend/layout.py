@@ -21,7 +21,7 @@ _COPIED_DISPATCH: Final = 12  # ... and the longest that ends by jumping through
 _HOT: Final = 2.0
 
 
-def _bypass_empty_blocks(function: MachineFunction) -> None:
+def bypass_empty_blocks(function: MachineFunction) -> None:
     for position in range(len(function.blocks) - 1, 0, -1):
         block = function.blocks[position]
         if block.instrs or len(block.succs) != 1 or block.succs[0] is block:
@@ -157,7 +157,7 @@ def lay_out(function: MachineFunction, context: Context) -> None:
     machine_cfg.analyse(function)
     if context.optimize:
         merge_tails(function, context)
-    _bypass_empty_blocks(function)
+    bypass_empty_blocks(function)
     machine_cfg.analyse(function)
     _join_straight_lines(function)
     _chain(function, context.toolkit)

@@ -21,7 +21,9 @@ from backend.mir import MachineFunction
 from backend.mir_text import format_machine_function
 from backend.motion import hoist, sink
 from backend.packets import fill_packets, order_for_packets
+from backend.peephole.reorder import reorder
 from backend.peephole.scan import peephole2
+from backend.predicate import predicate, predicate_exits
 from backend.relax import relax
 from backend.select import select
 from backend.waits import insert_waits
@@ -53,9 +55,12 @@ MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], None]
     ("order", order_for_packets, True),
     ("regalloc", allocate, False),
     ("frame", build_frame, False),
+    ("reorder", reorder, True),
     ("peephole2", peephole2, True),
+    ("predicate", predicate, True),
     ("waits", insert_waits, False),
     ("layout", lay_out, False),
+    ("exits", predicate_exits, True),
     ("packets", fill_packets, True),
     ("relax", relax, False),
 ]

@@ -566,3 +566,89 @@ aliases:
   ${op}cc $a, $b:         {printed: false, means: "${op}lo $a, $b"}
   ${op}cc $a, $b, $c:     {printed: false, means: "${op}lo $a, $b, $c"}
   ${op}cc $a, $b, $c, $d: {printed: false, means: "${op}lo $a, $b, $c, $d"}
+
+peepholes:
+  # A pointer's step, merged into the access beside it
+  post-index:
+    for: &stepped
+      access: ldr ldrb ldrh ldrsb ldrsh str strb strh
+      step by: [add i, sub -i]
+    match: ["$access $t, [$p]", "$step $p, $p, #$i"]
+    let: {n: by}
+    replace: ["$access $t, [$p], #$n"]
+  post-index-behind:
+    for: *stepped
+    match: ["$step $p, $p, #$i", "$access $t, [$p, #${-by}]"]
+    let: {n: by}
+    replace: ["$access $t, [$p], #$n"]
+  pre-index:
+    for: *stepped
+    match: ["$step $p, $p, #$i", "$access $t, [$p]"]
+    let: {n: by}
+    replace: ["$access $t, [$p, #$n]!"]
+  pre-index-ahead:
+    for: *stepped
+    match: ["$access $t, [$p, #$n]", "$step $p, $p, #$i"]
+    if: n == by
+    replace: ["$access $t, [$p, #$n]!"]
+  post-index-register:
+    for: {access: ldr ldrb ldrh ldrsb ldrsh str strb strh}
+    match: ["$access $t, [$p]", "add $p, $p, $m"]
+    if: m is not t
+    replace: ["$access $t, [$p], $m"]
+
+  # Flags from the instruction that computes the value
+  set-flags:
+    for:
+      op: add sub rsb and orr eor bic
+      x: ["#$i", $m, "$m, lsl #$i", "$m, lsr #$i"]
+    match: ["$op $d, $n, $x", "cmp $d, #0"]
+    if: dead(C, V)
+    replace: ["${op}s $d, $n, $x"]
+  set-flags-shift:
+    for: {op: lsl lsr asr, x: ["#$i", $m]}
+    match: ["$op $d, $n, $x", "cmp $d, #0"]
+    if: dead(C, V)
+    replace: ["${op}s $d, $n, $x"]
+  set-flags-move:
+    match: ["mov $d, $n", "cmp $x, #0"]
+    if: x is d or x is n
+    replace: ["subs $d, $n, #0"]
+  compare-and-subtract:
+    for: {x: ["#$i", $m]}
+    match: ["cmp $n, $x", "sub $d, $n, $x"]
+    replace: ["subs $d, $n, $x"]
+  subtract-and-compare:
+    match: ["sub $d, $n, $m", "cmp $n, $m"]
+    if: d is not n and d is not m
+    replace: ["subs $d, $n, $m"]
+  subtract-and-compare-number:
+    match: ["sub $d, $n, #$i", "cmp $n, #$i"]
+    if: d is not n
+    replace: ["subs $d, $n, #$i"]
+  test-sign:   # which leaves V dead, for set-flags
+    for: {signed plain: [lt mi, ge pl]}
+    match: ["cmp $n, #0", "b$signed $to"]
+    replace: ["cmp $n, #0", "b$plain $to"]
+
+  # Spills and moves
+  load-after-store:
+    match: ["str $a, [$p, #$i]", "ldr $b, [$p, #$i]"]
+    replace: ["str $a, [$p, #$i]", "mov $b, $a"]
+  move-to-itself:
+    match: mov $a, $a
+    replace: ""
+  move-back:
+    match: ["mov $a, $b", "mov $b, $a"]
+    replace: mov $a, $b
+  # Doublewords must be aligned, which only the stack is known to be.
+  double-up:
+    for: {access: ldr str}
+    match: ["$access $a, [sp, #$i]", "$access $b, [sp, #${i + 4}]"]
+    if: i % 4 == 0 and b is not sp
+    replace: ["${access}d $a, $b, [sp, #$i]"]
+  double-down:
+    for: {access: ldr str}
+    match: ["$access $b, [sp, #${i + 4}]", "$access $a, [sp, #$i]"]
+    if: i % 4 == 0 and b is not sp
+    replace: ["${access}d $a, $b, [sp, #$i]"]

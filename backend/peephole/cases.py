@@ -14,13 +14,13 @@ from backend.liveness import mask_of
 from backend.peephole.reader import registers_of
 from backend.peephole.rules import DEAD, SAME, Line, Peephole
 from isa import ops
-from isa.expr import Expr, binary, const, resize, substitute, var
+from isa.expr import Expr, binary, const, leaves, resize, substitute, var
 from isa.legality import kind_of
 from isa.model import Immediate, Kind, Register, Target
 
 TRUE: Final = const(1, 1)
 FALSE: Final = const(0, 1)
-DEAD_UNITS: Final = 1000  # VAR numbers from here say whether a unit is dead
+DEAD_UNITS: Final = 5000  # VAR numbers from here say whether a unit is dead
 
 _SMALL_TABLE: Final = 64
 
@@ -60,22 +60,41 @@ def _fits(kind: Kind, value: Expr, exact: bool) -> Expr:
     return all_of([within, binary(ops.EQ, remainder, const(-kind.low % kind.align, width))])
 
 
+def literal_slots(peephole: Peephole) -> dict[int, Register | Expr]:
+    found: dict[int, Register | Expr] = {}
+    for slot, value in peephole.literals:
+        if isinstance(value, Immediate):
+            found[slot] = const(value.value, peephole.widths[slot])
+        else:
+            assert isinstance(value, Register)
+            found[slot] = value
+    return found
+
+
 class Case:
     """What stands in each slot of a peephole: a register, or an expression for a number."""
 
     def __init__(self, target: Target, peephole: Peephole, slots: dict[int, Register | Expr]):
         self.target = target
         self.peephole = peephole
-        self.slots = dict(slots)
+        self.slots = slots | literal_slots(peephole)
         self.liveness = DEAD_UNITS  # another base makes `dead` ask about another place
-        for slot, value in peephole.literals:
-            if isinstance(value, Immediate):
-                self.slots[slot] = const(value.value, peephole.widths[slot])
-            else:
-                assert isinstance(value, Register)
-                self.slots[slot] = value
         for slot in {slot for line in peephole.match for slot in line.slots} - set(self.slots):
             self.slots[slot] = var(slot, peephole.widths[slot], peephole.names[slot])
+        if peephole.condition is not None:
+            self._solve(self._bound(peephole.condition), set(slots))
+
+    def _solve(self, condition: Expr, given: set[int]) -> None:
+        """Put what a number must equal in its place, which spares the solver much."""
+        if condition.op == ops.AND:
+            for part in condition.args:
+                self._solve(part, given)
+        elif condition.op == ops.EQ:
+            unknown, value = condition.args
+            if self.slots.get(unknown.value) == unknown and unknown not in leaves(value):
+                if given.isdisjoint([leaf.value for leaf in leaves(condition)]):
+                    self.slots[unknown.value] = value
+                    given.update([leaf.value for leaf in leaves(condition)])
 
     def register(self, slot: int) -> Register:
         found = self.slots[slot]
@@ -90,8 +109,6 @@ class Case:
         """Reserved registers are covered by the others, which may be live as well."""
         if register.constant is not None:
             return FALSE
-        if register.index in [self.register(slot).index for slot, _ in self.peephole.scratch]:
-            return TRUE
         if register.parts:
             return all_of([self.dead(part) for part in register.parts])
         for slot, _ in self.peephole.scratch:

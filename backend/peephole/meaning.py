@@ -46,6 +46,8 @@ class World:
 
     def byte(self, epoch: int, address: Expr) -> Expr:
         known = self.bytes.setdefault(epoch, {})
+        base, offset = _split(address)
+        address = binary(ops.ADD, base, const(offset, address.width))
         value = known.setdefault(address, self.unknown(f"byte{epoch}.{len(known)}", 8))
         earlier = list(known)[: list(known).index(address)]
         for other in reversed(earlier):
@@ -53,10 +55,27 @@ class World:
         return value
 
 
+def _split(address: Expr) -> tuple[Expr, int]:
+    """A sum as a base, the same however the sum was grouped, and a constant."""
+    pending, terms, offset = [address], [], 0
+    while pending:
+        part = pending.pop()
+        if part.op == ops.ADD:
+            pending += part.args
+        elif part.op == ops.CONST:
+            offset += part.value
+        else:
+            terms.append(part)
+    base = const(0, address.width)
+    for term in sorted(terms, key=hash):
+        base = binary(ops.ADD, base, term)
+    return base, offset
+
+
 def _equal(a: Expr, b: Expr) -> Expr:
-    """Decided at once for two offsets from one base."""
-    bases = [x.args[0] if x.op == ops.ADD and x.args[1].op == ops.CONST else x for x in (a, b)]
-    return const(a == b, 1) if bases[0] == bases[1] else binary(ops.EQ, a, b)
+    """As a test of one difference for all the bytes of two accesses, which the solver finds easy."""
+    (first, near), (second, far) = _split(a), _split(b)
+    return binary(ops.EQ, binary(ops.SUB, first, second), const(far - near, a.width))
 
 
 class _Run:

@@ -10,7 +10,16 @@ import os
 from typing import Final
 
 import yaml_targets
-from backend.peephole.cases import DEAD_UNITS, FALSE, TRUE, Case, all_of, any_of, cases
+from backend.peephole.cases import (
+    DEAD_UNITS,
+    FALSE,
+    TRUE,
+    Case,
+    all_of,
+    any_of,
+    cases,
+    literal_slots,
+)
 from backend.peephole.meaning import Obligation, World, obligations
 from backend.peephole.reader import Reader
 from backend.peephole.rules import Peephole, RuleSet
@@ -223,14 +232,13 @@ def _takes_first(earlier: Peephole, case: Case) -> Expr:
     """Whether an earlier peephole applies to the instructions of a later one's case."""
     later = case.peephole
     slots: dict[int, Register | Expr] = {}
-    literals = Case(case.target, earlier, {}).slots if earlier.literals else {}
-    fixed, tests = dict(earlier.literals), []
+    literals, tests = literal_slots(earlier), []
     for line, other in zip(earlier.match, later.match, strict=False):
         for operand, slot, theirs in zip(line.desc.operands, line.slots, other.slots, strict=True):
             value = case.operand(theirs, operand.width)
             if isinstance(value, Register) == bool(earlier.widths[slot]):
                 return FALSE
-            first = literals[slot] if slot in fixed else slots.setdefault(slot, value)
+            first = literals[slot] if slot in literals else slots.setdefault(slot, value)
             if isinstance(value, Register) or isinstance(first, Register):
                 tests.append(TRUE if first is value else FALSE)
             elif first.width != value.width:
@@ -239,7 +247,7 @@ def _takes_first(earlier: Peephole, case: Case) -> Expr:
                 tests.append(TRUE if first == value else Expr(ops.EQ, 1, [first, value]))
     mine = Case(case.target, earlier, slots)
     if len(earlier.match) < len(later.match):
-        mine.liveness = DEAD_UNITS * 10 * len(earlier.match)
+        mine.liveness = DEAD_UNITS * (1 + len(earlier.match))
     return FALSE if FALSE in tests else all_of([*tests, mine.applies(True)])
 
 

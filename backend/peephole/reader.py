@@ -314,11 +314,24 @@ class Reader:
             for sentence in lexer.sentences(Location(text=line.replace("$$", "$"))):
                 text = join(sentence.tokens)
                 if text not in self._readings:
-                    self._readings[text] = self.parser.candidates(text, where, True)
+                    self._readings[text] = self._parse(text, where)
                 side.append([(where, reading) for reading in self._readings[text]])
         if len(side) > MAX_LINES:
             raise error(start, f"`{key}` has more than {MAX_LINES} instructions, the limit")
         return side
+
+    def _parse(self, text: str, where: Location) -> list[Reading]:
+        """Aliases count only for text that is no instruction as it stands."""
+        readings = self.parser.candidates(text, where, True)
+        direct = [
+            [(desc, values)]
+            for desc, values in self.parser.exact(text)
+            if all(
+                isinstance(value, Placeholder) or kind_of(operand, value)
+                for operand, value in zip(desc.operands, values, strict=True)
+            )
+        ]
+        return direct or readings
 
     def _sortings(
         self, rule: Rule, pattern: list[_Step], failures: list[InputError]
