@@ -30,6 +30,7 @@ class Traits:
         self.predicate = -1  # the operand on which alone it depends whether it does anything
         self.test = -1  # what it asks of that; `test ^ 1` is the opposite
         self.guard: Expr | None = None
+        self.choice: list[tuple[int, int, int]] = []  # of a select: predicate, test and operand
         self.result = -1  # the operand that can be read by its distance
         self.with_new: dict[int, list[Step]] = {}  # by the mask of the operands that are read new
         self.with_test: dict[int, list[Step]] = {}  # the predicate is the slot after the operands

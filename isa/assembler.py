@@ -53,6 +53,7 @@ class Assembler:
         self._filler = b""
         self._opening: Sentence | None = None  # of the packet being read
         self._members: list[list[sizing.Option]] = []
+        self._texts: list[str] = []  # of its statements, for the listing
         self._spoilt = False  # one of its statements has been refused
         self._algebraic: bool | None = None
 
@@ -209,6 +210,11 @@ class Assembler:
         if last.section is not first.section:
             first, start = last, len(last.data)
         text = sentence.text() if is_label(sentence) else "  " + sentence.text()
+        if self._opening is not None:
+            self._texts = [*self._texts, sentence.text()] if self._members else []
+            return
+        if self._texts:
+            text, self._texts = "  { " + "; ".join(self._texts) + " }", []
         self.builder.unit.listing.append(Listed(text, first, start, last, len(last.data)))
 
     def _assigns(self) -> bool:

@@ -89,7 +89,7 @@ operands:
 
 functions:
   truth(c): 0xff if c else 0
-  clamp(x, low, high): min(signed(max(signed(x), low)), high)
+  clamp(x, low, high): max(signed(min(signed(x), high)), low)
   ones(n): (1 << n) - 1
   # A count in a register has seven bits and a sign; a negative one shifts the other way.
   count(n): zext(n[6:0], 32)

@@ -95,13 +95,14 @@ def _canonical(desc: Instruction, statements: list[Statement]) -> tuple[_Key, li
 def _traits(desc: Instruction, word: int, tests: list[Expr]) -> Traits:
     traits = Traits()
     guard = traits.guard = guard_of(desc)
-    names = [] if guard is None else leaves(guard)
-    if guard is not None and len(names) == 1 and names[0].op == ops.VAR:
-        operand = desc.operands[names[0].value]
-        if not operand.immediate and operand.width < word:
-            test = substitute(guard, {names[0]: var(0, operand.width)})
-            tests += [] if test in tests else [test, invert(test)]
-            traits.predicate, traits.test = operand.index, tests.index(test)
+    value = desc.statements[0].args[-1:] if len(desc.statements) == len(desc.defs) == 1 else []
+    if guard is not None:
+        traits.predicate, traits.test = _test(desc, guard, word, tests)
+    elif value and value[0].op == ops.SELECT and not desc.tied:
+        condition, yes, no = value[0].args
+        predicate, test = _test(desc, condition, word, tests)
+        if predicate >= 0 and yes.op == no.op == ops.VAR:
+            traits.choice = [(predicate, test, yes.value), (predicate, test ^ 1, no.value)]
     traits.result = produces(desc) if guard is None else -1
     roots = [arg for statement in desc.statements for arg in statement.args]
     parts = list(dict.fromkeys(part for root in roots for part in walk(root)))
@@ -127,6 +128,19 @@ def _traits(desc: Instruction, word: int, tests: list[Expr]) -> Traits:
                 traits.displaced, traits.displacement = register.value, number.value
                 traits.sign = 1 if part.op == ops.ADD else -1
     return traits
+
+
+def _test(desc: Instruction, condition: Expr, word: int, tests: list[Expr]) -> tuple[int, int]:
+    """The predicate operand that alone decides a condition, and the number of what is asked."""
+    names = leaves(condition)
+    if len(names) != 1 or names[0].op != ops.VAR:
+        return -1, -1
+    operand = desc.operands[names[0].value]
+    if operand.immediate or operand.width >= word:
+        return -1, -1
+    test = substitute(condition, {names[0]: var(0, operand.width)})
+    tests += [] if test in tests else [test, invert(test)]
+    return operand.index, tests.index(test)
 
 
 def _hole(part: Expr) -> Expr:

@@ -303,7 +303,7 @@ class Absorber:
         if any([instr.desc.jumps for instr in instrs]) and exits:
             return False
         items = [packer.item(instr, home) for instr in instrs + exits]
-        filled = packer.pack_end(items, home, live_in | others)
+        filled = packer.pack_run(items, home, live_in | others)
         if len(filled) > len(own) - start:
             return False
 

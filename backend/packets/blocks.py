@@ -7,6 +7,8 @@ bounded once stays bounded.
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend import mir
 from backend.context import Context
 from backend.inline_asm import asm_size
@@ -15,9 +17,12 @@ from backend.mir import Label, MachineBlock, MachineFunction, MachineInstr
 from backend.packets.branches import compare_branches
 from backend.packets.items import Item, Surveyor
 from backend.packets.listing import MAX_RUN, schedule
-from backend.packets.packet import Packet, addend, displace
+from backend.packets.packet import Packet
+from backend.packets.rewrites import selects_as_moves, steps_first
 from isa.model import Register
 from isa.packets import arrange
+
+_ALL: Final = -1  # a mask of registers
 
 
 class Packed:
@@ -129,49 +134,35 @@ class Packer:
         for instr in instrs:
             item = self.item(instr, home)
             if is_opaque(instr):
-                packets += schedule(self.surveyor, run)
+                packets += self.pack_run(run, home, _ALL)
                 packets.append(Packet(self.surveyor))
                 packets[-1].note(item, instr)
                 run = []
                 continue
             run.append(item)
             if (instr.desc.jumps or len(run) >= MAX_RUN) and not instr.is_terminator():
-                packets += schedule(self.surveyor, run)
+                packets += self.pack_run(run, home, _ALL)
                 run = []
-        return packets + self.pack_end(run, home, self.live_out(home.block))
+        return packets + self.pack_run(run, home, self.live_out(home.block))
 
-    def pack_end(self, items: list[Item], home: Packed, live_out: int) -> list[Packet]:
-        """The packets of the run that ends a block."""
-        best = self.fused(schedule(self.surveyor, items), home, live_out)
-        if len(best) > 1 and items[-1].instr.desc.jumps:
-            early = self._steps_first(items)
-            if early is not None:
-                other = self.fused(schedule(self.surveyor, early), home, live_out)
-                best = other if len(other) < len(best) else best
+    def pack_run(self, items: list[Item], home: Packed, live_out: int) -> list[Packet]:
+        """The packets of instructions of which only the last ones transfer control."""
+        surveyor = self.surveyor
+        items = selects_as_moves(surveyor, items, 1) or items
+        best = self.fused(schedule(surveyor, items), home, live_out)
+        for attempt in range(2):
+            if len(best) < 2:
+                break
+            other: list[Item] | None = None
+            if attempt == 0 and not self.context.prefer_size:
+                other = selects_as_moves(surveyor, items, 2)
+            elif attempt == 1 and items[-1].instr.is_terminator():
+                other = steps_first(surveyor, items)
+            if other is not None:
+                packets = self.fused(schedule(surveyor, other), home, live_out)
+                if len(packets) < len(best):
+                    items, best = other, packets
         return best
-
-    def _steps_first(self, items: list[Item]) -> list[Item] | None:
-        """The same work, with each `r += constant` before the readers that can allow for it."""
-        surveyor, result, changed = self.surveyor, list[Item](), False
-        for step in items:
-            amount, position = addend(step, step.instr), len(result)
-            steps = amount is not None and step.reads == step.writes and not step.fence
-            while steps and amount is not None and position:
-                other = result[position - 1]
-                if other.writes & step.writes:
-                    break
-                if other.reads & step.writes:
-                    instr, register = other.instr.copy(), step.instr.ops[step.traits.sums[0][0]]
-                    readers = [it for it in instr.uses() if surveyor.mask(it) & step.writes]
-                    at = other.traits.displaced
-                    if at < 0 or instr.ops[at] is not register or len(readers) > 1:
-                        break
-                    if not displace(surveyor, other, instr, -amount.value):
-                        break
-                    result[position - 1], changed = surveyor.item(instr), True
-                position -= 1
-            result.insert(position, step)
-        return result if changed else None
 
     def fused(self, packets: list[Packet], home: Packed, live_out: int) -> list[Packet]:
         """With a last packet of only a comparison and a branch joined to the one before."""

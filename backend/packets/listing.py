@@ -12,6 +12,7 @@ from backend.packets.items import Item, Surveyor, exclusive, memory_latency
 from backend.packets.packet import Packet, may_join
 
 MAX_RUN: Final = 400  # instructions; a longer run is cut, since memory dependences are quadratic
+_PATIENCE: Final = 16  # instructions refused before a packet is left as it is
 PACKET: Final = 16  # in units of urgency
 
 
@@ -78,6 +79,13 @@ class Graph:
         return ranks
 
 
+def _insert(descending: list[int], rank: int) -> None:
+    position = len(descending)
+    while position and descending[position - 1] < rank:
+        position -= 1
+    descending.insert(position, rank)
+
+
 class Lister:
     """Subclassed to hold back instructions that are ready."""
 
@@ -108,6 +116,8 @@ class Lister:
             ready.sort(reverse=True)
             self.begin(ready[-1] % count)
             while ready and not packet.is_full():
+                if len(refused) >= _PATIENCE and packet.items:
+                    break
                 rank = ready.pop()
                 number = rank % count
                 if not self.admits(number) or not packet.add(items[number]):
@@ -117,8 +127,7 @@ class Lister:
                 for succ in succs[number]:
                     waiting[succ] -= 1
                     if not waiting[succ] and succ < end:
-                        ready.append(ranks[succ])
-                ready.sort(reverse=True)
+                        _insert(ready, ranks[succ])
             ready += refused
             if ready:
                 assert packet.items, "nothing can be issued"

@@ -21,7 +21,8 @@ from isa.model import Register
 _FREE: Final = (mir.COPY, mir.PART, mir.GATHER, mir.UNDEF)  # the allocator usually removes them
 _HOT: Final = 4.0  # from this frequency on, saving more registers pays
 _SLACK: Final = 2
-_LEADS: Final = (MAX_RUN, 4, 2, 1, 0)  # in packets; tried in turn where registers are short
+_RETRIED: Final = 160  # the longest run that is worth several tries
+_LEADS: Final = (8, 3, 1, 0)  # in packets; tried in turn where registers are short
 
 
 class _Banks:
@@ -93,7 +94,7 @@ class _Frugal(Lister):
         return pressure
 
     def admits(self, number: int) -> bool:
-        if number != self.next:
+        if number != self.next and self.defs[number]:
             pressure = self._after(number)
             for bank in range(len(pressure)):
                 if pressure[bank] > self.pressure[bank]:
@@ -214,7 +215,7 @@ class _Orderer:
             if end - start > 2:
                 room = banks.all if block.frequency >= _HOT else banks.scratch
                 limits = [max(room[bank], peak[bank]) for bank in range(len(peak))]
-                hot = block.frequency >= _HOT
+                hot = block.frequency >= _HOT and end - start <= _RETRIED
                 instrs[start:end] = self._reorder(instrs[start:end], pressure, after, limits, hot)
             end = start
 

@@ -108,7 +108,8 @@ def program(seed, count, folder):
         __attribute__((noinline)) u trial(int number) {{
             u sum = 0;
             for (u i = 0; i < 96; i++) cells[i] = i & 2 ? i * 2654435761u : i & 7;
-            for (u n = 0; n < 20; n += n + 1) sum = sum * 33 + table[number](cells + 1, cells + n % 3, n, sum, n);
+            for (u n = 0; n < 20; n += n + 1)
+                sum = sum * 33 + table[number](cells + 1, cells + n % 3, n, sum, n);
             for (u i = 0; i < 96; i++) sum = sum * 33 + cells[i];
             return sum; }}\n"""
     loop = f"for (int n = 0; n < {count}; n++)"
@@ -148,25 +149,25 @@ def test_other_machines_agree_with_gcc_in_fewer_steps(name, tmp_path):
     assert steps[0] < 0.75 * steps[1]
 
 
-def far_loop(padding):
+def far_loop(jump, size):
     return f"""
-        volatile int sink;
         __attribute__((noinline)) int f(int *p, int a, int b, int c) {{
-            do {{ __asm__ volatile("{padding}"); a += 3; b ^= a; c -= 2; }} while (*++p);
+            do {{ __asm__ volatile("{jump} 1f\\n.zero {size}\\n1:"); a += 3; b ^= a; c -= 2; }}
+            while (*++p);
             return a + b + c; }}
         int list[] = {{1, 1, 1, 0}};
         int main(void) {{ return f(list, 1, 2, 3); }}"""
 
 
-@pytest.mark.parametrize("count", [200, 252, 256, 16378, 16390])
-def test_a_far_branch_has_room_for_its_extender(count, tmp_path):
-    source = write(tmp_path, "far.c", far_loop("nop\\n" * count))
+@pytest.mark.parametrize("size", [1000, 1024, 65500, 65536])
+def test_a_far_branch_has_room_for_its_extender(size, tmp_path):
+    source = write(tmp_path, "far.c", far_loop("jump", size))
     assert isaforge("run", "-t", "hexagon", source, "--verify").status == 18
     assert status_through_llvm(succeed("compile", "-t", "hexagon", source), tmp_path) == 18
 
 
-@pytest.mark.parametrize("count", [1015, 1030])
-def test_a_branch_in_a_packet_is_relaxed(count, tmp_path):
-    source = write(tmp_path, "far.c", far_loop("nop\\n" * count))
+@pytest.mark.parametrize("size", [4060, 4096])
+def test_a_branch_in_a_packet_is_relaxed(size, tmp_path):
+    source = write(tmp_path, "far.c", far_loop("j", size))
     target = write(tmp_path, "wide_riscv.yaml", MACHINES["wide_riscv"])
     assert isaforge("run", "-t", target, source, "--verify").status == 18
