@@ -125,11 +125,36 @@ class Compiler:
         self.pipeline.end()
         return module
 
+    def compile_source(self, path: str) -> tuple[Module, str]:
+        """A `.c` or `.ll` file as IR, and as assembly."""
+        try:
+            module = self.read(path)
+            return module, self.compile_module(module)
+        except InputError as failure:
+            name = f"{path} (as IR)"
+            if all(diagnostic.where.file != name for diagnostic in failure.diagnostics):
+                raise
+            raise InputError(self._errors_in_c(path, name) or failure.diagnostics) from None
+
+    def _errors_in_c(self, path: str, name: str) -> list[Diagnostic]:
+        """Compile again with debug information, which says what C each line of IR came from."""
+        from backend.clang import compile_c
+        from backend.source_lines import relocate
+
+        text = compile_c(
+            self.target, path, self.options, ["-g", "-w", "-fdebug-compilation-dir=/-"]
+        )
+        try:
+            self.compile_module(self.parse(text, name))
+        except InputError as failure:
+            return relocate(failure.diagnostics, name, text)
+        return []
+
     def compile(self, path: str) -> str:
         """The assembly for a `.c`, `.ll` or `.mir` file."""
         kind = os.path.splitext(path)[1].lower()
         if kind in (".c", ".ll"):
-            return self.compile_module(self.read(path))
+            return self.compile_source(path)[1]
         text = read_text(path)
         if kind != ".mir":
             raise error(Location(path), "cannot tell what this is: name it .c, .ll or .mir")
@@ -173,8 +198,17 @@ class Compiler:
             context.stats, pipeline.seconds, pipeline.dumps = kept
         return result
 
+    def absorb(self, result: Compiled) -> None:
+        """Add one function's counters, times and dumps to the compiler's own."""
+        pipeline = self.pipeline
+        for name, count in result.stats.items():
+            self.context.count(name, count)
+        for name, seconds in result.seconds.items():
+            pipeline.seconds[name] = pipeline.seconds.get(name, 0.0) + seconds
+        pipeline.dumps += result.dumps
+
     def compile_module(self, module: Module) -> str:
-        bodies, context, pipeline = module.bodies, self.context, self.pipeline
+        bodies, context = module.bodies, self.context
         context.anchors = assembly.anchors(module.data) if context.optimize else {}
         sizes = [body.size for body in bodies]
         jobs = self.options.jobs if sum(sizes) - max(sizes, default=0) > _PARALLEL_ABOVE else 1
@@ -185,11 +219,7 @@ class Compiler:
         results = workers.run_all(work, sizes, jobs, self.progress)
         context.anchors = {}
         for result in results:
-            for name, count in result.stats.items():
-                context.count(name, count)
-            for name, seconds in result.seconds.items():
-                pipeline.seconds[name] = pipeline.seconds.get(name, 0.0) + seconds
-            pipeline.dumps += result.dumps
+            self.absorb(result)
         diagnostics = [one for result in results for one in result.diagnostics]
         if diagnostics:
             raise InputError(diagnostics)

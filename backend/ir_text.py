@@ -87,16 +87,18 @@ class _Printer:
         ]
         self.names = {node: f"v{index}" for index, node in enumerate(values)}
 
-    def text(self) -> str:
-        lines = [f"function {self.function.name}"]
+    def listing(self) -> list[tuple[str, Node | None]]:
+        lines: list[tuple[str, Node | None]] = [(f"function {self.function.name}", None)]
         for index, slot in enumerate(self.function.slots):
             place = f" at {slot.offset}" if slot.kind == ir.INCOMING else ""
             kind = _SLOT_KINDS[slot.kind]
-            lines.append(f"  slot{index}: {kind}{place}, {slot.size} bytes, align {slot.align}")
+            text = f"  slot{index}: {kind}{place}, {slot.size} bytes, align {slot.align}"
+            lines.append((text, None))
         for block, nodes in self.lines.items():
-            lines.append(f"{self.labels[block]}:" + (f"  ; {block.name}" if block.name else ""))
-            lines += ["  " + self._line(block, node) for node in nodes]
-        return "\n".join(lines) + "\n"
+            comment = f"  ; {block.name}" if block.name else ""
+            lines.append((f"{self.labels[block]}:{comment}", None))
+            lines += [("  " + self._line(block, node), node) for node in nodes]
+        return lines
 
     def _operand(self, node: Node) -> str:
         if node.op == ops.CONST:
@@ -134,4 +136,11 @@ class _Printer:
 
 
 def format_function(function: Function) -> str:
-    return _Printer(function).text()
+    return "".join([f"{text}\n" for text, _ in _Printer(function).listing()])
+
+
+def stable_listing(function: Function) -> list[tuple[str, Node | None]]:
+    """Each line with its node. A value is named by its node's number, which no pass changes."""
+    printer = _Printer(function)
+    printer.names = {node: f"v{node.number}" for node in printer.names}
+    return printer.listing()

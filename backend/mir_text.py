@@ -161,8 +161,13 @@ class _Writer:
 
 
 def format_machine_function(
-    function: MachineFunction, context: Context, printer: Printer, prefix: str = ".L"
+    function: MachineFunction,
+    context: Context,
+    printer: Printer,
+    prefix: str = ".L",
+    placed: dict[int, MachineInstr] | None = None,
 ) -> str:
+    """`placed` receives each instruction, by its line counted from 0."""
     writer, blocks = _Writer(function, context, printer), function.blocks
     wanted = name_blocks(function, prefix)
     name = printer.symbol(function.name)
@@ -187,6 +192,8 @@ def format_machine_function(
     for block in blocks:
         if wanted[block.index]:
             lines.append(f"{block.label.symbol}:")
+        if placed is not None:
+            placed.update(enumerate(block.instrs, len(lines)))
         lines += [f"\t{writer.instruction(instr, block)}" for instr in block.instrs]
         if block.index in jumps:
             lines.append(f"\t{writer.instruction(jumps[block.index], block)}")

@@ -23,6 +23,7 @@ class Builder:
         self.function = MachineFunction(source.name, source.where, len(context.target.registers))
         self.block = MachineBlock()
         self.line = 0
+        self._explaining = context.fired is not None
         self._registers: list[Register | None] = [None] * source.node_count
         self._constants: dict[int, Register] = {}  # those made in this block of the IR
         self._scalars = cover.matcher.scalars
@@ -67,7 +68,9 @@ class Builder:
     def result(self, node: Node) -> Register:
         register = self._registers[node.number]
         if register is None:
-            register = self._registers[node.number] = self.function.virtual(self.class_of(node))
+            name = f"%v{node.number}" if self._explaining else ""
+            register = self.function.virtual(self.class_of(node), name)
+            self._registers[node.number] = register
         return register
 
     def value(self, node: Node) -> Register:

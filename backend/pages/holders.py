@@ -1,0 +1,112 @@
+"""Follow which value each register operand holds, through allocation and the passes after it.
+
+A virtual register is its own value. An instruction that outlives a pass keeps its operands'
+values. A new one learns them within its block: a register holds one value from a write to the
+next. An operand whose value none of this settles has none.
+"""
+
+from __future__ import annotations
+
+from backend import mir
+from backend.machine import Machine
+from backend.mir import MachineFunction, MachineInstr
+from isa.model import Instruction, Register
+
+
+class Holding:
+    """The registers of one instruction, and the names of their values, by position in `ops`."""
+
+    def __init__(self, instr: MachineInstr) -> None:
+        self.desc: Instruction = instr.desc
+        self.registers = {p: op for p, op in enumerate(instr.ops) if isinstance(op, Register)}
+        self.values = {
+            position: register.name.removeprefix("%")
+            for position, register in self.registers.items()
+            if register.virtual_class is not None
+        }
+        self.unordered: dict[int, str] = {}  # inputs that allocation may have exchanged
+
+    def inherit(self, old: Holding, machine: Machine) -> None:
+        if old.desc is not self.desc:
+            return
+        allocated = False
+        for position, value in old.values.items():
+            register, before = self.registers.get(position), old.registers[position]
+            if register is not None and register.virtual_class is None:
+                if before is register or before.virtual_class is not None:
+                    self.values[position] = value
+                    allocated |= before is not register
+        if allocated and self.desc.tied and self.desc.name in machine.commutable:
+            inputs = [p for p in mir.input_positions(self.desc) if p in self.values]
+            if len(inputs) == 2:
+                self.unordered = {position: self.values.pop(position) for position in inputs}
+
+    def exchange(self, held: dict[Register, str], positions: list[int]) -> None:
+        """Learn the values of some operands from their registers, and teach the others."""
+        for position in positions:
+            register = self.registers.get(position)
+            if register is not None and register.virtual_class is None:
+                if position in self.values:
+                    held[register] = self.values[position]
+                elif register in held:
+                    self.values[position] = held[register]
+
+
+def _forget(held: dict[Register, str], instr: MachineInstr) -> None:
+    lost = {unit for register in instr.defs() for unit in register.units}
+    lost.update(instr.clobbers or [])
+    for register in [register for register in held if not lost.isdisjoint(register.units)]:
+        del held[register]
+
+
+class Holders:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.of: dict[MachineInstr, Holding] = {}
+
+    def update(self, function: MachineFunction) -> None:
+        """Run after every pass. Requires that virtual registers have names."""
+        before, self.of = self.of, {}
+        for block in function.blocks:
+            for instr in block.instrs:
+                self.of[instr] = Holding(instr)
+                if instr in before:
+                    self.of[instr].inherit(before[instr], self.machine)
+        self._order_by_homes()
+        for block in function.blocks:
+            # The members of a packet do not run in turn.
+            if not any(instr.flags & mir.JOINED for instr in block.instrs):
+                self._forward(block.instrs)
+                self._backward(block.instrs)
+
+    def _order_by_homes(self) -> None:
+        """Tell two exchangeable inputs apart by the registers that hold them elsewhere."""
+        homes = {(v, one.registers[p]) for one in self.of.values() for p, v in one.values.items()}
+        for one in self.of.values():
+            names = list(one.unordered.values())
+            orders = [dict(zip(one.unordered, o, strict=True)) for o in (names, names[::-1])]
+            likely = [
+                order
+                for order in orders
+                if any((value, one.registers[p]) in homes for p, value in order.items())
+            ]
+            if len(likely) == 1:
+                one.values.update(likely[0])
+
+    def _forward(self, instrs: list[MachineInstr]) -> None:
+        held: dict[Register, str] = {}
+        for instr in instrs:
+            one = self.of[instr]
+            one.exchange(held, mir.input_positions(instr.desc))
+            if instr.desc.index == mir.COPY and 1 in one.values:
+                one.values.setdefault(0, one.values[1])
+            _forget(held, instr)
+            one.exchange(held, instr.desc.defs)
+
+    def _backward(self, instrs: list[MachineInstr]) -> None:
+        held: dict[Register, str] = {}
+        for instr in reversed(instrs):
+            one = self.of[instr]
+            one.exchange(held, instr.desc.defs)
+            _forget(held, instr)
+            one.exchange(held, mir.input_positions(instr.desc))
