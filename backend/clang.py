@@ -81,13 +81,13 @@ def run_clang(arguments: list[str], path: str) -> str:
     return done.stdout.decode(errors="surrogateescape")
 
 
-def compile_c(target: Target, path: str, options: Options) -> str:
+def compile_c(target: Target, path: str, options: Options, more: list[str] | None = None) -> str:
     try:
         if not read_text(path).strip():
             raise error(Location(path), "the file is empty")
     except InputError as failure:
         if not failure.diagnostics[0].where.line:  # C may have any bytes in its strings
             raise
-    arguments = [*command(target), f"-O{options.level}"]
+    arguments = [*command(target), f"-O{options.level}", *(more or [])]
     arguments += [f"-I{folder}" for folder in options.includes]
     return run_clang(arguments + [f"-D{name}" for name in options.defines], path)

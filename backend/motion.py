@@ -75,7 +75,8 @@ def hoist(function: MachineFunction, context: Context) -> None:
         block.instrs = kept
     for index, moved in arrivals.items():
         block = blocks[index]
-        end = end_of_body(block) if any(instr.desc.writes for instr in moved) else block.body_end()
+        risky = context.machine.fragile_flags or any(instr.desc.writes for instr in moved)
+        end = end_of_body(block) if risky else block.body_end()
         block.instrs[end:end] = moved
 
 

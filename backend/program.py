@@ -72,13 +72,14 @@ class Builder:
         kind = os.path.splitext(path)[1].lower()
         if kind in (".c", ".ll"):
             compiler = self.need_compiler()
-            module = compiler.read(path)
+            module, text = compiler.compile_source(path)
             self._floats |= any(body.has_float for body in module.bodies)
             for body in module.bodies:
                 if body.name == function:
                     self.signature = read_function(module, body).signature
-            text = compiler.compile_module(module)
-        elif kind == ".mir":
+            return assemble(self.target, text, f"{path} (as assembly)")
+        self._floats = True  # there is no telling
+        if kind == ".mir":
             text = self.need_compiler().compile(path)
         else:
             text = read_text(path)

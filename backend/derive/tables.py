@@ -101,6 +101,12 @@ def _instructions(cost: int) -> int:
     return IMPOSSIBLE if cost >= plan.IMPOSSIBLE else max(1, (cost + UNIT // 4) // (UNIT + 6))
 
 
+def _slowness(machine: Machine, op: int, width: int) -> int:
+    """A slow instruction, such as a divide, is worth a few quick ones."""
+    trees = [p for p in machine.patterns[op] if p.tree.width == width]
+    return min((pattern.steps[-1].desc.latency // 4 for pattern in trees), default=0)
+
+
 def derive_costs(toolkit: Toolkit) -> None:
     machine, planner = toolkit.machine, Planner(toolkit)
     costs, word = machine.costs, machine.target.word
@@ -111,7 +117,7 @@ def derive_costs(toolkit: Toolkit) -> None:
             else:
                 general = shape(op, width, ops.ZEXT, word)
             found = machine.plans.get(general, plan.NONE)
-            costs.table[key(op, width)] = _instructions(found.cost)
+            costs.table[key(op, width)] = _instructions(found.cost) + _slowness(machine, op, width)
             native = found.how == DIRECT and found.cost < plan.IMPOSSIBLE
             if op <= ops.SLE or op in (ops.FSHL, ops.FSHR):
                 last = var(2 if op > ops.SLE else 1, width)

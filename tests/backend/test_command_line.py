@@ -57,6 +57,13 @@ def test_clang_errors_are_located(tmp_path):
     assert outcome.status == 1 and "f.c:2:9: error: use of undeclared identifier" in outcome.err
 
 
+def test_what_we_refuse_in_c_is_shown_at_its_line_of_c(tmp_path):
+    source = write(tmp_path, "f.c", "int a;\n\n_Thread_local int b;\nint f(void) { return b; }\n")
+    outcome = isaforge("compile", "-t", "toy", source)
+    assert outcome.status == 1 and outcome.err.startswith(f"{source}:3:1: error: ")
+    assert "thread" in outcome.err and "_Thread_local int b;" in outcome.err
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
