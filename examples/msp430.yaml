@@ -95,8 +95,8 @@ instructions:
   rra:  {form: Single, op: 010, out: "d[0]", value: signed(d) >> 1}
   swpb: {form: Single, op: 001, only: {size: w}, does: to = bswap(d)}
   sxt:  {form: Single, op: 011, only: {size: w}, out: result != 0, value: "sext(d[7:0])"}
-  clrc: {bits: 1100 0011 0001 0010, does: C = 0}
-  setc: {bits: 1101 0011 0001 0010, does: C = 1}
+  clrc: {bits: 1100 0011 0001 0010, does: C = 0, selectable: false}
+  setc: {bits: 1101 0011 0001 0010, does: C = 1, selectable: false}
 
   push: {operands: {rs: gpr}, bits: 000100 100 0 00 rs, does: "mem16[sp - 2] = rs; sp = sp - 2"}
   pop:  {operands: {rd: gpr}, bits: 0100 0001 0 0 11 rd, does: "sp = sp + 2; rd = mem16[sp]"}

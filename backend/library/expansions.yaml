@@ -116,6 +116,8 @@ expansions:
   zero-by-signs:     a == 0 => signed((a - 1) & ~a) < 0
   nonzero-by-signs:  a != 0 => signed((0 - a) | a) < 0
   negative-by-shift: signed(a) < 0 => a >> (width - 1) != 0
+  negative-by-mask:  signed(a) < 0 => a & (1 << (width - 1)) != 0
+  positive-by-mask:  0 <= signed(a) => a & (1 << (width - 1)) == 0
   positive-by-shift: 0 <= signed(a) => a >> (width - 1) == 0
   slt-by-ult:        signed(a) < signed(b) => a ^ (1 << (width - 1)) < b ^ (1 << (width - 1))
   sle-by-ule:        signed(a) <= signed(b) => a ^ (1 << (width - 1)) <= b ^ (1 << (width - 1))

@@ -18,7 +18,7 @@ _CLASHES = (
     ("frame", "stack", "but each needs a register of its own"),
     ("frame", "link", "but each needs a register of its own"),
 )
-_FEWEST_REGISTERS = 3
+_FEWEST_REGISTERS = 4
 
 
 def check_abi(report: Report) -> None:
@@ -77,6 +77,9 @@ def _check_room(report: Report, abi: Abi) -> None:
     if not abi.results:
         report.add(abi.where, "the `abi` needs `results`: a register for a function's result")
         return
+    if len(abi.arguments) < 2:
+        message = "the `abi` needs two `arguments`, in which to pass operands to helpers"
+        report.add(abi.where, message, "warning")
     if abi.stack_align < target.word // 8:
         message = f"`stack_align` is less than a word, {target.word // 8} bytes"
         report.add(abi.where, message, "warning")

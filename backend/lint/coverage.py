@@ -168,7 +168,9 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
         except InputError as failure:
             notes.append(f"this mended: {failure.diagnostics[0].message}")
     for probe in listed:
-        row = _probe_row(machine, probe, trial.outcomes[probe] if trial else None)
+        # A probe's arguments are divergent and its pointers words, which lanes may not allow.
+        unfit = machine.costs.lanes and (probe.op < 0 or probe.use == ir.BRANCH)
+        row = _probe_row(machine, probe, trial.outcomes[probe] if trial and not unfit else None)
         rows += [row] if row else []
     for op in _FLOATS:
         rows.append(Row(ops.NAMES[op], NATIVE if machine.costs.native(op, 32) else BY_HELPER))

@@ -10,7 +10,8 @@ from backend.lint.report import Report, counted, some
 from backend.lint.samples import same_meaning
 from isa import ops
 from isa.encoding import Decoded, Decoder, EncodingError, encode, encoded_bits, implied
-from isa.model import NEW_BY_DISTANCE, Instruction, Kind, Operand, Target
+from isa.expr import leaves
+from isa.model import JUMP, NEW_BY_DISTANCE, Instruction, Kind, Operand, Target
 from isa.printer import Printer
 from isa.sampling import random_values
 from isa.source import InputError
@@ -126,12 +127,22 @@ def _witnesses(decoder: Decoder, a: Instruction, b: Instruction) -> Iterator[lis
             yield [first, second]
 
 
+def _is_skip(instr: Instruction) -> bool:
+    for statement in instr.statements:
+        if statement.kind == JUMP and statement.args[0].op == ops.SELECT:
+            places = [leaf for arm in statement.args[0].args[1:] for leaf in leaves(arm)]
+            return all(leaf.op in (ops.PC, ops.NEXT) for leaf in places)
+    return False
+
+
 def check_overlaps(report: Report) -> None:
     target = report.target
     decoder, printer, found = Decoder(target), Printer(target, aliases=False), 0
     for a, b in _compatible(target):
         masks = _literal_bits(target, a)[0], _literal_bits(target, b)[0]
         special = masks[0] != masks[1] and masks[0] & masks[1] in masks
+        if special and _is_skip(min(a, b, key=lambda instr: instr.size)) and a.size != b.size:
+            continue  # a skip and the jump after it, described together as a branch
         for first, second in _witnesses(decoder, a, b):
             members = [(first.instr, first.values)], [(second.instr, second.values)]
             copied = masks[0] == masks[1] and len(a.operands) == len(b.operands)

@@ -52,7 +52,7 @@ class Report:
     ) -> None:
         """Of the findings with one cause, the first is shown and the others are named."""
         finding = Diagnostic(instr.where, message, severity)
-        self._found.setdefault(cause, (finding, []))[1].append(instr.name)
+        self._found.setdefault(cause, (finding, []))[1].append(instr.family)
 
     def adopt(self, failure: InputError) -> None:
         for finding in failure.diagnostics:

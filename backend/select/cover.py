@@ -246,7 +246,7 @@ class Cover:
         if is_conditional(node.op, shape.args[0].op):
             what += f" on '{ops.NAMES[shape.args[0].op]}'"
         where = Location(self.function.where.file, node.order, 1)
-        hint = f"`isaforge check -t {self.context.target.name}` says what would mend it"
+        hint = "`isaforge check` says what would mend it"
         return self.context.machine.lacks(
             f"no way to do '{what}' in '{self.function.name}'; {hint}", where
         )

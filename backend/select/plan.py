@@ -179,7 +179,7 @@ class Planner:
         ranged = not ops.SHL <= op <= ops.ASHR or shape.args[1].op != VAR
         if op in _HELPERS and shape.width == word and ranged and best.cost > CALL_COST * UNIT:
             best = Plan(HELPER, CALL_COST * UNIT)
-            best.name = "__" + _HELPERS[op].format(_MODES[word])
+            best.name = self._helper_prefix(op) + _HELPERS[op].format(_MODES[word])
         if op == SELECT and not self.machine.costs.lanes:
             branch = self.plan(Expr(BRANCH, 0, shape.args[:1]), min(depth, DEPTH), in_loop)
             cost = branch.cost + UNIT + 12
@@ -193,6 +193,18 @@ class Planner:
                     best = Plan(REWRITE, cost, tree)
                     best.depth, best.name, best.where = max(depth - 1, 0), name, where
         return best
+
+    def _helper_prefix(self, op: int) -> str:
+        """The usual helpers shift right one bit at a time, which not every machine can."""
+        if op != ops.LSHR and op != ops.ASHR:
+            return "__"
+        word = self.machine.target.word
+        for shift in (ops.LSHR, ops.ASHR, ops.ROTL, ops.ROTR):
+            matcher, count = self._scratch(False), word - 1 if shift == ops.ROTL else 1
+            once = Expr(shift, word, [var(0, word), const(count, word)])
+            if matcher.best(self._lay_out(matcher, once)) is not None:
+                return "__"
+        return "__isaforge_"
 
     def _rewrites(self, shape: Expr, depth: int) -> list[tuple[Expr, str, Location | None]]:
         found: list[tuple[Expr, str, Location | None]] = []

@@ -91,6 +91,22 @@ S NAME(ashr, 3)(S x, int count) {
     return x;
 }
 
+/* For a machine that cannot shift right at all: copy each bit, with two masks that move left. */
+U NAME(isaforge_lshr, 3)(U x, int count) {
+    volatile U first = 1; /* keeps the optimiser from relating the masks */
+    U from = first, result = 0;
+    for (count &= BITS - 1; count; count--) from += from;
+    for (U to = first; from; from += from, to += to)
+        if (x & from) result += to;
+    return result;
+}
+
+S NAME(isaforge_ashr, 3)(S x, int count) {
+    volatile U flip = 0;
+    if (x < 0) flip = (U)-1;
+    return NAME(isaforge_lshr, 3)(x ^ flip, count) ^ flip;
+}
+
 /* The counting loops end on a comparison with their own bound, a shape that the optimiser does
  * not turn back into the operation being defined. */
 int NAME(clz, 2)(U x) {
