@@ -17,7 +17,7 @@ def steps_first(surveyor: Surveyor, items: list[Item]) -> list[Item] | None:
     for step in items:
         amount, position = addend(step, step.instr), len(result)
         steps = amount is not None and step.reads == step.writes and not step.fence
-        while steps and amount is not None and position:
+        while position and steps and amount is not None:
             other = result[position - 1]
             if other.writes & step.writes:
                 break
