@@ -92,6 +92,12 @@ def _pure(v: Values, node: Node) -> None:
             v.deduce(node)
     else:
         _renew_operands(v, node, 0)
+        if args[0].op == CONST:  # perhaps only now: fold it, or put it second as `make` would
+            if all([arg.op == CONST for arg in args]):
+                v.define(node, [args[0] if op == ir.AMOUNT else v.make(op, node.width, args)])
+                return
+            if ops.commutes(op):
+                args.reverse()
         if node.width != 1:
             v.deduce(node)
 

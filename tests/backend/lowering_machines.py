@@ -48,6 +48,7 @@ def lower_checked(function, context):
     for node in live_nodes(function):
         op, widths = node.op, [arg.width for arg in node.args]
         assert node.width != 1 or ops.is_compare(op)
+        assert not ops.commutes(op) or node.args[0].op != ops.CONST or op == ops.FMA
         for position, arg in enumerate(node.args):
             if arg.width == 1:
                 assert ops.is_compare(arg.op) and position == 0

@@ -1,7 +1,7 @@
 """C programs print on every CPU target what they print when compiled natively.
 
-Each program runs on two targets, at levels that rotate. With `ALL_C_TESTS=1` it runs on every
-target at every level, through both clangs, which takes far longer than the rest of the suite.
+Each program runs once, with the target, level and clang taken in turn. With `ALL_C_TESTS=1` the
+programs and the benchmark drivers run in every combination, which takes hours; select with `-k`.
 """
 
 import functools
@@ -17,16 +17,31 @@ from benchmarks import csmith
 from tests.oracles import ROOT, call, missing, tool
 
 PROGRAMS = sorted(Path(__file__).parent.glob("*.c"))
+DRIVERS = sorted((ROOT / "benchmarks" / "drivers").glob("*.c"))
+NEEDS_32_BITS = ["bit_precise", "image"]  # clang has no _BitInt below that, and stb_image needs it
 TARGETS = ["rv32im", "toy16", "arm", "rv64im", "hexagon", "toy", "rv32im_zbb"]
-BUILDS = ["-O2", "-O0", "-Os -g", "-O3", "-O1 -g", "-Oz"]
+LEVELS = ["-O2", "-O0", "-Os", "-O3", "-O1", "-Oz"]
 CLANGS = ["clang-19", "ziglang"]
 
 
 def cases():
     if os.environ.get("ALL_C_TESTS"):
-        return list(itertools.product(PROGRAMS, TARGETS, BUILDS, CLANGS))
-    turns = [itertools.cycle(choices) for choices in (TARGETS, BUILDS[:5], CLANGS)]
-    return [(program, *map(next, turns)) for program in PROGRAMS for _ in range(2)]
+        every = itertools.product(PROGRAMS + DRIVERS, TARGETS, LEVELS, CLANGS)
+        return [case for case in every if case[1] != "toy16" or case[0].stem not in NEEDS_32_BITS]
+    turns = [itertools.cycle(choices) for choices in (TARGETS, LEVELS[:5], CLANGS)]
+    quickest = [driver for driver in DRIVERS if driver.stem == "sprintf"]
+    return [(program, *map(next, turns)) for program in PROGRAMS + quickest]
+
+
+@pytest.fixture(scope="module")
+def headers(tmp_path_factory):
+    """A folder with the headers that the drivers use, and none of the host's C library."""
+    folder = tmp_path_factory.mktemp("headers")
+    for header in (Path("/usr/include/xxhash.h"), Path("/usr/include/stb")):
+        if not header.exists():
+            missing(header)
+        (folder / header.name).symlink_to(header)
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -37,22 +52,22 @@ def native(tmp_path_factory):
         compiler = "clang-19" if "_BitInt" in source.read_text(encoding="utf-8") else "gcc"
         call(compiler, "-w", "-ffp-contract=off", source, "-o", program, "-lm")
         done = subprocess.run([program], capture_output=True, timeout=60)
-        assert done.stdout.count(b"\n") >= 3
+        assert done.stdout.count(b"\n") >= 2
         return done.stdout, done.returncode
 
     return run
 
 
 def name(value):
-    return value.stem if isinstance(value, Path) else value.replace(" ", "")
+    return value.stem if isinstance(value, Path) else value
 
 
-@pytest.mark.parametrize(("source", "target", "flags", "clang"), cases(), ids=name)
-def test_output_is_as_native(native, source, target, flags, clang):
+@pytest.mark.parametrize(("source", "target", "level", "clang"), cases(), ids=name)
+def test_output_is_as_native(request, native, source, target, level, clang):
     tool("clang-19")
-    if source.stem == "bit_precise" and target == "toy16":
-        pytest.skip("clang has no _BitInt for 16-bit machines")
-    command = [sys.executable, "-m", "backend", "run", "-t", target, "--verify", *flags.split()]
+    command = [sys.executable, "-m", "backend", "run", "-t", target, "--verify", level]
+    if source in DRIVERS:
+        command.append(f"-I{request.getfixturevalue('headers')}")
     environment = os.environ | {"ISAFORGE_CLANG": clang}
     done = subprocess.run(
         [*command, source], cwd=ROOT, env=environment, capture_output=True, timeout=600

@@ -1,4 +1,5 @@
 ; RUN: isaforge compile -t rv32im --verify %s
+; RUN: isaforge compile -t rv32im -O0 %s
 
 ; `bge zero, zero` is a jump, but `bge zero, x` is not.
 ; EXEC: at_most_zero(0) == 7
@@ -24,4 +25,16 @@ define i32 @dependent(i32 %a, i32 %b, i32 %c) {
   %cube = mul i32 %square, %first
   %second = select i1 %less, i32 %cube, i32 %first
   ret i32 %second
+}
+
+; An operand that lowering finds to be constant goes second, where selection expects it.
+; EXEC: high_half_is(9, 0) == 1
+; EXEC: high_half_is(9, 4) == 0
+define i32 @high_half_is(i32 %a, i32 %b) {
+  %wide = zext i32 %a to i64
+  %shifted = lshr i64 %wide, 32
+  %high = trunc i64 %shifted to i32
+  %same = icmp eq i32 %high, %b
+  %truth = zext i1 %same to i32
+  ret i32 %truth
 }
