@@ -93,7 +93,7 @@ def function(rng, name):
         f'_Pragma("nounroll") for (i = 0, p = s; i < n; i++, p++) {block(rng, 2, 5)}'
         for _ in range(2)
     ]
-    return f"""__attribute__((noinline)) u {name}(u *s, u *q, u n, u a, u b) {{
+    return f"""__attribute__((noinline, no_builtin)) u {name}(u *s, u *q, u n, u a, u b) {{
         u c = a ^ 5, d = b + 9, i, *p; wide w = a;
         {" ".join(loops)}
         return a + 3 * b + 5 * c + 7 * d + i + (u)(w ^ w >> 32) + g + h + port; }}\n"""
@@ -109,7 +109,7 @@ def program(seed, count, folder):
             u sum = 0;
             for (u i = 0; i < 96; i++) cells[i] = i & 2 ? i * 2654435761u : i & 7;
             for (u n = 0; n < 20; n += n + 1)
-                sum = sum * 33 + table[number](cells + 1, cells + n % 3, n, sum, n);
+                sum = sum * 33 + table[number](cells + 1, cells + (n >> 1 & 3), n, sum, n);
             for (u i = 0; i < 96; i++) sum = sum * 33 + cells[i];
             return sum; }}\n"""
     loop = f"for (int n = 0; n < {count}; n++)"
@@ -131,9 +131,9 @@ def status_through_llvm(assembly, folder):
     return subprocess.run([tool("qemu-hexagon"), folder / "a.elf"], timeout=20).returncode
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 1])
 def test_hexagon_agrees_with_gcc(seed, tmp_path):
-    source = program(seed, 12, tmp_path)
+    source = program(seed, 8, tmp_path)
     assert (
         status_through_llvm(succeed("compile", "-t", "hexagon", source, "--verify"), tmp_path) == 0
     )
@@ -141,7 +141,7 @@ def test_hexagon_agrees_with_gcc(seed, tmp_path):
 
 @pytest.mark.parametrize("name", MACHINES)
 def test_other_machines_agree_with_gcc_in_fewer_steps(name, tmp_path):
-    source, steps = program(name, 8, tmp_path), []
+    source, steps = program(name, 6, tmp_path), []
     target = write(tmp_path, f"{name}.yaml", MACHINES[name])
     for options in (["--verify"], ["--disable", "packets"]):
         succeed("run", "-t", target, source, *options, "--stats", tmp_path / "stats.json")

@@ -346,3 +346,24 @@ def test_a_far_branch_takes_an_extender_if_its_packet_has_room(target, tmp_path)
 def test_an_illegal_packet_is_refused_with_its_reason(target, source, reason):
     with pytest.raises(InputError, match=reason):
         ours(target, source)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("packets: {slots: 1 1}", "from 1 to 8 different names"),
+        ("packets: {slots: 1 0}", "there is no slot '3'"),
+        ("packets: {mark: {bits: 14:15}}", "high:low"),
+        ("packets: {mark: {more: 1}}", "expected 2 binary digits"),
+        ("packets: {mark: {more: 11}}", "must hold the mark of a last word"),
+        ("packets: {issue: {alu: {without: stor}}}", "did you mean 'store'"),
+        ("packets: {issue: {alu: {slot: 0}}}", "did you mean 'slots'"),
+        ("instructions: {hop: {bits: 11110000, issue: alu}}", "one word of 4 bytes"),
+        ("forms: {A: {issue: alus}}", "'alus' is not under `issue`"),
+    ],
+)
+def test_a_mistake_in_the_rules_is_reported(change, reason, tmp_path):
+    path = tmp_path / "changed.yaml"
+    path.write_text(f"format: 1\nextends: hexagon\n{change}\n")
+    with pytest.raises(InputError, match=reason):
+        load_target(str(path))
