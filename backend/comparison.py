@@ -7,7 +7,7 @@ status: figures of runs that did different work say nothing about the instructio
 from __future__ import annotations
 
 import io
-import os
+import textwrap
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import geometric_mean
@@ -29,6 +29,7 @@ class Run:
     errors: bytes = b""
     figures: dict[str, int] = field(default_factory=dict)
     opcodes: dict[str, int] = field(default_factory=dict)
+    variants: dict[str, int] = field(default_factory=dict)
 
 
 def measure(target: Target, image: Image, max_steps: int) -> Run:
@@ -44,8 +45,8 @@ def measure(target: Target, image: Image, max_steps: int) -> Run:
         "cycles": simulator.counters()["run.cycles"],
         "bytes": sum(region.size for region in image.regions if region.executable),
     }
-    opcodes = simulator.profile().opcodes
-    return Run("", status, output.getvalue(), errors.getvalue(), figures, opcodes)
+    profile, printed = simulator.profile(), (output.getvalue(), errors.getvalue())
+    return Run("", status, *printed, figures, profile.opcodes, profile.variants)
 
 
 def _difference(run: Run, base: Run, base_name: str) -> list[str]:
@@ -54,9 +55,11 @@ def _difference(run: Run, base: Run, base_name: str) -> list[str]:
         found.append(f"exits with {run.status}, but on {base_name} with {base.status}")
     for stream, a, b in (("output", run.output, base.output), ("stderr", run.errors, base.errors)):
         if a != b:
-            line = os.path.commonprefix([a, b]).count(b"\n")
-            own, other = (repr(text.split(b"\n")[line][:60])[1:] for text in (a, b))
-            found.append(f"{stream} differs at line {line + 1}: {own}, but on {base_name} {other}")
+            at = next((n for n in range(len(a)) if a[n : n + 1] != b[n : n + 1]), len(a))
+            line, start = a.count(b"\n", 0, at) + 1, max(a.rfind(b"\n", 0, at) + 1, at - 20)
+            own, other = (b"".join(text[start : at + 20].partition(b"\n")[:2]) for text in (a, b))
+            shown = f"{repr(own)[1:]}, but on {base_name} {repr(other)[1:]}"
+            found.append(f"{stream} differs at line {line}: {shown}")
     return found
 
 
@@ -104,7 +107,7 @@ class Comparison:
 
     def counters(self) -> dict[str, int]:
         """One flat object, with keys of the form `TARGET:PROGRAM:COUNTER`."""
-        found, flagged = {}, self.flagged()
+        found, flagged = dict[str, int](), self.flagged()
         for position, name in enumerate(self.names):
             for program, runs in self.runs.items():
                 run = runs[position]
@@ -142,18 +145,7 @@ class Comparison:
             sum([Counter(run.opcodes) for run in column], Counter[str]())
             for column in zip(*sound, strict=True)
         ]
-        parts = []
-        for position, (name, total) in enumerate(zip(self.names, totals, strict=True)):
-            own = sorted(families[position] - shared, key=lambda family: (-total[family], family))
-            heading = f"{'only' if len(self.names) == 2 else 'not everywhere, but'} on {name}"
-            rows = [[heading, "executed", "share", "programs"]]
-            for family in filter(total.get, own):
-                programs = sum(family in runs[position].opcodes for runs in sound)
-                share = f"{total[family] / total.total():.1%}"
-                rows.append([f"  {family}", f"{total[family]:,}", share, str(programs)])
-            unused = [family for family in own if not total[family]]
-            if own:
-                parts.append((_table(rows) if rows[1:] else f"{heading}\n") + _never(unused))
+        parts = [self._own(position, shared, sound) for position in range(len(self.names))]
         spread = {f: max(t[f] for t in totals) - min(t[f] for t in totals) for f in shared}
         movers = sorted(filter(spread.get, shared), key=lambda family: (-spread[family], family))
         rows = [["shared, and most changed", self.names[0]]]
@@ -162,12 +154,31 @@ class Comparison:
             base, *counts = [total[family] for total in totals]
             cells = [cell for count in counts for cell in (f"{count:,}", f"{count - base:+,}")]
             rows.append([f"  {family}", f"{base:,}", *cells])
-        return parts + ([_table(rows)] if movers else [])
+        return [part for part in parts if part] + ([_table(rows)] if movers else [])
+
+    def _own(self, position: int, shared: set[str], sound: list[list[Run]]) -> str:
+        """The use of what a target has and another lacks: whole families, or single variants."""
+        targets, runs = list(self.targets.values()), [runs[position] for runs in sound]
+        common = set.intersection(*[{one.name for one in t.instructions} for t in targets])
+        counts: dict[str, list[int]] = {}
+        for one in targets[position].instructions:
+            if one.family not in shared:
+                counts[one.family] = [run.opcodes.get(one.family, 0) for run in runs]
+            elif one.name not in common:
+                counts[one.name] = [run.variants.get(one.name, 0) for run in runs]
+        total = sum(sum(run.opcodes.values()) for run in runs)
+        heading = f"{'only' if len(targets) == 2 else 'not on all, but'} on {self.names[position]}"
+        rows, unused = [[heading, "executed", "share", "programs"]], []
+        for name in sorted(counts, key=lambda name: (-sum(counts[name]), name)):
+            count, programs = sum(counts[name]), sum(map(bool, counts[name]))
+            if count:
+                rows.append([f"  {name}", f"{count:,}", f"{count / total:.1%}", str(programs)])
+            else:
+                unused.append(name)
+        return (_table(rows) if rows[1:] else f"{heading}\n") + _never(unused) if counts else ""
 
 
 def _never(families: list[str]) -> str:
-    import textwrap
-
     if not families:
         return ""
     text = f"  never executed: {', '.join(families)}"

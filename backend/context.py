@@ -33,6 +33,8 @@ class Context:
         self.settings: dict[str, str] = {}
         self.stats: dict[str, int] = {}
         self.fired: list[tuple[str, Location]] | None = None  # if a list, rules note themselves
+        # Then too, by number: a node, and one that takes over all or a word of its value.
+        self.heirs: list[tuple[int, int]] = []
 
     def setting(self, name: str) -> str:
         return self.settings.get(name, SETTINGS[name][0])

@@ -11,7 +11,7 @@ from typing import Final
 from backend.mir import MachineInstr
 from isa import ops
 from isa.expr import Expr, evaluate
-from isa.model import Immediate, Instruction, Kind, Operand, Register, RegisterClass, Value
+from isa.model import Immediate, Instruction, Kind, Operand, Register, RegisterClass, Rule, Value
 
 UNIT: Final = 32  # the cost of one instruction; each byte adds 1, to break ties
 
@@ -144,6 +144,7 @@ class Pattern:
         self.steps: list[Step] = []
         self.slot_count = 1
         self.cost = 0
+        self.rule: Rule | None = None  # unless it was derived from a `does`
         self.registers: RegisterClass | None = None  # of the result
         self.pinned: Register | None = None  # the one register that the result is left in
         self.temporaries: list[tuple[int, RegisterClass]] = []  # slots for other results

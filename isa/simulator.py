@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import io
 import sys
-from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
@@ -163,7 +162,7 @@ class Simulator:
     def profile(self) -> Profile:
         """Counts by function and by opcode. Any run has them, at no cost to its speed."""
         self._tally()
-        return Profile(self.image, self._program.by_address, Counter(self._program.by_opcode))
+        return Profile(self.image, self._program.by_address, self._program.by_instruction)
 
     def _advance(self, fuel: int) -> None:
         if self._trace is not None:

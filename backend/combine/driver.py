@@ -307,6 +307,8 @@ class Combiner:
         if result.number == DRAFT:
             result.flags = _inherited_flags(old, result)
         self._adopt(old, result, pattern)
+        if self.context.fired is not None:
+            self.context.heirs.append((old.number, result.number))
         self._wake(old)
         ir.replace_uses(old, result)
         self._release(old)

@@ -114,6 +114,7 @@ def _pattern(machine: Machine, rule: Rule, tree: Expr) -> Pattern:
     """Each value that is written gets a slot of its own, so that the code is in SSA form."""
     rewrite, lines = _read(machine.target, rule)
     pattern, slots = Pattern(tree), dict[str, int]()
+    pattern.rule = rule
     for leaf in rewrite.leaves:
         made = Leaf(IMMEDIATE if leaf.value in rewrite.constants else REGISTER, leaf.width)
         made.slots, made.registers = [pattern.slot_count], machine.data.get(leaf.width)

@@ -63,6 +63,9 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
                 _effect(v, node, entry, frame_is_private)
     for phi in pending:
         _finish_phi(v, phi)
+    if context.fired is not None:
+        for number, words in enumerate(v.replacements):
+            context.heirs.extend([(number, word.number) for word in words or []])
     sweep(function)
 
 

@@ -65,6 +65,7 @@ class Story:
         self.columns: list[dict[str, object]] = []
         self.origins: dict[str, int] = {}  # each value's line, from before any pass moved it
         self.definitions: dict[int, str] = {}  # by line: the value that it gives, as read
+        self.heirs: dict[str, list[str]] = {}  # the values that passes put in a value's place
         self.arguments: list[str] = []
         self.holders = Holders(compiler.machine)
         self.instrs: list[MachineInstr] = []
@@ -133,6 +134,17 @@ class Story:
         rows = [(number, _parts(line, _LLVM_NAME, values.get)) for number, line in own]
         self.columns.insert(0, {"name": "input", "form": "LLVM IR", "rows": rows})
 
+    def data(self) -> dict[str, object]:
+        """Constants are no heirs: all their uses share them."""
+        heirs = [(old, new) for old, news in self.heirs.items() for new in news]
+        passing = {name for name in self.heirs if name not in self.origins}
+        return {
+            "name": self.name,
+            "columns": self.columns,
+            "origins": list(self.origins.items()),
+            "heirs": [pair for pair in heirs if pair[1] in self.origins or pair[1] in passing],
+        }
+
     def _row(self, text: str, instr: MachineInstr | None) -> Row:
         text = text.replace("\t", "  ", text.startswith("\t")).replace("\t", " ")
         if instr is None:
@@ -169,6 +181,9 @@ class Story:
     def _add(self, stage: str, form: str, rows: list[Row], **more: object) -> None:
         context = self.compiler.context
         fired, context.fired = context.fired or [], []
+        for old, new in context.heirs:
+            self.heirs.setdefault(f"v{old}", []).append(f"v{new}")
+        context.heirs = []
         places = {(name, str(where)): where for name, where in fired}
         counts = Counter([(name, str(where)) for name, where in fired])
         rules = [self._note(key[0], places[key], count) for key, count in counts.items()]
@@ -219,7 +234,12 @@ def record(compiler: Compiler, path: str, wanted: list[str]) -> list[Story]:
     else:
         text, name = read_text(path), path
     tell = _record_machine_ir if kind == ".mir" else _record_ir
-    return tell(compiler, recorder, text, name, wanted)
+    try:
+        return tell(compiler, recorder, text, name, wanted)
+    except InputError as failure:
+        if kind == ".c" and any(one.where.file == name for one in failure.diagnostics):
+            Compiler(compiler.target, compiler.options).compile(path)  # which points into the C
+        raise
 
 
 def _record_ir(
@@ -271,7 +291,4 @@ def _record_machine_ir(
 def explain(compiler: Compiler, path: str, wanted: list[str]) -> str:
     stories = record(compiler, path, wanted)
     title = f"{os.path.basename(path)} on {compiler.target.name}"
-    data = [
-        {"name": s.name, "columns": s.columns, "origins": [*s.origins.items()]} for s in stories
-    ]
-    return page("explain", title, heading=title, data=json_data(data))
+    return page("explain", title, heading=title, data=json_data([one.data() for one in stories]))

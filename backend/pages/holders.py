@@ -96,6 +96,8 @@ class Holders:
     def _forward(self, instrs: list[MachineInstr]) -> None:
         held: dict[Register, str] = {}
         for instr in instrs:
+            if instr.flags & mir.RETURN:
+                break  # it reads registers that an epilogue is yet to restore
             one = self.of[instr]
             one.exchange(held, mir.input_positions(instr.desc))
             if instr.desc.index == mir.COPY and 1 in one.values:

@@ -61,7 +61,7 @@ def _variant(instr: Instruction, draft: Draft, shown: bool) -> Markup:
     specs = {str(name): spec for name, spec in draft.shape.operands.items()}
     fields = {name: str(text) for name, text in draft.shape.fields.items()}
     operands = [
-        tag("li", tag(f"var.{colour(o.index)}", o.name), " ", type_text(specs[o.name], fields))
+        tag("li", tag(f"var.{colour(o.index)}", o.name), ": ", type_text(specs[o.name], fields))
         for o in instr.operands
     ]
     does = meaning(draft)
@@ -95,7 +95,7 @@ def _instructions(
     for instr in target.instructions:
         families.setdefault(instr.family, []).append(instr)
     groups: list[tuple[str, list[Markup], list[Markup]]] = []
-    file = ""
+    file, starts = "", {(one.where.file, one.where.line) for one in target.instructions}
     for name, variants in families.items():
         where = variants[0].where
         above, heading = sources.above(where), ""
@@ -106,6 +106,9 @@ def _instructions(
         if heading or not groups or (where.file != file and groups[-1][0]):
             groups.append((heading, [], []))
         file = where.file
+        if (file, where.line + 1) in starts:  # a comment above a run of entries is about them all
+            groups[-1][2].extend(paragraphs(above))
+            above = ""
         note = f"{above}\n\n{sources.beside(where)}"
         groups[-1][1].append(tag("a", name, href=f"#op-{name}"))
         groups[-1][2].append(_family(variants, drafts, note))

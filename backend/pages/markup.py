@@ -53,7 +53,7 @@ def json_data(value: object) -> Markup:
 
 
 def page(name: str, title: str, /, **slots: Content) -> str:
-    """The template `name` filled in, with its style and script. It can load and run nothing else."""
+    """A template filled in, with its style and script. It can load and run nothing else."""
 
     def asset(file: str) -> str:
         return read_text(os.path.join(_ASSETS, file))

@@ -93,7 +93,9 @@ def type_text(spec: TypeSpec, fields: dict[str, str] | None = None) -> Markup:
     if step > 1:
         words.append(f"a multiple of {step}")
     if spec.names:
-        named = [[code(name) or "nothing", f" = {value}"] for name, value in spec.names.items()]
+        named = [
+            [code(name) or "nothing", f"\xa0=\xa0{value}"] for name, value in spec.names.items()
+        ]
         words.append(between(", ", named))
     if spec.trailing:
         shared = " that all operands share" if spec.shared else ""
@@ -198,7 +200,7 @@ class MachineSections:
             [code(spec.asm.replace("$x", "x")), code(spec.value), self.note(name.where)]
             for name, spec in self.spec.operators.items()
         ]
-        second = table(["relocation operator", "value", "note"], operators)
+        second = table(["operator", "value", "note"], operators)
         return join(table(["type", "takes", "note"], rows), second)
 
     def conditions(self, drafts: list[Draft]) -> Markup:

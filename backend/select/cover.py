@@ -226,6 +226,8 @@ class Cover:
                     arg.users.remove(node)
             self._release(node.args[0])
             new = self.replaced[node.number] = build(function, tree, operands, block, node.order)
+            if self.context.fired is not None:
+                self.context.heirs.append((node.number, new.number))
             ir.replace_uses(node, new)
             self._pending.append(new)
         if self.banks is not None:

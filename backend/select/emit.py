@@ -273,6 +273,8 @@ class Emitter:
         """Inputs come first, so that nothing stands between setting the flags and reading them."""
         out, pattern, setter = self.out, match.pattern, match.condition
         assert pattern is not None
+        if pattern.rule is not None and self.context.fired is not None:
+            self.context.fired.append((pattern.rule.name, pattern.rule.where))
         pinned: list[tuple[Register, Register]] = []
         after: list[MachineInstr] = []
         values = self._operands(match, pinned)

@@ -13,7 +13,7 @@ from isa import ops
 from isa.binding import bind_group, has_load
 from isa.encoding import Decoded, Decoder
 from isa.engine.memory import AddressSpace, Trap
-from isa.model import BARRIER, JUMP, SET, STORE, Statement, Target
+from isa.model import BARRIER, JUMP, SET, STORE, Instruction, Statement, Target
 from isa.packets import decode_group
 
 MAX_MEMBERS = 8
@@ -60,7 +60,7 @@ class Program:
         self.changed: list[tuple[int, int]] = []  # code that was overwritten: address and size
         self.cycles = 0
         self.by_address: Counter[int] = Counter()
-        self.by_opcode: Counter[str] = Counter()
+        self.by_instruction: Counter[Instruction] = Counter()
 
     def fetch(self, address: int) -> Group:
         group = self.groups.get(address)
@@ -113,4 +113,4 @@ class Program:
             self.cycles += count * max(member.instr.latency for member in group.members)
             self.by_address[group.address] += count
             for member in group.members:
-                self.by_opcode[member.instr.family] += count
+                self.by_instruction[member.instr] += count

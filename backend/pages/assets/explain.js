@@ -4,7 +4,7 @@ const functions = JSON.parse(document.getElementById("data").textContent);
 const chooser = document.getElementById("function");
 const main = document.getElementById("columns");
 const COLOURS = 6;
-let chosen = []; // each has a value's name or none, an input line or 0, and a colour
+let chosen = []; // each has a value's name or none, its kin, an input line or 0, and a colour
 
 function element(name, className, ...children) {
   const made = document.createElement(name);
@@ -124,7 +124,7 @@ function paint() {
     if (!node.classList.contains(kind)) node.classList.add(kind, `c${colour}`);
   };
   for (const value of main.querySelectorAll(".value")) {
-    const choice = chosen.find(({ name }) => name === value.dataset.value);
+    const choice = chosen.find(({ kin }) => kin.has(value.dataset.value));
     if (choice) mark(value, "chosen", choice);
     if (choice && !value.textContent) mark(value.parentNode, "related", choice);
   }
@@ -141,13 +141,27 @@ function paint() {
   document.getElementById("hint").hidden = chosen.length > 0;
 }
 
+// A value, all that passes put in its place, and all that it took the place of.
+function kinOf(name) {
+  const follow = (from, to) => {
+    const next = new Map();
+    for (const pair of functions[chooser.selectedIndex].heirs) {
+      next.set(pair[from], [...(next.get(pair[from]) || []), pair[to]]);
+    }
+    const found = new Set([name]);
+    for (const one of found) for (const other of next.get(one) || []) found.add(other);
+    return found;
+  };
+  return new Set([...follow(0, 1), ...follow(1, 0)]);
+}
+
 // Returns the new choice, if it made one.
 function toggle(name, line) {
-  const old = chosen.find((one) => one.name === name && (name || one.line === line));
+  const old = chosen.find((one) => (name ? one.kin.has(name) : !one.name && one.line === line));
   if (!old && chosen.length === COLOURS) chosen.shift();
   let colour = 0;
   while (chosen.some((one) => one.colour === colour)) colour += 1;
-  chosen = old ? chosen.filter((one) => one !== old) : [...chosen, { name, line, colour }];
+  chosen = old ? chosen.filter((one) => one !== old) : [...chosen, { name, kin: kinOf(name), line, colour }];
   paint();
   return old ? null : chosen.at(-1);
 }
