@@ -63,7 +63,7 @@ class Summary:
         self.moves = -1  # if so, the operand that it is a move of
         # Or each (kept, other, value): with `value` at `other`, it is a move of `kept`.
         self.neutral: list[tuple[int, int, int]] = []
-        self.shrinks = False  # its group has a smaller member
+        self.shrinks = False  # a smaller variant of it is in its group
         self.group: list[Instruction] = []
         self.implicit: list[Register] = []  # those that it names, and that operands can be
         self.equivalents: list[Equivalent] | None = None
@@ -192,7 +192,8 @@ def survey(target: Target, lanes: bool) -> list[Summary]:
         summary.group.append(desc)
         _note_result(summary)
     for summary in table:
-        summary.shrinks = any(table[other.index].size < summary.size for other in summary.group)
+        kin = [table[other.index] for other in summary.group if other.family == summary.desc.family]
+        summary.shrinks = any(other.size < summary.size for other in kin)
     return table
 
 

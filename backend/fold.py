@@ -200,6 +200,10 @@ class _Folder:
             if instr.desc.index < 0:
                 self._fold_pseudo(site, register, value)
                 continue
+            if instr.desc.budgets and instr.ops.count(register) > 1:
+                # One at a time, the old value and the new might both draw on a budget.
+                ops = [value if one is register else one for one in instr.ops]
+                self._try(move, site, instr.desc, ops, size_of(instr.desc, instr.ops))
             tried = 0
             while tried < len(input_positions(instr.desc)):
                 position = input_positions(instr.desc)[tried]

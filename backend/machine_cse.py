@@ -11,6 +11,7 @@ from typing import Final
 from backend import machine_cfg, mir
 from backend.allocate import register_file
 from backend.context import Context
+from backend.liveness import mask_of
 from backend.machine_ssa import is_self_contained, remove_dead_code, sets_flags_for_next
 from backend.mir import MachineFunction, MachineInstr
 from backend.tails import same_value
@@ -86,7 +87,10 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
                 plain = instr.is_pure() and not desc.defs and not desc.reads
                 plain = plain and not context.machine.fragile_flags and _reads_virtuals(instr)
                 twin = condition if plain and condition and _same_inputs(condition, instr) else None
-                condition = instr if plain else None
+                if plain or not _leaves_alone(instr, condition):
+                    condition = instr if plain else None
+            elif twin is None and condition and condition.desc.writes:
+                condition = condition if _leaves_alone(instr, condition) else None
             if twin is None:
                 kept.append(instr)
                 continue
@@ -100,6 +104,13 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
                 break
             _rename(instr, better)
     remove_dead_code(function)
+
+
+def _leaves_alone(instr: MachineInstr, setter: MachineInstr | None) -> bool:
+    """Whether the named registers that a comparison set outlast an instruction."""
+    if setter is None or instr.desc.side_effects or instr.flags & mir.CALL:
+        return False
+    return bool(setter.desc.writes) and not mask_of(instr.defs()) & mask_of(setter.desc.writes)
 
 
 def _reads_virtuals(instr: MachineInstr) -> bool:

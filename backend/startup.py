@@ -155,7 +155,7 @@ def entry_assembly(compiler: Compiler) -> str:
     elif machine.indirect_call is not None:
         instrs += [*toolkit.constant(spare, start), toolkit.transfer(machine.indirect_call, spare)]
     else:
-        raise machine.lacks("no instruction that calls")
+        raise machine.lacks("no instruction that calls, to start 'main'; use `run --call`")
     instrs[-1].flags, instrs[-1].extra_uses = mir.CALL, []
     function.framed = True
     return "\t.text\n" + compiler.finish(function, 0)

@@ -153,7 +153,11 @@ def _sharing(instr: Instruction, values: list[Value]) -> list[Value]:
     for operand in instr.operands:
         kind = kind_of(operand, values[operand.index])
         if kind is not None and kind.shared:
-            _add(distinct, values[operand.index])
+            value = values[operand.index]
+            if isinstance(value, Immediate) and not value.symbol and value.operator is None:
+                if value.slot < 0 and operand.width > 8 * kind.extra_bytes:
+                    value = Immediate(ops.signed(value.value, 8 * kind.extra_bytes))
+            _add(distinct, value)
     return distinct
 
 

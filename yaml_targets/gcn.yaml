@@ -78,11 +78,14 @@ functions:
   ones(n):   (1 << (n & 31)) - 1
   # The n bits of x from bit i, sign-extended.
   field(x, i, n): 0 if n == 0 else signed((signed(x) >> i) << (32 - n)) >> (32 - n)
+  smin(x, y): min(signed(x), y)
+  smax(x, y): max(signed(x), y)
   u24(x):    x & 0xffffff
   i24(x):    signed(x << 8) >> 8
   # Selector 0 to 7 is a byte of x, 8 to 11 the sign of a half, 12 zero, and the rest all ones.
   pick(x, s): >-
-    (x >> (s << 3))[7:0] if s < 8 else sext((x >> (s - 8 << 4))[15], 8) if s < 12 else sext(s > 12, 8)
+    (x >> (s << 3))[7:0] if s < 8 else sext((x >> (s - 8 << 4))[15], 8) if s < 12
+    else sext(s > 12, 8)
   # mad and mac round twice, and take denormals as zero.
   flush(x):  x & 0x80000000 if x[30:23] == 0 else x
   mad(x, y, z): flush(fadd(flush(fmul(flush(x), flush(y))), flush(z)))
@@ -172,6 +175,7 @@ forms:
   Tested: {does: "d, scc = value, value != 0"}
   Logic:  {form: SOP2 Tested}
   Masks:  {form: Logic Wide2}
+  Scaled: {form: SOP2, does: "d, scc = (a << by) + b, a >> 32 - by != 0 or carry(a << by, b)"}
   CmpK:   {form: SOPK, does: scc = test}
   CmpKU:  {form: CmpK, operands: {k: {unsigned: 16, hex: true}}}
   Branch: {form: Scalar, operands: {to: label}, args: $to, bits: "101111111 op to[17:2]",
@@ -247,10 +251,10 @@ instructions:
   s_mul_hi_u32: {form: SOP2, op: 0101100, does: "d = mulh(a, b)"}
   s_mul_hi_i32: {form: SOP2, op: 0101101, does: "d = mulh(signed(a), b)"}
   s_absdiff_i32: {form: Logic, op: 0101010, value: abs(signed(a - b))}
-  s_lshl1_add_u32: {form: SOP2, op: 0101110, does: "d, scc = (a << 1) + b, a >> 31 != 0 or carry(a << 1, b)"}
-  s_lshl2_add_u32: {form: SOP2, op: 0101111, does: "d, scc = (a << 2) + b, a >> 30 != 0 or carry(a << 2, b)"}
-  s_lshl3_add_u32: {form: SOP2, op: 0110000, does: "d, scc = (a << 3) + b, a >> 29 != 0 or carry(a << 3, b)"}
-  s_lshl4_add_u32: {form: SOP2, op: 0110001, does: "d, scc = (a << 4) + b, a >> 28 != 0 or carry(a << 4, b)"}
+  s_lshl1_add_u32: {form: Scaled, op: 0101110, by: 1}
+  s_lshl2_add_u32: {form: Scaled, op: 0101111, by: 2}
+  s_lshl3_add_u32: {form: Scaled, op: 0110000, by: 3}
+  s_lshl4_add_u32: {form: Scaled, op: 0110001, by: 4}
   s_cselect_b32: {form: SOP2,       op: 0001010, does: d = a if scc else b}
   s_cselect_b64: {form: SOP2 Wide2, op: 0001011, does: d = a if scc else b}
 
@@ -325,8 +329,8 @@ instructions:
   s_cbranch_scc1:  {form: Branch, op: 0000101, taken: scc}
   s_cbranch_vccz:  {form: Branch, op: 0000110, taken: vcc == 0}
   s_cbranch_vccnz: {form: Branch, op: 0000111, taken: vcc != 0}
-  s_setpc_b64:     {form: Scalar, operands: {a: spair}, args: $a, bits: 101111101 0000000 00011101 0 a,
-                    does: pc = a}
+  s_setpc_b64:     {form: Scalar, operands: {a: spair}, args: $a, does: pc = a,
+                    bits: 101111101 0000000 00011101 0 a}
   s_endpgm:        {bits: 101111111 0000001 0000000000000000, does: exit(0)}
   s_barrier:       {bits: 101111111 0001010 0000000000000000, does: barrier()}
   s_waitcnt:
@@ -335,7 +339,8 @@ instructions:
       exp:  {unsigned: 3, asm: "expcnt($x) ",  names: {"": 7}}
       lgkm: {unsigned: 4, asm: "lgkmcnt($x) ", names: {"": 15}}
     asm: $name $vm$exp$lgkm
-    also: [$name $vm & $exp$lgkm, $name $vm$exp & $lgkm, $name $vm & $exp & $lgkm, $name $lgkm$vm$exp]
+    also: [$name $vm & $exp$lgkm, $name $vm$exp & $lgkm, $name $vm & $exp & $lgkm,
+           $name $lgkm$vm$exp]
     bits: 101111111 0001100 vm[5:4] 00 lgkm 0 exp vm[3:0]
     does: barrier()
   s_waitcnt.raw:   {form: SOPP, name: s_waitcnt, op: 0001100, does: barrier()}
@@ -386,8 +391,8 @@ instructions:
   v_subb_co_u32:    {form: InOut, op: 011101, value: a - b - c, flag: a <= b if c else a < b}
   v_subbrev_co_u32: {form: InOut, op: 011110, value: b - a - c, flag: b <= a if c else b < a}
   v_cndmask_b32:
-    {form: Lanes, variants: choice, asm: $name$choice $args, args: "$d, $a, $b, $lanes", bits: choice,
-     value: "b if lanes[0] else a"}
+    {form: Lanes, variants: choice, asm: $name$choice $args, args: "$d, $a, $b, $lanes",
+     bits: choice, value: "b if lanes[0] else a"}
 
   # VOPC
   v_cmp_f_f32:   {form: VOPCF, op: 01000000, test: 0 == 1}
@@ -428,11 +433,11 @@ instructions:
   v_mad_f32:       {form: VOP3F, op: 0111000001, value: "mad(a, b, c)", selectable: false}
   v_min3_f32:      {form: VOP3F, op: 0111010000, value: "fmin(fmin(a, b), c)"}
   v_max3_f32:      {form: VOP3F, op: 0111010011, value: "fmax(fmax(a, b), c)"}
-  v_min3_i32:      {form: VOP3,  op: 0111010001, value: "min(signed(min(signed(a), b)), c)"}
+  v_min3_i32:      {form: VOP3,  op: 0111010001, value: "smin(smin(a, b), c)"}
   v_min3_u32:      {form: VOP3,  op: 0111010010, value: "min(min(a, b), c)"}
-  v_max3_i32:      {form: VOP3,  op: 0111010100, value: "max(signed(max(signed(a), b)), c)"}
+  v_max3_i32:      {form: VOP3,  op: 0111010100, value: "smax(smax(a, b), c)"}
   v_max3_u32:      {form: VOP3,  op: 0111010101, value: "max(max(a, b), c)"}
-  v_med3_i32:      {form: VOP3,  op: 0111010111, value: "max(signed(min(signed(a), b)), min(signed(max(signed(a), b)), c))"}
+  v_med3_i32:      {form: VOP3,  op: 0111010111, value: "smax(smin(a, b), smin(smax(a, b), c))"}
   v_med3_u32:      {form: VOP3,  op: 0111011000, value: "max(min(a, b), min(max(a, b), c))"}
   v_mad_i32_i24:   {form: VOP3,  op: 0111000010, value: i24(a) * i24(b) + c}
   v_mad_u32_u24:   {form: VOP3,  op: 0111000011, value: u24(a) * u24(b) + c}
@@ -552,7 +557,7 @@ abi:
   reserved: s0..s3 s[30:31] flat_scratch xnack_mask vcc ttmp0..ttmp15 m0 exec
   wait: s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
 
-c: {triple: amdgcn-amd-amdhsa, flags: -mcpu=gfx900}
+c: {triple: amdgcn-amd-unknown, flags: -mcpu=gfx900}
 elf: {machine: 224, flags: 0x2c}
 oracles:
   llvm-mc: {triple: amdgcn, flags: -mcpu=gfx900}

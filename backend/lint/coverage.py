@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from backend import ir
 from backend.compiler import Compiler
 from backend.derive.tables import shape
@@ -67,7 +69,7 @@ def _essential_rows(toolkit: Toolkit) -> list[Row]:
     link = f"mem{word}[{stack} - {size}] = next; {stack} = {stack} - {size}"
     back = f"pc = mem{word}[{stack}]; {stack} = {stack} + {size}"
     if abi.link is not None:
-        link, back = f"{abi.link.name} = next", f"pc = {abi.link.name}"
+        link, back = "LINK = next", "pc = LINK"
     through = [machine.indirect_call.step.desc.family] if machine.indirect_call else []
     call = [one.step.desc.family for one in machine.calls[:1]] or (through and address + through)
     try:
@@ -106,21 +108,17 @@ def _console_rows(machine: Machine) -> list[Row]:
 def _probe_row(machine: Machine, probe: Probe, outcome: Outcome | None) -> Row | None:
     """With no `outcome`, nothing can be compiled yet, and only the selector's tables can tell."""
     word, lacking = machine.target.word, _row(probe.name, [], probe.does)
+    sizes = {f"load{word}": machine.costs.loads, f"store{word}": machine.costs.stores}
+    if probe.name in sizes:  # saving a register takes one instruction
+        return Row(probe.name, NATIVE) if word in sizes[probe.name] else lacking
     if outcome is not None and outcome.refusal:
         return lacking
     if outcome is not None and outcome.helpers:
         return Row(probe.name, BY_HELPER, " ".join(dict.fromkeys(outcome.helpers)))
     if probe.op < 0:
-        if outcome is not None:
-            return (
-                _row(probe.name, outcome.instructions, probe.does)
-                if outcome.instructions
-                else Row(probe.name, NATIVE)
-            )
-        sizes = {f"load{word}": machine.costs.loads, f"store{word}": machine.costs.stores}
-        if probe.name not in sizes:
+        if outcome is None:
             return None
-        return Row(probe.name, NATIVE) if word in sizes[probe.name] else lacking
+        return _row(probe.name, outcome.instructions or [""], probe.does)
     result = 0 if probe.use == ir.BRANCH else word
     found = machine.plans.get(shape(probe.op, word, probe.use, result), plan.NONE)
     if outcome is None and found.cost >= plan.IMPOSSIBLE:
@@ -136,6 +134,13 @@ def _probe_row(machine: Machine, probe: Probe, outcome: Outcome | None) -> Row |
         stores = {instr.family for instr in machine.target.instructions if instr.stores}
         names = names[: max((n for n, name in enumerate(names) if name in stores), default=None)]
     return _row(probe.name, names, probe.does) if names else Row(probe.name, NATIVE)
+
+
+def _advice(machine: Machine, does: str) -> str:
+    """With operands whose names are no register's."""
+    if not machine.target.register_names.keys().isdisjoint(["ra", "rb", "rc"]):
+        does = re.sub(r"\br([abc])\b", lambda found: f"rs{'abc'.index(found[1]) + 1}", does)
+    return does.replace("LINK", machine.abi.link.name) if machine.abi.link else does
 
 
 def _print(report: Report, rows: list[Row]) -> None:
@@ -175,6 +180,8 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     for op in _FLOATS:
         rows.append(Row(ops.NAMES[op], NATIVE if machine.costs.native(op, 32) else BY_HELPER))
     rows += _console_rows(machine)
+    for row in rows:
+        row.detail = _advice(machine, row.detail) if row.status == IMPOSSIBLE else row.detail
     _print(report, rows)
     if machine.costs.lanes:
         return ["a machine without lanes to run on; here only functions with no frame compile"]

@@ -103,6 +103,11 @@ def test_the_bus_goes_to_the_move_that_can_die():
     assert lines[:2] == ["v_mov_b32_e32 %c, s4", "v_fma_f32 v0, %c, s5, s5"]
 
 
+def test_both_uses_of_a_scalar_change_together():
+    lines, _ = run_fold("gcn", "s_mov_b32 %s, s4", "v_mov_b32 %c, %s", "v_sub_u32_e64 v0, %s, %c")
+    assert lines == ["v_sub_u32_e64 v0, s4, s4"]
+
+
 def test_a_copy_of_an_argument_register_stays():
     lines = ["COPY %a, a0", "add a0, %a, a1"]
     assert run_fold("rv32im", *lines)[0] == lines
@@ -218,7 +223,8 @@ def sources(instr):
 
 
 @pytest.mark.parametrize(
-    ("target", "count"), [("gcn", 700), ("rv32im", 200), ("arm", 150), ("toy16", 150)]
+    ("target", "count"),
+    [("gcn", 700), ("rv32im", 200), ("arm", 150), ("hexagon", 150), ("toy16", 150)],
 )
 def test_random_functions_stay_legal_and_equal(target, count):
     context = compiler_for(target).context

@@ -52,13 +52,12 @@ define i32 @total(ptr addrspace(1) %p, i32 inreg %n) {
 ; CHECK-NEXT: .LBB2_1:
 ; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
 ; CHECK-NEXT:    v_add_u32_e32 v2, v2, v3
-; CHECK-NEXT:    s_ashr_i32 s5, s4, 31
-; CHECK-NEXT:    v_mov_b32_e32 v3, s4
-; CHECK-NEXT:    v_mov_b32_e32 v4, s5
-; CHECK-NEXT:    v_lshlrev_b64 v[3:4], 2, v[3:4]
-; CHECK-NEXT:    v_add_co_u32_e32 v3, vcc, v0, v3
-; CHECK-NEXT:    v_addc_co_u32_e32 v4, vcc, v1, v4, vcc
-; CHECK-NEXT:    global_load_dword v3, v[3:4], off
+; CHECK-NEXT:    v_ashrrev_i32_e64 v3, 31, s4
+; CHECK-NEXT:    v_alignbit_b32 v3, v3, s4, 30
+; CHECK-NEXT:    s_lshl_b32 s5, s4, 2
+; CHECK-NEXT:    v_add_co_u32_e32 v4, vcc, s5, v0
+; CHECK-NEXT:    v_addc_co_u32_e32 v5, vcc, v1, v3, vcc
+; CHECK-NEXT:    global_load_dword v3, v[4:5], off
 ; CHECK-NEXT:    s_add_i32 s4, s4, 1
 ; CHECK-NEXT:    s_cmp_gt_i32 s6, s4
 ; CHECK-NEXT:    s_cbranch_scc1 .LBB2_1
