@@ -21,7 +21,9 @@ Path = str | os.PathLike[str]
 def _options(level: str | int, includes: Iterable[Path], defines: Iterable[str]) -> Options:
     if str(level) not in LEVELS:
         raise ValueError(f"the level is one of {', '.join(LEVELS)}, not {level!r}")
-    return Options(level=str(level), includes=[*map(os.fspath, includes)], defines=[*defines])
+    return Options(
+        level=str(level), includes=[os.fspath(one) for one in includes], defines=[*defines]
+    )
 
 
 def compile_file(
@@ -46,7 +48,9 @@ def build_program(
     """Files compiled and linked with the C library, for `isa.Simulator` or `isa.write_image`."""
     if not paths:
         raise ValueError("a program needs at least one file")
-    return Builder(target, _options(level, includes, defines)).build([*map(os.fspath, paths)])
+    return Builder(target, _options(level, includes, defines)).build(
+        [os.fspath(one) for one in paths]
+    )
 
 
 def read_values(target: Target, text: str) -> dict[str, list[ir.Node]]:

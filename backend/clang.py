@@ -76,8 +76,7 @@ def run_clang(arguments: list[str], path: str) -> str:
     ]
     if done.returncode:
         raise InputError(found or [Diagnostic(Location(path), f"clang failed: {said.strip()}")])
-    for diagnostic in found:
-        print(diagnostic, file=sys.stderr)
+    sys.stderr.write(said)
     return done.stdout.decode(errors="surrogateescape")
 
 
@@ -88,6 +87,6 @@ def compile_c(target: Target, path: str, options: Options, more: list[str] | Non
     except InputError as failure:
         if not failure.diagnostics[0].where.line:  # C may have any bytes in its strings
             raise
-    arguments = [*command(target), f"-O{options.level}", *(more or [])]
+    arguments = [*command(target), f"-O{options.level}", *options.c_flags, *(more or [])]
     arguments += [f"-I{folder}" for folder in options.includes]
     return run_clang(arguments + [f"-D{name}" for name in options.defines], path)

@@ -34,12 +34,14 @@ class Options:
         defines: list[str] | None = None,
         settings: dict[str, str] | None = None,
         disabled: list[str] | None = None,
+        c_flags: list[str] | None = None,
         verify: bool = False,
         jobs: int = 1,
     ) -> None:
         self.level = level
         self.includes = includes or []
         self.defines = defines or []
+        self.c_flags = c_flags or []
         self.settings = settings or {}
         self.disabled = disabled or []
         self.verify = verify

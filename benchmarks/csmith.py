@@ -17,15 +17,13 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
 HEADERS = "/usr/include/csmith"
 TARGETS = ["rv32im", "rv32im_zbb", "toy", "arm", "hexagon"]
 LEVELS = ["0", "1", "2", "3", "s", "z"]
-ISAFORGE = [sys.executable, "-m", "backend"]
+ISAFORGE = [sys.executable, "-P", "-m", "backend"]  # the installed build, not a checkout's source
 FUNCTIONS = 10  # Csmith's own default
 NATIVE_SECONDS = 1  # some programs never end
 COMPILER_SECONDS = 900
-_NO_WARNINGS = '#pragma clang diagnostic ignored "-Weverything"\n'
 AGREES, SKIPPED = "agrees", "skipped"
 
 
@@ -35,7 +33,6 @@ def generate(seed: int, folder: Path, functions: int = FUNCTIONS) -> Path:
     command = ["csmith", "--seed", str(seed), "--no-argc", "--no-unions", "-o", source.name]
     command += ["--max-funcs", str(functions)]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    source.write_text(_NO_WARNINGS + source.read_text())
     return source
 
 
@@ -56,11 +53,19 @@ def judge(source: Path, target: str, level: str, flags: list[str]) -> str:
     expected = native_output(source)
     if expected is None:
         return SKIPPED
-    command = [*ISAFORGE, "run", "-t", target, f"-O{level}", f"-I{HEADERS}", *flags, str(source)]
+    command = [
+        *ISAFORGE,
+        "run",
+        "-t",
+        target,
+        "-w",
+        f"-O{level}",
+        f"-I{HEADERS}",
+        *flags,
+        str(source),
+    ]
     try:
-        done = subprocess.run(
-            command, cwd=ROOT, capture_output=True, text=True, timeout=COMPILER_SECONDS
-        )
+        done = subprocess.run(command, capture_output=True, text=True, timeout=COMPILER_SECONDS)
     except subprocess.TimeoutExpired:
         return f"still running after {COMPILER_SECONDS} seconds"
     if done.returncode:

@@ -46,6 +46,8 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("-O", dest="level", choices=LEVELS, default="2", help="as for a C compiler (default: 2)")
     add("-I", dest="includes", action="append", metavar="DIR", help="search here for headers")
     add("-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="define a macro")
+    for flag, meaning in (("-g", "accepted, and adds nothing"), ("-w", "hide clang's warnings")):
+        add(flag, dest="c_flags", action="append_const", const=flag, help=meaning)
     add("-j", dest="jobs", type=positive, metavar="N", help="workers (default: one for each core)")
     add("--set", action="append", type=_setting, metavar="KEY=VALUE", help="set a pass's option")
     add(
@@ -76,6 +78,7 @@ def compile_options(args: argparse.Namespace) -> Options:
         level=args.level,
         includes=args.includes,
         defines=args.defines,
+        c_flags=args.c_flags,
         settings=dict(args.set or []),
         disabled=args.disable,
         verify=args.verify,
