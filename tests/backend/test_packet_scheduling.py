@@ -150,24 +150,29 @@ def test_other_machines_agree_with_gcc_in_fewer_steps(name, tmp_path):
 
 
 def far_loop(jump, size):
+    """Loops whose last packets would be full, with a new-value branch and with a plain one."""
+    gap = f'__asm__ volatile("{jump} 1f\\n.zero {size}\\n1:");'
     return f"""
-        __attribute__((noinline)) int f(int *p, int a, int b, int c) {{
-            do {{ __asm__ volatile("{jump} 1f\\n.zero {size}\\n1:"); a += 3; b ^= a; c -= 2; }}
-            while (*++p);
-            return a + b + c; }}
-        int list[] = {{1, 1, 1, 0}};
-        int main(void) {{ return f(list, 1, 2, 3); }}"""
+        __attribute__((noinline)) int f(int n, int a, int b) {{
+            do {{ {gap} a ^= a << 1; b = 9 - b; }} while (n >>= 1);
+            return a + b; }}
+        __attribute__((noinline)) int g(int n, int a, int b) {{
+            int more;
+            do {{ {gap} more = n & 6; n >>= 1; a = 9 - a; }} while (more);
+            return a + b; }}
+        volatile int one = 1;
+        int main(void) {{ return f(2 * one, one, one) + g(2 * one, one, one); }}"""
 
 
-@pytest.mark.parametrize("size", [1000, 1024, 65500, 65536])
+@pytest.mark.parametrize("size", [960, 1024, 65536])
 def test_a_far_branch_has_room_for_its_extender(size, tmp_path):
     source = write(tmp_path, "far.c", far_loop("jump", size))
-    assert isaforge("run", "-t", "hexagon", source, "--verify").status == 18
-    assert status_through_llvm(succeed("compile", "-t", "hexagon", source), tmp_path) == 18
+    assert isaforge("run", "-t", "hexagon", source, "--verify").status == 8
+    assert status_through_llvm(succeed("compile", "-t", "hexagon", source), tmp_path) == 8
 
 
 @pytest.mark.parametrize("size", [4060, 4096])
 def test_a_branch_in_a_packet_is_relaxed(size, tmp_path):
     source = write(tmp_path, "far.c", far_loop("j", size))
     target = write(tmp_path, "wide_riscv.yaml", MACHINES["wide_riscv"])
-    assert isaforge("run", "-t", target, source, "--verify").status == 18
+    assert isaforge("run", "-t", target, source, "--verify").status == 8
