@@ -153,15 +153,15 @@ def far_loop(jump, size):
     """Loops whose last packets would be full, with a new-value branch and with a plain one."""
     gap = f'__asm__ volatile("{jump} 1f\\n.zero {size}\\n1:");'
     return f"""
-        __attribute__((noinline)) int f(int n, int a, int b) {{
-            do {{ {gap} a ^= a << 1; b = 9 - b; }} while (n >>= 1);
+        __attribute__((noinline)) int f(int n, int m, int a, int b) {{
+            do {{ {gap} a ^= a << 1; b = 9 - b; }} while ((n ^= m) > 0);
             return a + b; }}
         __attribute__((noinline)) int g(int n, int a, int b) {{
             int more;
             do {{ {gap} more = n & 6; n >>= 1; a = 9 - a; }} while (more);
             return a + b; }}
         volatile int one = 1;
-        int main(void) {{ return f(2 * one, one, one) + g(2 * one, one, one); }}"""
+        int main(void) {{ return f(-2 * one, -one, one, one) + g(2 * one, one, one); }}"""
 
 
 @pytest.mark.parametrize("size", [960, 1024, 65536])
