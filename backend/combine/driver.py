@@ -52,6 +52,7 @@ class Combiner:
         self.own = target_table(context.target)
         self.library = library_table()
         self.trees = Trees(self.matcher, self.library)
+        self._pieces: set[int] = set()
         self.work = _worklist(context)
         self.origins: dict[int, Origin] = {}
         self.decided: list[Node] = []  # branches on constants
@@ -277,7 +278,10 @@ class Combiner:
                 continue
             self.plan.funnels = True
             result = self.trees.rebuild(root)
-            roots.extend(self.trees.cut)
+            for piece in self.trees.cut:  # once each, or a growing chain costs its length squared
+                if piece.number not in self._pieces:
+                    self._pieces.add(piece.number)
+                    roots.append(piece)
             if result is not None:
                 for pattern in self.trees.used:
                     self._note(pattern)
