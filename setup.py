@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
+import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from glob import glob
@@ -49,7 +50,8 @@ def has_c_compiler() -> bool:
 
 
 def extensions() -> list[Extension]:
-    if os.environ.get("ISAFORGE_PURE") or not has_c_compiler():
+    only_metadata = not {"egg_info", "dist_info", "sdist"}.isdisjoint(sys.argv)
+    if only_metadata or os.environ.get("ISAFORGE_PURE") or not has_c_compiler():
         return []
     from mypyc.build import mypycify
 
