@@ -120,6 +120,7 @@ def _rules(section: Mapping[Text, Spec]) -> list[Rule]:
             value = getattr(spec, attribute)
             if isinstance(value, Text):
                 rule.text[key], rule.places[key] = str(value), value.where
+                rule.places.update({f"{key}.{n}": at for n, at in enumerate(value.items) if n})
             elif value:
                 rule.tables[key] = {str(inner): str(text) for inner, text in value.items()}
                 rule.places[key] = next(iter(value)).where

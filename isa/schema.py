@@ -49,7 +49,9 @@ def _words(value: object) -> list[Text]:
 
 def _joined(value: object) -> Text:
     lines = _lines(value)
-    return text_at("\n".join(lines), lines[0].where if lines else Location())
+    text = text_at("\n".join(lines), lines[0].where if lines else Location())
+    text.items = tuple(item.place(n) for item in lines for n in range(item.count("\n") + 1))
+    return text
 
 
 def _number(value: object) -> int:

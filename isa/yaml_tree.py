@@ -39,10 +39,11 @@ class Text(str):
     """A scalar, and the place of its first character."""
 
     where = Location()
+    items: tuple[Location, ...] = ()  # if it was a list: where each of its lines starts
 
     def place(self, line: int = 0, column: int = 0) -> Location:
         """Where a line and column of the text, counted from 0, are in the file."""
-        start = self.where
+        start, line = (self.items[line], 0) if line < len(self.items) else (self.where, line)
         return Location(start.file, start.line + line, start.column + column)
 
 

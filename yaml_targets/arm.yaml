@@ -630,17 +630,23 @@ peepholes:
     for: {signed plain: [lt mi, ge pl]}
     match: ["cmp $n, #0", "b$signed $to"]
     replace: ["cmp $n, #0", "b$plain $to"]
+  mask-and-select:
+    match: ["tst $n, #$i", "mov $d, $m", "moveq $d, #0"]
+    if: d is not m
+    replace: ["ands $d, $n, #$i", "movne $d, $m"]
 
   # Spills and moves
+  compute-in-place:
+    for: {op: add sub and orr eor lsl lsr, x: ["#$i", $m]}
+    match: ["$op $t, $n, $x", "mov $d, $t"]
+    if: dead(t)
+    replace: $op $d, $n, $x
   load-after-store:
     match: ["str $a, [$p, #$i]", "ldr $b, [$p, #$i]"]
     replace: ["str $a, [$p, #$i]", "mov $b, $a"]
   move-to-itself:
     match: mov $a, $a
     replace: ""
-  move-back:
-    match: ["mov $a, $b", "mov $b, $a"]
-    replace: mov $a, $b
   # Doublewords must be aligned, which only the stack is known to be.
   double-up:
     for: {access: ldr str}

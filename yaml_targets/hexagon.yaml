@@ -663,3 +663,27 @@ aliases:
   memh($rs) = $rt:          {printed: false, means: "memh($rs+#0) = $rt"}
   memw($rs) = $rt:          {printed: false, means: "memw($rs+#0) = $rt"}
   memd($rs) = $rt:          {printed: false, means: "memd($rs+#0) = $rt"}
+
+peepholes:
+  # A pointer's step, merged into a load. Merged into a store, it would wait for the value stored.
+  load-and-step:
+    for: &loads {mem: memb memub memh memuh memw memd}
+    match: ["$d = $mem($p+#0)", "$p = add($p,#$i)"]
+    if: not overlap(d, p)
+    replace: $d = $mem($p++#$i)
+  step-and-load:
+    for: *loads
+    match: ["$p = add($p,#$i)", "$d = $mem($p+#${-i})"]
+    if: not overlap(d, p)
+    replace: $d = $mem($p++#$i)
+
+  load-after-store:
+    match: ["memw($p+#$i) = $a", "$b = memw($p+#$i)"]
+    replace: ["memw($p+#$i) = $a", $b = $a]
+  move-to-itself:
+    match: $a = $a
+    replace: ""
+  step-in-place:
+    match: ["$t = add($a,#$i)", $d = $t]
+    if: dead(t)
+    replace: $d = add($a,#$i)

@@ -197,3 +197,15 @@ aliases:
   tail $to:            {printed: false, means: "jal zero, $to"}
   la $rd, $x:          {printed: false, means: "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"}
   lla $rd, $x:         {printed: false, means: "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"}
+
+peepholes:
+  merge-addi:
+    match: ["addi $a, $b, $i", "addi $c, $a, $j"]
+    if: dead(a) or a is c
+    replace: addi $c, $b, ${i + j}
+  reload:
+    match: ["sw $a, $i($p)", "lw $a, $i($p)"]
+    replace: sw $a, $i($p)
+  load-after-store:
+    match: ["sw $a, $i($p)", "lw $b, $i($p)"]
+    replace: ["sw $a, $i($p)", "mv $b, $a"]

@@ -70,3 +70,12 @@ aliases:
       li $rd, ${signed(x + 0x800) >> 12}
       slli $rd, $rd, 12
       addi $rd, $rd, ${sext(x[11:0])}
+
+peepholes:
+  reload:
+    match: ["sd $a, $i($p)", "ld $a, $i($p)"]
+    replace: sd $a, $i($p)
+  load-after-store:
+    for: {store load move: [sd ld mv, sw lw sext.w]}
+    match: ["$store $a, $i($p)", "$load $b, $i($p)"]
+    replace: ["$store $a, $i($p)", "$move $b, $a"]

@@ -159,3 +159,39 @@ abi:
   arguments: r0..r5
   results: r0 r1
   preserved: r7..r13
+
+# 9. Peepholes tidy up after register allocation, in the assembly defined above. `$a` matches any
+# operand, and the same one wherever it comes again. `isaforge check` proves each rule from `does`:
+# take an `if` away, and it shows you registers and values for which the rule is then wrong.
+peepholes:
+  reload:
+    match: |
+      stw $a, [$p + $x]
+      ldw $a, [$p + $x]
+    replace: stw $a, [$p + $x]
+
+  # Rules are tried from the top, so this one sees only what the first leaves.
+  load-after-store:
+    match: |
+      stw $a, [$p + $x]
+      ldw $b, [$p + $x]
+    replace: |
+      stw $a, [$p + $x]
+      mov $b, $a
+
+  # `for` makes one rule of a family. dead(t) says that nothing reads t before it is next written.
+  compute-in-place:
+    for: {op: add sub and or xor mul shl shr sar}
+    match: |
+      $op $t, $a, $x
+      mov $d, $t
+    if: dead(t)
+    replace: $op $d, $a, $x
+
+  # ${...} computes an operand. If the sum does not fit the instruction, the code stays as it was.
+  merge-add:
+    match: |
+      add $t, $a, $i
+      add $d, $t, $j
+    if: dead(t) or t is d
+    replace: add $d, $a, ${i + j}

@@ -133,3 +133,41 @@ instructions:
 aliases:
   nop: mov r0, r0
   not $rd: "xor $rd, #-1"
+
+# Rewrites after register allocation, which `isaforge check` proves. `$a` matches any operand, and
+# the same one wherever it comes again; `for` makes one rule of a family.
+peepholes:
+  # Arithmetic has already set Z and N. It sets C and V differently, so nothing may read those.
+  flags-already-set:
+    for: {op: add adc sub sbc and or xor}
+    match: ["$op $a, $x", "cmp $a, #0"]
+    if: dead(C, V)
+    replace: $op $a, $x
+
+  # A pattern may end in the block's branch. V is then dead, so the rule above gets its turn.
+  test-sign:
+    for: {signed plain: [blt bmi, bge bpl]}
+    match: ["cmp $a, #0", "$signed $to"]
+    replace: ["cmp $a, #0", "$plain $to"]
+
+  # Rules are tried from the top, and the first that applies wins.
+  reload:
+    match: ["st $a, [$p + $i]", "ld $a, [$p + $i]"]
+    replace: st $a, [$p + $i]
+  load-after-store:
+    match: ["st $a, [$p + $i]", "ld $b, [$p + $i]"]
+    replace: ["st $a, [$p + $i]", "mov $b, $a"]
+
+  # Two-address code copies an operand first, even where the other one could have been overwritten.
+  commute:
+    for: {op: add and or xor}
+    match: ["$op $t, $d", "mov $d, $t"]
+    if: dead(t)
+    replace: $op $d, $t
+
+  # Each item of this `for` gives two names a word. Inside [], text with a comma needs quotes.
+  shift-byte:
+    for: {shift mask: [shl 0xff00, shr 0xff]}
+    match: [$shift $a, $shift $a, $shift $a, $shift $a, $shift $a, $shift $a, $shift $a, $shift $a]
+    if: dead(C)
+    replace: [swab $a, "and $a, #$mask"]

@@ -73,7 +73,7 @@ def _split(address: Expr) -> tuple[Expr, int]:
 
 
 def _equal(a: Expr, b: Expr) -> Expr:
-    """As a test of one difference for all the bytes of two accesses, which the solver finds easy."""
+    """All the bytes of two accesses share one difference, which the solver finds easy."""
     (first, near), (second, far) = _split(a), _split(b)
     return binary(ops.EQ, binary(ops.SUB, first, second), const(far - near, a.width))
 

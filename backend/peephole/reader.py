@@ -56,6 +56,7 @@ class _Scope(language.Scope):
     def __init__(self, builder: _Builder) -> None:
         super().__init__(builder.target.word)
         self.builder = builder
+        self.names["width"] = language.number(builder.target.word)
 
     def lookup(self, node: ast.Name) -> Term:
         if node.id not in self.names and node.id in self.builder.slots:
@@ -309,7 +310,7 @@ class Reader:
         """For each line, its readings."""
         start, lexer, side = rule.places[key], Lexer(self.target.comment), []
         for number, line in enumerate(rule.text[key].split("\n")):
-            where = Location(start.file, start.line + number, start.column)
+            where = rule.places.get(f"{key}.{number}", start)
             line = _NAME.sub(lambda found: row.get(found[1] or found[2], found[0]), line)
             for sentence in lexer.sentences(Location(text=line.replace("$$", "$"))):
                 text = join(sentence.tokens)
