@@ -159,6 +159,7 @@ class Pattern:
 
     def with_tree(self, tree: Expr) -> Pattern:
         twin = Pattern(tree)
+        twin.rule = self.rule
         twin.leaves, twin.steps, twin.slot_count = self.leaves, self.steps, self.slot_count
         twin.cost, twin.registers, twin.pinned = self.cost, self.registers, self.pinned
         twin.temporaries, twin.others = self.temporaries, self.others

@@ -51,6 +51,8 @@ def _box(run: list[tuple[int, _Bit]]) -> Markup:
     style = f"flex:{len(run)}"
     if not first.name:
         digits = "".join(["-" if bit.number < 0 else str(bit.number) for _, bit in run])
+        if len(digits) > 8:
+            digits = " ".join([digits[start : start + 4] for start in range(0, len(digits), 4)])
         return tag("span.fixed", numbers, tag("b", digits), style=style)
     label = "~" * first.inverted + first.name
     if (first.number, last.number) != first.field:

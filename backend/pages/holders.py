@@ -1,7 +1,7 @@
 """Follow which value each register operand holds, through allocation and the passes after it.
 
 A virtual register is its own value. An instruction that outlives a pass keeps its operands'
-values. A new one learns them within its block: a register holds one value from a write to the
+values. A new one learns them from its neighbours: a register holds one value from a write to the
 next. An operand whose value none of this settles has none.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from backend import mir
 from backend.machine import Machine
-from backend.mir import MachineFunction, MachineInstr
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.model import Instruction, Register
 
 
@@ -73,11 +73,20 @@ class Holders:
                 if instr in before:
                     self.of[instr].inherit(before[instr], self.machine)
         self._order_by_homes()
+        preds: dict[MachineBlock, list[MachineBlock]] = {}
         for block in function.blocks:
-            # The members of a packet do not run in turn.
-            if not any(instr.flags & mir.JOINED for instr in block.instrs):
-                self._forward(block.instrs)
-                self._backward(block.instrs)
+            for successor in block.succs:
+                preds.setdefault(successor, []).append(block)
+        # The members of a packet do not run in turn.
+        blocks = [b for b in function.blocks if not any(i.flags & mir.JOINED for i in b.instrs)]
+        at_end: dict[MachineBlock, dict[Register, str]] = {}
+        for block in blocks * 2:  # the second round knows the ends of loops
+            ends = [at_end.get(pred, {}) for pred in preds.get(block, [])]
+            ends = ends if ends and block is not function.blocks[0] else [{}]
+            held = {r: v for r, v in ends[0].items() if all(end.get(r) == v for end in ends)}
+            self._forward(block.instrs, held)
+            self._backward(block.instrs)
+            at_end[block] = held
 
     def _order_by_homes(self) -> None:
         """Tell two exchangeable inputs apart by the registers that hold them elsewhere."""
@@ -93,11 +102,10 @@ class Holders:
             if len(likely) == 1:
                 one.values.update(likely[0])
 
-    def _forward(self, instrs: list[MachineInstr]) -> None:
-        held: dict[Register, str] = {}
+    def _forward(self, instrs: list[MachineInstr], held: dict[Register, str]) -> None:
         for instr in instrs:
             if instr.flags & mir.RETURN:
-                break  # it reads registers that an epilogue is yet to restore
+                continue  # it reads registers that an epilogue is yet to restore
             one = self.of[instr]
             one.exchange(held, mir.input_positions(instr.desc))
             if instr.desc.index == mir.COPY and 1 in one.values:

@@ -32,9 +32,8 @@ def _syntax(instr: Instruction, pieces: list[str | int], condition: str) -> Mark
             parts.append(tag("a.condition", f"{{{condition}}}", href="#conditions"))
         else:
             operand = instr.operands[piece]
-            around = {(kind.before, kind.after) for kind in operand.kinds}
-            before, after = around.pop() if len(around) == 1 else ("", "")
-            parts += [before, tag(f"var.{colour(piece)}", operand.name), after]
+            usual = operand.kinds[0]  # its type's row tells how the others are written
+            parts += [usual.before, tag(f"var.{colour(piece)}", operand.name), usual.after]
     return tag("code", parts)
 
 

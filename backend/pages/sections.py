@@ -8,7 +8,7 @@ from backend.pages.markup import Content, Markup, between, join, tag
 from backend.pages.sources import Sources
 from isa.forms import Draft
 from isa.model import Register, RegisterClass, Target
-from isa.schema import FileSpec, TypeSpec
+from isa.schema import FileSpec, TypeSpec, number
 from isa.source import Location
 
 _MOST_CELLS = 64  # a class of more registers is shown as ranges
@@ -68,8 +68,11 @@ def type_text(spec: TypeSpec, fields: dict[str, str] | None = None) -> Markup:
     elif spec.registers is not None:
         words.append(["a list of ", code(spec.registers), " registers, a bit for each"])
     elif spec.values:
-        pairs = [f"{value} as {encoded}" for value, encoded in spec.values.items()]
-        words.append(f"encodes {', '.join(pairs)}")
+        spelt = {value: name for name, value in reversed(spec.names.items())}
+        pairs = [
+            [code(spelt.get(number(v)) or v), f"\xa0as\xa0{n}"] for v, n in spec.values.items()
+        ]
+        words.append(["encodes ", between(", ", pairs)])
     else:
         bounds = ""
         if spec.signed:
@@ -92,7 +95,7 @@ def type_text(spec: TypeSpec, fields: dict[str, str] | None = None) -> Markup:
             words.append(bounds)
     if step > 1:
         words.append(f"a multiple of {step}")
-    if spec.names:
+    if spec.names and not spec.values:
         named = [
             [code(name) or "nothing", f"\xa0=\xa0{value}"] for name, value in spec.names.items()
         ]
@@ -136,6 +139,9 @@ class MachineSections:
             members = _list(group.registers)
             if fresh and len(group.registers) <= _MOST_CELLS:
                 members = tag("div.cells", [_cell(group, r, spellings) for r in group.registers])
+            elif fresh:
+                numbers = _ranges([str(group.codes[r.index]) for r in group.registers])
+                members = join(members, ", numbered ", numbers)
             traits = ["pairs"] * bool(group.registers[0].parts) + ["uniform"] * group.uniform
             name = tag("code", group.name, id=f"type-{group.name}")
             note = tag("div.dim", self.note(places[group.name]))
@@ -258,5 +264,5 @@ def _cell(group: RegisterClass, register: Register, spellings: dict[int, list[st
         notes.append(f"= {register.constant}")
     if register.pc_offset is not None:
         notes.append(f"= pc{register.pc_offset:+}")
-    number = tag("i", group.codes[register.index])
-    return tag("span", number, tag("b", register.name), tag("small", " ".join(notes)))
+    encoded = tag("i", group.codes[register.index])
+    return tag("span", encoded, tag("b", register.name), tag("small", " ".join(notes)))

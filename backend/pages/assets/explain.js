@@ -48,7 +48,8 @@ function drawRules(heading, rules, open) {
   list.open = open;
   for (const { name, count, place, text } of rules) {
     const rule = element("div", "rule", name, count > 1 ? ` ×${count}` : "");
-    if (text) rule.append(element("small", "", place), element("pre", "", text));
+    const unaligned = text.replace(/: +/, ": ");
+    if (text) rule.append(element("small", "", place), element("pre", "", unaligned));
     list.append(rule);
   }
   return [list];
