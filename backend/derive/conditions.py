@@ -15,7 +15,7 @@ from backend.derive.recognise import Recogniser, comparands
 from backend.machine import Machine
 from backend.pattern import IMMEDIATE, Pattern
 from isa import ops
-from isa.expr import Expr, evaluate, invert, leaves, substitute, var, walk
+from isa.expr import Expr, const, evaluate, invert, leaves, substitute, var, walk
 
 _PREDICATE = 2000  # plus a class's index: the VAR that stands for a predicate operand
 _TABULATED_BITS = 10
@@ -103,7 +103,8 @@ class Conditions:
         found = []
         for number, test in enumerate(self.tests):
             if flags.keys() >= set(leaves(test)):
-                for tree, excluded in self._meanings(substitute(test, flags), inputs):
+                composed = _without_kept_bits(substitute(test, flags), flags)
+                for tree, excluded in self._meanings(composed, inputs):
                     value = values[0].args[0] if values else None
                     pattern = self._pattern(form, predicate, tree, excluded, value)
                     if pattern is not None:
@@ -160,6 +161,18 @@ class Conditions:
                 return None
             constants[0].excluded = excluded
         return pattern
+
+
+def _without_kept_bits(composed: Expr, flags: dict[Expr, Expr]) -> Expr:
+    """Where flags are bits of one register, a test mentions the bits that a setter keeps."""
+    wide = {leaf: const(0, leaf.width) for leaf in leaves(composed) if leaf in flags}
+    wide = {leaf: zero for leaf, zero in wide.items() if leaf.op == ops.REG and leaf.width > 1}
+    if not wide:
+        return composed
+    from isa.smt import prove_equal
+
+    cleared = substitute(composed, wide)
+    return cleared if prove_equal(composed, cleared).status == "proved" else composed
 
 
 def _tidy(recogniser: Recogniser, form: Form, value: Expr) -> Expr:

@@ -34,6 +34,8 @@ def derive_control(machine: Machine) -> None:
     machine.calls.sort(key=lambda call: (-call.reach, call.step.desc.size))
     if machine.indirect_call is not None:
         far = min(_LEAST_CALL_REACH, machine.target.memory.size)
+        for call in machine.calls:
+            machine.unselected[call.step.desc.name] = "it does not reach far enough for a call"
         machine.calls = [call for call in machine.calls if call.reach >= far]
     link = machine.abi.link
     if machine.returns is None and link is not None and machine.indirect_jump is not None:

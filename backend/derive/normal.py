@@ -114,6 +114,9 @@ class Normaliser:
         if op == SUB and self.is_constant(args[1]):
             negated = binary(SUB, const(0, expr.width), args[1])
             return Expr(ADD, held, [self.value(args[0]), self.value(negated)])
+        usual = _as_optimised(expr)
+        if usual is not expr:
+            return self.value(usual)
         if op in _LOW_BITS_ONLY:
             return _node(op, held, [self.value(arg) for arg in args])
         if SHL <= op <= ASHR:
@@ -176,6 +179,20 @@ class Normaliser:
                 source, bit = source.args[0], binary(SHL, bit, source.args[1])
             return self.condition(Expr(NE, 1, [binary(AND, source, bit), const(0, bit.width)]))
         raise Unmatchable("its condition is not one comparison")
+
+
+def _as_optimised(expr: Expr) -> Expr:
+    """What optimisers make of a power of two, and of two complements, before selection sees it."""
+    op, args, width = expr.op, expr.args, expr.width
+    if op in (MUL, ops.UDIV, ops.UREM) and args[1].op == CONST and args[1].value.bit_count() == 1:
+        if op == ops.UREM:
+            return binary(AND, args[0], const(args[1].value - 1, width))
+        count = const(args[1].value.bit_length() - 1, width)
+        return binary(SHL if op == MUL else LSHR, args[0], count)
+    if op in (AND, OR) and all(a.op == XOR and a.args[1] == const(-1, width) for a in args):
+        either = binary(OR if op == AND else AND, args[0].args[0], args[1].args[0])
+        return binary(XOR, either, const(-1, width))
+    return expr
 
 
 def _node(op: int, width: int, args: list[Expr]) -> Expr:

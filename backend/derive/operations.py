@@ -99,7 +99,7 @@ class Operations:
             for special in specials:
                 for pattern in self._form(special):
                     shape = _skeleton(pattern.tree)
-                    if len(shape) <= 2 and (shape not in shapes or pattern.tree.size < 3):
+                    if len(shape) <= 2 + self.machine.costs.lanes and (shape not in shapes or pattern.tree.size < 3):
                         patterns.append(pattern)
                     elif desc.jumps and special.same == {} and shape not in shapes:
                         patterns.append(pattern)
@@ -286,14 +286,15 @@ class Operations:
         ]
         answered = {pattern.test for pattern in self.found}
         filed: dict[object, Pattern] = {}
+        reasons: dict[str, str] = {}  # for each instruction, that of its cheapest pattern
         for pattern in self.found:
             tests = [leaf.test for leaf in pattern.leaves if leaf.kind == CONDITION]
             name = pattern.steps[0].desc.name
             if not answered.issuperset(tests):
-                machine.unselected[name] = "no comparison leaves the flags as it tests them"
+                reasons.setdefault(name, "no comparison leaves the flags as it tests them")
                 continue
             if not self._reachable(pattern):
-                machine.unselected[name] = "no move reaches a register that it names"
+                reasons.setdefault(name, "no move reaches a register that it names")
                 continue
             for tree in commutations(pattern.tree):
                 key = (signature(pattern, tree), pattern.cost if tests else 0)
@@ -303,11 +304,12 @@ class Operations:
                     self._place(twin)
                 elif filed[key].steps[0].desc.name != name and not tests:
                     winner = filed[key].steps[0].desc.name
-                    machine.unselected[name] = f"'{winner}' does the same, and costs no more"
+                    reasons.setdefault(name, f"'{winner}' does the same, and costs no more")
                 if tests:
                     variants = filed[key].variants = filed[key].variants or {}
                     variants.setdefault(tests[0], twin)
-        chosen = [*machine.moves, *filed.values()]
+        machine.unselected.update(reasons)
+        chosen = list(filed.values())
         chosen += [v for pattern in filed.values() for v in (pattern.variants or {}).values()]
         for pattern in chosen:
             machine.unselected[pattern.steps[0].desc.name] = ""

@@ -70,10 +70,12 @@ class _Trips:
                 return
             readers.append(self._parse(draw(self.target, instr, self.rng, address)))
         other = readers[0]
-        if other is not None and other.size >= instr.size:
+        assert other is not None
+        alike = instr.described and other.described
+        if other.size >= instr.size or not alike:
             message = f"the syntax of '{instr.name}' is ambiguous: the assembler always reads it as"
             message += f" '{other.name}' ({other.where})"
-            severity = "warning" if instr.described and other.described else "error"
+            severity = "warning" if alike else "error"
             self.report.blame(instr, ("hidden", instr.family), message, severity)
 
     def _decode(self, sample: Sample) -> None:

@@ -6,6 +6,7 @@ An entry of the description counts as chosen if any of its variants is.
 from __future__ import annotations
 
 from backend.compiler import Compiler
+from backend.lint.own_meaning import passed_over
 from backend.lint.report import Report, some
 from backend.machine import Machine
 from backend.pattern import IMMEDIATE, Leaf, Pattern
@@ -30,6 +31,12 @@ def check_selection(report: Report, compiler: Compiler) -> None:
             chosen.add(instr.family)
         elif instr.selectable and instr.described and instr.statements and not instr.side_effects:
             reasons[instr] = reason
+    own = [i for i in target.instructions if i.family in chosen and not report.is_shipped(i.where)]
+    own = [instr for instr in own if instr.family not in written]
+    for family, instead in passed_over(compiler, own).items():
+        message = f"'{family}' is not selected for its own `does`, which compiles to"
+        message += f" {some(instead) or 'nothing'}; write `does` as those compute it"
+        report.add(next(i.where for i in own if i.family == family), message, "warning")
     inherited: dict[str, str] = {}
     for instr, reason in reasons.items():
         if instr.family in chosen:
