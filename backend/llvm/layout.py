@@ -15,7 +15,7 @@ STRUCT: Final = 6
 
 MAX_INTEGER_BITS: Final = 4096
 MAX_SCALARS: Final = 4096  # in one value; variables in memory may be of any size
-MAX_ALIGNMENT: Final = 1 << 29
+MAX_ALIGNMENT: Final = 1 << 32  # LLVM's own limit; it gives a null pointer nearly this much
 
 _FLOATS: Final = {"half": 16, "float": 32, "double": 64, "fp128": 128}
 _SIZED_ITEM: Final = re.compile(r"([pifva])([0-9]{0,8})((?::[0-9]{1,8})+)")
