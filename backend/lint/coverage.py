@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from backend import ir
+from backend import clang, ir
 from backend.compiler import Compiler
 from backend.derive.tables import shape
 from backend.lint import probes
@@ -169,9 +169,10 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
         trial = Trial(compiler, listed + probes.further_probes(word))
         try:
             if lacking <= {"call.pointer"} and not machine.costs.lanes:
+                clang.command(machine.target)  # without the library, no helper is at fault
                 image = trial.link()
         except InputError as failure:
-            notes.append(f"this mended: {failure.diagnostics[0].message}")
+            notes.append(f"the C library, but {failure.diagnostics[0].message}")
     for probe in listed:
         # A probe's arguments are divergent and its pointers words, which lanes may not allow.
         unfit = machine.costs.lanes and (probe.op < 0 or probe.use == ir.BRANCH)
