@@ -144,7 +144,9 @@ def _transfer_rare(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> t
     if ops.UMAX <= op <= ops.SMAX:
         sign = (za | zb) & (full ^ full >> 1) if op == ops.SMAX else 0
         return za & zb | sign, oa & ob
-    if ops.CLZ <= op <= ops.POPCOUNT:
+    if op == ops.CLZ or op == ops.CTZ:  # the count stops at the first bit that is surely set
+        return _at_most(ops.apply(op, width, [oa], width), width)
+    if op == ops.POPCOUNT:
         return _at_most(width, width)
     if op == ops.BSWAP or op == ops.BITREV:
         return ops.apply(op, width, [za], width), ops.apply(op, width, [oa], width)
@@ -353,17 +355,34 @@ class KnownBits:
         slack = 1 if op == ULE or op == SLE else 0
         return (0, 1) if a_high < b_low + slack else (1, 0) if a_low >= b_high + slack else (0, 0)
 
-    def _range(self, node: Node, signed: bool) -> tuple[int, int]:
+    def _range(self, node: Node, signed: bool, depth: int = 2) -> tuple[int, int]:
         """Bounds that known bits miss: those of sign bits, and of a node's own constants."""
         op, width, args = node.op, node.width, node.args
         if op == CONST:
             value = ops.signed(node.value, width) if signed else node.value
             return value, value
-        low, high = self._ones[node.number], mask(width) ^ self._zeros[node.number]
+        low, high = 0, mask(width)
+        if node.number >= len(self._signs):
+            return (-(1 << (width - 1)), high >> 1) if signed else (low, high)
+        if self._signs[node.number]:
+            low, high = self._ones[node.number], high ^ self._zeros[node.number]
         if signed and high >> (width - 1):
             half = 1 << (width - max(self._signs[node.number], 1))
             low, high = -half, half - 1
-        if args and args[-1].op == CONST:
+        if op == SELECT and depth:
+            first, second = (
+                self._range(args[1], signed, depth - 1),
+                self._range(args[2], signed, depth - 1),
+            )
+            low, high = max(low, min(first[0], second[0])), min(high, max(first[1], second[1]))
+        elif op == ADD and args[1].op == CONST and depth:
+            least, most = self._range(args[0], signed, depth - 1)
+            step, floor = ops.signed(args[1].value, width), -(1 << (width - 1)) if signed else 0
+            turns = (least + step - floor) >> width
+            if turns == (most + step - floor) >> width:
+                step -= turns << width
+                low, high = max(low, least + step), min(high, most + step)
+        elif args and args[-1].op == CONST:
             bound = self._range(args[-1], signed)[0]
             if op == (ops.SMIN if signed else ops.UMIN):
                 high = min(high, bound)
@@ -371,9 +390,6 @@ class KnownBits:
                 low = max(low, bound)
             elif bound > 0 and (op == ops.UREM or (signed and op == ops.SREM)):
                 low, high = max(low, 1 - bound), min(high, bound - 1)
-            elif op == SELECT and args[1].op == CONST:
-                other = self._range(args[1], signed)[0]
-                low, high = min(bound, other), max(bound, other)
         return low, high
 
     def _frame_alignment(self, node: Node) -> int:

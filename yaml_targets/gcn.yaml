@@ -43,7 +43,7 @@ operands:
              4.0: 0x4010000000000000, -4.0: 0xc010000000000000,
              0.15915494309189532: 0x3fc45f306dc9c882}
   inline:    {any: [small, real]}
-  literal_k: {trailing: 32, shared: true, hex: true}
+  literal_k: {trailing: 32, shared: true, hex: true, names: {1.0: 0x3f800000}}  # or any fraction
   literal:   {type: literal_k, code: 255}
   literal64: {range: 0..0xffffffff, trailing: 32, code: 255, shared: true, hex: true}
   constant:  {any: [inline, literal]}
@@ -197,7 +197,7 @@ forms:
            args: "$d, $out, $a, $b"}
   InOut:  {form: Sum, variants: carry_in, asm: $name$carry_in $args, bits: carry_in,
            args: "$d, $out, $a, $b, $lanes", c: "lanes[0]"}
-  MadK:   {form: Lanes, operands: {a: float0, b: vgpr, k: literal_k}, selectable: false,
+  MadK:   {form: Lanes, operands: {a: src0, b: vgpr, k: literal_k}, selectable: false,
            asm: $name $args, also: ["${name}_e32 $args"], bits: 0 op d b a}
 
   Long:   {form: Lanes, asm: $name $args, also: ["${name}_e64 $args"]}

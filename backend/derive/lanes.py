@@ -16,7 +16,7 @@ from backend.equivalents import is_vector
 from backend.machine import Machine
 from backend.pattern import Pattern, taking
 from isa import ops
-from isa.expr import const, leaves, resize, walk
+from isa.expr import binary, const, leaves, resize, walk
 from isa.model import Immediate, Instruction
 
 
@@ -27,7 +27,7 @@ def lane_forms(machine: Machine, desc: Instruction) -> list[tuple[Form, list[For
     parts = [part for s in desc.statements for arg in s.args for part in walk(arg)]
     if any(part.op >= ops.FADD for part in parts) or _has_modifier(desc):
         return [(plain, [])]
-    found = [(plain, special_forms(machine, plain) + _all_or_nothing(plain))]
+    found = [(plain, special_forms(machine, plain) + _masks(plain))]
     for operand in (desc.operands[position] for position in desc.uses):
         if not operand.immediate:
             continue
@@ -41,18 +41,21 @@ def lane_forms(machine: Machine, desc: Instruction) -> list[tuple[Form, list[For
     return found
 
 
-def _all_or_nothing(form: Form) -> list[Form]:
-    """A select of all ones or zero, which the IR has as its condition, sign-extended."""
-    statements = form.statements
+def _masks(form: Form) -> list[Form]:
+    """A select of something or zero, which the IR may have as a mask made of its condition."""
+    statements, operands = form.statements, form.desc.operands
     if len(statements) != 1 or not statements[0].args or statements[0].args[0].op != ops.SELECT:
         return []
-    choice = statements[0].args[0]
-    for arm, number in zip(choice.args[1:], (-1, 0), strict=True):
-        if arm.op != ops.VAR or taking(form.desc.operands[arm.value], number) is None:
-            return []
-        form = form.narrowed(arm.value, const(number, arm.width), Immediate(number))
-    form.statements[0].args = [resize(choice.args[0], choice.width, True)]
-    return [form]
+    condition, yes, no = statements[0].args[0].args
+    if yes.op != ops.VAR or no.op != ops.VAR or taking(operands[no.value], 0) is None:
+        return []
+    mask = resize(condition, no.width, True)
+    found = [form.narrowed(no.value, const(0, no.width), Immediate(0))]
+    if taking(operands[yes.value], -1) is not None:
+        found.append(found[0].narrowed(yes.value, const(-1, yes.width), Immediate(-1)))
+        found[1].statements[0].args = [mask]
+    found[0].statements[0].args = [binary(ops.AND, yes, mask)]
+    return found
 
 
 def _has_modifier(desc: Instruction) -> bool:

@@ -99,7 +99,9 @@ class Operations:
             for special in specials:
                 for pattern in self._form(special):
                     shape = _skeleton(pattern.tree)
-                    if len(shape) <= 2 + self.machine.costs.lanes and (shape not in shapes or pattern.tree.size < 3):
+                    if len(shape) <= 2 + self.machine.costs.lanes and (
+                        shape not in shapes or pattern.tree.size < 3
+                    ):
                         patterns.append(pattern)
                     elif desc.jumps and special.same == {} and shape not in shapes:
                         patterns.append(pattern)

@@ -243,6 +243,10 @@ combines:
   fshl-by-none:    {rule: "fshl(a, b, C1) => a", if: C1 % width == 0}
   fshr-by-none:    {rule: "fshr(a, b, C1) => b", if: C1 % width == 0}
   fshr-constant:   {rule: "fshr(a, b, C1) => fshl(a, b, width - C1 % width)", if: C1 % width != 0}
+  fshl-of-zeros:   fshl(0, 0, a) => 0
+  fshr-of-zeros:   fshr(0, 0, a) => 0
+  fshr-by-known:   {rule: "fshr(a, b, c) => b", if: c & width - 1 == 0}
+  fshl-by-known:   {rule: "fshl(a, b, c) => a", if: c & width - 1 == 0}
   fshl-of-zero:    fshl(a, 0, C1) => a << C1 % width
   fshl-into-zero:  fshl(0, a, C1) => a >> width - C1 % width
   rotl-by-none:    {rule: "rotl(a, C1) => a", if: C1 % width == 0}
@@ -414,6 +418,8 @@ combines:
   max-self:        max(a, a) => a
   min-own-and:     min(a, a & b) => a & b
   max-own-and:     max(a, a & b) => a
+  min-own-shift:   min(a, a >> b) => a >> b
+  max-own-shift:   max(a, a >> b) => a
   min-own-or:      min(a, a | b) => a
   max-own-or:      max(a, a | b) => a | b
   smin-self:       min(signed(a), a) => a
