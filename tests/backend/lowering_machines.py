@@ -23,7 +23,8 @@ def machine(word, big_endian=False, pairs=False, sizes=None, natives=WORD_OPS, c
     target.registers = list(singles)
     abi.arguments, abi.results, abi.link = singles[:count], singles[:2], singles[-1]
     abi.stack_align = 16
-    vars(abi).update(choices)
+    for name, value in choices.items():
+        setattr(abi, name, value)
     sizes = sizes or [bits for bits in (8, 16, 32, 64) if bits <= word]
     costs.loads, costs.stores = set(sizes), set(sizes)
     costs.signed_loads = set(sizes) - {word}
