@@ -50,6 +50,7 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     target.where = Location(path, 1, 1)
     target.digest = cache.digest(*description.digests.values())
     target.word, target.big_endian = int(spec.word), spec.endian == "big"
+    target.unaligned = spec.unaligned
     target.elf_machine, target.elf_flags = spec.elf.machine, spec.elf.flags
     builder = _add_instructions(target, description)
     add_packets(

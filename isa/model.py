@@ -360,6 +360,7 @@ class Target:
         self.digest = ""  # of the content of every file that it was read from
         self.word = 32
         self.big_endian = False
+        self.unaligned = False  # accesses of up to a word work at any address
         self.registers: list[Register] = []
         self.register_names: dict[str, Register] = {}  # every spelling, in lower case
         self.classes: list[RegisterClass] = []

@@ -383,6 +383,7 @@ class FileSpec(RulesSpec):
     endian: Annotated[
         str, _one_of("little", "big"), WithJsonSchema({"enum": ["little", "big"]})
     ] = _key("The order of bytes, in data and in each parcel of an instruction", "little")
+    unaligned: Flag = _key("Whether loads and stores of up to a word work at any address", False)
     comment: Scalar | None = _key("What starts a comment in assembly; by default #")
     code_align: Natural | None = _key("The alignment of instructions; by default from their sizes")
     registers: Section[

@@ -3,6 +3,7 @@
 format: 1
 word: 32
 endian: little
+unaligned: true
 comment: "@"
 elf: {machine: 40, flags: 0x05000200}
 c: {triple: armv7a-linux-gnueabi, flags: -march=armv7ve -marm -mfloat-abi=soft}

@@ -41,8 +41,9 @@ def _can_access(b: Builder, size: int, storing: bool) -> bool:
 
 def _piece(b: Builder, size: int, align: int, storing: bool) -> int:
     """How much of an access to do first."""
-    natural = min(1 << (size.bit_length() - 1), align, b.word_bytes)
-    piece = natural
+    largest = min(1 << (size.bit_length() - 1), b.word_bytes)
+    natural = min(largest, align)
+    piece = largest if b.target.unaligned else natural
     while piece and not _can_access(b, piece, storing):
         piece //= 2
     return piece or natural
@@ -82,6 +83,7 @@ def _load_piece(b: Builder, address: Node, size: int, align: int, flags: int, fo
         signed = bits < b.word and bits in b.costs.signed_loads
         signed = signed and (form == SIGN or bits not in b.costs.loads)
         node = _access(b, ir.SLOAD if signed else LOAD, b.word, [address], size, flags)
+        node.align = min(size, align)
         b.promise(node, bits, SIGN if signed else ZERO)
         return node
     outer = _container(b, size, False)
@@ -96,8 +98,8 @@ def _store_piece(b: Builder, address: Node, value: Node, size: int, align: int, 
         others = b.binary(XOR, b.binary(SHL, b.const(ops.mask(8 * size)), position), b.ones)
         kept = b.binary(AND, _load_piece(b, address, outer, outer, flags, ANY), others)
         value = b.binary(OR, kept, b.binary(SHL, b.extend(value, 8 * size, ZERO), position))
-        size = outer
-    _access(b, ir.STORE, 0, [address, value], size, flags)
+        size = align = outer
+    _access(b, ir.STORE, 0, [address, value], size, flags).align = min(size, align)
 
 
 def _load_word(b: Builder, address: Node, size: int, align: int, flags: int, form: int) -> Node:
