@@ -11,6 +11,7 @@ from backend.toolkit import Toolkit
 
 _EXIT_WEIGHT: Final = 1 / 12  # of an edge that leaves a loop, beside one that stays
 _MOST_TRIPS: Final = 64.0
+_MOST_GUARDS: Final = 15
 
 
 def analyse(function: MachineFunction) -> Shape:
@@ -45,9 +46,31 @@ def _leaves_loop(shape: Shape, block: int, succ: int) -> bool:
     return head != other and head >= 0
 
 
+def _guards(blocks: list[MachineBlock]) -> list[int]:
+    """By block: 0 if no loop lies ahead, or else one more than the early exits before that loop.
+
+    Weighing edges by this makes the odds of passing n checks fall as 1/n. At even odds the loops
+    after a long run of checks would look too cold to be worth a register."""
+    ahead = [0] * len(blocks)
+    for index in range(len(blocks) - 1, -1, -1):
+        block = blocks[index]
+        if block.loop_depth:
+            ahead[index] = 1
+            continue
+        most, exits = 0, 0
+        for succ in block.succs:
+            most = max(most, ahead[succ.index])
+            if not ahead[succ.index]:
+                exits = 1
+        if most:
+            ahead[index] = min(most + exits, _MOST_GUARDS)
+    return ahead
+
+
 def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
     """Wu and Larus's method: each loop's trip count, inner ones first, then the whole."""
     members: list[list[MachineBlock]] = [[] for _ in blocks]
+    ahead = _guards(blocks)
     for block in blocks:
         count = len(block.succs)
         if count == 1:
@@ -57,6 +80,8 @@ def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
             for position in range(count):
                 if _leaves_loop(shape, block.index, block.succs[position].index):
                     odds[position] *= _EXIT_WEIGHT
+                elif not block.loop_depth and not ahead[block.succs[position].index]:
+                    odds[position] /= max(ahead[block.index], 1)
             total = sum(odds)
             block.odds = [share / total for share in odds]
         head = shape.header[block.index]
