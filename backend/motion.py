@@ -18,6 +18,7 @@ from isa.model import Register
 from regalloc import RegisterClass
 
 _FARTHEST_SINK: Final = 16  # blocks
+_FARTHEST_DELAY: Final = 48  # instructions
 _RARE: Final = 0.3
 
 
@@ -185,6 +186,58 @@ class _Sinker:
         return block.frequency > _RARE * pred.frequency
 
 
+def _delay_updates(function: MachineFunction, context: Context) -> None:
+    """Compute a phi's next value after the block's last use of its present one, so that the two
+    can share a register."""
+    feeds: dict[int, Register] = {}
+    for block in function.blocks:
+        for instr in block.instrs:
+            if instr.desc.index != mir.PHI:
+                break
+            for register in instr.extra_uses:
+                if register is not mir.NOTHING:
+                    feeds[register.index] = instr.register(0)
+    if not feeds:
+        return
+    classes = register_file(context.toolkit, False).classes
+    for block in function.blocks:
+        instrs = block.instrs
+        for position in range(len(instrs) - 2 if block.loop_depth else -1, -1, -1):
+            instr = instrs[position]
+            desc = instr.desc
+            if len(desc.defs) != 1 or desc.writes:
+                continue
+            present = feeds.get(instr.register(desc.defs[0]).index)
+            if present is not None and _can_move(instrs, position, classes):
+                # The phi may only join paths, and pass the value on to the one that is stepped.
+                inputs = instr.uses()
+                stepped = inputs[0] if len(inputs) == 1 and not desc.loads else present
+                to = _last_use(block, position, present, stepped)
+                if to > position:
+                    context.count("sink.delayed")
+                    instrs.insert(to, instrs.pop(position))
+
+
+def _last_use(block: MachineBlock, position: int, one: Register, other: Register) -> int:
+    """The last reader of either register that the instruction at `position` could follow."""
+    instrs, found = block.instrs, position
+    moved = instrs[position]
+    result = moved.register(moved.desc.defs[0])
+    for later in range(position + 1, min(end_of_body(block), position + _FARTHEST_DELAY)):
+        instr = instrs[later]
+        desc = instr.desc
+        if instr.flags or desc.side_effects or (desc.stores and moved.desc.loads):
+            break
+        if result in instr.ops or result in instr.extra_uses:
+            break
+        if desc.writes or desc.reads:
+            continue  # what sets flags stays next to what reads them
+        if one in instr.ops or other in instr.ops:
+            found = later
+    return found
+
+
 def sink(function: MachineFunction, context: Context) -> None:
     if function.ssa:
         _Sinker(function, context).run()
+        _delay_updates(function, context)
