@@ -154,11 +154,11 @@ def _add_jumps(function: MachineFunction, context: Context) -> None:
 
 def lay_out(function: MachineFunction, context: Context) -> None:
     machine_cfg.drop_jumps(function, context.toolkit)
-    machine_cfg.analyse(function)
-    if context.optimize:
-        merge_tails(function, context)
     bypass_empty_blocks(function)
     machine_cfg.analyse(function)
+    if context.optimize and merge_tails(function, context):
+        bypass_empty_blocks(function)
+        machine_cfg.analyse(function)
     _join_straight_lines(function)
     _chain(function, context.toolkit)
     _add_jumps(function, context)

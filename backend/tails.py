@@ -1,7 +1,8 @@
 """Share the instructions with which several ways into a block end.
 
-Requires physical registers and no explicit jumps. No path gets longer: instructions move only when
-every predecessor has them, or between predecessors that would each have needed a jump anyway.
+Requires physical registers and no explicit jumps. No frequent path gets longer: instructions move
+only when every predecessor has them, when whole blocks are alike, or between predecessors that
+would each have needed a jump anyway. The exception is a long epilogue, which returns share.
 """
 
 from __future__ import annotations
@@ -15,6 +16,8 @@ from isa.model import Immediate, Value
 
 _MOST_PREDECESSORS: Final = 64
 _COLD: Final = 0.3
+_RARE_RETURN: Final = 0.05
+_SHORT: Final = 4  # instructions: an ending that is not worth a frequent jump
 
 
 def same_value(a: Value, b: Value) -> bool:
@@ -64,6 +67,7 @@ def _share(function: MachineFunction, group: list[MachineBlock], length: int) ->
         group[0].succs,
         group.copy(),
     )
+    shared.frequency = sum([block.frequency for block in group])
     for succ in shared.succs:
         succ.preds = [pred for pred in succ.preds if pred not in group] + [shared]
     for block in group:
@@ -73,11 +77,57 @@ def _share(function: MachineFunction, group: list[MachineBlock], length: int) ->
     return shared
 
 
-def merge_tails(function: MachineFunction, context: Context) -> None:
+def _share_twins(
+    function: MachineFunction, blocks: list[MachineBlock], context: Context
+) -> list[MachineBlock]:
+    """Of blocks with the same successors, make those that are alike from start to end into one,
+    which costs no jump. Gives the blocks that now hold the instructions."""
+    distinct: list[MachineBlock] = []
+    while blocks:
+        first = blocks[0]
+        size, group = len(first.instrs), [first]
+        for other in blocks[1:]:
+            if len(other.instrs) == size and _common_length([first, other]) == size:
+                group.append(other)
+        blocks = [block for block in blocks if block not in group]
+        if len(group) > 1:
+            context.count("layout.shared_tails")
+            first = _share(function, group, size)
+        distinct.append(first)
+    return distinct
+
+
+def _share_returns(function: MachineFunction, context: Context) -> None:
+    """Paths that end alike share the ending, at the price of a jump, if it is long or rare."""
+    ends = [b for b in function.blocks if not b.succs and b.instrs and b.preds]
+    ends = [block for block in ends if block.instrs[-1].flags & mir.RETURN][:_MOST_PREDECESSORS]
+    ends = _share_twins(function, ends, context)
+    while len(ends) > 1:
+        first = max(ends, key=_frequency)
+        group = [first]
+        for block in ends:
+            rare = context.prefer_size or block.frequency < _RARE_RETURN
+            if block is not first and _common_length([first, block]) > (1 if rare else _SHORT):
+                group.append(block)
+        ends = [block for block in ends if block not in group]
+        if len(group) > 1:
+            context.count("layout.shared_tails")
+            _share(function, group, _common_length(group))
+
+
+def _frequency(block: MachineBlock) -> float:
+    return block.frequency
+
+
+def merge_tails(function: MachineFunction, context: Context) -> bool:
+    """Whether anything changed. Blocks may be left empty."""
+    count = len(function.blocks)
+    _share_returns(function, context)
     for block in function.blocks.copy():
         if not 1 < len(block.preds) <= _MOST_PREDECESSORS:
             continue
         preds = [p for p in block.preds if len(p.succs) == 1 and p.table is None and p.instrs]
+        preds = _share_twins(function, preds, context)
         whole = len(preds) == len(block.preds)
         while len(preds) > 1:
             last = preds[0].instrs[-1]
@@ -88,3 +138,4 @@ def merge_tails(function: MachineFunction, context: Context) -> None:
             if len(group) > 1 and (cheap or (whole and not preds and not rest)):
                 context.count("layout.shared_tails")
                 _share(function, group, _common_length(group))
+    return len(function.blocks) > count
