@@ -217,6 +217,8 @@ class Matcher:
             self._saved += UNIT + 2
             if node.op == ops.ZEXT and node.args[0].width == 1 and self.machine.costs.lanes:
                 self._saved += UNIT + 2  # alone, it is a comparison and a select
+            else:
+                self._saved += self._carry_cost(node)
             for arg in node.args:  # left alone, it might have absorbed an operand itself
                 if len(arg.users) == 1 and self.machine.costs.fuses(node.op, arg.op, node.width):
                     self._saved -= 2
@@ -232,6 +234,15 @@ class Matcher:
         else:
             self._saved -= 3
         return True
+
+    def _carry_cost(self, node: Node) -> int:
+        """What more than one instruction it takes to have a sum's carry in a register."""
+        if node.op != ops.ZEXT or node.args[0].op != ops.ULT or len(node.users) != 1:
+            return 0
+        if node.users[0].op != ADD and node.users[0].op != ops.SUB:
+            return 0
+        costs = self.machine.costs
+        return 0 if costs.lanes else min(costs.cost(ops.ULT, costs.word) - 1, 2) * UNIT
 
     def _may_absorb(self, load: Node) -> bool:
         root = self._root
@@ -259,6 +270,8 @@ class Matcher:
                     constants += self.constant_cost(bound, leaf.tied)
                 elif leaf.tied and (len(bound.users) > 1 or bound.block is not node.block):
                     score += 4 if bound.op == ir.PHI else UNIT // 2
+                if bound.op == ops.ZEXT and node not in bound.users:
+                    score += self._carry_cost(bound)  # left alone, its user might have absorbed it
                 if leaf.pinned is not None:
                     score += UNIT // 2
             elif leaf.kind == CONDITION:
