@@ -42,7 +42,8 @@ AEABI = {
         "dadd=adddf3 dsub=subdf3 dmul=muldf3 ddiv=divdf3 dcmpun=unorddf2 d2iz=fixdfsi d2lz=fixdfdi "
         "d2uiz=fixunsdfsi d2ulz=fixunsdfdi i2d=floatsidf l2d=floatdidf ui2d=floatunsidf "
         "ul2d=floatundidf f2d=extendsfdf2 d2f=truncdfsf2 fadd=addsf3 fsub=subsf3 fmul=mulsf3 "
-        "fdiv=divsf3 fcmpun=unordsf2 f2iz=fixsfsi i2f=floatsisf",
+        "fdiv=divsf3 fcmpun=unordsf2 f2iz=fixsfsi f2uiz=fixunssfsi "
+        "i2f=floatsisf ui2f=floatunsisf",
     )
 }
 HEXAGON = {
