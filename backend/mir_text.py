@@ -137,8 +137,10 @@ class _Writer:
             implied = RegisterClass()
         parts = [self.value(v, None if i else implied) for i, v in enumerate(instr.ops)]
         if desc.index == mir.PHI:
-            for register, pred in zip(instr.extra_uses, block.preds, strict=True):
-                parts.append(f"[{self.name(register)}, {pred.label.symbol}]")
+            # In the order of the blocks, which is all that the text keeps.
+            for _, way in sorted((pred.index, way) for way, pred in enumerate(block.preds)):
+                source, label = instr.extra_uses[way], block.preds[way].label
+                parts.append(f"[{self.name(source)}, {label.symbol}]")
         if desc.index == mir.CONST and instr.immediate(1).operator is not None:
             parts.append("high")
         return f"{desc.name} {', '.join(parts)}"
