@@ -8,8 +8,8 @@ from backend import ir
 from backend.costs import Costs
 from backend.equivalents import Summary
 from backend.pattern import Pattern, Step
-from backend.traits import Traits
 from backend.peephole.rules import RuleSet
+from backend.traits import Traits
 from isa.expr import Expr
 from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target, Value
 from isa.source import InputError, Location, error

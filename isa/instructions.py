@@ -268,7 +268,9 @@ def _check_keys(shape: Shape, drafts: list[Draft]) -> None:
     given: set[str] = set()
     for draft in drafts:
         for layer in (draft.shape, *draft.rows.values()):
-            texts.update(dict.fromkeys([*layer.parts.values(), *layer.fields.values(), *layer.also]))
+            texts.update(
+                dict.fromkeys([*layer.parts.values(), *layer.fields.values(), *layer.also])
+            )
         texts.update(dict.fromkeys(str(spec.type) for spec in draft.shape.operands.values()))
         given.update(draft.shape.fields, draft.shape.operands, draft.rows)
     mentioned = set(re.findall(NAME, " ".join(texts)))

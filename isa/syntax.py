@@ -212,18 +212,21 @@ class Parser:
         readings = self._readings(search, every)
         if readings:
             return readings
+        raise self._failure(sentence, search)
+
+    def _failure(self, sentence: Sentence, search: _Search) -> InputError:
         if search.matches and self._inner is None:
             alias = search.matches[0].entry.describe()
-            raise sentence.error(0, f"the alias '{alias}' leads back to itself")
+            return sentence.error(0, f"the alias '{alias}' leads back to itself")
         if self._inner is not None and self._inner[1]:
-            raise sentence.error(0, self._inner[1])
+            return sentence.error(0, self._inner[1])
         self.templates.admit_all()
         if self._inner is not None:
             text = self._inner[0].strip()
             reason = self._mismatch(self._search(tokenise(text)))[1]
-            raise sentence.error(0, f"this stands for '{text}': {reason}")
+            return sentence.error(0, f"this stands for '{text}': {reason}")
         position, message = self._mismatch(self._search(sentence.tokens))
-        raise sentence.error(position, message)
+        return sentence.error(position, message)
 
     def _search(self, tokens: list[str]) -> _Search:
         lower = [token.lower() for token in tokens]

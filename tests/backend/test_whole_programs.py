@@ -1,6 +1,7 @@
 """The benchmark programs check themselves, in our simulator and under QEMU."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -59,19 +60,19 @@ def test_program_passes_without_multiply_or_divide(program, folder):
 def test_an_added_instruction_is_selected_with_no_pattern(tmp_path):
     target = write(tmp_path, "mac.yaml", MAC)
     source = write(tmp_path, "f.c", "int f(int a, int b, int c) { return a + b * c; }")
-    assert "\tmac a0, a1, a2\n\tret\n" in succeed("compile", "-t", target, source)
+    assert re.search(
+        r"f:\n\tmac a0, a[12], a[12]\n\tret\n", succeed("compile", "-t", target, source)
+    )
     assert call(target, source, "f", 5, 6, 7) == 47
 
 
 def test_an_explicit_pattern_is_selected_and_runs(tmp_path):
-    rule = (
-        "patterns:\n  nine: |\n    a // 0x10000000 + a => srli $t, $a, 28\n    add $out, $a, $t\n"
-    )
+    rule = "patterns:\n  top: |\n    popcount(a >> 31) => srai $t, $a, 31\n    neg $out, $t\n"
     target = write(tmp_path, "extra.yaml", f"format: 1\nextends: rv32im\n{rule}")
-    body = "%q = udiv i32 %a, 268435456\n%r = add i32 %q, %a\nret i32 %r"
+    body = "%q = lshr i32 %a, 31\n%r = call i32 @llvm.ctpop.i32(i32 %q)\nret i32 %r"
     source = write(tmp_path, "f.ll", f"define i32 @f(i32 %a) {{\n{body}\n}}\n")
-    assert "srli" in succeed("compile", "-t", target, source, "-O0")
-    assert call(target, source, "f", 0x70000001, options=["-O0"]) == 0x70000008
+    assert "\tneg a0, a0\n\tret\n" in succeed("compile", "-t", target, source, "-O0")
+    assert call(target, source, "f", -5, options=["-O0"]) == 1
 
 
 def test_a_wrong_explicit_pattern_compiles_nothing(tmp_path):

@@ -341,7 +341,9 @@ def test_the_schema_describes_every_key(capsys):
     printed = json.loads(capsys.readouterr().out)
     assert {"extends", "instructions", "peepholes"} <= printed["properties"].keys()
     assert printed["$defs"]["ShapeSpec"]["additionalProperties"]
-    manual = (ROOT / "docs" / "target-file.md").read_text()
+    manual = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("target-file.md", "checking.md")
+    )
     for model in [printed, *printed["$defs"].values()]:
         for key, described in model["properties"].items():
             assert described["description"] and re.search(rf"`{key}\b|\b{key}:", manual), key

@@ -256,6 +256,7 @@ def test_ctrl_c_stops_native_code():
     tool("cc")
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "import sys; sys.path.append('.')\n"
         "from tests.isa.test_simulator import *\n"
         "tell = lambda steps: print(flush=True)\n"
         "Simulator(*build('j .'), engine='native', progress=tell).run()"
