@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -91,6 +92,10 @@ MACHINES = {
 
 class Failed(Exception):
     """A step failed; the message names it."""
+
+
+class NoReference(Exception):
+    """Our code passes, but llc's does not."""
 
 
 @dataclass(frozen=True)
@@ -187,9 +192,14 @@ def measure_both(target: str, source: Path, work: Path) -> tuple[Cost, Cost]:
             flags.append("-fhosted")  # or most of xxHash's time goes on calling memcpy for 4 bytes
         call("clang-19", *flags, "-S", "-emit-llvm", source, "-o", ir)
         call("llc-19", "-O2", *machine.llc.split(), ir, "-o", theirs)
-        kept.write_bytes(pickle.dumps(vars(measure(machine, theirs))))
     call(*ISAFORGE, "compile", "-t", target, ir, "-o", ours)
-    mine, reference = measure(machine, ours), Cost(**pickle.loads(kept.read_bytes()))
+    mine = measure(machine, ours)
+    if not kept.exists():
+        try:
+            kept.write_bytes(pickle.dumps(vars(measure(machine, theirs))))
+        except Failed as failure:
+            raise NoReference(failure) from failure
+    reference = Cost(**pickle.loads(kept.read_bytes()))
     if mine.output != reference.output:
         raise Failed("the two programs print different things")
     return mine, reference
@@ -222,18 +232,21 @@ def mean(rows: list[Ratios]) -> Ratios:
 
 
 def suite_mean(results: dict[Path, Ratios], suite: str) -> Ratios:
-    return mean([results[source] for source in SUITES[suite]])
+    return mean([results[source] for source in SUITES[suite] if source in results])
 
 
 def table(results: dict[str, dict[Path, Ratios]]) -> str:
-    def row(label: str, cells: list[Ratios], mark: str = "") -> str:
-        texts = [f"{mark}{cell.executed:.2f} / {cell.code_bytes:.2f}{mark}" for cell in cells]
+    def row(label: str, cells: Sequence[Ratios | None], mark: str = "") -> str:
+        texts = [
+            f"{mark}{cell.executed:.2f} / {cell.code_bytes:.2f}{mark}" if cell else "llc fails"
+            for cell in cells
+        ]
         return f"| {mark}{label}{mark} | {' | '.join(texts)} |"
 
     lines = ["| executed / bytes | " + " | ".join(f"`{name}`" for name in results) + " |"]
     lines.append("| --- |" + " ---: |" * len(results))
     for suite, sources in SUITES.items():
-        lines += [row(path.stem, [one[path] for one in results.values()]) for path in sources]
+        lines += [row(path.stem, [one.get(path) for one in results.values()]) for path in sources]
         means = [suite_mean(one, suite) for one in results.values()]
         lines.append(row(f"mean of the {suite}", means, "**"))
     own = [f"{suite_mean(one, 'drivers').own:.2f}" for one in results.values()]
@@ -273,7 +286,7 @@ def chart(results: dict[str, dict[Path, Ratios]]) -> str:
         for row, one in enumerate(results.values()):
             for line, (suite, colour) in enumerate(colours.items()):
                 y = top + pitch * row + 17 + 18 * line
-                for source in SUITES[suite]:
+                for source in filter(one.__contains__, SUITES[suite]):
                     x = place(left, getattr(one[source], key))
                     parts.append(f'<circle cx="{x}" cy="{y}" r="4" fill="{colour}" opacity=".4"/>')
                 middle = getattr(suite_mean(one, suite), key)
@@ -294,7 +307,9 @@ def write(results: dict[str, dict[Path, Ratios]]) -> None:
     PAGE.with_suffix(".svg").write_text(chart(results))
 
 
-def compare(target: str, sources: list[Path], work: Path, functions: int) -> dict[Path, Ratios]:
+def compare(
+    target: str, sources: list[Path], work: Path, functions: int, failed: list[Path]
+) -> dict[Path, Ratios]:
     print(target, flush=True)
     work.mkdir(parents=True, exist_ok=True)
     build_library(MACHINES[target], work)
@@ -302,10 +317,13 @@ def compare(target: str, sources: list[Path], work: Path, functions: int) -> dic
     for source in sources:
         try:
             found[source] = report(source.stem, *measure_both(target, source, work), functions)
+        except NoReference as failure:
+            print(f"{source.stem:12} passes, but is left out: for llc's code, {failure}")
         except Failed as failure:
             print(f"{source.stem:12} FAILED: {failure}", flush=True)
+            failed.append(source)
     for suite, members in SUITES.items():
-        if all(source in found for source in members):
+        if set(members) <= set(sources) - set(failed) and not found.keys().isdisjoint(members):
             all_of = suite_mean(found, suite)
             print(f"mean of the {suite}: {all_of.executed:.3f} ({all_of.own:.3f})", end="")
             print(f", bytes {all_of.code_bytes:.3f}")
@@ -331,16 +349,17 @@ def main() -> int:
     for source in sources:
         if not source.is_file():
             parser.error(f"'{source}' is neither a file nor one of: {', '.join(known)}")
+    failed: list[Path] = []
     with tempfile.TemporaryDirectory() as folder:
         work = args.keep or Path(folder)
         try:
             results = {
-                target: compare(target, sources, work / target, args.functions)
+                target: compare(target, sources, work / target, args.functions, failed)
                 for target in args.target or MACHINES
             }
         except Failed as failure:
             sys.exit(f"cannot build the C library: {failure}")
-    if any(source not in found for found in results.values() for source in sources):
+    if failed:
         return 1
     if args.write:
         write(results)
