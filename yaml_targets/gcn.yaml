@@ -538,6 +538,120 @@ patterns:
 combines:
   neg-abs: {rule: a & 0x7fffffff ^ 0x80000000 => a | 0x80000000, widths: 32}
 
+  # The sign modifiers need the long encoding, which has no literal, so signs are merged first.
+  add-negated:   {rule: "fadd(a, b ^ 0x80000000) => fsub(a, b)", widths: 32}
+  sub-negated:   {rule: "fsub(a, b ^ 0x80000000) => fadd(a, b)", widths: 32}
+  mul-negated:   {rule: "fmul(a ^ 0x80000000, C1) => fmul(a, C1 ^ 0x80000000)", widths: 32}
+  negated-sub:   {rule: "fsub(a ^ 0x80000000, C1) => fsub(C1 ^ 0x80000000, a)", widths: 32}
+  negated-less:  {rule: "flt(a ^ 0x80000000, C1) => flt(C1 ^ 0x80000000, a)", widths: 32}
+  negated-more:  {rule: "flt(C1, a ^ 0x80000000) => flt(a, C1 ^ 0x80000000)", widths: 32}
+  negated-most:  {rule: "fle(a ^ 0x80000000, C1) => fle(C1 ^ 0x80000000, a)", widths: 32}
+  negated-least: {rule: "fle(C1, a ^ 0x80000000) => fle(a, C1 ^ 0x80000000)", widths: 32}
+  fma-by-one:    {rule: "fma(a, 0x3f800000, b) => fadd(a, b)", widths: 32}
+  fma-by-minus:  {rule: "fma(a, 0xbf800000, b) => fsub(b, a)", widths: 32}
+  flt-self:      {rule: "flt(a, a) => 0", widths: 32}
+  ueq-self:      {rule: "funord(a, a) | feq(a, a) => 1", widths: 32}
+  fmin-again:    {rule: "fmin(fmin(a, b), a) => fmin(a, b)", widths: 32}
+  fmax-again:    {rule: "fmax(fmax(a, b), a) => fmax(a, b)", widths: 32}
+  fmin-limits:   {rule: "fmin(fmin(a, C1), C2) => fmin(a, fmin(C1, C2))", widths: 32}
+  fmax-limits:   {rule: "fmax(fmax(a, C1), C2) => fmax(a, fmax(C1, C2))", widths: 32}
+
+  # A select is one instruction here, so an operation on its constants is done on each.
+  select-masked: {rule: (C1 if p else C2) & C3 => C1 & C3 if p else C2 & C3, widths: 32}
+  select-shr:    {rule: (C1 if p else C2) >> C3 => C1 >> C3 if p else C2 >> C3, widths: 32}
+  select-times:  {rule: (C1 if p else C2) * C3 => C1 * C3 if p else C2 * C3, widths: 32}
+  select-fmul:
+    {rule: "fmul(C1 if p else C2, C3) => fmul(C1, C3) if p else fmul(C2, C3)", widths: 32}
+  select-fmin:
+    {rule: "fmin(C1 if p else C2, C3) => fmin(C1, C3) if p else fmin(C2, C3)", widths: 32}
+  select-fmax:
+    {rule: "fmax(C1 if p else C2, C3) => fmax(C1, C3) if p else fmax(C2, C3)", widths: 32}
+  select-below:  {rule: (C1 if p else C2) < C3 => (C1 < C3) & p | (C2 < C3) & (not p), widths: 32}
+  select-above:  {rule: C3 < (C1 if p else C2) => (C3 < C1) & p | (C3 < C2) & (not p), widths: 32}
+  select-less:
+    rule: signed(C1 if p else C2) < C3 => (signed(C1) < C3) & p | (signed(C2) < C3) & (not p)
+    widths: 32
+  select-more:
+    rule: signed(C3) < (C1 if p else C2) => (signed(C3) < C1) & p | (signed(C3) < C2) & (not p)
+    widths: 32
+  select-flt:
+    {rule: "flt(C1 if p else C2, C3) => flt(C1, C3) & p | flt(C2, C3) & (not p)", widths: 32}
+  select-fgt:
+    {rule: "flt(C3, C1 if p else C2) => flt(C3, C1) & p | flt(C3, C2) & (not p)", widths: 32}
+  select-fle:
+    {rule: "fle(C1 if p else C2, C3) => fle(C1, C3) & p | fle(C2, C3) & (not p)", widths: 32}
+  select-fge:
+    {rule: "fle(C3, C1 if p else C2) => fle(C3, C1) & p | fle(C3, C2) & (not p)", widths: 32}
+
+  # Bit fields, reached through a shift or a rotate
+  field-of-shl:
+    {rule: a << C1 >> C2 & C3 => a >> C2 - C1 & (C3 & -1 >> C2), if: C1 <= C2 < 32, widths: 32}
+  field-of-field:
+    rule: (a >> C1 & C2) >> C3 & C4 => a >> C1 + C3 & (C2 >> C3 & C4)
+    if: C1 < 32 and C3 < 32 - C1
+    widths: 32
+  rotated-low:
+    rule: rotl(a, C1) & C2 => a >> 32 - C1 & C2
+    if: 0 < C1 < 32 and C2 >> C1 == 0 and C2 & C2 + 1 == 0
+    widths: 32
+  rotated-field:
+    rule: rotl(a, C1) >> C2 & C3 => a >> k & C3
+    if: C1 < 32 and C2 < 32 and C3 <= -1 >> max(C2, k)
+    let: {k: C2 - C1 & 31}
+    widths: 32
+  rotated-top:
+    rule: rotl(a, C1) >> C2 => a >> C2 - C1 & -1 >> C2
+    if: C1 <= C2 < 32
+    widths: 32
+  rotated-signed:
+    rule: signed(rotl(a, C1)) >> C2 => signed(a << C1) >> C2
+    if: C1 <= C2 < 32
+    widths: 32
+  rotated-small: {rule: "rotl(a, C1) => a << C1", if: 0 < C1 < 32 and a >> 32 - C1 == 0, widths: 32}
+  rotated-round: {rule: "rotl(a, C1) => a >> 32 - C1", if: 0 < C1 < 32 and a << C1 == 0, widths: 32}
+
+  # Bounds
+  bound-below:
+    {rule: "a if a < C1 else C2 => min(a, C2)", if: C1 != 0 and C2 == C1 - 1, widths: 32}
+  bound-above:
+    {rule: "a if C1 < a else C2 => max(a, C2)", if: C2 != 0 and C2 == C1 + 1, widths: 32}
+  min-limits:   {rule: "min(min(a, C1), C2) => min(a, min(C1, C2))", widths: 32}
+  max-limits:   {rule: "max(max(a, C1), C2) => max(a, max(C1, C2))", widths: 32}
+  smin-limits:
+    {rule: "min(signed(min(signed(a), C1)), C2) => min(signed(a), min(signed(C1), C2))", widths: 32}
+  smax-limits:
+    {rule: "max(signed(max(signed(a), C1)), C2) => max(signed(a), max(signed(C1), C2))", widths: 32}
+  min-again:    {rule: "min(min(a, b), a) => min(a, b)", widths: 32}
+  max-again:    {rule: "max(max(a, b), a) => max(a, b)", widths: 32}
+  smin-again:   {rule: "min(signed(min(signed(a), b)), a) => min(signed(a), b)", widths: 32}
+  smax-again:   {rule: "max(signed(max(signed(a), b)), a) => max(signed(a), b)", widths: 32}
+  min-of-max:   {rule: "min(max(a, b), a) => a", widths: 32}
+  max-of-min:   {rule: "max(min(a, b), a) => a", widths: 32}
+  smin-of-smax: {rule: "min(signed(max(signed(a), b)), a) => a", widths: 32}
+  smax-of-smin: {rule: "max(signed(min(signed(a), b)), a) => a", widths: 32}
+  above-own-smin:  {rule: "signed(a) < min(signed(a), b) => 0", widths: 32}
+  within-own-smin: {rule: "min(signed(a), b) <= signed(a) => 1", widths: 32}
+  below-own-smax:  {rule: "max(signed(a), b) < signed(a) => 0", widths: 32}
+  within-own-smax: {rule: "signed(a) <= max(signed(a), b) => 1", widths: 32}
+  smin-of-narrow:
+    rule: min(signed(a), C1) => a if signed(C1) > 0 else C1
+    if: signed(a << k) >> k == a and k < 32
+    let: {k: clz(C1 ^ signed(C1) >> 31)}
+    widths: 32
+  smax-of-narrow:
+    rule: max(signed(a), C1) => C1 if signed(C1) > 0 else a
+    if: signed(a << k) >> k == a and k < 32
+    let: {k: clz(C1 ^ signed(C1) >> 31)}
+    widths: 32
+
+  # Sums and masks
+  mask-minus:    {rule: (a & C1) - a => -(a & ~C1), widths: 32}
+  doubled-minus: {rule: (a << 1) - a => a, widths: 32}
+  minus-doubled: {rule: a - (a << 1) => -a, widths: 32}
+  times-minus:   {rule: a * C1 - a => a * (C1 - 1), widths: 32}
+  minus-times:   {rule: a - a * C1 => a * (1 - C1), widths: 32}
+  mask-of-tests: {rule: b & -a => b if a != 0 else 0, if: a <= 1, widths: 32}
+
 expansions:
   fshl-by-alignbit: fshl(a, b, c) => fshr(a >> 1, fshr(a, b, 1), ~c)
   add-by-halves:

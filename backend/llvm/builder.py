@@ -5,7 +5,7 @@ from __future__ import annotations
 from backend import ir
 from backend.ir import Block, Function, Node
 from backend.llvm.layout import Layout, Type
-from isa import ops
+from isa import floats, ops
 from isa.ops import ADD, CONST
 
 
@@ -36,6 +36,9 @@ class Builder:
                 return self.function.make(op, width, args, self.block, self.line)
             if ops.commutes(op):
                 args[0], args[1] = args[1], args[0]
+        node = self._unrounded(op, args[0], args[1]) if ops.FADD <= op <= ops.FMAX else None
+        if node is not None:
+            return node
         node = self.function.find(op, width, args, self.block)
         if node is None:
             node = self.fresh(op, width, args)
@@ -43,6 +46,23 @@ class Builder:
         else:
             node.flags &= flags
         return node
+
+    def _unrounded(self, op: int, a: Node, b: Node) -> Node | None:
+        """A float operation that at most changes its operand's sign.
+
+        LLVM lets these pass a NaN on as it is. No rule could, as ours make the default NaN.
+        """
+        if op == ops.FMIN or op == ops.FMAX:
+            return a if a is b else None
+        sign = 1 << (a.width - 1)
+        if op == ops.FSUB and a.op == CONST and a.value == sign:
+            return self.with_constant(ops.XOR, b, sign)
+        if b.op != CONST:
+            return None
+        if op == ops.FMUL and b.value & ~sign == floats.pack(False, 1, 0, a.width):
+            return self.with_constant(ops.XOR, a, sign) if b.value & sign else a
+        zero = (op == ops.FADD and b.value == sign) or (op == ops.FSUB and not b.value)
+        return a if zero else None
 
     def binary(self, op: int, a: Node, b: Node, flags: int = 0) -> Node:
         if ops.SHL <= op <= ops.ASHR and b.op != CONST:

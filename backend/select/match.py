@@ -66,6 +66,8 @@ class Matcher:
         self.in_loop = False
         self.scalars: set[int] = set()  # the nodes that are in another unit's uniform registers
         self._known: KnownBits | None = None
+        self._second: Matcher | None = None  # for questions in the middle of a match
+        self._looks_ahead = toolkit.machine.costs.lanes
         self._bound: list[Node | None] = [None] * MOST_LEAVES
         self._leaves: list[Leaf] = []
         self._root = self.stack
@@ -136,6 +138,9 @@ class Matcher:
         if op == AND and tree.args[1].op == CONST and tree.args[0].op == VAR:
             return self._match_masked(tree, node)
         node = bare(node)
+        if op == ops.ASHR and self._is_extended(tree, node):
+            self._saved -= 1
+            return self._match(tree.args[0].args[0], node, False)
         if node.op != op:
             if op != ADD:
                 return False
@@ -184,6 +189,18 @@ class Matcher:
         self._saved -= 1
         return self._match(tree.args[0], node, False)
 
+    def _is_extended(self, tree: Expr, node: Node) -> bool:
+        """Whether a factor already has the sign extension that the instruction would give it."""
+        inner, count = tree.args
+        if count.op != CONST or inner.op != ops.SHL or inner.args[1] != count:
+            return False
+        if inner.args[0].op != VAR or node is self._root or not self.machine.costs.lanes:
+            return False
+        if node.op == ops.ASHR and node.args[0].op == ops.SHL:
+            if node.args[1] is node.args[0].args[1] and node.args[1].value == count.value:
+                return False  # better absorbed
+        return self.known().sign_bits(node) > count.value
+
     def _match_address(self, tree: Expr, node: Node) -> bool:
         base, offset = tree.args[0], tree.args[1]
         if base.op != VAR or offset.op != VAR or self._leaves[offset.value].kind != IMMEDIATE:
@@ -213,6 +230,8 @@ class Matcher:
         near = own is block or own.loop_depth >= block.loop_depth
         if AND <= node.op <= ops.XOR and not self.machine.patterns[node.op]:
             self._saved += _UNMATCHED  # alone it would be expanded, perhaps into this very tree
+        if self._looks_ahead and not address and node.number not in self.scalars:
+            self._saved += self._lone_cost(node)
         if len(node.users) == 1 and near:
             self._saved += UNIT + 2
             if node.op == ops.ZEXT and node.args[0].width == 1 and self.machine.costs.lanes:
@@ -243,6 +262,24 @@ class Matcher:
             return 0
         costs = self.machine.costs
         return 0 if costs.lanes else min(costs.cost(ops.ULT, costs.word) - 1, 2) * UNIT
+
+    def _lone_cost(self, node: Node) -> int:
+        """What absorbing a node saves beyond its instruction, going by its own best match.
+
+        One that dies takes the moves of its sources with it. One that is shared stays, and the
+        operands that it would have absorbed are then needed as well.
+        """
+        second = self._second
+        if second is None:
+            second = self._second = Matcher(self.toolkit, self.function)
+            second._looks_ahead, second._known = False, self.known()
+        second.scalars = self.scalars
+        match = second.best(node)
+        if match is None:
+            return 0
+        if len(node.users) == 1:
+            return match.constants
+        return -UNIT if match.saved > 3 * UNIT // 4 or node.op == ops.MUL else 0
 
     def _may_absorb(self, load: Node) -> bool:
         root = self._root

@@ -2,12 +2,18 @@
 
 import random
 from functools import cache
+from itertools import product
 
 import pytest
 
+from backend import rules
 from backend.compiler import Compiler, Options
+from isa import ops
 from isa.assembler import assemble
 from isa.encoding import encode
+from isa.expr import evaluate, leaves, walk
+from isa.legality import kind_of
+from isa.model import Immediate
 from isa.printer import Printer
 from isa.sampling import random_values
 from isa.source import InputError
@@ -96,6 +102,55 @@ def test_random_functions_are_right_and_no_longer_than_llcs(tmp_path):
     ours, theirs = map(functions.instructions, (assembly, functions.llc(text)))
     assert len(ours) == len(theirs) == 200
     assert sum(map(len, ours.values())) <= sum(map(len, theirs.values()))
+
+
+def test_a_wide_operand_takes_no_negative_literal():
+    """It would decode zero-extended. Only the assembler reads one, as its low half."""
+    move = next(one for one in load_target("gcn").instructions if one.name == "s_mov_b64")
+    values = [-(2**31), -1000, -17, -16, 2**32 - 1, 2**32, 2**64 - 1000]
+    taken = [value for value in values if kind_of(move.operands[1], Immediate(value))]
+    assert taken == [-16, 2**32 - 1]
+
+
+def test_the_float_rules_hold_at_zeros_infinities_and_nans():
+    sizes = [0, 1, 0x3F800000, 0x7F7FFFFF, 0x7F800000, 0x7F800001, 0x7FC00000]
+    pool = sizes + [size | 1 << 31 for size in sizes]
+    rewrites = [
+        rewrite
+        for rule in load_target("gcn").combines
+        for rewrite in rules.instances(rule)
+        if any(part.op >= ops.FADD for part in walk(rewrite.lhs)) and len(leaves(rewrite.lhs)) <= 3
+    ]
+    assert len(rewrites) >= 16
+    for rewrite in rewrites:
+        names = leaves(rewrite.lhs)
+        for chosen in product(*(pool if name.width == 32 else [0, 1] for name in names)):
+            values = dict(zip(names, chosen, strict=True))
+            assert evaluate(rewrite.lhs, values) == evaluate(rewrite.rhs, values), rewrite.name
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "wanted"),
+    [
+        ("i32", "%x = ashr i32 %a, 8; %r = mul i32 %x, -1000", "v_ashrrev v_mul_i32_i24"),
+        ("i32", "%x = ashr i32 %a, 7; %r = mul i32 %x, -1000", "v_ashrrev v_mov v_mul_lo"),
+        ("i32", "%x = ashr i32 %a, 8; %r = mul i32 %x, 8400001", "v_ashrrev v_mov v_mul_lo"),
+        ("i32", "%x = mul i32 %b, 476802; %y = sub i32 5, %a; %r = add i32 %x, %y", "v_ v_ v_mad"),
+        ("i32", "%p = icmp ule i32 %a, 999; %r = select i1 %p, i32 %a, i32 999", "v_min_u32"),
+        ("float", "%x = fmul float -1.0, %a; %r = fmul float %x, 100.0", "v_mul_f32"),
+        ("float", "%x = fmul float %a, 1.0; %r = fsub float %x, %b", "v_sub_f32"),
+        ("float", "%x = fsub float -0.0, %a; %r = fadd float %x, 100.0", "v_sub_f32"),
+        ("float", "%x = fadd float %a, 0.0; %r = fadd float %x, -0.0", "v_add_f32"),
+    ],
+)
+def test_what_is_known_of_operands_saves_instructions(kind, body, wanted, tmp_path):
+    lines = body.replace("; ", "\n")
+    text = f"define {kind} @f0({kind} %a, {kind} %b) {{\n{lines}\nret {kind} %r\n}}\n"
+    assembly = compiled(text)
+    found = functions.instructions(assembly)["f0"][:-1]
+    assert len(found) == len(wanted.split()), found
+    assert all(map(str.startswith, found, wanted.split())), found
+    assert_right(text, assembly, tmp_path, 20)
 
 
 def test_selection_is_legal_without_folding(tmp_path):
