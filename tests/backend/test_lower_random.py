@@ -227,7 +227,8 @@ class Program:
     def parameter(self, structures):
         rng = self.rng
         parameter = ir.Parameter(rng.choice([*self.widths, 64]))
-        parameter.sign_extend, parameter.zero_extend = rng.choice([(0, 0), (1, 0), (0, 1)])
+        extension = rng.choice(["none", "sign", "zero"])
+        parameter.sign_extend, parameter.zero_extend = extension == "sign", extension == "zero"
         if structures and rng.random() < 0.2:
             parameter = ir.Parameter(self.word)
             parameter.byval, parameter.align = rng.randrange(1, 50), rng.choice([1, 2, 4, 8])
