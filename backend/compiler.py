@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 
 from backend import assembly, ir, mir, workers
+from backend.clobbers import clobbers_of, leaves
 from backend.context import Context
 from backend.llvm import Body, Module, read_function, read_module
 from backend.machine import Machine
@@ -76,6 +77,7 @@ class Compiled:
     def __init__(self) -> None:
         self.text = ""
         self.symbols: list[str] = []  # that it refers to
+        self.clobbers: list[int] | None = None
         self.diagnostics: list[Diagnostic] = []
         self.stats: dict[str, int] = {}
         self.seconds: dict[str, float] = {}
@@ -192,6 +194,9 @@ class Compiler:
             selected = pipeline.run_ir(function)
             result.symbols = _symbols(selected)
             result.text = self.finish(selected, number)
+            result.clobbers = (
+                clobbers_of(selected, self.machine) if body.linkage == "local" else None
+            )
         except InputError as failure:
             result.diagnostics = failure.diagnostics
         except Exception as failure:
@@ -209,17 +214,35 @@ class Compiler:
             pipeline.seconds[name] = pipeline.seconds.get(name, 0.0) + seconds
         pipeline.dumps += result.dumps
 
-    def compile_module(self, module: Module) -> str:
-        bodies, context = module.bodies, self.context
-        context.anchors = assembly.anchors(module.data) if context.optimize else {}
-        sizes = [body.size for body in bodies]
+    def _compile_all(self, module: Module, numbers: list[int]) -> dict[int, Compiled]:
+        sizes = [module.bodies[number].size for number in numbers]
         jobs = self.options.jobs if sum(sizes) - max(sizes, default=0) > _PARALLEL_ABOVE else 1
 
-        def work(number: int) -> Compiled:
-            return self.compile_body(module, bodies[number], number)
+        def work(task: int) -> Compiled:
+            return self.compile_body(module, module.bodies[numbers[task]], numbers[task])
 
-        results = workers.run_all(work, sizes, jobs, self.progress)
-        context.anchors = {}
+        return dict(zip(numbers, workers.run_all(work, sizes, jobs, self.progress), strict=True))
+
+    def enter(self, module: Module) -> dict[int, Compiled]:
+        """Learn what a module's functions may assume of each other. That compiles its leaves."""
+        context = self.context
+        if not context.optimize:
+            return {}
+        context.anchors, context.clobbers = assembly.anchors(module.data), {}
+        done = self._compile_all(module, leaves(module))
+        for number, result in done.items():
+            if result.clobbers is not None:
+                context.clobbers[module.bodies[number].name] = result.clobbers
+        return done
+
+    def compile_module(self, module: Module) -> str:
+        count = len(module.bodies)
+        try:
+            done = self.enter(module)
+            done |= self._compile_all(module, [n for n in range(count) if n not in done])
+        finally:
+            self.context.anchors, self.context.clobbers = {}, {}
+        results = [done[number] for number in range(count)]
         for result in results:
             self.absorb(result)
         diagnostics = [one for result in results for one in result.diagnostics]

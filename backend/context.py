@@ -27,6 +27,7 @@ class Context:
         self.machine = self.toolkit.machine
         # By symbol: the start of the run of this module's variables that it is in, and how far in.
         self.anchors: dict[str, tuple[str, int]] = {}
+        self.clobbers: dict[str, list[int]] = {}  # by function, where fewer than the ABI allows
         self.optimize = True  # False at -O0
         self.prefer_size = False
         self.verify = False

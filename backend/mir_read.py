@@ -38,6 +38,7 @@ _SLOT = re.compile(r"%stack\.(\d{1,9})([-+]\d{1,20})?")
 _SECTIONS = (".text", ".data", ".bss", ".rodata", ".section")
 _IGNORED = (".size", ".type", ".p2align", ".align", ".balign")
 _LINKAGES = {".globl": "global", ".global": "global", ".weak": "weak"}
+_NOTES = ("uses", "defs", "clobbers", "table")
 _MOST_ERRORS = 100
 
 
@@ -70,7 +71,7 @@ class _Statement:
                 self.flags |= mir.VOLATILE if tokens.pop() == "volatile" else mir.JOINED
                 continue
             start = len(tokens) - tokens[::-1].index("(") - 1 if "(" in tokens else 0
-            if tokens[-1] != ")" or start < 2 or tokens[start - 1] not in ("uses", "defs", "table"):
+            if tokens[-1] != ")" or start < 2 or tokens[start - 1] not in _NOTES:
                 break
             self.notes[tokens[start - 1]] = _split(tokens[start + 1 : -1])
             del tokens[start - 1 :]
@@ -354,8 +355,10 @@ class _FunctionReader:
             }
             last.extra_uses = listed.get("uses", last.extra_uses)
             last.extra_defs = listed.get("defs", last.extra_defs)
-            if any(register.virtual_class for register in last.extra_uses + last.extra_defs):
-                raise error(where, "uses(...) and defs(...) list physical registers")
+            if any(register.virtual_class for group in listed.values() for register in group):
+                raise error(where, "uses, defs and clobbers list physical registers")
+            if "clobbers" in listed:
+                last.clobbers = [unit for one in listed["clobbers"] for unit in one.units]
         return instrs
 
     def _classify(self, instr: MachineInstr, where: Location) -> None:

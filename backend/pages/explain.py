@@ -245,11 +245,11 @@ def record(compiler: Compiler, path: str, wanted: list[str]) -> list[Story]:
 def _record_ir(
     compiler: Compiler, recorder: _Recorder, text: str, name: str, wanted: list[str]
 ) -> list[Story]:
-    from backend.assembly import anchors
-
     module, context, sources = compiler.parse(text, name), compiler.context, Sources()
     wanted = _chosen(name.removesuffix(" (as IR)"), [body.name for body in module.bodies], wanted)
-    context.anchors = anchors(module.data) if context.optimize else {}
+    unrecorded = Compiler(compiler.target, compiler.options)
+    unrecorded.enter(module)
+    context.anchors, context.clobbers = unrecorded.context.anchors, unrecorded.context.clobbers
     lines, stories, diagnostics = text.split("\n"), [], []
     for number, body in enumerate(module.bodies):
         if body.name not in wanted:

@@ -189,6 +189,8 @@ class Builder:
         self.set_all(inputs, args)
         instr = self.add(self.toolkit.transfer(transfer, to))
         instr.flags, instr.extra_uses, instr.clobbers = mir.CALL, inputs, machine.call_clobbers
+        if callee.op == ir.GLOBAL and not callee.value and not self.source.section:
+            instr.clobbers = self.cover.context.clobbers.get(callee.name, machine.call_clobbers)
         return instr
 
     def set_all(self, registers: list[Register], nodes: list[Node]) -> None:
