@@ -76,6 +76,10 @@ class Constants:
         """With `high`, all but the last addition of `machine.low_part`."""
         chain = Chain(None, [], None)
         links = self.machine.addresses.get(registers.index, [])
+        for link in links:
+            bits = 0 if link.operator is None else link.operator.addend_bits
+            if bits and offset != ops.signed(offset & ops.mask(bits), bits):
+                return self._far_address(registers, symbol, offset)
         for link in links[:-1] if high else links:
             values = link.pattern.blank()
             for leaf in link.pattern.leaves:
@@ -88,6 +92,22 @@ class Constants:
                         values[leaf.slots[0]] = Immediate(offset, symbol, operator)
             chain = Chain(link.pattern, values, None if chain.pattern is None else chain)
         return chain
+
+    def _far_address(self, registers: RegisterClass, symbol: str, offset: int) -> Chain:
+        """The leading bits of an offset that no relocation holds are added afterwards."""
+        width = registers.bits
+        for low in range(abs(offset).bit_length()):
+            piece = abs(offset) >> low << low
+            piece = -piece if offset < 0 else piece
+            for builder in self.machine.builders:
+                tree, values = builder.tree, builder.blank()
+                if writes_class(builder, registers) and tree.op == ops.ADD and tree.size == 3:
+                    for leaf in builder.leaves:
+                        if leaf.kind == IMMEDIATE:
+                            if builder.fill(values, leaf, piece & ops.mask(width)):
+                                nearer = self.address(registers, symbol, offset - piece, False)
+                                return Chain(builder, values, nearer)
+        return _NO_CHAIN
 
     def of(self, registers: RegisterClass, value: Immediate) -> Chain:
         if value.symbol:

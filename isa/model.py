@@ -51,6 +51,7 @@ class Operator:
         self.before = before  # the text on either side of its argument
         self.after = after
         self.value: Expr | None = None  # word wide, of VAR 0 (word wide) and perhaps PC
+        self.addend_bits = 0  # what other assemblers can add to its symbol, if that is limited
 
 
 class Immediate(Value):

@@ -61,6 +61,7 @@ class OperandTypes:
         scope.names["pc"] = fixed(Expr(ops.PC, word, [], 0, "pc"))
         with reading(spec.value):
             operator.value = scope.value(parse_expression(spec.value), word)
+        operator.addend_bits = spec.addend or 0
         self.target.operators.append(operator)
 
     def operand(self, name: Text, index: int, spec: TypeSpec) -> Operand:

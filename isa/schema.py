@@ -162,6 +162,7 @@ class OperatorSpec(Spec):
 
     asm: Scalar = Field(description="Its spelling around $x, such as '%hi($x)'")
     value: Scalar = Field(description="Its value: an expression of x, and perhaps of pc")
+    addend: Width | None = _key("The signed bits that an object file has for what is added to x")
 
 
 class TypeSpec(Spec):

@@ -34,8 +34,8 @@ abi:
   even_pairs: true
 
 operators:
-  lower16: {asm: ":lower16:$x", value: "x[15:0]"}
-  upper16: {asm: ":upper16:$x", value: "x[31:16]"}
+  lower16: {asm: ":lower16:$x", value: "x[15:0]",  addend: 16}
+  upper16: {asm: ":upper16:$x", value: "x[31:16]", addend: 16}
 
 operands:
   rotated:  {unsigned: 12, value: "rotr(field & 255, 2 * (field >> 8))", asm: "#$x"}
@@ -635,6 +635,18 @@ peepholes:
     match: ["tst $n, #$i", "mov $d, $m", "moveq $d, #0"]
     if: d is not m
     replace: ["ands $d, $n, #$i", "movne $d, $m"]
+
+  # A long product, added to a pair
+  accumulate-long:
+    for:
+      kind: u s
+      low: ["$l, $t", "$t, $l"]
+      high: ["$h, $u", "$u, $h"]
+    match: ["${kind}mull $t, $u, $n, $m", "adds $l, $low", "adc $h, $high"]
+    if: >-
+      dead(t, u, N, Z, C, V) and l is not h
+      and l is not t and l is not u and h is not t and h is not u
+    replace: ["${kind}mlal $l, $h, $n, $m"]
 
   # Spills and moves
   compute-in-place:

@@ -23,6 +23,8 @@ def derive_addresses(machine: Machine) -> None:
     for registers in filter(None, (machine.data.get(word), machine.uniform.get(word))):
         machine.addresses[registers.index] = _Search(machine, registers).best()
     chain = machine.addresses[machine.word_class().index]
+    if any(link.operator is not None and link.operator.addend_bits for link in chain):
+        return  # a low part that is folded into an access could not be given a far offset
     if len(chain) > 1 and chain[-1].pattern.tree.op == ops.ADD and chain[-1].pattern.tree.size == 3:
         leaf = _immediate(chain[-1].pattern)
         if leaf is not None and leaf.formula is None:

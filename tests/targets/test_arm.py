@@ -18,6 +18,7 @@ from isa.sampling import random_values
 from isa.simulator import Simulator
 from isa.source import InputError
 from isa.targets import load_target
+from tests.commands import succeed, write
 from tests.oracles import ROOT, call, tool
 
 MC = ["-triple=armv7a-linux-gnueabi", "-mcpu=cortex-a7"]
@@ -149,3 +150,17 @@ def test_llvm_s_assembly_runs(arm, name):
     start = ".globl _start\n_start: bl main\nmov r7, #1\nsvc #0\n"
     image = link(arm, [assemble(arm, start, "start.s"), assemble(arm, text, f"{name}.s")])
     assert Simulator(arm, image, engine="python").run(10**7) == 0
+
+
+def test_far_offsets_from_a_symbol_survive_llvm_mc_and_lld(tmp_path):
+    """ELF keeps 16 bits of what `movw` and `movt` add to a symbol, and llvm-mc drops the rest."""
+    offsets = [32767, 32768, -32769, 0x40000, 0xABCDEF, -0x123456]
+    lines = [f"out[{n}] = (long)big + {offset};" for n, offset in enumerate(offsets)]
+    wrong = " || ".join(f"out[{n}] - base != {offset}" for n, offset in enumerate(offsets))
+    source = "char big[4]; volatile long out[8], base = (long)big;\n"
+    source += f"int main(void) {{ {' '.join(lines)} return {wrong}; }}\n"
+    text = succeed("compile", "-t", "arm", write(tmp_path, "far.c", source))
+    text += ".text\n.globl _start\n_start: bl main\nmov r7, #1\nsvc #0\n"
+    call("llvm-mc-19", *MC, "-filetype=obj", "-o", tmp_path / "a.o", stdin=text)
+    call("ld.lld-19", "-static", tmp_path / "a.o", "-o", tmp_path / "a.elf")
+    assert subprocess.run([tool("qemu-arm"), tmp_path / "a.elf"], timeout=60).returncode == 0
