@@ -20,7 +20,7 @@ HOT = {
     "regalloc": "*",
     "backend": "ir graph cfg costs context known_bits pattern machine constants toolkit mir "
     "machine_cfg machine_ssa machine_cse motion liveness allocate frame expand layout tails relax "
-    "assembly clobbers far_offsets fold moves equivalents predicate traits waits",
+    "assembly clobbers far_offsets merge fold moves equivalents predicate traits waits",
     "backend/peephole": "rules window matcher scan reorder",
     "backend/packets": "*",
     "backend/llvm": "*",

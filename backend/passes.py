@@ -17,6 +17,7 @@ from backend.layout import lay_out
 from backend.loops import optimize_loops
 from backend.lower import lower
 from backend.machine_cse import eliminate_common_code
+from backend.merge import merge_accesses
 from backend.mir import MachineFunction
 from backend.mir_text import format_machine_function
 from backend.motion import hoist, sink
@@ -41,6 +42,7 @@ def _combine_lowered(function: ir.Function, context: Context) -> None:
 
 # A name, the pass, and whether it is optional. Selection comes between the two tables.
 IR_PASSES: Final[list[tuple[str, Callable[[ir.Function, Context], None], bool]]] = [
+    ("merge", merge_accesses, True),
     ("combine", _combine, True),
     ("lower", lower, False),
     ("combine", _combine_lowered, True),

@@ -45,6 +45,7 @@ class Builder:
         self.ones = function.const(-1, word)
         self.outgoing: Node | None = None  # the address of the OUTGOING slot
         self.dynamic_stack = False  # the stack pointer moves within the function
+        self.pieces: dict[tuple[int, int, int], Node] = {}  # by loaded word, byte and size
         self._zeros = [0] * function.node_count
         self._signs = [1] * function.node_count
 

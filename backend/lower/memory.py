@@ -104,6 +104,7 @@ def _store_piece(b: Builder, address: Node, value: Node, size: int, align: int, 
 
 def _load_word(b: Builder, address: Node, size: int, align: int, flags: int, form: int) -> Node:
     value, done = b.zero, 0
+    parts: list[tuple[int, int, Node]] = []
     while done < size:
         here = align_at(align, done)
         piece = _piece(b, size - done, here, False)
@@ -115,7 +116,10 @@ def _load_word(b: Builder, address: Node, size: int, align: int, flags: int, for
         if not topmost:
             part = b.extend(part, 8 * piece, ZERO)
         value = b.binary(OR, value, b.immediate(SHL, part, 8 * below))
+        parts.append((below, piece, part))
         done += piece
+    for below, piece, part in parts if len(parts) > 1 else []:
+        b.pieces[value.number, below, piece] = part
     return value
 
 
@@ -124,7 +128,10 @@ def _store_word(b: Builder, address: Node, value: Node, size: int, align: int, f
     while done < size:
         here = align_at(align, done)
         piece = _piece(b, size - done, here, True)
-        part = b.immediate(LSHR, value, 8 * (size - done - piece if b.big_endian else done))
+        below = size - done - piece if b.big_endian else done
+        part = b.pieces.get((value.number, below, piece))
+        if part is None or part.block is not b.block:
+            part = b.immediate(LSHR, value, 8 * below)
         if part.op == CONST:
             part = b.extend(part, 8 * piece, SIGN)
         _store_piece(b, b.offset(address, done), part, piece, here, flags)
