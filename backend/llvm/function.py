@@ -377,7 +377,7 @@ class _BodyParser(ValueParser):
             self.expect(",")
             cases[case.value] = self._label()
             targets.append(cases[case.value])
-        self._dispatch(value, cases)
+        self._dispatch(value, cases, 0)
 
     def _computed_jump(self, targets: list[Block]) -> None:
         value = self.scalar_of(POINTER)
@@ -391,17 +391,17 @@ class _BodyParser(ValueParser):
             number = self.module.block_numbers.get((self.signature.token, self.tokens[self.at - 1]))
             if number is not None:
                 cases[number] = targets[-1]
-        self._dispatch(value, cases)
+        self._dispatch(value, cases, ir.EXACT)
 
-    def _dispatch(self, value: Node, cases: dict[int, Block]) -> None:
+    def _dispatch(self, value: Node, cases: dict[int, Block], flags: int) -> None:
         succs = self.build.block.succs
         if len(succs) < 2:
             self.build.effect(ir.JUMP if succs else ir.UNREACHABLE, 0, [])
             return
         positions = {succ.index: position for position, succ in enumerate(succs)}
-        self.build.effect(ir.SWITCH, 0, [value]).cases = [
-            (case, positions[succ.index]) for case, succ in cases.items() if succ is not succs[0]
-        ]
+        node = self.build.effect(ir.SWITCH, 0, [value])
+        listed = [(case, positions[succ.index]) for case, succ in cases.items()]
+        node.cases, node.flags = [case for case in listed if flags or case[1]], flags
 
     def _finish(self) -> None:
         function, made = self.function, self.build.made

@@ -74,7 +74,8 @@ class _Switch:
         self.value = self.node.args[0]
         self.targets = block.succs
         self.default = block.succs[0]
-        self.exhaustive = _is_unreachable(self.default)
+        self.listed = self.node.flags & ir.EXACT != 0  # the default's values are cases too
+        self.exhaustive = self.listed or _is_unreachable(self.default)
         # The old edges stay until the end, as the model for the phis of the new ones.
         self.positions = {id(succ): succ.preds.index(block) for succ in self.targets}
 
@@ -106,7 +107,7 @@ class _Switch:
     def _ranges(self, cases: list[_Cluster]) -> list[_Cluster]:
         ranges: list[_Cluster] = []
         for case in cases:
-            if case.target is self.default:
+            if case.target is self.default and not self.listed:
                 continue
             if ranges and ranges[-1].target is case.target and ranges[-1].high + 1 == case.low:
                 ranges[-1].high = case.high
