@@ -8,6 +8,7 @@ from isa import ops
 
 CALL_COST: Final = 40  # stands for any runtime helper
 IMPOSSIBLE: Final = 1000
+MOST_ABSORBERS: Final = 8  # an operation with more users keeps an instruction of its own
 
 
 def key(op: int, width: int) -> int:
@@ -25,6 +26,7 @@ class Costs:
         self.natives: set[int] = set()  # by `key`: done with no expansion and no helper
         self.immediates: dict[int, int] = {}  # by `key`: cheaper with a constant second operand
         self.fusions: set[tuple[int, int, int]] = set()
+        self.compounds: set[tuple[int, int, int]] = set()  # of those, bitwise on three registers
         self.widening: set[int] = set()  # MULHU, MULHS: one instruction gives both halves
         self.pair_counts: set[int] = set()  # by `key`: done by counting a pair's bits into a word
         self.loads: set[int] = set()  # the bits that one zero-extending access can read

@@ -12,6 +12,7 @@ from backend import machine_cfg, mir
 from backend.allocate import register_file
 from backend.context import Context
 from backend.graph import Shape
+from backend.machine_cse import eliminate_common_code
 from backend.machine_ssa import end_of_body, is_self_contained, sets_flags_for_next
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.model import Register
@@ -79,6 +80,8 @@ def hoist(function: MachineFunction, context: Context) -> None:
         risky = context.machine.fragile_flags or any(instr.desc.writes for instr in moved)
         end = end_of_body(block) if risky else block.body_end()
         block.instrs[end:end] = moved
+    if any([len(moved) > 1 for moved in arrivals.values()]):
+        eliminate_common_code(function, context)  # the arms of a branch may bring the same thing
 
 
 def _outermost(

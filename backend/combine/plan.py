@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
+from backend.combine import fusion
 from backend.combine.prices import Prices, is_optional
 from backend.ir import Function, Node
 from isa import ops
@@ -124,8 +125,8 @@ class Plan:
             self.saving += self.prices.test(root, root.users)
         if ops.is_compare(result.op):
             self.saving -= self.prices.test(result, root.users)
-        if self.prices.fusing and len(root.users) == 1:
-            self.saving += self._fused_above(result) - self._fused_above(root)
+        if self.prices.fusing:
+            self.saving += fusion.gain(self.prices, root, result, self.drafts, self.dying)
         return True
 
     def _collect(self, node: Node) -> None:
@@ -182,12 +183,6 @@ class Plan:
         price = prices.node(node, users, self.root if node.number == DRAFT else node)
         if MUL <= op <= ops.SDIV and not is_root and node.args[1].op == CONST:
             price = min(price, self._expanded(op, node.args[1]))
-        if prices.fusing and len(node.args) == 2:
-            for position in range(1, -1 if ops.commutes(op) else 0, -1):
-                inner = node.args[position]
-                other = node.args[1 - position]
-                if prices.absorbs(op, inner, other) and self._has_one_use(inner, node):
-                    return price - min(price, prices.node(inner, _NO_USERS, inner))
         return price
 
     def _expanded(self, op: int, constant: Node) -> int:
@@ -200,24 +195,6 @@ class Plan:
             digits = ((3 * value ^ value) >> 1 & mask(width)).bit_count()
             return max(step * digits - 1, 1)
         return self.prices.operation(ops.MULHU, width, False) + 2 * step
-
-    def _has_one_use(self, inner: Node, user: Node) -> bool:
-        if user.number != DRAFT or user is self.root:
-            return len(inner.users) == 1
-        if _count_uses(self.drafts, inner) != 1:
-            return False
-        return inner.number == DRAFT or _count_uses(self.dying, inner) == len(inner.users)
-
-    def _fused_above(self, node: Node) -> int:
-        """What is gained by the root's user absorbing a node that stands in the root's place."""
-        root, prices = self.root, self.prices
-        user = root.users[0]
-        if len(user.args) != 2 or not (node is root or node.number == DRAFT):
-            return 0
-        if user.args[1] is not root and not ops.commutes(user.op):
-            return 0
-        other = user.args[0 if user.args[1] is root else 1]
-        return prices.node(node, _NO_USERS, node) if prices.absorbs(user.op, node, other) else 0
 
     def pays(self, simpler: bool, own: bool) -> bool:
         """Whether the replacement just weighed is better: cheaper, or else smaller or simpler."""

@@ -23,6 +23,7 @@ class Prices:
         self.costs = costs
         self.prefer_size = prefer_size
         self.fusing = len(costs.fusions) > 0
+        self._inner = {inner for _, inner, _ in costs.fusions}
         self._known: dict[int, int] = {}
 
     def operation(self, op: int, width: int, constant: bool) -> int:
@@ -113,16 +114,26 @@ class Prices:
         span = offsets.get(bits) or offsets.get(self.costs.word)
         return span is not None and span[0] <= offset <= span[1]
 
-    def fuses(self, outer: int, inner: Node) -> bool:
-        """Whether a node vanishes into its only user, given that it is the second operand."""
+    def may_fuse(self, inner: Node) -> bool:
+        """Whether a node is of a kind that some instruction does on the way."""
         op, args = inner.op, inner.args
-        if op >= ops.COUNT or len(args) != 2 or not self.costs.fuses(outer, op, inner.width):
+        if op not in self._inner or len(args) != 2:
             return False
+        if ops.AND <= op <= ops.XOR and args[1].op != CONST:
+            return len(self.costs.compounds) > 0
         if op == ops.XOR:
             return args[1].op == CONST and args[1].value == ops.mask(inner.width)
         if op == ops.AND and args[1].value & (args[1].value + 1):
             return False
         return op == MUL or args[1].op == CONST
+
+    def fuses(self, outer: int, inner: Node) -> bool:
+        """Whether a node vanishes into a user, given that it is the second operand."""
+        if not self.may_fuse(inner):
+            return False
+        if inner.op != MUL and inner.args[1].op != CONST:
+            return (outer, inner.op, inner.width) in self.costs.compounds
+        return self.costs.fuses(outer, inner.op, inner.width)
 
     def absorbs(self, outer: int, inner: Node, other: Node) -> bool:
         """The same, beside another operand. Beside a constant, only a bit field is one step."""

@@ -7,7 +7,7 @@ import os
 from backend import ir, rules
 from backend.costs import IMPOSSIBLE, key
 from backend.machine import DIRECT, HELPER, Expansion, Machine
-from backend.pattern import IMMEDIATE, UNIT, Pattern
+from backend.pattern import IMMEDIATE, REGISTER, UNIT, Pattern
 from backend.select import plan
 from backend.select.plan import Planner
 from backend.toolkit import Toolkit
@@ -138,6 +138,8 @@ def derive_costs(toolkit: Toolkit) -> None:
             for inner in pattern.tree.args:
                 if len(inner.args) == 2 and pattern.tree.size <= 6 and not pattern.variants:
                     costs.fusions.add((op, inner.op, inner.width))
+                    if ops.AND <= inner.op <= ops.XOR and _takes_registers(pattern, inner):
+                        costs.compounds.add((op, inner.op, inner.width))
     for op, sizes in (
         (ops.LOAD, costs.loads),
         (ir.SLOAD, costs.signed_loads),
@@ -198,3 +200,7 @@ def _note_address(machine: Machine, pattern: Pattern) -> None:
         elif count.op == ops.VAR and pattern.leaves[count.value].kind == IMMEDIATE:
             leaf = pattern.leaves[count.value]
             shifts[:] = sorted({*shifts, *(n for n in range(32) if leaf.solve(n) is not None)})
+
+
+def _takes_registers(pattern: Pattern, part: Expr) -> bool:
+    return all(a.op == ops.VAR and pattern.leaves[a.value].kind == REGISTER for a in part.args)

@@ -11,6 +11,7 @@ from typing import Final
 
 from backend import ir, mir
 from backend.constants import extra_bytes
+from backend.costs import MOST_ABSORBERS
 from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
 from backend.known_bits import KnownBits
 from backend.machine import DIRECT
@@ -67,12 +68,13 @@ class Matcher:
         self.scalars: set[int] = set()  # the nodes that are in another unit's uniform registers
         self._known: KnownBits | None = None
         self._second: Matcher | None = None  # for questions in the middle of a match
-        self._looks_ahead = toolkit.machine.costs.lanes
+        self._looks_ahead = True
         self._bound: list[Node | None] = [None] * MOST_LEAVES
         self._leaves: list[Leaf] = []
         self._root = self.stack
         self._saved = 0
         self._loads = _NO_NODES
+        self._with_leaves = _NO_NODES  # absorbed nodes with a constant or an address as an operand
 
     def known(self) -> KnownBits:
         if self._known is None:
@@ -103,6 +105,7 @@ class Matcher:
                 if pattern.test not in reader.variants:
                     continue
             self._leaves, self._saved, self._loads = pattern.leaves, 0, _NO_NODES
+            self._with_leaves = _NO_NODES
             for number in range(len(pattern.leaves)):
                 bound[number] = None
             parts, fits = tree.args, True
@@ -157,9 +160,13 @@ class Matcher:
             return False
         else:
             address = False
+        saved = self._saved
         for position in range(len(tree.args)):
             if not self._match(tree.args[position], node.args[position], address):
                 return False
+        if len(node.users) > 1 and ops.AND <= op <= ops.XOR and not self.machine.costs.lanes:
+            if self.machine.patterns[op]:
+                self._saved = min(self._saved, saved + 1)  # it stays, and absorbs those itself
         return True
 
     def _match_count(self, tree: Expr, node: Node) -> bool:
@@ -230,8 +237,11 @@ class Matcher:
         near = own is block or own.loop_depth >= block.loop_depth
         if AND <= node.op <= ops.XOR and not self.machine.patterns[node.op]:
             self._saved += _UNMATCHED  # alone it would be expanded, perhaps into this very tree
-        if self._looks_ahead and not address and node.number not in self.scalars:
-            self._saved += self._lone_cost(node)
+        if self._looks_ahead and self.machine.costs.lanes:
+            if not address and node.number not in self.scalars:
+                self._saved += self._lone_cost(node)
+        elif self._looks_ahead and near and _has_leaf_operand(node):
+            self._with_leaves = [*self._with_leaves, node]
         if len(node.users) == 1 and near:
             self._saved += UNIT + 2
             if node.op == ops.ZEXT and node.args[0].width == 1 and self.machine.costs.lanes:
@@ -248,10 +258,25 @@ class Matcher:
             self._saved += 3 if (offset or near) and (own is block or not _feeds_phi(node)) else -3
         elif own is block and self.machine.costs.lanes and not _feeds_phi(node):
             self._saved += 2 + UNIT // len(node.users)  # its other users may well absorb it too
+        elif near and self._all_absorb(node):
+            self._saved += 2
         elif own is block:
             self._saved += -3 if _feeds_phi(node) or len(node.users) > 2 else 2
         else:
             self._saved -= 3
+        return True
+
+    def _all_absorb(self, node: Node) -> bool:
+        """Whether each user of a shift or a complement could do it on the way."""
+        if len(node.users) > MOST_ABSORBERS or node.args[-1].op != CONST or node.op == ops.MUL:
+            return False
+        if node.args[0].op == ir.PHI and node.args[0].block is not node.block:
+            return False  # its old value would outlive its step
+        for user in node.users:
+            if not self.machine.costs.fuses(user.op, node.op, node.width):
+                return False
+            if user.args[1].op == CONST or not (user.args[1] is node or ops.commutes(user.op)):
+                return False
         return True
 
     def _carry_cost(self, node: Node) -> int:
@@ -269,17 +294,29 @@ class Matcher:
         One that dies takes the moves of its sources with it. One that is shared stays, and the
         operands that it would have absorbed are then needed as well.
         """
-        second = self._second
-        if second is None:
-            second = self._second = Matcher(self.toolkit, self.function)
-            second._looks_ahead, second._known = False, self.known()
-        second.scalars = self.scalars
-        match = second.best(node)
+        match = self._lone_match(node)
         if match is None:
             return 0
         if len(node.users) == 1:
             return match.constants
         return -UNIT if match.saved > 3 * UNIT // 4 or node.op == ops.MUL else 0
+
+    def _lone_match(self, node: Node) -> Match | None:
+        second = self._second
+        if second is None:
+            second = self._second = Matcher(self.toolkit, self.function)
+            second._looks_ahead, second.bases = False, self.bases
+        second._known, second.scalars, second.in_loop = self.known(), self.scalars, self.in_loop
+        return second.best(node)
+
+    def _needed_anyway(self, constant: Node) -> bool:
+        """Whether an absorbed node, if left alone, would want a constant in a register too."""
+        for node in self._with_leaves:
+            if constant in node.args:
+                match = self._lone_match(node)
+                if match is not None and constant in match.inputs:
+                    return True
+        return False
 
     def _may_absorb(self, load: Node) -> bool:
         root = self._root
@@ -304,7 +341,10 @@ class Matcher:
             if leaf.kind == REGISTER:
                 inputs.append(bound)
                 if bound.block is None:
-                    constants += self.constant_cost(bound, leaf.tied)
+                    cost = self.constant_cost(bound, leaf.tied)
+                    constants += cost
+                    if cost and self._with_leaves and self._needed_anyway(bound):
+                        self._saved += min(cost, self.constant_cost(bound, False))
                 elif leaf.tied and (len(bound.users) > 1 or bound.block is not node.block):
                     score += 4 if bound.op == ir.PHI else UNIT // 2
                 if bound.op == ops.ZEXT and node not in bound.users:
@@ -415,6 +455,10 @@ class Matcher:
         if self.in_loop and cost < 1000 * UNIT:
             return _HOISTED + cost // UNIT + (UNIT if overwritten else 0)
         return cost
+
+
+def _has_leaf_operand(node: Node) -> bool:
+    return node.args[0].block is None or node.args[-1].block is None
 
 
 def _feeds_phi(node: Node) -> bool:

@@ -7,11 +7,10 @@ define i64 @plus_constant(i64 %x) {
 ; CHECK-LABEL: plus_constant:
 ; CHECK-NEXT:    movw r2, #55753
 ; CHECK-NEXT:    movt r2, #29560
-; CHECK-NEXT:    add r1, r1, r2
-; CHECK-NEXT:    movw r2, #51249
-; CHECK-NEXT:    movt r2, #32415
-; CHECK-NEXT:    adds r0, r0, r2
-; CHECK-NEXT:    adc r1, r1, #0
+; CHECK-NEXT:    movw r3, #51249
+; CHECK-NEXT:    movt r3, #32415
+; CHECK-NEXT:    adds r0, r0, r3
+; CHECK-NEXT:    adc r1, r1, r2
 ; CHECK-NEXT:    bx lr
 ; CHECK-END: plus_constant
   %sum = add i64 %x, 8320639771003045937
