@@ -271,6 +271,17 @@ class _Question:
             verdict = self.ask(z3.substitute(self.differ, (term, case)), effort, {leaf: case})
         return verdict
 
+    def for_any_product(self, effort: int) -> Verdict | None:
+        """What holds whatever each product of unknowns is can be proved without a multiplier."""
+        z3, sides = self.z3, [side for side in self.sides if side is not None]
+        products = [
+            to_z3(part, self.terms, self.context)
+            for part in dict.fromkeys(part for side in sides for part in walk(side))
+            if part.op in (ops.MUL, ops.MULHU, ops.MULHS) and part.args[1].op != ops.CONST
+        ]
+        unknowns = [(product, z3.FreshConst(product.sort())) for product in products]
+        return self.ask(z3.substitute(self.differ, *unknowns), effort, {}) if products else None
+
 
 def _opaque(exprs: list[Expr | None]) -> bool:
     parts = [part for expr in exprs if expr is not None for part in walk(expr)]
@@ -292,6 +303,8 @@ def prove_equal(
     verdict = question.ask(question.differ, _GLANCE, {})
     if verdict is None and effort:  # a context of its own keeps other proofs from steering this
         verdict = _Question(a, b, assuming, question.z3.Context()).by_cases(effort)
+    if verdict is None and effort:
+        verdict = _Question(a, b, assuming, question.z3.Context()).for_any_product(effort)
     verdict = verdict or try_values(a, b, assuming)
     if verdict.status != REFUTED:
         cache.store("proofs", key, verdict.status)

@@ -6,7 +6,7 @@ import pytest
 import z3
 
 from isa import ops, smt
-from isa.expr import Expr, binary, const, evaluate, var
+from isa.expr import Expr, binary, const, evaluate, extract, var
 
 A, B = var(0, 32, "a"), var(1, 32, "b")
 
@@ -56,3 +56,23 @@ def test_what_the_solver_cannot_see_into_is_only_tested():
     forth, back = binary(ops.FMUL, A, const(0x40000000, 32)), binary(ops.FADD, A, A)
     assert smt.prove_equal(forth, back, fresh=True).status == smt.TESTED
     assert smt.prove_equal(forth, A, fresh=True).status == smt.REFUTED
+
+
+def test_a_sum_with_a_product_is_proved_without_multiplying():
+    def wide(expr):
+        return Expr(ops.ZEXT, 64, [expr])
+
+    low, high = var(2, 32, "low"), var(3, 32, "high")
+    product = binary(ops.MUL, wide(A), wide(B))
+    whole = extract(binary(ops.ADD, product, Expr(ops.CONCAT, 64, [high, low])), 32, 32)
+    carry = binary(ops.ULT, binary(ops.ADD, low, extract(product, 0, 32)), low)
+    without_carry = binary(ops.ADD, high, extract(product, 32, 32))
+    halves = binary(ops.ADD, without_carry, Expr(ops.ZEXT, 32, [carry]))
+
+    def ask(other):
+        return smt._Question(whole, other, None, z3.Context()).for_any_product(smt.EFFORT)
+
+    assert ask(halves).status == smt.PROVED
+    wrong = ask(without_carry)
+    assert wrong is None or wrong.status == smt.REFUTED
+    assert smt.prove_equal(whole, without_carry, fresh=True).status == smt.REFUTED
