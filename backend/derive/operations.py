@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from backend import ir
+from backend.derive import clamps
 from backend.derive.conditions import Conditions, Reading, rename
 from backend.derive.forms import (
     TEST,
@@ -173,7 +174,10 @@ class Operations:
             raise Unmatchable("it loads conditionally")
         reading = self.conditions.read(form, statement.args[0])
         patterns: list[Pattern] = []
-        for meaning in self._meanings(form, reading):
+        meanings = self._meanings(form, reading)
+        for spelling in clamps.spellings(form, reading.expr):
+            meanings.append(Reading(spelling, reading.test, reading.carrier))
+        for meaning in meanings:
             try:
                 builder = PatternBuilder(self.machine, form, dest)
                 builder.carrier = meaning.carrier
