@@ -66,9 +66,7 @@ VOLATILE: Final = 1
 NO_SIGNED_WRAP: Final = 2
 NO_UNSIGNED_WRAP: Final = 4  # also on the addition of an in-bounds address
 DISJOINT: Final = 8  # an OR whose operands share no set bit
-EXACT: Final = (
-    16  # a division or right shift that loses no set bit; a SWITCH that lists every value
-)
+EXACT: Final = 16  # a division or right shift that loses no set bit; a SWITCH that lists all values
 NON_NEGATIVE: Final = 32  # a ZEXT whose operand's top bit is clear
 
 # Kinds of frame slot.

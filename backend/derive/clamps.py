@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend.derive.forms import Form
+from backend.derive.forms import Form, immediate_values
 from isa import ops
 from isa.expr import Expr, evaluate, leaves
 
-_MOST_VALUES: Final = 256  # of an immediate that the bounds depend on
 _INNER: Final = {ops.SMIN: ops.SMAX, ops.SMAX: ops.SMIN, ops.UMIN: ops.UMAX, ops.UMAX: ops.UMIN}
 
 
@@ -20,12 +19,7 @@ def _bounds(form: Form, low: Expr, high: Expr) -> list[tuple[int, int]]:
     leaf = unknown[0]
     if len(unknown) > 1 or leaf not in form.constants():
         return []
-    numbers: list[int] = []
-    for kind in form.desc.operands[leaf.value].kinds:
-        if kind.relative or kind.table is None and kind.high - kind.low > _MOST_VALUES:
-            return []
-        if kind.registers is None:
-            numbers += kind.table or range(kind.low, kind.high + 1, kind.align)
+    numbers = immediate_values(form.desc.operands[leaf.value])
     cases = [{leaf: number & ops.mask(leaf.width)} for number in numbers]
     return [(evaluate(low, case), evaluate(high, case)) for case in cases]
 

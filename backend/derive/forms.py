@@ -222,7 +222,7 @@ def _immediate_leaf(desc: Instruction, formula: Expr) -> Leaf:
         return leaf
     renamed = [var(number, one.width) for number, one in enumerate(variables)]
     leaf.formula = substitute(formula, dict(zip(variables, renamed, strict=True)))
-    ranges = [_values(operand) for operand in leaf.operands]
+    ranges = [immediate_values(operand) for operand in leaf.operands]
     size = 1
     for values in ranges:
         size *= len(values) or _LARGEST_TABLE + 1
@@ -237,7 +237,7 @@ def _immediate_leaf(desc: Instruction, formula: Expr) -> Leaf:
     return leaf
 
 
-def _values(operand: Operand) -> list[int]:
+def immediate_values(operand: Operand) -> list[int]:
     """All that an immediate operand can be, or nothing if that is too many."""
     found: list[int] = []
     for kind in operand.kinds:

@@ -400,8 +400,12 @@ class _BodyParser(ValueParser):
             return
         positions = {succ.index: position for position, succ in enumerate(succs)}
         node = self.build.effect(ir.SWITCH, 0, [value])
-        listed = [(case, positions[succ.index]) for case, succ in cases.items()]
-        node.cases, node.flags = [case for case in listed if flags or case[1]], flags
+        node.flags = flags
+        node.cases = [
+            (case, positions[succ.index])
+            for case, succ in cases.items()
+            if flags & ir.EXACT or succ is not succs[0]
+        ]
 
     def _finish(self) -> None:
         function, made = self.function, self.build.made
