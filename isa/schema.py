@@ -260,6 +260,7 @@ class RuleSpec(Spec):
     let: Section[Scalar] = _key("Names for computed constants", {})
     widths: Block | None = _key("The widths at which it applies; by default all")
     survivors: Scalar | None = _key("How many matched nodes may stay in use elsewhere")
+    assumed: Scalar | None = _key("True to use it although Z3 cannot decide it")
 
 
 class PeepholeSpec(Spec):
@@ -271,6 +272,7 @@ class PeepholeSpec(Spec):
     let: Section[Scalar] = _key("Names for computed operands", {})
     scratch: Section[Scalar] = _key("Free registers that it needs, each with its class", {})
     family: Section[Block] = _key("Names that stand for each of several words", {}, "for")
+    assumed: Scalar | None = _key("True to use it although Z3 cannot decide it")
 
 
 AliasOrText = Annotated[
