@@ -14,6 +14,7 @@ from backend.compiler import Compiled, Compiler
 from backend.llvm import Body, Module
 from isa import cache
 from isa.model import Target
+from isa.placement import PROVIDED
 from isa.source import InputError, read_text
 
 FLOAT_PRINTING = "__isaforge_format_float"
@@ -82,7 +83,7 @@ class Library:
                 self.exports.setdefault(symbol.name, member)
 
     def _owner(self, name: str) -> _Member | None:
-        if name not in self.exports and not self._loaded and not _is_linker_symbol(name):
+        if name not in self.exports and not self._loaded and name not in PROVIDED:
             self._loaded = True
             for file, text in _library_ir(self.compiler.target, self.compiler.options.jobs).items():
                 self._add(file, text)
@@ -165,10 +166,6 @@ class Library:
 
 def _among(names: set[str]) -> Callable[[ir.Symbol], bool]:
     return lambda symbol: symbol.name in names
-
-
-def _is_linker_symbol(name: str) -> bool:
-    return name.startswith(("__heap_", "__stack_top", "__init_array_", "__fini_array_"))
 
 
 def clang_identity() -> list[str]:

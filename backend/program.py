@@ -36,8 +36,11 @@ class Builder:
                 self.configure(self.compiler)
         return self.compiler
 
-    def build(self, paths: list[str], base: int | None = None, function: str = "") -> Image:
-        """With a `function`, the program is for calling that alone, and has no start-up code."""
+    def build(
+        self, paths: list[str], base: int | None = None, function: str = "", paged: bool = False
+    ) -> Image:
+        """With a `function`, the program is for calling that alone, and has no start-up code.
+        `base` and `paged` are for `isa.link`."""
         units: list[Unit] = []
         diagnostics: list[Diagnostic] = []
         for path in paths:
@@ -66,7 +69,7 @@ class Builder:
         if wanted and self.target.abi is not None:
             units += self._library(wanted, defined)
         entry = "_start" if "_start" in labels or not (function or bare) else ""
-        return link(self.target, units, base, entry)
+        return link(self.target, units, base, entry, paged and bool(entry))
 
     def _unit(self, path: str, function: str) -> Unit:
         kind = os.path.splitext(path)[1].lower()

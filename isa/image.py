@@ -4,18 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from isa.model import Target
-
-
-def page_size(target: Target) -> int:
-    """How far apart code and data lie, so that an operating system can protect each as it needs.
-
-    It is 0 for a machine that has no ELF number, or too little memory to spend any on this.
-    """
-    if not target.elf_machine or target.memory.size < 1 << 20:
-        return 0
-    return 1 << (16 if target.memory.size >= 1 << 23 else 12)
-
 
 class Segment:
     """A stretch of memory. It starts with `data`, and is zero from there up to `size`."""

@@ -1,6 +1,5 @@
 """Link units into an image: resolve symbols, place sections, size branches and fill in addresses.
 
-Memory holds code, constants, constructor tables, data and zeroed data, then the heap and the stack.
 Branches start at their shortest and only grow, so placing them again and again comes to an end.
 """
 
@@ -10,15 +9,14 @@ from typing import Final
 
 from isa.directives import to_bytes
 from isa.formula import NUMBER, Addresses, Formula, FormulaError, calculate
-from isa.image import Image, Label, Line, Region, Segment, page_size
+from isa.image import Image, Label, Line, Region, Segment
 from isa.model import Target
-from isa.source import Diagnostic, InputError, Location, error, suggest
+from isa.placement import Output, Placement
+from isa.source import Diagnostic, InputError, Location, suggest
 from isa.tokens import Sentence, symbol_name
 from isa.unit import (
-    ALIGN,
     BRANCH,
     FILL,
-    MAX_STORED,
     NOTHING,
     ORIGIN,
     Fragment,
@@ -33,25 +31,21 @@ _PATIENT_ROUNDS: Final = 40  # after these, every branch takes its longest form
 _ROUNDS: Final = 60
 _ENTRY: Final = "_start"
 
-_OUTPUTS: Final = (".text", ".rodata", ".init_array", ".fini_array", ".data", ".bss")
-_TEXT: Final = 0
-_RODATA: Final = 1
-_INIT: Final = 2  # the first that is writable
-_FINI: Final = 3
-_DATA: Final = 4
-_BSS: Final = 5
-PROVIDED: Final = (
-    "__init_array_start", "__init_array_end", "__fini_array_start", "__fini_array_end",
-    "__bss_start", "__bss_end", "__heap_start", "__heap_end", "__stack_top",
-)  # fmt: skip
 
-
-def link(target: Target, units: list[Unit], base: int | None = None, entry: str = _ENTRY) -> Image:
+def link(
+    target: Target,
+    units: list[Unit],
+    base: int | None = None,
+    entry: str = _ENTRY,
+    paged: bool = False,
+) -> Image:
     """The program at `base`, or where the target's memory starts.
 
-    With no `entry` the image is bare: it is packed tightly, and needs no room for a stack.
+    With no `entry` the image is bare, and needs no room for a stack. With `paged`, code and data
+    lie on different pages, as an operating system wants them.
     """
-    return _Linker(target, units, target.memory.start if base is None else base, entry).run()
+    start = target.memory.start if base is None else base
+    return _Linker(target, units, start, entry, paged).run()
 
 
 class _Scope(Addresses):
@@ -68,13 +62,15 @@ class _Scope(Addresses):
         found = self.linker.exported.get(name)
         if found is not None:
             return found[0].address(found[1])
-        if name in PROVIDED:
-            return self.linker.provided.get(name, 0)
+        if name in self.linker.provided:
+            return self.linker.provided[name]
         return 0 if self.is_absent(name) else super().value(name)
 
     def is_absent(self, name: str) -> bool:
         symbol = self.unit.symbols.get(name)
-        return symbol is not None and symbol.binding == "weak" and name not in self.linker.exported
+        if symbol is None or symbol.binding != "weak":
+            return False
+        return name not in self.linker.exported and name not in self.linker.provided
 
     def address(self, symbol: Symbol) -> int:
         fragment = symbol.fragment
@@ -98,26 +94,8 @@ class _Scope(Addresses):
         return value
 
 
-def _output(section: Section) -> int:
-    if section.zeroed:
-        return _BSS
-    for number in (_INIT, _FINI):
-        if section.name.startswith(_OUTPUTS[number]):
-            return number
-    return _DATA if section.writable else _TEXT if section.executable else _RODATA
-
-
-def _priority(member: tuple[_Scope, Section]) -> int:
-    last = member[1].name.rsplit(".", 1)[-1]
-    return int(last) if last.isdecimal() and len(last) < 10 else 1 << 32
-
-
 def _strength(symbol: Symbol) -> int:
     return 1 if symbol.common_align else 0 if symbol.binding == "weak" else 2
-
-
-def _round_up(value: int, boundary: int) -> int:
-    return value + -value % boundary
 
 
 def _end(fragment: Fragment) -> int:
@@ -125,34 +103,33 @@ def _end(fragment: Fragment) -> int:
 
 
 class _Linker:
-    def __init__(self, target: Target, units: list[Unit], base: int, entry: str) -> None:
+    def __init__(
+        self, target: Target, units: list[Unit], base: int, entry: str, paged: bool
+    ) -> None:
         self.target = target
         self.base = base
         self.entry = entry
         self.scopes = [_Scope(self, unit) for unit in units]
         self.exported: dict[str, tuple[_Scope, Symbol]] = {}
         self.commons: dict[str, Section] = {}
-        self.provided: dict[str, int] = {}
         self.computed: dict[Symbol, int] = {}  # the values of formulas, in the current placement
         self.chain: list[Symbol] = []
-        self.members: list[list[tuple[_Scope, Section]]] = [[] for _ in _OUTPUTS]
-        self.regions = [Region(name) for name in _OUTPUTS]
+        self.owners: dict[Section, _Scope] = {}  # of those that are loaded, in the files' order
         self.diagnostics: list[Diagnostic] = []
         self.where = Location(units[0].file_name if len(units) == 1 else "")
-
-        memory = target.memory
-        inside = memory.start <= base < memory.start + memory.size
-        self.top = min((memory.start if inside else base) + memory.size, 1 << target.word)
-        self.stack_align = 16 if target.word > 16 else 2
-        if target.abi is not None:
-            self.stack_align = max(self.stack_align, target.abi.stack_align)
+        self._resolve()
+        self._gather()
+        found = self._entry() if entry else None
+        opening = None if found is None or found[1].fragment is None else found[1].fragment.section
+        self.placement = Placement(target, list(self.owners), opening, base, not entry, paged)
+        self.provided = self.placement.symbols
 
     def run(self) -> Image:
-        self._resolve()
+        self._place()
+        self._check_references()
         self._check()
-        self._gather()
         self._relax()
-        self._check_room()
+        self.placement.check_room(self.where)
         image = self._image()
         self._check()
         return image
@@ -176,9 +153,11 @@ class _Linker:
                 elif _strength(symbol) == 2:
                     message = f"duplicate symbol '{name}', first defined at {other[1].where()}"
                     self._report(symbol.sentence, message)
+
+    def _check_references(self) -> None:
         for scope in self.scopes:
             for name in scope.unit.undefined:
-                if name not in self.exported and name not in PROVIDED:
+                if name not in self.exported and name not in self.provided:
                     self._undefined(scope.unit, name)
         if self.entry and self._entry() is None:
             self._report(None, f"there is no entry point: define '{self.entry}'")
@@ -207,13 +186,10 @@ class _Linker:
         return found
 
     def _gather(self) -> None:
-        entry = self._entry() if self.entry else None
-        opening = None if entry is None or entry[1].fragment is None else entry[1].fragment.section
         for scope in self.scopes:
             for section in scope.unit.sections.values():
-                members = self.members[_output(section)]
-                if section.loaded:  # the entry comes first, for machines that start at the base
-                    members.insert(0 if section is opening else len(members), (scope, section))
+                if section.loaded:
+                    self.owners[section] = scope
                 for fragment in section.fragments:
                     fragment.chosen = fragment.tail_size = 0
                     if fragment.tail == BRANCH:
@@ -224,33 +200,30 @@ class _Linker:
                 symbol = scope.unit.symbols[name]
                 if symbol.common_align and self.exported[name][1].common_align:
                     self._common(scope, symbol)
-        self.members[_INIT].sort(key=_priority)
-        self.members[_FINI].sort(key=_priority)
 
     def _common(self, scope: _Scope, symbol: Symbol) -> None:
         block = self.commons.get(symbol.name)
         if block is None:
             block = self.commons[symbol.name] = Section(".bss", "aw", True)
-            self.members[_BSS].append((scope, block))
+            self.owners[block] = scope
         block.align = max(block.align, symbol.common_align)
         block.fragments[0].tail_size = max(block.fragments[0].tail_size, symbol.common_size)
 
     def _relax(self) -> None:
         open_ended: list[tuple[_Scope, Fragment]] = []
-        for members in self.members:
-            for scope, section in members:
-                for fragment in section.fragments:
-                    if fragment.tail in (BRANCH, ORIGIN) or fragment.amount.kind != NUMBER:
-                        open_ended.append((scope, fragment))
+        for section, scope in self.owners.items():
+            for fragment in section.fragments:
+                if fragment.tail in (BRANCH, ORIGIN) or fragment.amount.kind != NUMBER:
+                    open_ended.append((scope, fragment))
         moved: Fragment | None = None
         for count in range(_ROUNDS):
-            self._place()
             moved = None
             for scope, fragment in open_ended:
                 if self._resize(scope, fragment, count == _PATIENT_ROUNDS):
                     moved = fragment
             if moved is None:
                 return
+            self._place()
         assert moved is not None
         self._report(moved.sentence, "the size of this depends on itself, and never settles")
         self._check()
@@ -292,80 +265,24 @@ class _Linker:
 
     def _place(self) -> None:
         self.computed = {}
-        address = self.base
-        for number in range(len(_OUTPUTS)):
-            if number == _INIT and self.entry:
-                address = _round_up(address + page_size(self.target), self.stack_align)
-            region = self.regions[number]
-            region.address = -1
-            for member in self.members[number]:
-                section = member[1]
-                start = address = _round_up(address, section.align)
-                if region.address < 0:
-                    region.address = start
-                    region.align = section.align
-                for fragment in section.fragments:
-                    fragment.address = address
-                    address += len(fragment.data)
-                    if fragment.tail == ALIGN:
-                        gap = -address % fragment.amount.value
-                        fragment.tail_size = gap if gap <= fragment.most else 0
-                    elif fragment.tail == ORIGIN:  # `chosen` is the offset that it asks for
-                        fragment.tail_size = max(start + fragment.chosen - address, 0)
-                    address += fragment.tail_size
-            if region.address < 0:
-                region.address = address
-            region.size = address - region.address
-        for number in (_INIT, _FINI, _BSS):
-            region = self.regions[number]
-            self.provided[f"__{region.name[1:]}_start"] = region.address
-            self.provided[f"__{region.name[1:]}_end"] = region.address + region.size
-        top = min(self.top, (1 << self.target.word) - 1)  # so that its address fits in a word
-        top -= top % self.stack_align
-        self.provided["__heap_start"] = heap = _round_up(address, self.stack_align)
-        self.provided["__heap_end"] = max(heap, top - self.target.memory.stack_size)
-        self.provided["__stack_top"] = top
-
-    def _check_room(self) -> None:
-        end = self.provided["__bss_end"]
-        used = end - self.base
-        stack = self.target.memory.stack_size
-        if self.entry and self.target.memory.size and end + stack > self.top:
-            sizes = ", ".join([f"{it.name} {it.size}" for it in self.regions if it.size])
-            raise error(
-                self.where,
-                f"the program does not fit in memory: it needs {used} bytes ({sizes}) and "
-                f"{stack} of stack, but there are {self.top - self.base} from {self.base:#x}; "
-                "raise the target's memory size",
-            )
-        if self.base < 0 or end > 1 << self.target.word:
-            space = f"the {self.target.word}-bit address space"
-            raise error(self.where, f"{used} bytes at {self.base:#x} do not fit in {space}")
-        if self.regions[_BSS].address - self.base > MAX_STORED:
-            limit = f"the limit of {MAX_STORED >> 20} MiB"
-            raise error(self.where, f"the program's code and data are larger than {limit}")
+        self.placement.place()
 
     def _image(self) -> Image:
-        image = Image([], self.base)
-        for number in range(len(_OUTPUTS)):
-            region = self.regions[number]
-            region.writable = number >= _INIT
-            region.zeroed = number == _BSS
-            region.executable = any([member[1].executable for member in self.members[number]])
-            if region.size:
-                image.regions.append(region)
-        rodata = self.regions[_RODATA]
-        code = self._contents(self.base, _TEXT, _INIT)
+        image, placement = Image([], self.base), self.placement
+        image.regions = placement.regions()
+        fixed = [output for output in placement.outputs if not output.region.writable]
+        code = self._contents(self.base, fixed)
         if code:
             image.segments.append(Segment(self.base, code, 0, False, True))
-        start = self.regions[_INIT].address if self.entry else rodata.address + rodata.size
-        end = max(self.provided["__bss_end"], self.top if self.entry else 0)
-        data = self._contents(start, _INIT, len(_OUTPUTS))
+        start, end = placement.data_start, max(placement.end, placement.top if self.entry else 0)
+        writable = placement.outputs[len(fixed) :]
+        data = self._contents(start, writable)
         if end > start:
-            runs = self.regions[_DATA].executable
+            runs = any([output.region.executable for output in writable])
             image.segments.append(Segment(start, data, end - start, True, runs))
+        regions = {section: it.region for it in placement.outputs for section in it.members}
         for scope in self.scopes:
-            self._add_labels(image, scope)
+            self._add_labels(image, scope, regions)
             for item in scope.unit.listing:
                 if item.first.section.loaded:
                     address = item.first.address + item.start
@@ -384,12 +301,13 @@ class _Linker:
     def _is_used(self, name: str) -> bool:
         return any([name in scope.unit.references for scope in self.scopes])
 
-    def _contents(self, start: int, first: int, last: int) -> bytes:
+    def _contents(self, start: int, outputs: list[Output]) -> bytes:
         data = bytearray()
-        for number in range(first, last):
-            for scope, section in self.members[number]:
+        for output in outputs:
+            for section in output.members:
+                scope = self.owners[section]
                 for fragment in section.fragments:
-                    if section.zeroed:
+                    if output.region.zeroed:
                         self._check_gap(scope, fragment)
                     elif _end(fragment) > fragment.address or fragment.tail != NOTHING:
                         data.extend(bytes(fragment.address - start - len(data)))
@@ -434,7 +352,7 @@ class _Linker:
         except FormulaError as failure:
             self._report(fragment.sentence, str(failure))
 
-    def _add_labels(self, image: Image, scope: _Scope) -> None:
+    def _add_labels(self, image: Image, scope: _Scope, regions: dict[Section, Region]) -> None:
         for name, symbol in scope.unit.symbols.items():
             if symbol.sentence is None or (
                 symbol.exported() and self.exported[name][1] is not symbol
@@ -453,7 +371,7 @@ class _Linker:
             if symbol.fragment is not None:
                 if not symbol.fragment.section.loaded:
                     continue
-                region = self.regions[_output(symbol.fragment.section)]
+                region = regions[symbol.fragment.section]
                 label.region = region if region.size else None
             elif symbol.formula is None or scope.unit.is_address(symbol.formula):
                 for region in image.regions:

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     builder = Builder(load_target(args.target), compile_options(args))
     builder.configure = lambda compiler: watch(compiler, args)
-    image = builder.build(args.inputs, args.base)
+    image = builder.build(args.inputs, args.base, paged=args.format in (None, "elf"))
     report(builder.compiler, args, {})
     write_output(builder.target, image, args, "elf")
     return 0

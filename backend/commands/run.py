@@ -41,7 +41,7 @@ def _image(builder: Builder, args: argparse.Namespace) -> Image:
         data = read_bytes(args.inputs[0])
         if data.startswith(MAGIC):
             return read_elf(builder.target, data, args.inputs[0])
-    return builder.build(args.inputs, None, args.call or "")
+    return builder.build(args.inputs, None, args.call or "", paged=True)
 
 
 def _execute(

@@ -1,11 +1,13 @@
-/* The first and last C code of a program. Requires a valid stack and zeroed bss. */
+/* The first and last C code of a program. Requires a valid stack, and nothing else of RAM. */
 #include <stdlib.h>
 
 #include "runtime.h"
 
 typedef void (*hook)(void);
 
-extern hook __init_array_start[], __init_array_end[], __fini_array_start[], __fini_array_end[];
+extern hook __preinit_array_start[], __init_array_end[]; /* two tables that adjoin */
+extern hook __fini_array_start[], __fini_array_end[];
+extern volatile size_t __bss_start[], __bss_end[];
 int main(int argc, char **argv);
 
 hook __isaforge_run_atexit;
@@ -18,6 +20,7 @@ void exit(int status) {
 
 _Noreturn void __isaforge_start(void) {
     static char *argv[1];
-    for (hook *at = __init_array_start; at != __init_array_end; at++) (*at)();
+    for (volatile size_t *at = __bss_start; at != __bss_end; at++) *at = 0;
+    for (hook *at = __preinit_array_start; at != __init_array_end; at++) (*at)();
     exit(main(0, argv));
 }
