@@ -11,7 +11,6 @@ from backend.llvm import intrinsics
 from backend.llvm.inline_asm import inline_assembly
 from backend.llvm.layout import FLOAT, INTEGER, POINTER, STRUCT, VECTOR, VOID, Type
 from backend.llvm.slots import Lifetimes
-from backend.llvm.syntax import Parser
 from backend.llvm.tokens import quoted
 from backend.llvm.values import ValueParser
 from isa import ops
@@ -82,6 +81,8 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
     p.flags()
     p.convention()
     model = p.passing()
+    if p.peek() == "addrspace":
+        p.code_space()
     start = p.at
     result = p.held(p.any_type(), start)
     named: list[Type] | None = None
@@ -99,8 +100,10 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
     token = p.peek()
     if token.startswith("@llvm."):
         parts = _intrinsic(p, result, lifetimes)
+        _attributes(p, token, start)
     elif token == "asm":
         parts = _assembly(p, result)
+        _attributes(p, token, start)
     else:
         callee = p.operand(p.layout.address)[0]
         arguments = _arguments(p)
@@ -112,20 +115,30 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
             if variadic:
                 signature.named = sum([whole.scalars for whole in named])
         _inherit_passing(p, token, signature)
+        _attributes(p, token, start)
         details = ir.Call(signature)
         details.tail = tail
         parts = p.build.call(
             callee, [part for value in arguments.values for part in value], details
         )
-    words: list[str] = []
-    while p.function_attribute(words):
-        pass
-    if p.peek() == "[":
-        if token != "@llvm.assume":
-            raise p.fault(p.at, "operand bundles are not supported")
-        p.skip()
     p.type = result
     return parts
+
+
+def _attributes(p: ValueParser, callee: str, start: int) -> dict[str, str]:
+    """Parse what follows the arguments. Gives the call's function attributes and its callee's."""
+    prototype = p.prototype(callee)
+    found = {} if prototype is None else prototype.attributes.copy()
+    while p.function_attribute(found):
+        pass
+    if '"dontcall-error"' in found:
+        reason = quoted(found['"dontcall-error"'])
+        raise p.fault(start, f"{quoted(callee)} is declared with the attribute 'error': {reason}")
+    if p.peek() == "[":
+        if callee != "@llvm.assume":
+            raise p.unsupported(p.at + 1, "operand bundles")
+        p.skip()
+    return found
 
 
 def _arguments(p: ValueParser) -> Arguments:
@@ -145,13 +158,10 @@ def _arguments(p: ValueParser) -> Arguments:
 
 def _inherit_passing(p: ValueParser, token: str, signature: ir.Signature) -> None:
     """A direct call need not repeat how its callee's prototype says that values are passed."""
-    module = p.module
-    prototype = module.prototypes.get(token)
+    prototype = p.prototype(token)
     if prototype is None:
         return
-    declared = module.signatures.get(token)
-    if declared is None:
-        declared = module.signatures[token] = Parser(module, prototype).header().signature
+    declared = prototype.signature
     for own, other in (
         (signature.parameters, declared.parameters),
         (signature.results, declared.results),

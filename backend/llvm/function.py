@@ -13,13 +13,13 @@ from backend import cfg, ir
 from backend.ir import Block, Function, Node
 from backend.llvm import calls, instructions
 from backend.llvm.layout import INTEGER, POINTER, VOID, Type
-from backend.llvm.module import Body, Module
+from backend.llvm.module import Body, Header, Module
 from backend.llvm.slots import Lifetimes
-from backend.llvm.syntax import Header, Parser
+from backend.llvm.syntax import Parser
 from backend.llvm.tokens import END, quoted
 from backend.llvm.values import BINARY, CASTS, Local, ValueParser
 from isa.ops import CONST
-from isa.source import InputError, error, suggest
+from isa.source import InputError, suggest
 
 _MOST_NODES: Final = 2_000_000
 _TERMINATORS: Final = frozenset(["br", "ret", "switch", "indirectbr", "unreachable"])
@@ -37,9 +37,7 @@ def read_function(module: Module, body: Body) -> Function:
     header = first_line.header()
     function = Function(body.name, body.where, header.signature)
     function.linkage, function.section, function.align = body.linkage, header.section, header.align
-    attributes = " ".join(header.attributes)
-    if '"interrupt"' in attributes:
-        raise error(body.where, "interrupt handlers are not supported; write one in assembly")
+    attributes = header.attributes
     function.optimize_size = "optsize" in attributes or "minsize" in attributes
     _BodyParser(module, body, function, header).parse(first_line)
     return function

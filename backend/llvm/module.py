@@ -6,11 +6,26 @@ import re
 from typing import Final
 
 from backend import ir
-from backend.llvm.layout import Layout
+from backend.llvm.layout import Layout, Type
 from backend.llvm.tokens import PLAIN_NAME, Excerpt, plain
 from isa.source import Location
 
 GLOBAL_NAME: Final = re.compile(rf'@(?:{PLAIN_NAME}|"[^"\n]*")')
+
+
+class Header:
+    """A function's first line."""
+
+    def __init__(self) -> None:
+        self.token = ""  # its name as written
+        self.signature = ir.Signature([], [])
+        self.result: Type | None = None
+        self.types: list[Type] = []
+        self.names: list[int] = []  # where each parameter's name is among the tokens, or -1
+        # With their values. A string attribute's name keeps its quotes.
+        self.attributes: dict[str, str] = {}
+        self.section = ""
+        self.align = 1
 
 
 class Module:
@@ -27,9 +42,11 @@ class Module:
         self.symbols: dict[str, str] = {}
         self.spaces: dict[str, int] = {}  # of the symbols outside address space 0
         self.type_definitions: dict[str, Excerpt] = {}
-        self.prototypes: dict[str, Excerpt] = {}  # of functions, if they may say how to pass
-        self.signatures: dict[str, ir.Signature] = {}  # those of them that were parsed
-        self.attribute_groups: dict[str, str] = {}
+        self.prototypes: dict[str, Excerpt] = {}  # the first line of each function
+        self.headers: dict[str, Header] = {}  # those of them that were parsed for a call
+        self.attribute_groups: dict[str, Excerpt] = {}
+        self.attributes: dict[str, dict[str, str]] = {}  # those of them that were parsed ...
+        self.accepted_groups: set[str] = set()  # ... and found fit for a function
         self.branch_weights: dict[str, list[int]] = {}
         self.block_numbers: dict[tuple[str, str], int] = {}  # what stands for a block's address
 

@@ -5,66 +5,16 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.llvm import layout
+from backend.llvm import layout, vocabulary
 from backend.llvm.layout import ARRAY, POINTER, STRUCT, VECTOR, VOID, Type
-from backend.llvm.module import Module
+from backend.llvm.module import Header, Module
 from backend.llvm.tokens import END, MAX_NESTING, Cursor, Excerpt, quoted
+from backend.llvm.vocabulary import LINKAGES, SYMBOL_HINTS, VALUE_HINTS
 from isa.source import InputError
 
-LINKAGES: Final = {
-    "external": "global",
-    "extern_weak": "global",
-    "available_externally": "global",
-    "appending": "local",
-    "private": "local",
-    "internal": "local",
-    "weak": "weak",
-    "weak_odr": "weak",
-    "linkonce": "weak",
-    "linkonce_odr": "weak",
-    "common": "common",
-}
-# These matter only to dynamic linking.
-SYMBOL_HINTS: Final = frozenset(
-    "dso_local dso_preemptable default hidden protected dllimport dllexport unnamed_addr "
-    "local_unnamed_addr externally_initialized".split()
-)
-FAST_MATH: Final = frozenset("fast nnan ninf nsz arcp contract afn reassoc".split())
-# Promises about a parameter or result that do not change how it is passed.
-_VALUE_HINTS: Final = frozenset(
-    "noundef nonnull noalias nocapture captures nofree readonly readnone writeonly writable "
-    "returned immarg dereferenceable dereferenceable_or_null range nofpclass initializes sret "
-    "byref elementtype allocalign allocptr dead_on_unwind dead_on_return noext alignstack".split()
-)
-# Promises about a function or call.
-_FUNCTION_HINTS: Final = frozenset(
-    "nounwind noreturn noinline alwaysinline inlinehint optnone optsize minsize cold hot readnone "
-    "readonly writeonly argmemonly memory willreturn mustprogress nofree nosync norecurse builtin "
-    "nobuiltin nocallback nomerge noduplicate convergent speculatable uwtable returns_twice "
-    "allocsize allockind naked noredzone noimplicitfloat strictfp".split()
-)
 _UNSUPPORTED_TYPES: Final = frozenset(
     "bfloat x86_fp80 ppc_fp128 x86_mmx x86_amx token target metadata label".split()
 )
-
-
-def _is_plain_convention(word: str) -> bool:
-    """Functions of these conventions all get the target's one ABI, so callers agree with them."""
-    return word.endswith("cc") and word != "cc" and "intr" not in word and word[0].isalpha()
-
-
-class Header:
-    """A function's first line."""
-
-    def __init__(self) -> None:
-        self.token = ""  # its name as written
-        self.signature = ir.Signature([], [])
-        self.result: Type | None = None
-        self.types: list[Type] = []
-        self.names: list[int] = []  # where each parameter's name is among the tokens, or -1
-        self.attributes: list[str] = []
-        self.section = ""
-        self.align = 1
 
 
 class Parser(Cursor):
@@ -119,6 +69,12 @@ class Parser(Cursor):
         space = self.natural()
         self.expect(")")
         return space
+
+    def code_space(self) -> None:
+        start = self.at
+        space = self.address_space()
+        if space:
+            raise self.fault(start, f"code in 'addrspace({space})' is not supported")
 
     def _new_type(self) -> Type:
         start = self.at
@@ -207,6 +163,9 @@ class Parser(Cursor):
 
     def attachment(self) -> str:
         """Pass `!kind !node`, and give the node's name."""
+        kind = self.tokens[self.at]
+        if kind in vocabulary.REFUSED_METADATA:
+            raise self.fault(self.at, f"the metadata '{kind}' is not supported")
         self.at += 1
         node = self.peek()
         if node[0] != "!":
@@ -222,14 +181,17 @@ class Parser(Cursor):
         align = 0
         while True:
             token = self.tokens[self.at]
-            if token in _VALUE_HINTS:
+            if token in VALUE_HINTS:
                 self.at += 1
                 if self.tokens[self.at] == "(":
                     self.skip()
             elif token[0] == "%":
                 break
             elif self.accept("align"):
+                bracketed = self.accept("(")
                 align = self.alignment()
+                if bracketed:
+                    self.expect(")")
             elif self.accept("signext"):
                 model.sign_extend = True
             elif self.accept("zeroext"):
@@ -242,8 +204,8 @@ class Parser(Cursor):
                 self.fits_memory(copied.size, self.at - 1)
                 self.expect(")")
                 model.byval, model.align = copied.size, copied.align
-            elif token[0] == '"':
-                self._string_attribute()
+            elif token[0] == '"' or token in vocabulary.REFUSED_ON_VALUES:
+                raise self.fault(self.at, f"the attribute {quoted(token)} is not supported")
             else:
                 break
         if align:
@@ -253,11 +215,6 @@ class Parser(Cursor):
     def fits_memory(self, size: int, at: int) -> None:
         if size >> self.module.word:
             raise self.fault(at, f"{size} bytes do not fit a {self.module.word}-bit address space")
-
-    def _string_attribute(self) -> None:
-        self.string()
-        if self.accept("="):
-            self.string()
 
     def spread(self, model: ir.Parameter, whole: Type, parameters: list[ir.Parameter]) -> None:
         """Add a parameter for each of a type's scalars."""
@@ -280,28 +237,69 @@ class Parser(Cursor):
 
     def convention(self) -> None:
         token = self.peek()
-        if _is_plain_convention(token):
+        if token in self._types or token in VALUE_HINTS:
+            return
+        if vocabulary.CONVENTIONS.has(token):
             self.at += 1
-        elif token.endswith("cc") and token[0].isalpha():
-            raise self.fault(self.at, f"the calling convention {quoted(token)} is not supported")
+        elif token == "cc" and self.tokens[self.at + 1] == "0":
+            self.at += 2
+        elif vocabulary.is_convention(token):
+            name = f"cc {self.tokens[self.at + 1]}" if token == "cc" else token
+            raise self.fault(self.at, f"the calling convention {quoted(name)} is not supported")
 
-    def function_attribute(self, words: list[str]) -> bool:
-        """Pass an attribute or a group of them, if one is next, and note its words."""
-        token = self.peek()
+    def attribute(self, found: dict[str, str]) -> None:
+        """Pass `word`, `word(...)`, `word=value`, `"name"` or `"name"="value"`."""
+        name = self.take("an attribute")
+        found[name] = ""
+        if self.peek() == "(":
+            self.skip()
+        elif self.accept("="):
+            found[name] = self.string() if self.peek()[0] == '"' else self.take("a value")
+
+    def attribute_group(self, token: str) -> dict[str, str]:
+        """What `#N` stands for. As in LLVM, a group that is never defined is empty."""
+        module = self.module
+        found = module.attributes.get(token)
+        if found is None:
+            found = {}
+            if token in module.attribute_groups:
+                inner = Parser(module, module.attribute_groups[token])
+                inner.at = 2
+                inner.expect("=")
+                inner.expect("{")
+                while not inner.accept("}"):
+                    inner.attribute(found)
+                inner.expect_end()
+            module.attributes[token] = found
+        return found
+
+    def function_attribute(self, found: dict[str, str]) -> bool:
+        """If an attribute or a group of them is next, add it to `found`, or refuse it."""
+        start = self.at
+        token = self.tokens[start]
         if token[0] == "#":
-            words.append(self.module.attribute_groups.get(token, ""))
             self.at += 1
-        elif token in _FUNCTION_HINTS:
-            words.append(token)
-            self.at += 1
-            if self.peek() == "(":
-                self.skip()
-        elif token[0] == '"' and token[-1] == '"':
-            words.append(token)
-            self._string_attribute()
+            found.update(self.attribute_group(token))
+            if token in self.module.accepted_groups:
+                return True
+        elif (token[0] == '"' and token[-1] == '"') or vocabulary.is_function_keyword(token):
+            self.attribute(found)
         else:
             return False
+        refusal = vocabulary.refusal(found)
+        if refusal:
+            raise self.fault(start, refusal)
+        if token[0] == "#":
+            self.module.accepted_groups.add(token)
         return True
+
+    def prototype(self, token: str) -> Header | None:
+        """The first line of the function with this name, if the module has one."""
+        module = self.module
+        found = module.headers.get(token)
+        if found is None and token in module.prototypes:
+            found = module.headers[token] = Parser(module, module.prototypes[token]).header()
+        return found
 
     def header(self) -> Header:
         header = Header()
@@ -324,7 +322,7 @@ class Parser(Cursor):
             elif self.accept("align"):
                 header.align = self.alignment()
             elif self.peek() == "addrspace":
-                self.address_space()
+                self.code_space()
             elif self.accept("comdat"):
                 if self.peek() == "(":
                     self.skip()

@@ -10,9 +10,10 @@ from typing import Final
 
 from backend.llvm.layout import Layout
 from backend.llvm.module import GLOBAL_NAME, Body, Module
-from backend.llvm.syntax import LINKAGES, Parser
+from backend.llvm.syntax import Parser
 from backend.llvm.tokens import PLAIN_NAME, Cursor, Excerpt, plain, quoted, unescape
 from backend.llvm.variables import read_variable
+from backend.llvm.vocabulary import LINKAGES
 from isa.source import Diagnostic, InputError, Location, error
 
 _MOST_ERRORS: Final = 50
@@ -25,7 +26,6 @@ _BLOCK_ADDRESS: Final = re.compile(rf"blockaddress\s*\(\s*(@{_NAME})\s*,\s*(%{_N
 _LABEL: Final = re.compile(rf"(?:^|\s)({_NAME}:)")
 _WEIGHT: Final = re.compile(r"i32 (-?[0-9]{1,10})\b")
 _SPACE: Final = re.compile(r"=[\w\s]*\baddrspace\s*\(\s*([0-9]{1,8})\s*\)\s*(?:global|const|ext)")
-_PASSING: Final = re.compile(r"signext|zeroext|inreg|byval")
 _UNSAFE: Final = re.compile(r"[^A-Za-z0-9_.]")
 
 
@@ -174,8 +174,7 @@ class _ModuleReader:
                 weights: list[str] = _WEIGHT.findall(excerpt.text)
                 module.branch_weights[head] = [int(weight) & 0xFFFFFFFF for weight in weights]
         elif head == "attributes":
-            group, _, words = excerpt.text.partition("=")
-            module.attribute_groups[group.split()[-1]] = words
+            module.attribute_groups[excerpt.text.partition("=")[0].split()[-1]] = excerpt
         elif head == "module":
             parser = Parser(module, excerpt)
             parser.at = 1
@@ -238,7 +237,7 @@ class _ModuleReader:
         self.names.add(name)
         if linkage == "extern_weak":
             module.weak_references.append(name)
-        if not variable and _PASSING.search(text):
+        if not variable:
             module.prototypes[token] = excerpt
         if statement.code is not None and linkage != "available_externally":
             body = self.bodies[token] = Body(name, where, module.symbols)

@@ -14,8 +14,9 @@ from backend.ir import Node
 from backend.llvm.builder import Builder
 from backend.llvm.layout import ARRAY, FLOAT, INTEGER, POINTER, STRUCT, VECTOR, Type
 from backend.llvm.module import Module
-from backend.llvm.syntax import FAST_MATH, Parser
+from backend.llvm.syntax import Parser
 from backend.llvm.tokens import Excerpt, quoted, unescape
+from backend.llvm.vocabulary import FAST_MATH
 from isa import floats, ops
 from isa.source import InputError, suggest
 

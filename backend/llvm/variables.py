@@ -8,13 +8,20 @@ from backend import ir
 from backend.ir import Node
 from backend.llvm.layout import ARRAY, INTEGER, POINTER, STRUCT, VECTOR, Type
 from backend.llvm.module import Module
-from backend.llvm.syntax import LINKAGES, SYMBOL_HINTS
 from backend.llvm.tokens import Excerpt, quoted
 from backend.llvm.values import ValueParser
+from backend.llvm.vocabulary import IGNORED_VARIABLES, LINKAGES, SYMBOL_HINTS, VARIABLE_HINTS
 from isa import ops
 from isa.source import Location
 
 _BLANK: Final = frozenset(["zeroinitializer", "undef", "poison"])
+# The last is for constants that a dynamic linker fills in, and there are none.
+_SECTION_ATTRIBUTES: Final = [
+    '"bss-section"',
+    '"data-section"',
+    '"rodata-section"',
+    '"relro-section"',
+]
 _STARTUP_LISTS: Final = {"@llvm.global_ctors": ".init_array", "@llvm.global_dtors": ".fini_array"}
 
 
@@ -54,9 +61,15 @@ class _VariableParser(ValueParser):
         if token in _STARTUP_LISTS:
             self._startup_list(_STARTUP_LISTS[token])
             return
+        if token in IGNORED_VARIABLES:
+            return
+        if not name:
+            raise self.fault(0, f"the variable {quoted(token)} is not supported")
+        if linkage == "appending":
+            raise self.fault(2, "the linkage 'appending' is only for LLVM's own variables")
         if kind == "alias":
             symbol = self._alias(name)
-        elif not name or linkage in ("external", "extern_weak", "available_externally"):
+        elif linkage in ("external", "extern_weak", "available_externally"):
             return
         else:
             symbol = data = ir.Data(name, where)
@@ -86,11 +99,29 @@ class _VariableParser(ValueParser):
                 self.string()
             elif self.peek()[0] == "!":
                 self.attachment()
-            elif not self.accept("no_sanitize_address"):
+            elif self.peek() in VARIABLE_HINTS:
+                self.at += 1
+            else:
                 raise self.fault(self.at, f"the property {quoted(self.peek())} is not supported")
-        while self.function_attribute([]):
-            pass
+        while self.peek()[0] in '#"':
+            self._attributes(symbol)
         self.expect_end()
+
+    def _attributes(self, symbol: ir.Symbol) -> None:
+        """Those of `#pragma clang section`, which names a section for each kind of variable."""
+        start = self.at
+        found: dict[str, str] = {}
+        if self.peek()[0] == "#":
+            found = self.attribute_group(self.take("a group"))
+        else:
+            self.attribute(found)
+        for name in found:
+            if name not in _SECTION_ATTRIBUTES:
+                raise self.fault(start, f"the attribute {quoted(name)} is not supported")
+        if isinstance(symbol, ir.Data) and not symbol.section and symbol.linkage != "common":
+            blank = all([isinstance(piece, int) for piece in symbol.pieces])
+            kind = "rodata" if symbol.constant else "bss" if blank else "data"
+            symbol.section = found.get(f'"{kind}-section"', "")
 
     def _alias(self, name: str) -> ir.Alias:
         self.any_type()
@@ -102,7 +133,7 @@ class _VariableParser(ValueParser):
             node = self.operand(self.layout.address)[0]
         else:
             node = self.scalar_of(POINTER)
-        if node.op != ir.GLOBAL or not name:
+        if node.op != ir.GLOBAL:
             raise self.fault(start, "an alias must be a symbol plus a constant")
         return ir.Alias(name, self.function.where, node.name, node.value)
 
