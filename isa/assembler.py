@@ -6,12 +6,13 @@ All others are sized here, or given a choice of sizes, and encoded when they are
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Final
 
 from isa import sizing
 from isa.directives import Directives
 from isa.formula import Addresses, Formula, FormulaError
-from isa.macros import Stream, is_label
+from isa.macros import Files, Stream, is_label
 from isa.model import Operator, Target
 from isa.operands import Written
 from isa.packet_text import packet_options
@@ -26,9 +27,14 @@ MAX_ERRORS: Final = 100
 _PADDING: Final = "nop"  # the statement that fills gaps in code, where a target defines it
 
 
-def assemble(target: Target, text: str, file_name: str, listing: bool = False) -> Unit:
-    """Raises InputError with every mistake that can be seen before linking."""
-    return Assembler(target, file_name, listing).run(text)
+def assemble(
+    target: Target, text: str, file_name: str, listing: bool = False, includes: Sequence[str] = ()
+) -> Unit:
+    """Raises InputError with every mistake that can be seen before linking.
+
+    `includes` are further folders in which `.include` and `.incbin` look.
+    """
+    return Assembler(target, file_name, listing, includes).run(text)
 
 
 class _Known:
@@ -40,12 +46,17 @@ class _Known:
 
 
 class Assembler:
-    def __init__(self, target: Target, file_name: str, listing: bool = False) -> None:
+    def __init__(
+        self, target: Target, file_name: str, listing: bool = False, includes: Sequence[str] = ()
+    ) -> None:
         self.target = target
         self.listing = listing
         self.parser = Parser(target)
         self.builder = Builder(file_name)
-        self.directives = Directives(target, self.builder, self.parser.formulas, self._padding)
+        self.files = Files(list(includes), self.builder.unit.included)
+        self.directives = Directives(
+            target, self.builder, self.parser.formulas, self.files, self._padding
+        )
         self.diagnostics: list[Diagnostic] = []
         self._known: dict[str, _Known] = {}
         self._known_since = 0
@@ -63,6 +74,7 @@ class Assembler:
             text,
             unit.file_name,
             self.target.comment,
+            self.files,
             self.parser.has_colon,
             self.directives.constant,
             self._is_defined,

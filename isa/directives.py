@@ -121,11 +121,13 @@ class Directives:
         target: Target,
         builder: Builder,
         formulas: FormulaReader,
+        files: macros.Files,
         padding: Callable[[], bytes],
     ) -> None:
         self.target = target
         self.builder = builder
         self.formulas = formulas
+        self.files = files
         self.padding = padding  # what fills a gap in code
         self.assignments = 0  # how many there have been, as each may change what text means
         self._previous = builder.section
@@ -172,8 +174,7 @@ class Directives:
         elif word == ".comm" or word == ".lcomm":
             self._common(args, word == ".lcomm")
         elif word == ".incbin":
-            self.builder.emit(read_bytes(macros.named_file(sentence), MAX_STORED), sentence)
-            return True
+            self._include_bytes(args)
         elif word == ".error":
             raise sentence.error(0, args.string().decode("utf-8", "replace"))
         else:
@@ -252,6 +253,15 @@ class Directives:
                 data += args.string()
             self.builder.emit(data + end, args.sentence)
             more = args.more()
+
+    def _include_bytes(self, args: _Arguments) -> None:
+        data = read_bytes(self.files.find(args.sentence), MAX_STORED)
+        args.string()
+        if args.more() and args.peek() != ",":
+            data = data[self._ranged(args, "the count to skip", 0, len(data)) :]
+        if args.more():
+            data = data[: self._ranged(args, "the count", 0, MAX_SPACE)]
+        self.builder.emit(data, args.sentence)
 
     def _space(self, args: _Arguments, word: str) -> None:
         count = args.formula()

@@ -13,7 +13,7 @@ from typing import Final
 
 from isa.packet_text import cut_at_braces
 from isa.source import Location, error, read_text
-from isa.tokens import Lexer, Sentence, is_string, is_word, string_bytes, symbol_name
+from isa.tokens import Lexer, Sentence, is_string, is_word, symbol_name
 
 MAX_DEPTH: Final = 64
 MAX_EXPANDED: Final = 300_000  # statements
@@ -23,6 +23,7 @@ _PARAMETER: Final = re.compile(r"(\w+)(?:\s*:\s*(req|vararg))?(?:\s*=\s*([^,\s]*
 _ARGUMENT: Final = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'.'|[^,()\[\]{}])++|.""")
 _KEYWORD: Final = re.compile(r"(\w+)\s*=(?!=)\s*(.*)")
 _ESCAPE: Final = re.compile(r"\\(\(\)|@|\w+)")
+_LINE_MARKER: Final = re.compile(r'#\s*(?:line\s+)?([0-9]{1,9})\s+("(?:[^"\\]|\\.)*+")')
 _REPEATS: Final = (".rept", ".irp")
 _TESTS: Final = (".if", ".ifdef", ".ifndef", ".ifeq", ".ifne", ".ifb", ".ifnb")
 _OWN: Final = (
@@ -46,13 +47,17 @@ class Stream:
         text: str,
         file_name: str,
         comment: str,
+        files: Files,
         has_colon: Callable[[list[str]], bool],
         constant: Callable[[Sentence], int],
         is_defined: Callable[[str], bool],
     ) -> None:
         self._lines = text.split("\n")
         self._done = 0
-        self._file_name = file_name
+        self._own_name = file_name
+        self._file_name = file_name  # and the next line's number less `_done`, by line markers
+        self._skew = 1
+        self._files = files
         self._lexer = Lexer(comment)
         self._has_colon = has_colon
         self._constant = constant  # of the expression that follows a directive
@@ -92,11 +97,22 @@ class Stream:
         while not self._pending:
             if self._done == len(self._lines):
                 return None
+            text = self._lines[self._done]
+            line = Location(self._file_name, self._done + self._skew, 0, text)
             self._done += 1
-            line = Location(self._file_name, self._done, 0, self._lines[self._done - 1])
+            if text[:1] == "#" and self._lexer.open_comment is None:
+                self._follow_marker(text)
             self._pending = self._split(line, 0)
             self._pending.reverse()
         return self._pending.pop()
+
+    def _follow_marker(self, text: str) -> None:
+        """The C preprocessor says where the next line came from; no name means this file."""
+        marker = _LINE_MARKER.match(text)
+        if marker is not None:
+            name = symbol_name(marker[2])
+            self._file_name = name or self._own_name
+            self._skew = int(marker[1]) - self._done if name else 1
 
     def _split(self, line: Location, depth: int) -> list[Sentence]:
         found: list[Sentence] = []
@@ -270,22 +286,34 @@ class Stream:
                 self._pending.append(copy)
 
     def _include(self, sentence: Sentence) -> None:
-        path = named_file(sentence)
+        path = self._files.find(sentence)
+        if len(sentence.tokens) > 2:
+            raise sentence.error(2, "expected the end of the directive")
         text = read_text(path, MAX_EXPANDED_TEXT)
         self._allow(sentence, text.count("\n"), len(text))
         lines = text.split("\n")
         self._push([Location(path, i + 1, 0, lines[i]) for i in range(len(lines))], sentence)
 
 
-def named_file(sentence: Sentence) -> str:
-    """The file that a directive names, beside the file that holds the directive."""
-    if len(sentence.tokens) != 2 or not is_string(sentence.tokens[1]):
-        raise sentence.error(1, "expected a file name in quotes")
-    name = string_bytes(sentence.tokens[1]).decode("utf-8", "surrogateescape")
-    path = os.path.join(os.path.dirname(sentence.line.file), name)
-    if not os.path.isfile(path):
-        raise sentence.error(1, f"there is no file {path!r}")
-    return path
+class Files:
+    """Finds the files that directives name, and keeps a list of them."""
+
+    def __init__(self, folders: list[str], found: list[str]) -> None:
+        self._folders = folders
+        self._found = found
+
+    def find(self, sentence: Sentence) -> str:
+        """Beside the file that holds the directive, in the working folder, or on the path."""
+        if len(sentence.tokens) < 2 or not is_string(sentence.tokens[1]):
+            raise sentence.error(1, "expected a file name in quotes")
+        name = symbol_name(sentence.tokens[1])
+        for folder in [os.path.dirname(sentence.line.file), "", *self._folders]:
+            path = os.path.join(folder, name)
+            if os.path.isfile(path):
+                if path not in self._found:
+                    self._found.append(path)
+                return path
+        raise sentence.error(1, f"there is no file {name!r} beside this one or on the include path")
 
 
 def _may_label(token: str) -> bool:

@@ -104,6 +104,7 @@ class Unit:
         self.symbols: dict[str, Symbol] = {}
         self.references: dict[str, Sentence] = {}  # the first of each
         self.listing: list[Listed] = []
+        self.included: list[str] = []  # the files that `.include` and `.incbin` read
         self.defined: list[str] = []  # the names that other units may use
         self.undefined: list[str] = []  # those that some other unit must define
 

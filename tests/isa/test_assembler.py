@@ -5,8 +5,9 @@ from random import Random
 import pytest
 
 from backend.cli import main
+from isa.assembler import assemble
 from isa.source import InputError
-from tests.isa.assembling import flat, linked, mistakes
+from tests.isa.assembling import flat, linked, mistakes, target_of
 from tests.oracles import call
 
 SOURCE = r"""
@@ -102,6 +103,19 @@ def test_included_files_lie_beside_the_source(tmp_path, capsys):
     (tmp_path / "c").write_bytes(b"\1\2")
     assert main(["asm", "-t", "rv32im", str(tmp_path / "a.s"), "--format", "memh"]) == 0
     assert capsys.readouterr().out == "00030201\n"
+
+
+def test_included_files_are_sought_on_the_path_and_listed(tmp_path):
+    (tmp_path / "b.s").write_text('.incbin "c", 1, 2')
+    (tmp_path / "c").write_bytes(b"abcd")
+    unit = assemble(target_of("toy"), '.include "b.s"', "a.s", includes=[str(tmp_path)])
+    assert unit.sections[".text"].fragments[0].data == b"bc"
+    assert unit.included == [str(tmp_path / "b.s"), str(tmp_path / "c")]
+
+
+def test_line_markers_say_where_a_mistake_was_written():
+    found = mistakes("rv32im", '# 12 "board.h" 1\n\n?\n# 0 "" 2\n?')
+    assert sorted(it.split(": ")[0] for it in found) == ["0.s:5:1", "board.h:13:1"]
 
 
 @pytest.mark.parametrize(
