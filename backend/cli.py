@@ -9,7 +9,7 @@ import io
 import os
 import sys
 
-from isa.source import InputError, suggest
+from isa.source import InputError, suggest, writing_to
 
 VERSION = "0.1.0"
 
@@ -30,6 +30,7 @@ COMMANDS = {
     "targets": ("list the shipped targets", False),
     "schema": ("print the JSON Schema of target files", False),
 }
+_OUTPUT_OPTIONS = ("output", "stats", "trace_file")  # of any command
 
 
 def version() -> str:
@@ -70,7 +71,9 @@ def _dispatch(argv: list[str]) -> int:
     command.configure(parser)
     args = parser.parse_intermixed_args(argv[1:])
     args.usage_error = parser.error
-    status: int = command.main(args)
+    outputs = [getattr(args, option, None) or "-" for option in _OUTPUT_OPTIONS]
+    with writing_to([path for path in outputs if path != "-"]):
+        status: int = command.main(args)
     sys.stdout.flush()
     return status
 

@@ -48,6 +48,22 @@ class Options:
         self.verify = verify
         self.jobs = jobs
 
+    def code_key(self) -> str:
+        """All that can change the code for some IR. An option counts unless it is left out here,
+        so that a new one is safe."""
+        fields = vars(self) | dict.fromkeys(("includes", "defines", "c_flags", "jobs"))
+        return repr(sorted(fields.items()))
+
+    def clang_flags(self) -> list[str]:
+        """An empty -I or -D says nothing, and clang would take the next option for its value."""
+        folders = [f"./{one}" if one.startswith("@") else one for one in self.includes]
+        return [
+            f"-O{self.level}",
+            *self.c_flags,
+            *[f"-I{folder}" for folder in folders if folder],
+            *[f"-D{name}" for name in self.defines if name],
+        ]
+
 
 def load_machine(target: Target) -> Machine:
     """What the compiler derives from a target. Use its own `.target` from then on."""
@@ -117,7 +133,7 @@ class Compiler:
         if os.path.splitext(path)[1].lower() == ".c":
             from backend.clang import compile_c
 
-            text, name = compile_c(self.target, path, self.options), f"{path} (as IR)"
+            text, name = compile_c(self.target, path, self.options.clang_flags()), f"{path} (as IR)"
             self.pipeline.end()
         else:
             text, name = read_text(path), path
@@ -145,9 +161,8 @@ class Compiler:
         from backend.clang import compile_c
         from backend.source_lines import relocate
 
-        text = compile_c(
-            self.target, path, self.options, ["-g", "-w", "-fdebug-compilation-dir=/-"]
-        )
+        flags = [*self.options.clang_flags(), "-g", "-w", "-fdebug-compilation-dir=/-"]
+        text = compile_c(self.target, path, flags)
         try:
             self.compile_module(self.parse(text, name))
         except InputError as failure:

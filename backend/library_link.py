@@ -1,7 +1,7 @@
 """Supply what a program leaves undefined from the C library, one function or variable at a time.
 
 The library's IR depends only on the triple and is cached by that, so editing a target never runs
-clang on it again. Each function's assembly is cached by the target.
+clang on it again. Each function's assembly is cached by the target, the options and its file's IR.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ from isa.source import InputError, read_text
 FLOAT_PRINTING = "__isaforge_format_float"
 _FLAGS = ["-O2", "-w", "-ffreestanding", "-fno-builtin", "-fno-unroll-loops"]
 _CONSOLE = "console"
+# With these clang would put the user's headers and options into the library.
+_USERS_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 
 
 def _library_ir(target: Target, jobs: int) -> dict[str, str]:
@@ -31,14 +33,16 @@ def _library_ir(target: Target, jobs: int) -> dict[str, str]:
         if name.endswith((".c", ".h"))
     ]
     command = [*clang.command(target), *_FLAGS]
-    stamp = str(os.stat(command[0]).st_mtime_ns)
-    key = cache.digest(*command, stamp, *map(read_text, paths))
+    key = cache.digest(*command, clang.identity(), *paths, *map(read_text, paths))
     stored = cache.load("runtime-ir", key)
     if isinstance(stored, dict):
         return stored
     sources = [path for path in paths if path.endswith(".c")]
     sizes = [os.path.getsize(path) for path in sources]
-    texts = workers.run_all(lambda n: clang.run_clang(command, sources[n]), sizes, jobs)
+    environment = {name: os.environ[name] for name in os.environ if name not in _USERS_VARIABLES}
+    texts = workers.run_all(
+        lambda n: clang.run_clang(command, sources[n], environment), sizes, jobs
+    )
     found = {os.path.relpath(path, folder): text for path, text in zip(sources, texts, strict=True)}
     cache.store("runtime-ir", key, found)
     return found
@@ -47,8 +51,9 @@ def _library_ir(target: Target, jobs: int) -> dict[str, str]:
 class _Member:
     """One file of the library, and the parts of it that are wanted."""
 
-    def __init__(self, name: str, module: Module) -> None:
+    def __init__(self, name: str, module: Module, digest: str) -> None:
         self.name = name
+        self.digest = digest  # of its name and its IR
         self.module = module
         self.numbers = {body.name: number for number, body in enumerate(module.bodies)}
         self.symbols: dict[str, ir.Symbol] = {
@@ -66,9 +71,8 @@ class Library:
         self.services: dict[str, str] = {}
         self._loaded = False
         self._add(_CONSOLE, startup.console_ir(compiler.machine))
-        options = compiler.options
-        how = repr((options.settings, options.disabled, options.verify, compiler.context.optimize))
-        self._key = cache.digest(cache.build_id(), compiler.target.digest, how, *clang_identity())
+        how = compiler.options.code_key()
+        self._key = cache.digest(cache.build_id(), compiler.target.digest, how)
         stored = cache.load("runtime", self._key)
         self._code: dict[tuple[str, str], tuple[str, list[str]]] = (
             stored if isinstance(stored, dict) else {}
@@ -76,7 +80,8 @@ class Library:
         self._known = len(self._code)
 
     def _add(self, name: str, text: str) -> None:
-        member = _Member(name, self.compiler.parse(text, f"the C library's {name} (as IR)"))
+        module = self.compiler.parse(text, f"the C library's {name} (as IR)")
+        member = _Member(name, module, cache.digest(name, text))
         self.members.append(member)
         for symbol in member.symbols.values():
             if symbol.linkage != "local":
@@ -107,10 +112,10 @@ class Library:
                         (member, p.symbol) for p in symbol.pieces if isinstance(p, ir.Address)
                     ]
             self._compile(
-                [(m, body) for m, body in bodies if (m.name, body.name) not in self._code]
+                [(m, body) for m, body in bodies if (m.digest, body.name) not in self._code]
             )
             for member, body in bodies:
-                pending += [(member, name) for name in self._code[member.name, body.name][1]]
+                pending += [(member, name) for name in self._code[member.digest, body.name][1]]
 
     def _resolve(self, user: _Member | None, name: str) -> tuple[_Member | None, ir.Symbol | None]:
         """The definition that a reference newly asks for, if any."""
@@ -140,7 +145,7 @@ class Library:
         if diagnostics:
             raise InputError(diagnostics)
         for (member, body), result in zip(bodies, results, strict=True):
-            self._code[member.name, body.name] = (result.text, result.symbols)
+            self._code[member.digest, body.name] = (result.text, result.symbols)
 
     def assembly(self) -> dict[str, str]:
         """By the name of each file that is needed, the text of its needed parts."""
@@ -153,7 +158,7 @@ class Library:
             module, is_wanted = member.module, _among(member.wanted)
             if member.wanted:
                 code = [
-                    self._code[member.name, body.name][0]
+                    self._code[member.digest, body.name][0]
                     for body in filter(is_wanted, module.bodies)
                 ]
                 data, aliases = (
@@ -166,10 +171,3 @@ class Library:
 
 def _among(names: set[str]) -> Callable[[ir.Symbol], bool]:
     return lambda symbol: symbol.name in names
-
-
-def clang_identity() -> list[str]:
-    try:
-        return clang.find_clang()
-    except InputError:
-        return []

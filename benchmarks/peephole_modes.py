@@ -27,7 +27,7 @@ TARGETS = ["rv32im", "arm", "hexagon", "toy", "toy16"]
 def row(name: str) -> list[str]:
     target = load_target(name)
     programs = sorted((ROOT / "benchmarks" / "programs").glob("*.c"))
-    texts = {path.name: compile_c(target, str(path), Options()) for path in programs}
+    texts = {path.name: compile_c(target, str(path), ["-O2"]) for path in programs}
     attempts, replacements = [], []
     for mode in MODES:
         compiler = Compiler(target, Options(settings={"peephole2.resume": mode}))

@@ -230,7 +230,8 @@ def record(compiler: Compiler, path: str, wanted: list[str]) -> list[Story]:
     if kind == ".c":
         from backend.clang import compile_c
 
-        text, name = compile_c(compiler.target, path, compiler.options), f"{path} (as IR)"
+        text = compile_c(compiler.target, path, compiler.options.clang_flags())
+        name = f"{path} (as IR)"
     else:
         text, name = read_text(path), path
     tell = _record_machine_ir if kind == ".mir" else _record_ir
