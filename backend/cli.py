@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import gc
 import importlib
 import io
 import os
 import sys
+from contextlib import suppress
 
+from backend import signals
 from isa.source import InputError, suggest, writing_to
 
 VERSION = "0.1.0"
@@ -31,6 +34,9 @@ COMMANDS = {
     "schema": ("print the JSON Schema of target files", False),
 }
 _OUTPUT_OPTIONS = ("output", "stats", "trace_file")  # of any command
+_WRITE_ERRORS = (errno.EBADF, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# How Z3, C++ and the loader of shared libraries say it, in exceptions of their own.
+_NO_MEMORY = ("out of memory", "bad_alloc", "failed to map segment", "Cannot allocate memory")
 
 
 def version() -> str:
@@ -74,50 +80,76 @@ def _dispatch(argv: list[str]) -> int:
     outputs = [getattr(args, option, None) or "-" for option in _OUTPUT_OPTIONS]
     with writing_to([path for path in outputs if path != "-"]):
         status: int = command.main(args)
-    sys.stdout.flush()
     return status
 
 
 def main(argv: list[str] | None = None) -> int:
+    """A command's status. KeyboardInterrupt is the caller's, since a program may exit with 130."""
     argv = sys.argv[1:] if argv is None else argv
-    failed = 125 if argv[:1] == ["run"] else 1
     try:
-        return _dispatch(argv)
-    except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else 0
-    except InputError as failure:
-        print(failure, file=sys.stderr)
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (OSError, MemoryError) as failure:
-        print(f"isaforge: error: {failure or 'out of memory'}", file=sys.stderr)
+        try:
+            status = _dispatch(argv)
+        except SystemExit as stop:
+            status = stop.code if isinstance(stop.code, int) else 0
+        sys.stdout.flush()
+        return status
     except Exception as failure:
-        if os.environ.get("ISAFORGE_TRACEBACK"):
+        if _is_bug(failure) and os.environ.get("ISAFORGE_TRACEBACK"):
             raise
-        known = type(failure).__name__ == "InternalError"
-        cause = str(failure) if known else f"{type(failure).__name__}: {failure}"
-        print(f"isaforge: internal error: {cause}", file=sys.stderr)
-        print(
-            "This is a bug in isaforge, not in your input. Please report it, with", file=sys.stderr
-        )
-        print("the traceback that ISAFORGE_TRACEBACK=1 shows.", file=sys.stderr)
-        return 125 if failed == 125 else 70
-    return failed
+        failure.__traceback__ = failure.__context__ = None  # they hold all that the work took
+        if not isinstance(failure, BrokenPipeError):  # a reader that has left wants no more
+            with suppress(OSError):
+                print(_explain(failure), file=sys.stderr)
+        return 125 if argv[:1] == ["run"] else 70 if _is_bug(failure) else 1
+
+
+def _is_out_of_memory(failure: Exception) -> bool:
+    return isinstance(failure, MemoryError) or any(words in str(failure) for words in _NO_MEMORY)
+
+
+def _is_bug(failure: Exception) -> bool:
+    return not isinstance(failure, (InputError, OSError)) and not _is_out_of_memory(failure)
+
+
+def _explain(failure: Exception) -> str:
+    if isinstance(failure, InputError):
+        return str(failure)
+    if isinstance(failure, OSError):
+        doing = "cannot write: " if failure.errno in _WRITE_ERRORS else ""
+        return f"{failure.filename or 'isaforge'}: error: {doing}{failure.strerror or failure}"
+    if _is_out_of_memory(failure):
+        return "isaforge: error: out of memory"
+    known = type(failure).__name__ == "InternalError"
+    cause = str(failure) if known else f"{type(failure).__name__}: {failure}"
+    return (
+        f"isaforge: internal error: {cause}\n"
+        "This is a bug in isaforge, not in your input. Please report it, with\n"
+        "the traceback that ISAFORGE_TRACEBACK=1 shows."
+    )
+
+
+def _fill_closed_streams() -> None:
+    """Otherwise the next file to be opened would take a closed stream's place. Input is then empty
+    and messages are dropped, but to write output is still an error."""
+    streams = (("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY))
+    for number, (name, access) in enumerate(streams):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, access), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, open(number, "w" if number else "r", closefd=False))
 
 
 def console() -> None:
     """The installed command. The compiler's data is full of cycles that live until a function is
     done, so collecting often finds nothing; and tearing it all down at exit is no use."""
+    signals.install()
+    _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.set_threshold(1_000_000, 20, 100)
     status = main()
-    sys.stderr.flush()
-    try:
-        sys.stdout.flush()
-    except OSError:
-        status = status or 1
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # `main` has told of output that was lost
+            stream.flush()
     os._exit(status)

@@ -121,7 +121,7 @@ class Compiler:
         self.target = machine.target
         self.context = context = Context(machine.target, machine.costs, Toolkit(machine))
         context.optimize, context.verify = options.level != "0", options.verify
-        context.settings = options.settings
+        context.settings, context.prefer_size = options.settings, options.level in ("s", "z")
         self.printer = Printer(machine.target)
         self.pipeline = Pipeline(context, self.printer)
         self.pipeline.disabled = options.disabled
@@ -199,13 +199,13 @@ class Compiler:
     def compile_body(self, module: Module, body: Body, number: int) -> Compiled:
         """Leaves the compiler's own counters and dumps as they were."""
         pipeline, context, result = self.pipeline, self.context, Compiled()
-        kept = context.stats, pipeline.seconds, pipeline.dumps
+        kept, prefer_size = (context.stats, pipeline.seconds, pipeline.dumps), context.prefer_size
         context.stats, pipeline.seconds, pipeline.dumps = result.stats, result.seconds, result.dumps
         try:
             pipeline.begin("read")
             function = read_function(module, body)
             pipeline.after_ir(function, False)
-            context.prefer_size = function.optimize_size or self.options.level in ("s", "z")
+            context.prefer_size = function.optimize_size or prefer_size
             selected = pipeline.run_ir(function)
             result.symbols = _symbols(selected)
             result.text = self.finish(selected, number)
@@ -218,6 +218,7 @@ class Compiler:
             raise pipeline.blame(body.name, failure) from failure
         finally:
             context.stats, pipeline.seconds, pipeline.dumps = kept
+            context.prefer_size = prefer_size
         return result
 
     def absorb(self, result: Compiled) -> None:

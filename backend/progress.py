@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import sys
 import time
 
@@ -17,6 +18,8 @@ class Progress:
 
     def show(self, state: str) -> None:
         if time.monotonic() >= self._due:
+            if not self._shown:
+                atexit.register(self.clear)  # for an interrupt, which unwinds nothing
             self._due, self._shown = time.monotonic() + _BETWEEN, True
             print(f"\r{self.doing}: {state}\x1b[K", end="", file=sys.stderr, flush=True)
 
@@ -29,6 +32,7 @@ class Progress:
     def clear(self) -> None:
         if self._shown:
             self._shown = False
+            atexit.unregister(self.clear)
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
     def stop(self) -> None:

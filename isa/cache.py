@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 from functools import cache
+from importlib.machinery import PathFinder
 
 from isa.source import InputError, write_whole
 
@@ -33,9 +34,9 @@ def digest(*parts: str | bytes) -> str:
 
 @cache
 def build_id() -> str:
-    """Differs whenever isaforge's own files do; part of the key of whatever they derive."""
+    """Differs whenever isaforge's files, Python or Z3 do; part of the key of all they derive."""
     root = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    stamps = [root, sys.version]
+    stamps = [root, sys.version, solver_id()]
     pending = [os.path.join(root, name) for name in _PACKAGES]
     while pending:
         for entry in os.scandir(pending.pop()):
@@ -45,6 +46,15 @@ def build_id() -> str:
             elif entry.name != "__pycache__":
                 pending.append(entry.path)
     return digest(*sorted(stamps))
+
+
+def solver_id() -> str:
+    """Differs between installations of Z3, which decide different things within one limit. It is
+    found without the time that importing Z3 takes."""
+    package = PathFinder.find_spec("z3")
+    if package is None or package.origin is None:
+        return ""
+    return f"{package.origin} {os.stat(package.origin).st_mtime_ns}"
 
 
 def load(kind: str, key: str) -> object:

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Final
 
-from isa import cache
+from isa import c_flags, cache
 from isa.forms import Forms
 from isa.inheritance import Description
 from isa.instructions import InstructionBuilder
@@ -34,11 +34,6 @@ _TRIPLES: Final = {  # by word size and whether it is big-endian
     (64, False): "riscv64",
     (64, True): "powerpc64",
 }
-# A target file is data: it may tell clang about the machine, but not load code or write files.
-_C_FLAG: Final = re.compile(
-    r"-m(?!llvm)[\w.+=,-]+|-[DU]\w+(=\S*)?|-std=\w+|-W(?![alp],)[\w=-]+|-G\d+"
-    r"|-f(?!plugin|pass-plugin|module|crash|profile|save|time|proc|use-ld)[\w-]+(=[\w-]+)?"
-)
 _MC_FLAG: Final = re.compile(r"-m(cpu|attr)=[\w.+,-]+|-mno-[a-z-]+")
 
 
@@ -228,10 +223,8 @@ def _add_c(target: Target, description: Description) -> None:
         target.c_triple = str(spec.triple)
     if spec.flags is not None:
         target.c_flags = spec.flags.split()
-        for flag in target.c_flags:
-            if not _C_FLAG.fullmatch(flag):
-                allowed = "-m, -f, -D, -U, -W, -G and -std options that name no file"
-                raise error(spec.flags.where, f"`flags` takes only {allowed}, not '{flag[:40]}'")
+        for message in filter(None, map(c_flags.refusal, target.c_flags)):
+            raise error(spec.flags.where, message)
 
 
 def _add_oracles(target: Target, description: Description) -> None:

@@ -15,6 +15,9 @@ from typing import BinaryIO
 
 MAX_FILE_BYTES = 256 << 20
 _SHOWN_COLUMNS = 160
+_RANKED_NAMES = 300  # above this many, only a shortlist is compared in full
+_SHORTLIST = 8
+_NAMES_KEPT = 1 << 13
 _QUOTED_FILES = 16  # whose lines are kept, to be shown under diagnostics
 _MOST_LINKS = 40  # that the system follows in one path
 _OTHER_KINDS = (
@@ -93,8 +96,18 @@ def suggest(word: str, known: Iterable[str]) -> str:
     import difflib
 
     folded = {name.lower(): name for name in sorted(known)}
-    near = difflib.get_close_matches(word.lower()[:200], folded, n=1)
+    word, names = word.lower()[:200], list(folded)
+    if len(names) > _RANKED_NAMES:
+        pairs = _letter_pairs(word)
+        names.sort(key=lambda name: len(name) - 2 * len(pairs & _letter_pairs(name)))
+        del names[_SHORTLIST:]
+    near = difflib.get_close_matches(word, names, n=1)
     return f"; did you mean '{folded[near[0]]}'?" if near else ""
+
+
+@lru_cache(_NAMES_KEPT)
+def _letter_pairs(word: str) -> frozenset[str]:
+    return frozenset(map(str.__add__, f" {word}", f"{word} "))
 
 
 class _Output:
