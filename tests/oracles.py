@@ -1,6 +1,9 @@
 """Outside tools that tests compare against."""
 
+import importlib
+import importlib.util
 import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -20,6 +23,15 @@ def missing(what):
 def tool(name):
     """The path of an outside program."""
     return shutil.which(name) or missing(name)
+
+
+def import_keystone():
+    """It is installed only where it has a wheel."""
+    if importlib.util.find_spec("keystone") is None:
+        if platform.machine() != "x86_64":
+            pytest.skip("keystone has no wheel for this host")
+        missing("keystone")
+    return importlib.import_module("keystone")
 
 
 def call(name, *args, stdin=None, timeout=120):

@@ -195,7 +195,11 @@ class _LlvmMc(_Tool):
 class _Keystone(_Tool):
     def __init__(self, target: Target, oracle: Oracle, samples: list[Sample]) -> None:
         super().__init__(target, oracle, samples)
-        self.module = importlib.import_module("keystone")
+        try:
+            self.module = importlib.import_module("keystone")
+        except ImportError:
+            mend = "isaforge's extra `keystone` builds it from source"
+            raise error(oracle.where, f"keystone is not installed; {mend}") from None
         try:
             self.assembler = self.module.Ks(*self._constants(self.module, "KS"))
         except self.module.KsError as failure:

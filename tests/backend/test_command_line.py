@@ -22,6 +22,7 @@ def process(*args, **environment):
 
 def test_the_version_names_the_build():
     wanted = "compiled with mypyc" if os.environ.get("CI") else ""
+    wanted = "plain Python" if os.environ.get("ISAFORGE_PURE") else wanted
     assert succeed("--version").startswith("isaforge 0.") and wanted in succeed("--version")
     assert wanted in process("--version")
 
@@ -135,3 +136,18 @@ def test_a_warm_compile_imports_nothing_heavy(tmp_path):
     )
     command = [sys.executable, "-c", script, "compile", "-t", "rv32im", source]
     assert subprocess.run(command, capture_output=True, text=True).stdout.endswith("[]\n")
+
+
+@pytest.mark.parametrize("name", ["isa.py", "backend/__init__.py", "argparse.py"])
+def test_pythonpath_does_not_hide_the_command_s_own_modules(tmp_path, name):
+    (tmp_path / "backend").mkdir()
+    write(tmp_path, name, "raise SystemExit('this is the project of the user')")
+    script = "import isaforge_main; isaforge_main.main()"
+    paths = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    done = subprocess.run(
+        [sys.executable, "-c", script, "--version"],
+        env=os.environ | {"PYTHONPATH": paths},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.startswith("isaforge 0."), done.stderr

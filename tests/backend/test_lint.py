@@ -7,7 +7,7 @@ import pytest
 from backend.lint import lint, trial
 from isa.targets import load_target
 from tests.commands import isaforge, write
-from tests.oracles import tool
+from tests.oracles import import_keystone, tool
 
 SMALL = """\
 format: 1
@@ -186,6 +186,8 @@ instructions:
 )
 def test_outside_tools_confirm_and_refute(tmp_path, capsys, oracle, text):
     tool("llvm-mc-19")
+    if oracle == "keystone":
+        import_keystone()
     assert findings(tmp_path, text.replace("RIGHT", "110"), [oracle]) == ""
     assert "agrees on 48 of 48 samples" in capsys.readouterr().out
     found = findings(tmp_path, text.replace("RIGHT", "100"), [oracle])

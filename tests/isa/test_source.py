@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from isa.source import InputError, read_text, write_whole
+from isa.source import InputError, Location, read_text, suggest, write_whole
 
 
 def test_line_ends_and_a_byte_order_mark_are_dropped(tmp_path):
@@ -65,3 +65,21 @@ def test_writers_at_once_leave_one_whole_file(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda data: write_whole(str(tmp_path / "f"), data), contents))
     assert (tmp_path / "f").read_bytes() in contents and len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_file_is_read_once_for_all_its_diagnostics_and_again_if_it_changes(tmp_path, monkeypatch):
+    reads = []
+    monkeypatch.setattr("isa.source.read_text", lambda path: reads.append(path) or read_text(path))
+    path = tmp_path / "f"
+    for text in ("a\nb", "one\ntwo"):
+        path.write_text(text)
+        assert [Location(str(path), line).source_line() for line in (1, 2)] == text.split()
+    assert len(reads) == 2
+
+
+def test_the_nearest_of_very_many_names_is_suggested():
+    names = [
+        f"HAL_{unit}{n}_{verb}" for unit in ("SPI", "DMA") for n in range(400) for verb in "AB"
+    ]
+    assert suggest("hal_dma217b", names) == "; did you mean 'HAL_DMA217_B'?"
+    assert suggest("printf", names) == ""

@@ -5,7 +5,6 @@ import subprocess
 from random import Random
 
 import capstone
-import keystone
 import pytest
 
 from isa.assembler import assemble
@@ -19,7 +18,7 @@ from isa.simulator import Simulator
 from isa.source import InputError
 from isa.targets import load_target
 from tests.commands import succeed, write
-from tests.oracles import ROOT, call, tool
+from tests.oracles import ROOT, call, import_keystone, tool
 
 MC = ["-triple=armv7a-linux-gnueabi", "-mcpu=cortex-a7"]
 BASE = 0x2000000
@@ -75,6 +74,7 @@ def test_llvm_mc_and_our_assembler_give_the_encoding(arm, samples, tmp_path):
 
 
 def test_keystone_gives_the_encoding(samples):
+    keystone = import_keystone()
     assembler = keystone.Ks(keystone.KS_ARCH_ARM, keystone.KS_MODE_ARM | keystone.KS_MODE_V8)
     wrong = []
     for address, text, _, data in samples:

@@ -7,7 +7,6 @@ import subprocess
 from functools import cache
 from random import Random
 
-import keystone
 import pytest
 
 from isa import packets
@@ -26,7 +25,7 @@ from isa.sampling import random_packet
 from isa.simulator import Simulator
 from isa.source import InputError
 from isa.targets import load_target
-from tests.oracles import call, tool
+from tests.oracles import call, import_keystone, tool
 
 MC = ["-triple=hexagon", "-mcpu=hexagonv66", "-mno-compound", "-mno-pairing"]
 SEPARATOR = 0xFFFFFFFF
@@ -102,6 +101,7 @@ def test_every_instruction_encodes_as_llvm_mc_does(target, tmp_path):
 
 def test_every_instruction_encodes_as_keystone_does(target):
     """Extenders, labels and traps aside, which keystone gets wrong."""
+    keystone = import_keystone()
     assembler = keystone.Ks(keystone.KS_ARCH_HEXAGON, keystone.KS_MODE_BIG_ENDIAN)
     rng, printer, wrong, compared = Random(2), Printer(target), [], 0
     newer = ("sub_mpyi", "brkpt")  # than keystone, as are hints on indirect jumps
