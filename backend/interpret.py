@@ -12,8 +12,6 @@ from typing import Final, Literal
 from backend import ir
 from backend.ir import Block, Function, Node
 from backend.ir_text import schedule
-from backend.llvm import Module, read_function
-from backend.llvm.layout import round_up
 from isa import ops
 from isa.model import Register
 
@@ -21,10 +19,14 @@ _FIRST_ADDRESS: Final = 256
 _STACK_BYTES: Final = 1 << 20
 _STACK_ALIGN: Final = 16
 _MOST_CALLS: Final = 250  # nested; Python's own stack holds them
-_MOST_STEPS: Final = 50_000_000
+MOST_STEPS: Final = 50_000_000
 _JUNK: Final = 0xA5C3_96E1_5A3C_691E  # what an undefined value reads as
 
 External = Callable[["Interpreter", list[int]], list[int]]
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return value + -value % multiple
 
 
 class Stopped(Exception):
@@ -45,7 +47,7 @@ class _Code:
         args = [arg for listed in nodes.values() for node in listed for arg in node.args]
         self.leaves = [leaf for leaf in dict.fromkeys(args) if leaf.block is None]
         self.initial: list[int] = []  # values by node number, once the symbols have addresses
-        self.outgoing = round_up(
+        self.outgoing = _round_up(
             max([slot.size for slot in function.slots if slot.kind == ir.OUTGOING], default=0),
             _STACK_ALIGN,
         )
@@ -62,7 +64,7 @@ class Interpreter:
         big_endian: bool = False,
         aliases: Iterable[ir.Alias] = (),
         externals: dict[str, External] | None = None,
-        max_steps: int = _MOST_STEPS,
+        max_steps: int = MOST_STEPS,
         weak_references: Iterable[str] = (),
     ) -> None:
         self.word = word
@@ -90,7 +92,7 @@ class Interpreter:
         ]
         for jump in tables:
             self._place(jump.name, len(jump.cases or []) * word // 8, word // 8)
-        self._stack = min(round_up(self._end + _STACK_BYTES, _STACK_ALIGN), (1 << word) - 256)
+        self._stack = min(_round_up(self._end + _STACK_BYTES, _STACK_ALIGN), (1 << word) - 256)
         if self._stack < self._end:
             raise Stopped("the data does not fit the address space")
         self.memory = bytearray(self._stack + 128)
@@ -101,7 +103,7 @@ class Interpreter:
                 self.store(self.symbols[jump.name] + entry * word // 8, word // 8, position)
 
     def _place(self, name: str, size: int, align: int) -> int:
-        address = self.symbols[name] = round_up(self._end, align)
+        address = self.symbols[name] = _round_up(self._end, align)
         self._end = address + max(size, 1)
         return address
 
@@ -302,8 +304,9 @@ class Interpreter:
             if parameter.byval >= 0:
                 area += self.read(value, parameter.byval)
             else:
-                area += value.to_bytes(round_up(parameter.width, self.word) // 8, self.order)
-        self.write(self._push(len(area), _STACK_ALIGN), bytes(area))
+                area += value.to_bytes(_round_up(parameter.width, self.word) // 8, self.order)
+        align = max(_STACK_ALIGN, *[parameter.align for parameter in parameters])
+        self.write(self._push(len(area), align), bytes(area))
         return self._stack
 
 
@@ -333,26 +336,3 @@ def _transfer(values: list[int], written: list[Register], read: list[Register]) 
         )
         for register in read
     ]
-
-
-def load_module(
-    module: Module,
-    transform: Callable[[Function], object] | None = None,
-    externals: dict[str, External] | None = None,
-    max_steps: int = _MOST_STEPS,
-) -> Interpreter:
-    """An interpreter for all of a module, each function first put through `transform`."""
-    functions = [read_function(module, body) for body in module.bodies]
-    for function in functions:
-        if transform is not None:
-            transform(function)
-    return Interpreter(
-        functions,
-        module.data,
-        module.word,
-        module.layout.big_endian,
-        module.aliases,
-        externals,
-        max_steps,
-        module.weak_references,
-    )

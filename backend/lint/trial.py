@@ -10,9 +10,9 @@ from random import Random
 from backend import mir
 from backend.call import Exited, call_function
 from backend.compiler import Compiler
-from backend.interpret import load_module
 from backend.lint.probes import CELL, CELL_BYTES, PRELUDE, Probe
 from backend.llvm import read_function
+from backend.llvm.interpreter import load_module
 from backend.program import Builder
 from isa import ops
 from isa.image import Image

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Block, Function, Node
+from backend.limits import endless_call
 from backend.llvm.layout import Layout, Type
 from isa import floats, ops
 from isa.ops import ADD, CONST
+from isa.source import Location, error
 
 
 class Builder:
@@ -14,6 +16,7 @@ class Builder:
         self.function = function
         self.layout = layout
         self.word = word
+        self.int_width = min(word, 32)  # of C's `int`
         self.block = Block("")
         self.line = 0
         self.made: list[Node] = []  # those that may turn out to be unused
@@ -189,15 +192,17 @@ class Builder:
         node.call = call
         return self.results(node, [result.width for result in call.signature.results])
 
-    def call_library(self, name: str, args: list[Node], width: int) -> Node:
-        parameters = [self._parameter(arg.width) for arg in args]
-        call = ir.Call(ir.Signature(parameters, [self._parameter(width)]))
-        return self.call(self.function.leaf(ir.GLOBAL, self.word, name), args, call)[0]
-
-    def _parameter(self, width: int) -> ir.Parameter:
-        parameter = ir.Parameter(width)
-        parameter.align = self.layout.integer(width).align
-        return parameter
+    def call_library(self, name: str, args: list[Node], width: int, integer: int = -1) -> Node:
+        """`width` is the result's, or 0. The argument at `integer` is a C `int`."""
+        if name == self.function.name and not self.block.preds:
+            where = Location(self.function.where.file, self.line, 1)
+            raise error(where, endless_call(name))
+        parameters = [ir.Parameter(arg.width) for arg in args]
+        if integer >= 0:
+            parameters[integer].sign_extend = True
+        call = ir.Call(ir.Signature(parameters, [ir.Parameter(width)] if width else []))
+        results = self.call(self.function.leaf(ir.GLOBAL, self.word, name), args, call)
+        return results[0] if width else self.undefined(self.word)
 
 
 def _aligned(align: int, offset: int) -> int:

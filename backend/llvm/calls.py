@@ -7,7 +7,7 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Node
-from backend.llvm import intrinsics
+from backend.llvm import intrinsics, variadic
 from backend.llvm.inline_asm import inline_assembly
 from backend.llvm.layout import FLOAT, INTEGER, POINTER, STRUCT, VECTOR, VOID, Type
 from backend.llvm.slots import Lifetimes
@@ -19,8 +19,7 @@ _TYPE_SUFFIX: Final = re.compile(r"(v[0-9]+)?([if][0-9]+|p[0-9]+(i8)?)")
 # They only inform an optimiser or a debugger.
 _IGNORED: Final = frozenset(
     "dbg.value dbg.declare dbg.label dbg.assign assume donothing sideeffect prefetch va_end "
-    "experimental.noalias.scope.decl invariant.end var.annotation pseudoprobe fake.use "
-    "clear_cache".split()
+    "experimental.noalias.scope.decl invariant.end var.annotation pseudoprobe fake.use".split()
 )
 # They give their first argument.
 _TRANSPARENT: Final = frozenset(
@@ -46,14 +45,15 @@ _TYPES: Final = {
         "FI": "convert.from.fp16",
         "IF": "fptosi.sat fptoui.sat convert.to.fp16 " + " ".join(intrinsics.ROUNDINGS),
         "IFc": "is.fpclass",
-        "*F": "frexp modf sincos vector.reduce.fmin vector.reduce.fmax",
+        "*F": "frexp modf sincos vector.reduce.fmin vector.reduce.fmax "
+        "vector.reduce.fminimum vector.reduce.fmaximum",
         "=FF": "vector.reduce.fadd vector.reduce.fmul",
         "iI": " ".join([f"vector.reduce.{op}" for op in intrinsics.REDUCTIONS if op[0] != "f"]),
         "=pi": "ptrmask",
         "-ppib": "memcpy memcpy.inline memmove",
         "-piib": "memset memset.inline",
         "-p": "va_start stackrestore",
-        "-pp": "va_copy",
+        "-pp": "va_copy clear_cache",
         "p": "stacksave",
         "pcp": "invariant.start",
         "ppi": "load.relative",
@@ -73,8 +73,7 @@ class Arguments:
     def __init__(self) -> None:
         self.types: list[Type] = []
         self.values: list[list[Node]] = []
-        self.parameters: list[ir.Parameter] = []  # one for each scalar
-        self.aligns: list[int] = []  # what each argument is promised to point to
+        self.models: list[ir.Parameter] = []  # their attributes
 
 
 def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
@@ -86,14 +85,14 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
     start = p.at
     result = p.held(p.any_type(), start)
     named: list[Type] | None = None
-    variadic = False
+    open_ended = False
     if p.accept("("):
         named = []
         while not p.accept(")"):
             if named:
                 p.expect(",")
             if p.accept("..."):
-                variadic = True
+                open_ended = True
                 p.expect(")")
                 break
             named.append(p.value_type())
@@ -106,21 +105,25 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
         _attributes(p, token, start)
     else:
         callee = p.operand(p.layout.address)[0]
-        arguments = _arguments(p)
-        signature = ir.Signature(arguments.parameters, [])
-        p.spread(model, result, signature.results)
-        if named is not None:
-            if (arguments.types[: len(named)] if variadic else arguments.types) != named:
-                raise p.fault(start, "the arguments do not have the types that the call states")
-            if variadic:
-                signature.named = sum([whole.scalars for whole in named])
-        _inherit_passing(p, token, signature)
-        _attributes(p, token, start)
+        arguments = _arguments(p, len(named or []) if open_ended else -1)
+        count = len(named or []) if open_ended else len(arguments.types)
+        if named is not None and arguments.types[:count] != named:
+            raise p.fault(start, "the arguments do not have the types that the call states")
+        signature = ir.Signature([], [])
         details = ir.Call(signature)
         details.tail = tail
-        parts = p.build.call(
-            callee, [part for value in arguments.values for part in value], details
-        )
+        operands: list[Node] = []
+        for index in range(count):
+            p.spread(arguments.models[index], arguments.types[index], signature.parameters)
+            operands += arguments.values[index]
+        signature.named = len(operands) if open_ended else -1
+        for index in range(count, len(arguments.types)):
+            whole, value = arguments.types[index], arguments.values[index]
+            operands += variadic.pass_unnamed(p, arguments.models[index], whole, value, details)
+        p.spread(model, result, signature.results)
+        _inherit_passing(p, token, signature)
+        _attributes(p, token, start)
+        parts = p.build.call(callee, operands, details)
     p.type = result
     return parts
 
@@ -141,18 +144,17 @@ def _attributes(p: ValueParser, callee: str, start: int) -> dict[str, str]:
     return found
 
 
-def _arguments(p: ValueParser) -> Arguments:
+def _arguments(p: ValueParser, named: int = -1) -> Arguments:
     arguments = Arguments()
     p.expect("(")
     while not p.accept(")"):
         if arguments.types:
             p.expect(",")
-        whole = p.value_type()
-        model = p.passing()
-        arguments.aligns.append(model.align)
+        whole = p.stored_type() if len(arguments.types) >= named >= 0 else p.value_type()
+        arguments.models.append(p.passing())
         arguments.values.append(p.operand(whole))
         arguments.types.append(whole)
-        p.spread(model, whole, arguments.parameters)
+        p.scalars += whole.scalars
     return arguments
 
 
@@ -265,9 +267,12 @@ def _arithmetic(p: ValueParser, name: str, result: Type, arguments: Arguments) -
         if last.kind != VECTOR or result is not last.lane:
             return None
         terms = [part for value in values for part in value]
-        total = terms[0]
+        total, operation = terms[0], name.split(".")[-1]
         for term in terms[1:]:
-            total = build.binary(intrinsics.REDUCTIONS[name.split(".")[-1]], total, term)
+            if operation in intrinsics.REDUCTIONS:
+                total = build.binary(intrinsics.REDUCTIONS[operation], total, term)
+            else:
+                total = intrinsics.lane(build, operation[1:], [total, term], total.width)
         return [total]
     if name.endswith(".with.overflow"):
         if result.members != [first, layout.shaped_like(first, layout.boolean)]:
@@ -279,10 +284,12 @@ def _arithmetic(p: ValueParser, name: str, result: Type, arguments: Arguments) -
         return [pair[0] for pair in pairs] + [pair[1] for pair in pairs]
     if name in ("frexp", "modf", "sincos"):
         second = result.members[-1] if result.members else first
-        fits = second.kind == INTEGER if name == "frexp" else second is first
-        if not fits or first.kind != FLOAT or first.width < 32 or result.members != [first, second]:
+        exponent = second.lane.kind == INTEGER and second is layout.shaped_like(first, second.lane)
+        fits = exponent if name == "frexp" else second is first
+        if not fits or result.members != [first, second]:
             return None
-        return intrinsics.call_math_for_two(build, name, values[0][0], second.width)
+        pairs = [intrinsics.math_pair(build, name, lane, second.lane.width) for lane in values[0]]
+        return [pair[0] for pair in pairs] + [pair[1] for pair in pairs]
     width = result.lane.width
     if (
         result is not layout.shaped_like(first, result.lane)
@@ -309,14 +316,18 @@ def _primitive(p: ValueParser, name: str, result: Type, arguments: Arguments) ->
         if op == ir.MEMSET and args[1].width != 8:
             return None
         node = build.effect(op, 0, [args[0], args[1], build.resize(args[2], word)])
-        node.align = min(arguments.aligns[: 1 if op == ir.MEMSET else 2])
+        node.align = min([model.align for model in arguments.models[: 1 if op == ir.MEMSET else 2]])
+        node.index = int(name.endswith(".inline") or p.function.name in p.module.block_routines)
         node.flags = 0 if args[3] is build.const(0, 1) else ir.VOLATILE
     elif name == "va_start":
         if p.function.signature.named < 0:
             raise p.fault(p.at - 1, "'llvm.va_start' needs a function with variable arguments")
+        variadic.check_list_type(p, p.at - 1)
         build.store_scalar(build.effect(ir.VA_START, word, []), args[0], word // 8, 0)
     elif name == "va_copy":
         build.store_scalar(build.load_scalar(word, args[1], word // 8, 0), args[0], word // 8, 0)
+    elif name == "clear_cache":
+        build.call_library("__clear_cache", args, 0)
     elif name == "stacksave":
         return [build.resize(build.effect(ir.GET_STACK, word, []), result.width)]
     elif name == "stackrestore":

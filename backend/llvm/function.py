@@ -11,7 +11,9 @@ from typing import Final
 
 from backend import cfg, ir
 from backend.ir import Block, Function, Node
-from backend.llvm import calls, instructions
+from backend.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS
+from backend.llvm import calls, instructions, variadic
+from backend.llvm.freeze import freeze
 from backend.llvm.layout import INTEGER, POINTER, VOID, Type
 from backend.llvm.module import Body, Header, Module
 from backend.llvm.slots import Lifetimes
@@ -21,7 +23,6 @@ from backend.llvm.values import BINARY, CASTS, Local, ValueParser
 from isa.ops import CONST
 from isa.source import InputError, suggest
 
-_MOST_NODES: Final = 2_000_000
 _TERMINATORS: Final = frozenset(["br", "ret", "switch", "indirectbr", "unreachable"])
 _EXCEPTIONS: Final = frozenset(
     "invoke resume landingpad catchswitch catchpad catchret cleanuppad cleanupret".split()
@@ -68,6 +69,7 @@ class _BodyParser(ValueParser):
         self.spans: dict[str, _Span] = {}
         self.phis: list[_Phi] = []
         self.lifetimes = Lifetimes()
+        self.frozen: list[Node] = []
         self.last_dominated = 0
 
     def parse(self, first_line: Parser) -> None:
@@ -176,9 +178,9 @@ class _BodyParser(ValueParser):
                 parts = self._instruction(word)
             while tokens[self.at] == ",":
                 self._attachment()
-            if self.function.node_count > _MOST_NODES:
-                message = f"the function is past the limit of {_MOST_NODES} scalar operations"
-                raise self.fault(start, message)
+            self.scalars += len(parts)
+            if max(self.function.node_count, self.scalars) > MOST_OPERATIONS:
+                raise self.fault(start, TOO_MANY_OPERATIONS)
             if name:
                 self._define(name, parts, start)
         if self.at != span.end:
@@ -229,7 +231,9 @@ class _BodyParser(ValueParser):
         if word == "frem":
             return instructions.float_remainder(self)
         if word == "freeze":
-            return instructions.freeze(self)
+            parts = self.typed()
+            self.frozen += parts
+            return [self.build.const(0, p.width) if p.op == ir.UNDEF else p for p in parts]
         if word == "extractvalue":
             return instructions.extract_value(self)
         if word == "insertvalue":
@@ -241,7 +245,7 @@ class _BodyParser(ValueParser):
         if word == "shufflevector":
             return instructions.shuffle(self)
         if word == "va_arg":
-            return instructions.next_argument(self)
+            return variadic.next_argument(self)
         if word == "atomicrmw":
             return instructions.atomic_update(self)
         if word == "cmpxchg":
@@ -408,6 +412,7 @@ class _BodyParser(ValueParser):
     def _finish(self) -> None:
         function, made = self.function, self.build.made
         self.lifetimes.share_slots(function, made)
+        freeze(function, self.frozen)
         cut = False
         if "trap" in self.excerpt.text:
             for block in function.blocks:

@@ -12,7 +12,7 @@ from backend import ir
 from backend.ir import Node
 from backend.llvm import intrinsics
 from backend.llvm.builder import Builder
-from backend.llvm.layout import ARRAY, FLOAT, INTEGER, POINTER, STRUCT, VECTOR, Type, round_up
+from backend.llvm.layout import ARRAY, FLOAT, INTEGER, POINTER, STRUCT, VECTOR, Type
 from backend.llvm.tokens import quoted
 from backend.llvm.values import ValueParser
 from isa import ops
@@ -146,10 +146,6 @@ def select(p: ValueParser) -> list[Node]:
     return [p.build.select(conditions[i % count], left[i], right[i]) for i in range(len(left))]
 
 
-def freeze(p: ValueParser) -> list[Node]:
-    return [p.build.const(0, part.width) if part.op == ir.UNDEF else part for part in p.typed()]
-
-
 def _member_path(p: ValueParser, whole: Type) -> int:
     """Parse constant indices; give the member's first scalar, and leave its type in `p.type`."""
     first = 0
@@ -266,17 +262,9 @@ def _alignment(p: ValueParser, whole: Type) -> int:
     return whole.align
 
 
-def _stored_type(p: ValueParser) -> Type:
-    start = p.at
-    whole = p.value_type()
-    if whole.kind > VECTOR and -1 in whole.places():
-        raise p.fault(start, "an aggregate that holds a vector of bits cannot be loaded or stored")
-    return whole
-
-
 def load(p: ValueParser) -> list[Node]:
     flags = _volatility(p)
-    whole = _stored_type(p)
+    whole = p.stored_type()
     p.expect(",")
     address = p.scalar_of(POINTER)
     if flags:
@@ -287,7 +275,7 @@ def load(p: ValueParser) -> list[Node]:
 
 def store(p: ValueParser) -> list[Node]:
     flags = _volatility(p)
-    whole = _stored_type(p)
+    whole = p.stored_type()
     parts = p.operand(whole)
     p.expect(",")
     address = p.scalar_of(POINTER)
@@ -365,20 +353,3 @@ def allocate(p: ValueParser) -> list[Node]:
     node = build.effect(ir.ALLOCA, build.word, [size])
     node.align = align
     return [node]
-
-
-def next_argument(p: ValueParser) -> list[Node]:
-    """A `va_list` is a pointer into arguments that each fill whole words."""
-    build = p.build
-    cursor = p.scalar_of(POINTER)
-    p.expect(",")
-    p.type = whole = _stored_type(p)
-    step = build.word // 8
-    address = build.load_scalar(build.word, cursor, step, 0)
-    if whole.align > step:
-        address = build.displace(address, whole.align - 1)
-        address = build.with_constant(ops.AND, address, -whole.align)
-    build.store_scalar(build.displace(address, round_up(whole.size, step)), cursor, step, 0)
-    if p.layout.big_endian and whole.size < step:
-        address = build.displace(address, step - whole.size)
-    return build.load(whole, address, min(whole.align, step), 0)

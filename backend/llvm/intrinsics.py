@@ -48,6 +48,7 @@ UNARY_MATH: Final = (
 ROUNDINGS: Final = ["lround", "llround", "lrint", "llrint"]
 
 _MATH_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
+_LIBGCC_MODES: Final = {32: "sf", 64: "df", 128: "tf"}
 _CHECKED: Final = {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL}
 
 
@@ -140,13 +141,13 @@ def _saturated_integer(build: Builder, a: Node, width: int, signed: bool) -> Nod
     return build.select(build.compare(ops.FUNORD, a, a), build.const(0, width), result)
 
 
-def call_math(build: Builder, name: str, args: list[Node]) -> Node:
+def call_math(build: Builder, name: str, args: list[Node], integer: int = -1) -> Node:
     """Call the C library's function for the arguments' type, which is also the result's."""
     width = args[0].width
     if width == 16:
         widened = [build.pure(ops.FTOF, 32, [arg]) for arg in args]
         return build.pure(ops.FTOF, 16, [call_math(build, name, widened)])
-    return build.call_library(name + _MATH_SUFFIXES[width], args, width)
+    return build.call_library(name + _MATH_SUFFIXES[width], args, width, integer)
 
 
 def _float_lane(build: Builder, name: str, args: list[Node], width: int) -> Node:
@@ -173,11 +174,33 @@ def _float_lane(build: Builder, name: str, args: list[Node], width: int) -> Node
             return _float_lane(build, name, widened, width)
         return build.pure(ops.FTOF, 16, [_float_lane(build, name, widened, 32)])
     if name == "powi":
-        return call_math(build, "pow", [a, build.pure(ops.SITOF, width, [args[1]])])
+        return _integer_power(build, a, args[1])
+    if name == "ldexp":
+        return call_math(build, name, [a, _nearest_int(build, args[1])], 1)
     if name in ROUNDINGS:
         rounded = call_math(build, name.lstrip("l"), [a])
         return build.pure(ops.FTOSI, width, [rounded])
     return call_math(build, name, args)
+
+
+def _nearest_int(build: Builder, a: Node) -> Node:
+    if a.width > build.int_width:
+        greatest = ops.mask(build.int_width - 1)
+        a = build.with_constant(ops.SMAX, build.with_constant(ops.SMIN, a, greatest), ~greatest)
+    return build.resize(a, build.int_width, ops.SEXT)
+
+
+def _integer_power(build: Builder, a: Node, power: Node) -> Node:
+    width = a.width
+    if power.width <= build.int_width:
+        name = f"__powi{_LIBGCC_MODES[width]}2"
+        return build.call_library(name, [a, _nearest_int(build, power)], width, 1)
+    # As a float the exponent may lose its last bit, which decides the sign.
+    sign = 1 << (width - 1)
+    base = build.with_constant(ops.AND, a, ~sign)
+    magnitude = call_math(build, "pow", [base, build.pure(ops.SITOF, width, [power])])
+    odd = build.with_constant(ops.SHL, build.resize(power, width), width - 1)
+    return build.binary(ops.OR, magnitude, build.binary(ops.AND, a, odd))
 
 
 def _strict_extreme(build: Builder, a: Node, b: Node, largest: bool) -> Node:
@@ -216,11 +239,17 @@ def _is_in_classes(build: Builder, a: Node, classes: int) -> Node:
     return found
 
 
-def call_math_for_two(build: Builder, name: str, a: Node, second_width: int) -> list[Node]:
+def math_pair(build: Builder, name: str, a: Node, second_width: int) -> tuple[Node, Node]:
     """`sincos`, or a function that gives its second result through a pointer."""
     if name == "sincos":
-        return [call_math(build, "sin", [a]), call_math(build, "cos", [a])]
-    second = build.layout.integer(second_width)
-    address = build.function.add_slot(Slot(LOCAL, second.size, second.align), build.word)
-    first = call_math(build, name, [a, address])
-    return [first, build.load_scalar(second_width, address, second.align, 0)]
+        return call_math(build, "sin", [a]), call_math(build, "cos", [a])
+    exponent = name == "frexp"
+    wide = build.pure(ops.FTOF, 32, [a]) if a.width == 16 else a
+    held = build.layout.integer(build.int_width if exponent else wide.width)
+    address = build.function.add_slot(Slot(LOCAL, held.size, held.size), build.word)
+    first = call_math(build, name, [wide, address])
+    second = build.load_scalar(held.width, address, held.size, 0)
+    if a.width == 16:
+        first = build.pure(ops.FTOF, 16, [first])
+        second = second if exponent else build.pure(ops.FTOF, 16, [second])
+    return first, build.resize(second, second_width, ops.SEXT)

@@ -19,7 +19,8 @@ MAX_ALIGNMENT: Final = 1 << 32  # LLVM's own limit; it gives a null pointer near
 
 _FLOATS: Final = {"half": 16, "float": 32, "double": 64, "fp128": 128}
 _SIZED_ITEM: Final = re.compile(r"([pifva])([0-9]{0,8})((?::[0-9]{1,8})+)")
-_STACK_ITEM: Final = re.compile(r"A([0-9]{1,8})")
+_NUMBERED_ITEM: Final = re.compile(r"([AS])([0-9]{1,8})")
+_SOFTWARE_SPACES: Final = 256  # LLVM's machines give those from here on meanings of their own
 
 
 def round_up(value: int, multiple: int) -> int:
@@ -80,6 +81,8 @@ class Layout:
         """Raises ValueError if the description is malformed."""
         self.big_endian = big_endian
         self.stack_space = 0
+        self.stack_align = 0  # in bytes, if it is stated
+        self._non_integral: list[str] = []
         self._described = bool(description)
         self._most = 8 if word > 16 else 2
         self._pointers = {0: 64 if description else word}
@@ -97,11 +100,17 @@ class Layout:
         self.big_endian = False
         self._aligns = {"i8": 1, "i16": 2, "i32": 4, "i64": 4}
         for item in description.split("-"):
-            sized, stack = _SIZED_ITEM.fullmatch(item), _STACK_ITEM.fullmatch(item)
+            sized, numbered = _SIZED_ITEM.fullmatch(item), _NUMBERED_ITEM.fullmatch(item)
             if item in ("e", "E"):
                 self.big_endian = item == "E"
-            elif stack is not None:
-                self.stack_space = int(stack[1])
+            elif numbered is not None and numbered[1] == "A":
+                self.stack_space = int(numbered[2])
+            elif numbered is not None:
+                self.stack_align = int(numbered[2]) // 8
+                if self.stack_align & (self.stack_align - 1):
+                    raise ValueError(item)
+            elif item.startswith("ni:"):
+                self._non_integral = item.split(":")
             elif sized is not None:
                 letter, number = sized[1], int(sized[2] or "0")
                 fields = [int(field) for field in sized[3][1:].split(":")]
@@ -115,7 +124,7 @@ class Layout:
                 if fields[0] % 8 or align & (align - 1):
                     raise ValueError(item)
                 self._aligns[f"{letter}{number}"] = align
-            elif not item or item[0] not in "mnSPGF":
+            elif not item or item[0] not in "mnPGF":
                 raise ValueError(item)
 
     def _scalar(self, kind: int, name: str, width: int, key: str) -> Type:
@@ -140,6 +149,13 @@ class Layout:
             key = f"p{space}" if space in self._pointers else "p0"
             found = self.by_name[name] = self._scalar(POINTER, name, width, key)
         return found
+
+    def is_memory(self, space: int) -> bool:
+        """Whether an address space is another name for the one memory that a target has."""
+        if space >= _SOFTWARE_SPACES or str(space) in self._non_integral:
+            return False
+        narrower = self.pointer(space).width < self.address.width
+        return space == self.stack_space or not narrower
 
     def sequence(self, kind: int, count: int, element: Type) -> Type:
         name = f"<{count} x {element.name}>" if kind == VECTOR else f"[{count} x {element.name}]"

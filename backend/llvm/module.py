@@ -47,6 +47,7 @@ class Module:
         self.attribute_groups: dict[str, Excerpt] = {}
         self.attributes: dict[str, dict[str, str]] = {}  # those of them that were parsed ...
         self.accepted_groups: set[str] = set()  # ... and found fit for a function
+        self.block_routines: set[str] = set()  # the functions that may not call `memcpy` or its kin
         self.branch_weights: dict[str, list[int]] = {}
         self.block_numbers: dict[tuple[str, str], int] = {}  # what stands for a block's address
 

@@ -57,6 +57,14 @@ class Parser(Cursor):
         start = self.at
         return self.held(self.sized_type(), start)
 
+    def stored_type(self) -> Type:
+        start = self.at
+        whole = self.value_type()
+        if whole.kind > VECTOR and -1 in whole.places():
+            message = "an aggregate that holds a vector of bits cannot be put in memory"
+            raise self.fault(start, message)
+        return whole
+
     def held(self, found: Type, at: int) -> Type:
         if found.scalars > layout.MAX_SCALARS:
             limit = layout.MAX_SCALARS
@@ -67,6 +75,9 @@ class Parser(Cursor):
         self.expect("addrspace")
         self.expect("(")
         space = self.natural()
+        if not self.layout.is_memory(space):
+            message = f"'addrspace({space})' is not supported: it is not the target's one memory"
+            raise self.fault(self.at - 3, message)
         self.expect(")")
         return space
 
@@ -231,8 +242,7 @@ class Parser(Cursor):
         for index, leaf in enumerate(whole.leaves()):
             part = ir.Parameter(leaf.width)
             part.inreg = model.inreg
-            part.continues = index > 0
-            part.align = leaf.align if index else whole.align
+            part.align = whole.align if whole.kind == VECTOR and not index else 1
             parameters.append(part)
 
     def convention(self) -> None:

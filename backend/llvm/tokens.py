@@ -20,7 +20,7 @@ _PUNCTUATION: Final = [(mark, f" {mark} ") for mark in ",()[]{}<>=*"]
 _LOOKAHEAD: Final = [END] * 4
 _TOKEN: Final = re.compile(r'(?:"[^"]*+"|[^\s,()\[\]{}<>=*;"]++)++|;.*|\S')
 _NEEDLESS_QUOTES: Final = re.compile(rf'([%@]?)"(?![0-9])({PLAIN_NAME})"(:?)')
-_ESCAPE: Final = re.compile(rb"\\(\\|[0-9a-fA-F]{2})")
+_STRAY_BACKSLASH: Final = re.compile(rb"\\(?![0-9a-fA-F]{2})")
 _CLOSERS: Final = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
@@ -39,11 +39,8 @@ def unescape(token: str) -> bytes:
     data = token[token.find('"') + 1 : token.rfind('"')].encode()
     if b"\\" not in data:
         return data
-    pieces: list[bytes] = _ESCAPE.split(data)
-    for index in range(1, len(pieces), 2):
-        if len(pieces[index]) == 2:
-            pieces[index] = bytes([int(pieces[index], 16)])
-    return b"".join(pieces)
+    data = _STRAY_BACKSLASH.sub(rb"\\5C", data.replace(b"\\\\", b"\\5C"))
+    return data.replace(b"\\", b"\\x").decode("unicode_escape").encode("latin-1")
 
 
 def plain(token: str) -> str:

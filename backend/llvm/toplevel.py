@@ -10,10 +10,11 @@ from typing import Final
 
 from backend.llvm.layout import Layout
 from backend.llvm.module import GLOBAL_NAME, Body, Module
+from backend.llvm.own_library import block_routines
 from backend.llvm.syntax import Parser
 from backend.llvm.tokens import PLAIN_NAME, Cursor, Excerpt, plain, quoted, unescape
 from backend.llvm.variables import read_variable
-from backend.llvm.vocabulary import LINKAGES
+from backend.llvm.vocabulary import COMDAT_KINDS, LINKAGES, MODULE_FLAGS, REFUSED_NAMED_METADATA
 from isa.source import Diagnostic, InputError, Location, error
 
 _MOST_ERRORS: Final = 50
@@ -26,6 +27,7 @@ _BLOCK_ADDRESS: Final = re.compile(rf"blockaddress\s*\(\s*(@{_NAME})\s*,\s*(%{_N
 _LABEL: Final = re.compile(rf"(?:^|\s)({_NAME}:)")
 _WEIGHT: Final = re.compile(r"i32 (-?[0-9]{1,10})\b")
 _SPACE: Final = re.compile(r"=[\w\s]*\baddrspace\s*\(\s*([0-9]{1,8})\s*\)\s*(?:global|const|ext)")
+_FLAG: Final = re.compile(r'!\{\s*i32\s+[0-9]+\s*,\s*!"([^"]*)"\s*,\s*(?:i[0-9]+\s+([0-9]+))?')
 _UNSAFE: Final = re.compile(r"[^A-Za-z0-9_.]")
 
 
@@ -55,6 +57,7 @@ class _ModuleReader:
         self.private: list[str] = []
         self.names: set[str] = set()
         self.bodies: dict[str, Body] = {}
+        self.metadata: dict[str, Excerpt] = {}
 
     def read(self) -> Module:
         statements = self._statements()
@@ -75,6 +78,8 @@ class _ModuleReader:
                 except InputError as failure:
                     self._note(failure)
         self._check_aliases()
+        self._check_module_flags()
+        self.module.block_routines = block_routines(self.module)
         if self.errors:
             raise InputError(self.errors)
         return self.module
@@ -98,7 +103,7 @@ class _ModuleReader:
             if end < 0:
                 end = len(text)
             line = text[start:end].strip()
-            if line.startswith("!") and " = " in line and "branch_weights" not in line:
+            if line[:1] == "!" and line[1:2].isdecimal() and not _is_read(line):
                 current = _Statement("!", number, start, end)
             elif line and line[0] != ";":
                 opening = _OPENING.match(line)
@@ -169,7 +174,16 @@ class _ModuleReader:
             if head in module.type_definitions:
                 raise Cursor(excerpt).fault(0, f"the type {quoted(head)} is defined twice")
             module.type_definitions[head] = excerpt
+        elif head[0] == "$":
+            parser = Parser(module, excerpt)
+            kind = parser.tokens[3]
+            if kind not in COMDAT_KINDS:
+                raise parser.fault(3, f"the comdat kind {quoted(kind)} is not supported")
+        elif head in REFUSED_NAMED_METADATA:
+            if "!" in excerpt.text.partition("{")[2]:
+                raise Cursor(excerpt).fault(0, f"the metadata '{head}' is not supported")
         elif head[0] == "!":
+            self.metadata[head] = excerpt
             if '"branch_weights"' in excerpt.text:
                 weights: list[str] = _WEIGHT.findall(excerpt.text)
                 module.branch_weights[head] = [int(weight) & 0xFFFFFFFF for weight in weights]
@@ -248,7 +262,7 @@ class _ModuleReader:
     def _name_private_data(self) -> None:
         for token in self.private:
             name = ".L." + _UNSAFE.sub("_", token[1:].lstrip("."))
-            while name in self.names or name in (".L.init_array", ".L.fini_array"):
+            while name in self.names:
                 name = f"{name}.{len(self.names)}"
             self.names.add(name)
             self.module.symbols[token] = name
@@ -266,6 +280,14 @@ class _ModuleReader:
             if block in labels[owner]:
                 self.module.block_numbers[key] = counts[owner] = counts.get(owner, 0) + 1
 
+    def _check_module_flags(self) -> None:
+        listed = self.metadata.get("!llvm.module.flags")
+        for node in [] if listed is None else Cursor(listed).tokens[2:]:
+            flag = _FLAG.search(self.metadata[node].text) if node in self.metadata else None
+            if flag is not None and flag[2] != "0" and not MODULE_FLAGS.has(flag[1]):
+                message = f"the module flag {quoted(flag[1])} is not supported"
+                self._note(Cursor(self.metadata[node]).fault(0, message))
+
     def _check_aliases(self) -> None:
         module = self.module
         defined = {symbol.name for symbol in [*module.data, *module.bodies]}
@@ -279,6 +301,11 @@ class _ModuleReader:
             if alias.symbol not in defined and not self.errors:
                 message = "an alias must lead to a function or variable that is defined here"
                 self.errors.append(Diagnostic(alias.where, message))
+
+
+def _is_read(line: str) -> bool:
+    """Whether a numbered node of metadata may be branch weights or a module flag."""
+    return "branch_weights" in line or ('!"' in line and _FLAG.search(line) is not None)
 
 
 def _symbol_name(token: str, where: Location) -> str:

@@ -99,6 +99,7 @@ class ValueParser(Parser):
         self.function = function
         self.build = Builder(function, module.layout, module.word)
         self.locals: dict[str, Local] = {}
+        self.scalars = 0  # that have been given or passed, be they no new nodes
         self.entered = 0  # the current block's place in a walk of the dominator tree
         self.type = module.layout.void  # of the latest typed operand or operation
 

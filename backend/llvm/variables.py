@@ -22,6 +22,7 @@ _SECTION_ATTRIBUTES: Final = [
     '"rodata-section"',
     '"relro-section"',
 ]
+_DEFAULT_PRIORITY: Final = 65535  # the linker sorts the others by their sections' names
 _STARTUP_LISTS: Final = {"@llvm.global_ctors": ".init_array", "@llvm.global_dtors": ".fini_array"}
 
 
@@ -143,15 +144,21 @@ class _VariableParser(ValueParser):
         whole = self.type
         if whole.kind != ARRAY or whole.members[0].name != "{ i32, ptr, ptr }":
             raise self.fault(start, "expected an array of { i32, ptr, ptr }")
-        data = ir.Data(".L" + section, self.function.where)
-        data.linkage, data.section, data.align = "local", section, self.layout.address.align
-        for _, index in sorted([(parts[index].value, index) for index in range(0, len(parts), 3)]):
+        size = self.module.word // 8
+        by_priority: dict[int, list[Node]] = {}
+        for index in range(0, len(parts), 3):
             if parts[index + 1].op != ops.CONST:
-                self._scalar(parts[index + 1], self.module.word // 8, start)
-                data.size += self.module.word // 8
-        self._flush()
-        data.pieces = self.pieces
-        self.module.data.append(data)
+                by_priority.setdefault(parts[index].value, []).append(parts[index + 1])
+        for priority in sorted(by_priority):
+            name = section if priority == _DEFAULT_PRIORITY else f"{section}.{priority:05}"
+            data = ir.Data(".L" + name[1:], self.function.where)
+            data.linkage, data.section, data.align = "local", name, size
+            for function in by_priority[priority]:
+                self._scalar(function, size, start)
+                data.size += size
+            self._flush()
+            data.pieces, self.pieces = self.pieces, []
+            self.module.data.append(data)
 
     def _flush(self) -> None:
         if self.pending:

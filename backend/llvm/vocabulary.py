@@ -157,6 +157,10 @@ _OTHER_KEYWORDS: Final = frozenset(
 # LLVM lets any other kind of metadata be dropped. These put data beside the code.
 REFUSED_METADATA: Final = frozenset(["!func_sanitize", "!kcfi_type", "!pcsections", "!exclude"])
 
+# These ask something of the linker. A library that `!llvm.dependent-libraries` names is missed only
+# if its symbols are, and the linker reports those.
+REFUSED_NAMED_METADATA: Final = frozenset(["!llvm.linker.options", "!llvm.embedded.objects"])
+
 # A flag whose value is 0 asks for nothing, and so needs no place here.
 MODULE_FLAGS: Final = Words(
     [

@@ -14,6 +14,7 @@ from __future__ import annotations
 from backend import cfg
 from backend.context import Context
 from backend.ir import Function
+from backend.lower.block_loops import expand_block_loops
 from backend.lower.branches import fold_constant_branches, make_tail_calls, split_conditions
 from backend.lower.legalise import legalise
 from backend.lower.stack import realign_slots
@@ -26,6 +27,7 @@ def lower(function: Function, context: Context) -> None:
     if abi is None:
         name = context.target.name
         raise error(function.where, f"target '{name}' has no 'abi', which compiling needs")
+    expand_block_loops(function, context.costs.word)
     lower_switches(function, context)
     if context.optimize and not context.costs.lanes:
         split_conditions(function, context.costs)

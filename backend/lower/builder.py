@@ -44,6 +44,7 @@ class Builder:
         self.zero = function.const(0, word)
         self.ones = function.const(-1, word)
         self.outgoing: Node | None = None  # the address of the OUTGOING slot
+        self.operand_area: Node | None = None  # for the routines that take numbers in memory
         self.dynamic_stack = False  # the stack pointer moves within the function
         self.pieces: dict[tuple[int, int, int], Node] = {}  # by loaded word, byte and size
         self._zeros = [0] * function.node_count

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Call, Node, Parameter, Signature, Slot
+from backend.limits import endless_call
 from backend.lower import memory
 from backend.lower.builder import ANY, SIGN, ZERO
 from backend.lower.convention import Convention, Place
@@ -41,7 +42,7 @@ def _pair_register(v: Values, place: Place, parameter: Parameter) -> Register | 
 
 
 def _stack_align(v: Values, offset: int) -> int:
-    return max(memory.align_at(v.abi.stack_align, offset), v.word_bytes)
+    return memory.align_at(max(v.abi.stack_align, v.word_bytes), offset)
 
 
 def _receive(
@@ -190,6 +191,8 @@ def call_helper(
     tail: bool = True,
 ) -> list[Node]:
     """Call a runtime routine. Narrow arguments must already be in the form that it expects."""
+    if name == v.function.name and not v.block.preds:
+        raise v.refuse(endless_call(name))
     signature = Signature(parameters, [] if result is None else [result])
     results = _call(v, v.function.leaf(ir.GLOBAL, v.word, name), signature, arguments, tail)
     return results[0] if results else []
@@ -206,9 +209,14 @@ def _call(
         result_address = temporary(v, convention.result_size, _stack_align(v, 0))
         places, parameters = [hidden] + places, [Parameter(v.word)] + parameters
         arguments = [[result_address]] + arguments
+    stack: Node | None = None
+    if convention.stack_align > max(v.abi.stack_align, v.word_bytes):
+        # The outgoing arguments follow the stack pointer down.
+        stack, tail = v.effect(ir.GET_STACK, v.word, []), False
+        v.effect(ir.SET_STACK, 0, [v.immediate(ops.AND, stack, -convention.stack_align)])
     outgoing, buffer = _outgoing(v, convention.stack_size), v.zero
     if convention.buffer is not None:
-        buffer = temporary(v, convention.buffer_size, 2 * v.word_bytes)
+        buffer = temporary(v, convention.buffer_size, convention.buffer_align)
         places, parameters = places + [convention.buffer], parameters + [Parameter(v.word)]
         arguments, tail = arguments + [[buffer]], False
 
@@ -220,7 +228,7 @@ def _call(
     for index, place in enumerate(places):
         parameter = parameters[index]
         call.tail = call.tail and not place.indirect
-        if parameter.byval >= 0 and not place.indirect:
+        if parameter.byval >= 0:
             area = buffer if place.buffered else outgoing
             _stack_structure(v, place, parameter, arguments[index][0], area)
     for index, place in enumerate(places):
@@ -240,7 +248,17 @@ def _call(
         else:
             words = _load_words(v, v.offset(result_address, place.offset), place.words)
         results.append(_promised(v, words, result))
+    if stack is not None:
+        v.effect(ir.SET_STACK, 0, [stack])
     return results
+
+
+def realigns_stack(v: Values, node: Node) -> bool:
+    """Whether a node is a call with an argument that is aligned more than the stack is."""
+    call, usual = node.call, max(v.abi.stack_align, v.word_bytes)
+    if call is None or all([each.align <= usual for each in call.signature.parameters]):
+        return False
+    return Convention(v.abi, v.word, call.signature).stack_align > usual
 
 
 def _outgoing(v: Values, size: int) -> Node:
@@ -265,10 +283,6 @@ def _prepare(v: Values, place: Place, parameter: Parameter, value: list[Node]) -
         copy = temporary(v, len(value) * step, _stack_align(v, 0))
         _store_words(v, copy, _memory_order(v, value))
         return [copy]
-    if place.indirect:
-        copy = temporary(v, parameter.byval, parameter.align)
-        _copy(v, copy, value[0], parameter.byval, parameter.align)
-        return [copy]
     words: list[Node] = []
     for at in range(0, len(place.registers) * step, step):
         size, align = min(step, parameter.byval - at), memory.align_at(parameter.align, at)
@@ -292,7 +306,7 @@ def _stack_structure(
 
 
 def _copy(v: Values, to: Node, source: Node, size: int, align: int) -> None:
-    if memory.is_short(v, size, align):
+    if memory.is_short(v, size, align) or v.function.name == "memcpy":
         memory.copy(v, to, source, size, align, 0)
     else:
         arguments = [[to], [source], [v.const(size)]]
@@ -300,7 +314,7 @@ def _copy(v: Values, to: Node, source: Node, size: int, align: int) -> None:
 
 
 def lower_block_operation(v: Values, node: Node, frame_is_private: bool) -> None:
-    """MEMCPY, MEMMOVE or MEMSET."""
+    """MEMCPY, MEMMOVE or MEMSET. Of those that may call nothing, only short ones are left."""
     op, args = node.op, node.args
     to = v.single(args[0])
     second = v.words(args[1], ANY)[0] if op == ir.MEMSET else v.single(args[1])
@@ -309,7 +323,7 @@ def lower_block_operation(v: Values, node: Node, frame_is_private: bool) -> None
         align = memory.known_align(v, to, node.align)
         if op != ir.MEMSET:
             align = min(align, memory.known_align(v, second, node.align))
-        if memory.is_short(v, size, align):
+        if node.index or memory.is_short(v, size, align):
             if op == ir.MEMSET:
                 memory.fill(v, to, second, size, align, flags)
             elif op == ir.MEMCPY:

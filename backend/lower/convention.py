@@ -6,8 +6,12 @@ and one that was skipped is not returned to.
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend.ir import Parameter, Signature
 from isa.model import Abi, Register
+
+_LEAST_STRUCTURE: Final = 2  # words that one takes, where structures go on the stack
 
 
 class Place:
@@ -29,6 +33,7 @@ class Convention:
         self._next_uniform = 0
         self.next_register = 0
         self.stack_size = 0
+        self.stack_align = abi.stack_align  # that the call needs; an argument may ask for more
         # Unnamed arguments in registers are saved to adjoin those on the stack, which a pushed
         # return address would part them from.
         self.saves_registers = not abi.variadic_on_stack and abi.link is not None
@@ -48,10 +53,12 @@ class Convention:
 
         named = signature.named if signature.named >= 0 else len(signature.parameters)
         self.parameters = [self._place(each, True) for each in signature.parameters[:named]]
+        self.stack_size += -self.stack_size % self._step
         # `va_arg` rounds addresses up to two words. A stack that is aligned less cannot hold the
         # unnamed arguments, and this passes the address of `buffer_size` bytes that do.
         self.buffer: Place | None = None
         self.buffer_size = 0
+        self.buffer_align = 2 * self._step
         if signature.named >= 0 and word > 16 and abi.stack_align < 2 * self._step:
             self.buffer = self._place(Parameter(word), True)
         self.parameters += [self._place(each, False) for each in signature.parameters[named:]]
@@ -64,38 +71,38 @@ class Convention:
         byval = parameter.byval >= 0
         place = Place(self._count(8 * parameter.byval if byval else parameter.width))
         align = parameter.align
-        if named:
-            indirect = not byval and 0 < abi.indirect_above < place.words
-        else:  # clang decides what `va_arg` reads through a pointer, whatever the ABI here says
-            indirect = byval if self._word == 16 else not byval and place.words > 2
-        if indirect:
-            place.words, place.indirect, align, byval = 1, True, step, False
+        if named and not byval and 0 < abi.indirect_above < place.words:
+            place.words, place.indirect, align = 1, True, step
         elif named and not byval:
-            align = 2 * step if place.words > 1 else step
+            align = 2 * step if place.words > 1 or align > step else step
+        elif not named:
+            align = max(align, step)
 
         if not named and self.buffer is not None:
             place.buffered = True
             place.offset = self.buffer_size + -self.buffer_size % align
             self.buffer_size = place.offset + place.words * step
+            self.buffer_align = max(self.buffer_align, align)
             return place
+        if not named:  # `va_arg` rounds up an address, and not an offset
+            self.stack_align = max(self.stack_align, align)
         uniform = self._next_uniform
         if parameter.inreg and not byval and uniform + place.words <= len(abi.uniform_arguments):
             place.registers = abi.uniform_arguments[uniform : uniform + place.words]
             self._next_uniform += place.words
             return place
-        if byval and abi.structs_on_stack:
-            if named:
-                return self._on_stack(place, abi.stack_align, abi.stack_align)
-            if not self.saves_registers:
-                return self._on_stack(place, align, step)
+        if named and byval and abi.structs_on_stack:
+            if abi.frame is not None:  # without one, the callee copies what it finds misaligned
+                self.stack_align = max(self.stack_align, align)
+            return self._on_stack(place, align, max(parameter.byval, _LEAST_STRUCTURE * step))
         if not named and not self.saves_registers:
-            return self._on_stack(place, align, step)
+            return self._on_stack(place, align, place.words * step)
 
         total = len(abi.arguments)
         if align > step and self.next_register < total:
             # `va_arg` aligns an address in the save area, which ends at an aligned one.
             if not named:
-                self.next_register += (total - self.next_register) % 2
+                self.next_register += (total - self.next_register) % (align // step)
             elif abi.even_pairs:
                 self.next_register += self.next_register % 2
         first = self.next_register
@@ -104,10 +111,12 @@ class Convention:
         self.next_register = min(first + place.words, total)
         if len(place.registers) == place.words:
             return place
-        return self._on_stack(place, step if place.registers else align, step)
+        if named:
+            align = min(align, abi.stack_align)
+        size = (place.words - len(place.registers)) * step
+        return self._on_stack(place, step if place.registers else max(align, step), size)
 
-    def _on_stack(self, place: Place, align: int, granule: int) -> Place:
-        size = (place.words - len(place.registers)) * self._step
-        place.offset = self.stack_size + -self.stack_size % min(align, self._abi.stack_align)
-        self.stack_size = place.offset + size + -size % granule
+    def _on_stack(self, place: Place, align: int, size: int) -> Place:
+        place.offset = self.stack_size + -self.stack_size % align
+        self.stack_size = place.offset + size
         return place

@@ -6,6 +6,8 @@ asks for its operands in the form that makes the wider operation give the right 
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend import ir
 from backend.ir import Node, Parameter, Slot
 from backend.lower import memory, multiword
@@ -14,6 +16,8 @@ from backend.lower.calls import call_helper, int_parameter, libgcc_mode
 from backend.lower.values import Values
 from isa import ops
 from isa.ops import ADD, AND, ASHR, CONST, LSHR, MUL, OR, SDIV, SHL, SREM, SUB, UDIV, UREM, XOR
+
+_MOST_MULTIPLIED_IN_LINE: Final = 8  # words; the code grows with their square
 
 
 def lower_integer(v: Values, node: Node) -> list[Node]:
@@ -148,7 +152,13 @@ def _arithmetic(v: Values, node: Node) -> list[Node]:
         product = _binary_helper(v, "mul", x, y, ANY)
         if product is not None:
             return product
-    return multiword.multiply(v, x, y)
+    return _multiply(v, x, y)
+
+
+def _multiply(v: Values, x: list[Node], y: list[Node]) -> list[Node]:
+    if len(x) <= _MOST_MULTIPLIED_IN_LINE or multiword.significant_words(v, y) <= 2:
+        return multiword.multiply(v, x, y)
+    return _in_memory(v, "__isaforge_multiply", x, y, 1, 0)
 
 
 def _helper_name(v: Values, stem: str, count: int) -> str:
@@ -182,7 +192,16 @@ def _multiply_high(v: Values, node: Node) -> list[Node]:
         product = v.binary(MUL, v.words(node.args[0], form)[0], y[0])
         return [v.immediate(ASHR if signed else LSHR, product, width)]
     x = multiword.shift_by(v, SHL, v.words(node.args[0], ANY), -width % v.word)
-    return multiword.multiply_high(v, x, y, signed)
+    count = len(x)
+    if count == 1:
+        return [v.binary(node.op, x[0], y[0])]
+    zeros = [v.zero] * count
+    high = _multiply(v, x + zeros, y + zeros)[count:]
+    if signed:
+        for factor, other in ((y, x), (x, y)):
+            excess = multiword.bitwise(v, AND, factor, [v.sign_of(other[-1])] * count)
+            high = multiword.subtract(v, high, excess)
+    return high
 
 
 def _extreme(v: Values, node: Node) -> list[Node]:
@@ -280,7 +299,7 @@ def _division(v: Values, node: Node) -> list[Node]:
         quotient = v.quotients[division.number] = _divide(v, division.op, x, y)
     if division is node:
         return quotient
-    return multiword.subtract(v, x, multiword.multiply(v, quotient, y))
+    return multiword.subtract(v, x, _multiply(v, quotient, y))
 
 
 def _divide(v: Values, op: int, x: list[Node], y: list[Node]) -> list[Node]:
@@ -309,14 +328,24 @@ def _divide(v: Values, op: int, x: list[Node], y: list[Node]) -> list[Node]:
 
 
 def _divide_in_memory(v: Values, x: list[Node], y: list[Node], remainder: bool) -> list[Node]:
-    size, step = len(x), v.word_bytes
-    area = v.function.add_slot(Slot(ir.LOCAL, 4 * size * step, step), v.word)
+    return _in_memory(v, "__isaforge_udivmod", x, y, 2, int(remainder))
+
+
+def _in_memory(
+    v: Values, name: str, x: list[Node], y: list[Node], results: int, wanted: int
+) -> list[Node]:
+    """Call a routine that takes a count of words, two operands and room for its results."""
+    size, step, arrays = len(x), v.word_bytes, 2 + results
+    area = v.operand_area
+    if area is None:
+        area = v.operand_area = v.function.add_slot(Slot(ir.LOCAL, 0, step), v.word)
+    slot = v.function.slots[area.index]
+    slot.size = max(slot.size, arrays * size * step)
     for index, word in enumerate(x + y):
         memory.store(v, v.offset(area, index * step), [word], step, step, 0)
-    arguments = [[v.const(size)]] + [[v.offset(area, index * size * step)] for index in range(4)]
-    parameters = [Parameter(v.word)] * 5
-    call_helper(v, "__isaforge_udivmod", parameters, arguments, None, False)
-    start = (3 if remainder else 2) * size
+    arguments = [[v.const(size)]] + [[v.offset(area, i * size * step)] for i in range(arrays)]
+    call_helper(v, name, [Parameter(v.word)] * len(arguments), arguments, None, False)
+    start = (2 + wanted) * size
     return [
         memory.load(v, v.offset(area, (start + index) * step), step, step, 0, ANY)[0]
         for index in range(size)

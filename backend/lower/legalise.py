@@ -7,12 +7,15 @@ replace it; a sweep at the end drops it. A branch may be left with a constant co
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend import ir
 from backend.context import Context
 from backend.ir import Function, Node
+from backend.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS
 from backend.lower import memory
 from backend.lower.builder import ANY, SIGN, ZERO
-from backend.lower.calls import Entry, lower_block_operation, lower_call
+from backend.lower.calls import Entry, lower_block_operation, lower_call, realigns_stack
 from backend.lower.floats import lower_float
 from backend.lower.integers import lower_integer
 from backend.lower.stack import lower_alloca
@@ -21,6 +24,8 @@ from backend.lower.values import Values
 from isa import ops
 from isa.model import Abi
 from isa.ops import CONST, LOAD
+
+_OPERATIONS_A_WORD: Final = 8  # of each operand, as a short multiplication takes
 
 
 class _Phi:
@@ -35,11 +40,12 @@ class _Phi:
 def legalise(function: Function, context: Context, abi: Abi) -> None:
     lists = schedule(function)
     v = Values(function, context, abi)
+    _check_size(v, lists)
     reads_unnamed = False
     for block in function.blocks:
         for effect in block.effects:
             reads_unnamed = reads_unnamed or effect.op == ir.VA_START
-            v.dynamic_stack = v.dynamic_stack or effect.op == ir.ALLOCA
+            v.dynamic_stack = v.dynamic_stack or effect.op == ir.ALLOCA or realigns_stack(v, effect)
         block.effects = []
     v.order = min(lists[0][0].order, function.where.line)
     entry = Entry(v, reads_unnamed)
@@ -67,6 +73,20 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
         for number, words in enumerate(v.replacements):
             context.heirs.extend([(number, word.number) for word in words or []])
     sweep(function)
+
+
+def _check_size(v: Values, lists: list[list[Node]]) -> None:
+    """Refuse a function whose wide integers would make it too large, before the work is done."""
+    total, pair = 0, 2 * v.word
+    for nodes in lists:
+        for node in nodes:
+            total += 1
+            for arg in node.args:
+                if arg.width > pair or node.width > pair:
+                    total += _OPERATIONS_A_WORD * v.count_words(max(arg.width, node.width))
+            if total > MOST_OPERATIONS:
+                v.order = node.order
+                raise v.refuse(TOO_MANY_OPERATIONS)
 
 
 def _renew_operands(v: Values, node: Node, first: int) -> None:

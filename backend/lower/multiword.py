@@ -94,18 +94,6 @@ def multiply(b: Builder, x: list[Node], y: list[Node]) -> list[Node]:
     return total
 
 
-def multiply_high(b: Builder, x: list[Node], y: list[Node], signed: bool) -> list[Node]:
-    count = len(x)
-    if count == 1:
-        return [b.binary(ops.MULHS if signed else ops.MULHU, x[0], y[0])]
-    zeros = [b.zero] * count
-    high = multiply(b, x + zeros, y + zeros)[count:]
-    if signed:
-        high = subtract(b, high, bitwise(b, AND, y, [b.sign_of(x[-1])] * count))
-        high = subtract(b, high, bitwise(b, AND, x, [b.sign_of(y[-1])] * count))
-    return high
-
-
 def compare(b: Builder, op: int, x: list[Node], y: list[Node]) -> Node:
     if len(x) == 1:
         return b.compare(op, x[0], y[0])

@@ -1,6 +1,7 @@
 """Imaginary machines to lower for, the promises that lowering makes, and stand-ins for helpers."""
 
 import re
+from functools import partial
 
 from backend import ir
 from backend.context import Context
@@ -126,14 +127,14 @@ def helper(name, word):
     return maker.function, external
 
 
-def _udivmod(interpreter, args):
+def _in_memory(interpreter, args, meaning):
     count, *arrays = args
     step = interpreter.word // 8
     n, d = (
         sum(interpreter.load(at + i * step, step) << 8 * step * i for i in range(count))
         for at in arrays[:2]
     )
-    for at, value in zip(arrays[2:], divmod(n, d) if d else (-1, n), strict=True):
+    for at, value in zip(arrays[2:], meaning(n, d), strict=True):
         for index in range(count):
             interpreter.store(at + index * step, step, value >> 8 * step * index)
     return []
@@ -143,7 +144,8 @@ LIBRARY = {
     "memcpy": lambda machine, a: machine.write(a[0], machine.read(a[1], a[2])) or [a[0]],
     "memmove": lambda machine, a: machine.write(a[0], machine.read(a[1], a[2])) or [a[0]],
     "memset": lambda machine, a: machine.write(a[0], bytes([a[1] & 255]) * a[2]) or [a[0]],
-    "__isaforge_udivmod": _udivmod,
+    "__isaforge_udivmod": partial(_in_memory, meaning=lambda n, d: divmod(n, d) if d else (-1, n)),
+    "__isaforge_multiply": partial(_in_memory, meaning=lambda a, b: [a * b]),
 }
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from backend.compiler import Compiler
 from backend.far_offsets import share_far_bases
-from backend.interpret import load_module
 from backend.ir_text import live_nodes
 from backend.ir_verify import verify
 from backend.llvm import read_module
+from backend.llvm.interpreter import load_module
 from backend.loops.hoist import is_access, offset_fits
 from isa import ops
 from isa.targets import load_target

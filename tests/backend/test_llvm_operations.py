@@ -6,9 +6,9 @@ import struct
 
 import pytest
 
-from backend.interpret import load_module
 from backend.ir_verify import verify
 from backend.llvm import read_module
+from backend.llvm.interpreter import load_module
 from tests.oracles import call
 
 FLOATS = [0.0, -0.0, 1.0, -1.5, 127.5, -128.5, 256.0, 3e9, 5e-324, float("inf"), float("nan")]

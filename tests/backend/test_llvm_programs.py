@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from backend.interpret import load_module
 from backend.ir_text import format_function
 from backend.ir_verify import verify
 from backend.llvm import read_module
+from backend.llvm.interpreter import load_module
 from tests.oracles import ROOT, call
 
 SOURCE = ROOT / "tests/backend/sources/language.c"

@@ -6,10 +6,11 @@ import re
 import pytest
 
 from backend import ir
-from backend.interpret import Stopped, load_module
+from backend.interpret import Stopped
 from backend.ir_text import format_function
 from backend.ir_verify import MalformedIR, verify
 from backend.llvm import read_function, read_module
+from backend.llvm.interpreter import load_module
 from isa.source import InputError
 
 BY_HAND = r"""; no layout; blocks in any order
@@ -115,12 +116,13 @@ def test_data():
     declare void @g()
     define weak ptr @f() { ret ptr @x_y }"""
     module = read_module(text, "t.ll", 32, True)
-    a, first, second, constructors = module.data
+    a, first, second, *constructors = module.data
     assert (a.linkage, a.pieces) == ("common", [400])
     assert first.pieces == [bytes.fromhex("0100fffe3f800000")]
     assert first.name.startswith(".L") and first.name != second.name
     assert (second.pieces[0].symbol, second.pieces[0].minus) == ("a", "f")
-    assert [piece.symbol for piece in constructors.pieces] == ["g", "f"]
+    listed = [(data.section, data.pieces[0].symbol) for data in constructors]
+    assert listed == [(".init_array.00001", "g"), (".init_array.00009", "f")]
     assert (module.weak_references, module.assembly) == (["w"], "nop\n")
     assert module.bodies[0].references() == [second.name]
 

@@ -7,10 +7,10 @@ import pytest
 from backend import ir
 from backend.combine import combine
 from backend.compiler import Compiler
-from backend.interpret import load_module
 from backend.ir_text import schedule
 from backend.ir_verify import verify
 from backend.llvm import read_function, read_module
+from backend.llvm.interpreter import load_module
 from backend.loops import optimize_loops
 from backend.loops.hoist import is_folded
 from backend.lower import lower

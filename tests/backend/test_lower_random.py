@@ -165,7 +165,10 @@ class Program:
         source = m.address("in", align * rng.randrange(4) + 128 * (op == ir.MEMCPY))
         size = m.const(rng.choice([rng.randrange(12), rng.randrange(80)]), self.word)
         to = m.address("in", align * rng.randrange(4))
-        m.effect(op, 0, to, self.value(8) if op == ir.MEMSET else source, size).align = align
+        if rng.random() < 0.3:
+            size = m.op(ops.AND, self.word, self.value(self.word), m.const(63, self.word))
+        node = m.effect(op, 0, to, self.value(8) if op == ir.MEMSET else source, size)
+        node.align, node.index = align, rng.randrange(2)
 
     def arms(self, count):
         """End the current block, whose terminator is made, with paths that meet in phis."""
@@ -240,7 +243,7 @@ class Program:
         results = [self.parameter(False) for _ in range(rng.randrange(3))]
         unnamed = [ir.Parameter(rng.choice([word, 2 * word])) for _ in range(rng.choice([0, 0, 5]))]
         for parameter in unnamed:
-            parameter.align = parameter.width // 8 if word > 16 else 2
+            parameter.align = rng.choice([parameter.width // 8] * 3 + [32])
         own, signature = ir.Signature(named, results), ir.Signature(named + unnamed, results)
         own.named = signature.named = len(named) if unnamed else -1
         m = self.maker = Maker(f"callee{len(self.functions)}", own, word)

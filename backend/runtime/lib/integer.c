@@ -71,3 +71,23 @@ void __isaforge_udivmod(size_t words, const size_t *n, const size_t *d, size_t *
         }
     }
 }
+
+#if WORD_BITS == 16
+typedef uint32_t double_word;
+#elif WORD_BITS == 32
+typedef uint64_t double_word;
+#else
+typedef unsigned __int128 double_word;
+#endif
+
+/* Multiplication at any width, on arrays as above. The product overlaps neither factor. */
+void __isaforge_multiply(size_t words, const size_t *a, const size_t *b, size_t *product) {
+    for (size_t i = 0; i < words; i++) product[i] = 0;
+    for (size_t row = 0; row < words; row++) {
+        size_t carry = 0;
+        for (size_t i = row; b[row] && i < words; i++) {
+            double_word sum = (double_word)a[i - row] * b[row] + product[i] + carry;
+            product[i] = (size_t)sum, carry = (size_t)(sum >> WORD_BITS);
+        }
+    }
+}

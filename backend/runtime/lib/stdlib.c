@@ -183,3 +183,6 @@ static void sort(char *base, size_t count, size_t size, comparison compare, size
 void qsort(void *base, size_t count, size_t size, comparison compare) {
     if (size) sort(base, count, size, compare, count);
 }
+
+/* No target describes an instruction cache. A program for a machine with one defines its own. */
+void __clear_cache(void *start, void *end) { (void)start, (void)end; }

@@ -118,6 +118,13 @@ size_t strlen(const char *s) {
     return end - s;
 }
 
+/* Clang makes calls of this from loops. */
+size_t wcslen(const wchar_t *s) {
+    const wchar_t *end = s;
+    while (*end) end++;
+    return end - s;
+}
+
 size_t strnlen(const char *s, size_t limit) {
     size_t n = 0;
     while (n != limit && s[n]) n++;
