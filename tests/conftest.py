@@ -25,10 +25,11 @@ class GoldenFile(pytest.File):
 
 class GoldenItem(pytest.Item):
     def runtest(self):
+        from backend.cli import main
         from backend.golden.report import Report
         from backend.golden.runner import run_test
 
-        result = run_test(str(self.path))
+        result = run_test(str(self.path), main)
         if not result.passed():
             hint = f"If this is intended: isaforge test --update {self.path}"
             pytest.fail("\n".join([*Report().lines([result])[:-1], hint]), pytrace=False)

@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 
+from backend import cli
 from backend.commands.options import cores, positive
 from backend.golden.case import discover
 from backend.golden.report import Report
@@ -17,7 +18,7 @@ from backend.workers import run_all
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="tests, or folders of them")
-    add("--update", action="store_true", help="rewrite CHECK lines from the output")
+    add("--update", action="store_true", help="record CHECK lines from the output")
     add("--orders", action="store_true", help="list functions whose cost depends on combine.order")
     add("-j", dest="jobs", type=positive, metavar="N", help="workers (default: one for each core)")
     add("-v", "--verbose", action="store_true", help="name every test, and show every diff")
@@ -31,7 +32,7 @@ def main(args: argparse.Namespace) -> int:
     progress = Progress("testing")
     try:
         results = run_all(
-            lambda number: run_test(paths[number], args.update, args.orders),
+            lambda number: run_test(paths[number], cli.main, args.update, args.orders),
             [os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths],
             args.jobs or cores(),
             progress.fraction,

@@ -5,18 +5,30 @@ from __future__ import annotations
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from backend.golden import directives
+from backend.golden.directives import COMMENT_MARKER, Check
 from backend.golden.filecheck import Options
-from isa.source import Diagnostic, InputError, Location, error, read_text, suggest
+from isa.source import Diagnostic, InputError, Location, error, read_bytes, read_text, suggest
 
 SUFFIXES = (".ll", ".c", ".mir", ".s")
 MAX_BYTES = 16 << 20
 
-_DIRECTIVE = re.compile(r"\s*(;+|//+|#+|@|/?\*+)\s*(RUN|EXEC)\s*:(.*?)(?:\*/\s*)?", re.IGNORECASE)
+_LEADING = re.compile(r"\s*+(;++|//++|#++|@|/?\*++)\s*+(RUN|EXEC)\s*:")
+_KEYWORD = re.compile(r"(?<![\w-])([A-Za-z][\w-]*+)(\s*+:)?\s*+")
+_AFTER_MARKER = re.compile(rf"{COMMENT_MARKER}\s*$")
+_LOOKS_LIKE = {
+    "RUN": re.compile(r"(?:not\s++)?isaforge\s|[^|]*+\|\s*+FileCheck"),
+    "EXEC": re.compile(
+        r'(?:@?"[^"]++"|[^\s()]++)\s*+\([^()]*+\)\s*+(?:[=!<>]|->|$)|[^\s=]++\s*+=='
+    ),
+}
+_MARKERS = {".c": "//", ".ll": ";"}
 _WORD = re.compile(r"""\||(?:[^\s|'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++|\S""")
 _SHELL = re.compile(r"\d?[<>].*|[;&`(].*|.*;")
-_CALL = re.compile(r'(?:@?"(.+)"|@?([^\s()]+))\s*\(([^()]*)\)\s*==\s*(\S+)')
+_CALL = re.compile(r'(?:@?"([^"]+)"|@?([^\s()]++))\s*\(([^()]*)\)\s*==\s*(\S+)')
 _PREFIX = re.compile(r"[A-Za-z][\w-]*")
 _SWITCHES = {
     "match-full-lines": "full_lines",
@@ -43,12 +55,14 @@ class Run:
 
     @property
     def target(self) -> str:
+        target = ""
         for word, following in zip(self.arguments, [*self.arguments[1:], ""], strict=True):
-            if word in ("-t", "--target"):
-                return following
-            if word.startswith(("-t", "--target=")):
-                return word.removeprefix("--target=" if word[1] == "-" else "-t")
-        return ""
+            name, equals, value = word.partition("=")
+            if name == "-t" or (len(name) > 2 and "--target".startswith(name)):
+                target = value if equals else following
+            elif word.startswith("-t"):
+                target = word.removeprefix("-t")
+        return target
 
     @property
     def prefixes(self) -> list[str]:
@@ -71,6 +85,7 @@ class Case:
     lines: list[str]
     runs: list[Run]
     execs: list[Exec]
+    checks: list[Check]
     marker: str  # what starts a comment
 
     @property
@@ -82,12 +97,16 @@ def is_test(path: str) -> bool:
     """Whether a file that was found in a folder is a test. Those under `Inputs` only serve one."""
     if os.path.basename(os.path.dirname(path)) == "Inputs":
         return False
-    if path.endswith((".yaml", ".yml")):
+    if path.lower().endswith((".yaml", ".yml")):
         try:
-            return re.search(r"^\s*#+\s*RUN:", read_text(path, MAX_BYTES), re.MULTILINE) is not None
+            return re.search(rb"#\s*RUN\s*:", read_bytes(path).replace(b"\0", b"")) is not None
         except InputError:
-            return False
+            return True  # and running it tells why it cannot be read
     return path.lower().endswith(SUFFIXES)
+
+
+def _unreadable(failure: OSError) -> None:
+    raise error(Location(failure.filename), f"cannot read: {failure.strerror}")
 
 
 def discover(paths: list[str]) -> list[str]:
@@ -96,7 +115,7 @@ def discover(paths: list[str]) -> list[str]:
         if not os.path.exists(path):
             raise error(Location(path), "there is no such file or folder")
         files = [] if os.path.isdir(path) else [path]
-        for folder, folders, names in os.walk(path):
+        for folder, folders, names in () if files else os.walk(path, onerror=_unreadable):
             folders[:] = sorted(it for it in folders if it[0] != "." and it != "Inputs")
             inside = [os.path.join(folder, name) for name in sorted(names) if name[0] != "."]
             files += filter(is_test, inside)
@@ -107,32 +126,92 @@ def discover(paths: list[str]) -> list[str]:
     return list(found.values())
 
 
-def read_case(path: str) -> Case:
-    case = Case(path, read_text(path, MAX_BYTES).split("\n"), [], [], "")
+def _lines_of(case: Case, keyword: str) -> Iterator[tuple[Location, str, str]]:
+    """Each RUN or EXEC line's place and text, and why it is misspelt if it is.
+
+    One that starts a comment on a line of its own always counts. Elsewhere the word may be a label
+    or prose, so it counts if what follows looks like a command, or like a call.
+    """
+    hidden = {check.where.line: check.where.column - 1 for check in case.checks}
+    for number, line in enumerate(case.lines, 1):
+        leading = _LEADING.match(line)
+        if leading is not None:
+            if leading[2] == keyword:
+                case.marker = case.marker or ("//" if "*" in leading[1] else leading[1])
+                where = Location(case.path, number, leading.start(2) + 1, line)
+                yield where, _uncommented(line[leading.end() :]), ""
+            continue
+        for found in _KEYWORD.finditer(line):
+            word, colon = found[1], found[2]
+            if (word == "COM" and colon) or found.start() >= hidden.get(number, len(line)):
+                break
+            if not word.upper().startswith(keyword) and not (
+                colon and directives.one_slip_apart(word, keyword)
+            ):
+                continue
+            text = _uncommented(line[found.end() :])
+            if not _LOOKS_LIKE[keyword].match(text) or directives.in_string(line, found.start()):
+                continue
+            where = Location(case.path, number, found.start() + 1, line)
+            if word == keyword and colon:
+                yield where, text, ""
+                break
+            exact = _CALL.fullmatch(text) or re.match(r"(not )?isaforge .*%s", text)
+            if (
+                exact
+                and (colon or word == keyword)
+                and _AFTER_MARKER.search(line, 0, found.start())
+            ):
+                capitals = " in capitals" * (not word.isupper())
+                yield where, text, f"write '{keyword}:'{capitals}; if it is a remark, add 'COM:'"
+                break
+
+
+def _uncommented(text: str) -> str:
+    return text.strip().removesuffix("*/").strip()
+
+
+def _read_runs(case: Case) -> list[Diagnostic]:
+    case.runs = []
     diagnostics: list[Diagnostic] = []
     pending: tuple[Location, str] | None = None
-    for number, line in enumerate(case.lines, 1):
-        found = _DIRECTIVE.fullmatch(line) if len(line) < 10_000 else None
-        if found is None:
-            continue
-        where, text = Location(path, number, found.start(2) + 1, line), found[3].strip()
+    for where, text, fault in _lines_of(case, "RUN"):
+        if pending is not None:
+            where, text = pending[0], f"{pending[1]} {text}"
+        pending = (where, text[:-1]) if text.endswith("\\") else None
         try:
-            if not found[2].isupper():
-                if re.match(r"(not )?isaforge ", text) or _CALL.fullmatch(text):
-                    raise error(where, f"write '{found[2].upper()}:' in capitals")
-            elif found[2] == "EXEC":
-                case.execs.append(_exec(where, text))
-            else:
-                case.marker = case.marker or ("//" if "*" in found[1] else found[1])
-                if pending is not None:
-                    where, text = pending[0], f"{pending[1]} {text}"
-                pending = (where, text[:-1]) if text.endswith("\\") else None
-                if pending is None:
-                    case.runs.append(_run(where, text))
+            if fault:
+                raise error(where, fault)
+            if pending is None:
+                case.runs.append(_run(where, text))
         except InputError as failure:
             diagnostics += failure.diagnostics
     if pending is not None:
         diagnostics.append(Diagnostic(pending[0], "no RUN line continues this one"))
+    return diagnostics
+
+
+def read_case(path: str) -> Case:
+    case = Case(path, read_text(path, MAX_BYTES).split("\n"), [], [], [], "")
+    # RUN lines name the prefixes; but what a check quotes from some output is never a RUN line.
+    _read_runs(case)
+    case.checks = directives.read_checks(case.lines, path, case.prefixes)
+    diagnostics = _read_runs(case)
+    case.marker = case.marker or _MARKERS.get(os.path.splitext(path)[1].lower(), "#")
+    if case.runs and not diagnostics:
+        case.checks = directives.read_checks(case.lines, path, case.prefixes)
+        known = {*case.prefixes, "CHECK"}
+        for check in directives.read_checks(case.lines, path, sorted(known)):
+            if check.prefix not in case.prefixes:
+                raise error(check.where, "no RUN line gives CHECK lines to FileCheck")
+        directives.refuse_strays(case.lines, path, case.prefixes, case.checks)
+    for where, text, fault in _lines_of(case, "EXEC"):
+        try:
+            if fault:
+                raise error(where, fault)
+            case.execs.append(_exec(where, text))
+        except InputError as failure:
+            diagnostics += failure.diagnostics
     if not diagnostics and not case.runs:
         diagnostics.append(
             Diagnostic(Location(path), "there is no RUN line, so nothing is checked")
@@ -211,5 +290,7 @@ def _options(where: Location, words: list[str]) -> Options:
     for prefix in options.prefixes:
         if not _PREFIX.fullmatch(prefix) or prefix in ("RUN", "COM", "EXEC"):
             raise error(where, f"'{prefix}' cannot be a check prefix")
+    if not all(pattern.strip() for pattern in options.forbidden):
+        raise error(where, "--implicit-check-not needs a pattern")
     options.prefixes = list(dict.fromkeys(options.prefixes)) or ["CHECK"]
     return options

@@ -7,7 +7,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
-from backend.golden.blocks import Block, is_label
+from backend.golden.blocks import Block, Pin, is_label
 from isa.source import Location
 
 WORSE, DIFFERENT, BETTER, RENAMED = VERDICTS = (
@@ -53,9 +53,8 @@ def _shape(block: Block, registers: Container[str], listing: bool) -> list[str]:
     return sorted(_NAME.sub(blank, line) for line in lines)
 
 
-def compare(
-    old: Block, new: Block, target: str, registers: Container[str], listing: bool
-) -> Change:
+def compare(pin: Pin, new: Block, target: str, registers: Container[str], listing: bool) -> Change:
+    old = Block(pin.name, pin.lines() or [])
     before, after = len(instructions(old, listing)), len(instructions(new, listing))
     if before != after:
         verdict = WORSE if after > before else BETTER
@@ -65,4 +64,4 @@ def compare(
     diff = list(difflib.unified_diff(old.lines, new.lines, lineterm=""))[3:]
     diff = ["..." if line.startswith("@@") else line for line in diff]
     diff = [line if line.isprintable() else repr(line)[1:-1] for line in diff]
-    return Change(old.where, old.name or "(start)", target, verdict, before, after, diff)
+    return Change(pin.where, old.name or "(start)", target, verdict, before, after, diff)

@@ -9,17 +9,23 @@ import os
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
-from backend import cli
-from backend.golden import blocks, changes, filecheck
+from backend.golden import blocks, changes
 from backend.golden.case import Case, Exec, Run, read_case
-from backend.golden.update import rewrite
+from backend.golden.judge import Printed, judge
+from backend.golden.update import Updater
 from isa import ops
 from isa.source import Diagnostic, InputError, Location, error, read_bytes, write_whole
 from isa.targets import load_target
 
+Command = Callable[[list[str]], int]  # runs `isaforge ARGUMENTS`, and gives its status
+
 MAX_STEPS = 20_000_000  # of an EXEC line
+MAX_RUN_STEPS = 1_000_000_000  # of a RUN line of `run` that sets no limit of its own
+MAX_OUTPUT_BYTES = 64 << 20
 ORDERS = {
     "topological": ["--set", "combine.order=topological"],
     "lifo": ["--set", "combine.order=lifo"],
@@ -30,7 +36,14 @@ ORDERS = {
 }
 
 _SHOWN_LINES = 30
-_ONLY_PRINTING = ("-o", "--stats", "--print-after", "--format")  # each takes a value
+_MAX_UPDATE_STEPS = 8
+_STILL_FAILS = "the test would still fail (checks written by hand are yours to change)"
+_SLOW_RUN_STEPS = {"--trace": 1_000_000, "--trace-file": 1_000_000, "python": 100_000_000}
+_MAKE_CODE = ("compile", "build", "opt", "asm")
+# The options of those commands that say only what to write, and where. Each takes a value.
+_ONLY_PRINTING = (
+    "-o", "--stats", "--print-after", "--format", "--base", "--memory-width", "--load-address",
+)  # fmt: skip
 
 
 @dataclass
@@ -53,23 +66,85 @@ class _Outcome:
     stderr: str
 
 
-def run_test(path: str, update: bool = False, orders: bool = False) -> Result:
+def run_test(path: str, command: Command, update: bool = False, orders: bool = False) -> Result:
     result = Result(path)
     try:
-        case = read_case(path)
-        with tempfile.TemporaryDirectory(prefix="isaforge-test-") as scratch:
-            runner = _Runner(case, result, scratch)
-            if orders:
-                runner.try_orders()
-            else:
-                runner.test(update)
+        if update:
+            _update(result, command)
+        else:
+            with tempfile.TemporaryDirectory(prefix="isaforge-test-") as scratch:
+                runner = _Runner(read_case(path), command, result, scratch)
+                if orders:
+                    runner.try_orders()
+                else:
+                    runner.judge(runner.run())
     except InputError as failure:
         result.failures += map(str, failure.diagnostics)
     return result
 
 
+def _update(result: Result, command: Command) -> None:
+    """Leave a test that has been seen to pass, or else the file as it was."""
+    path, updater = result.path, Updater()
+    case = read_case(path)
+    original = current = read_bytes(path)
+    settled = False
+    try:
+        for step in range(_MAX_UPDATE_STEPS):
+            with tempfile.TemporaryDirectory(prefix="isaforge-test-") as scratch:
+                attempt = Result(path)
+                runner = _Runner(case, command, attempt, scratch)
+                printed = runner.run()
+                if attempt.failures:
+                    result.failures += [*attempt.failures, _not_updated(path, "EXEC fails")]
+                    return
+                runner.judge(printed)
+            if not step:
+                first = attempt
+            try:
+                new = updater.step(case, current, printed)
+            except InputError as failure:
+                result.failures += [
+                    *map(str, failure.diagnostics),
+                    _not_updated(path, _STILL_FAILS),
+                ]
+                return
+            if new == current:
+                settled = attempt.passed()
+                result.changes = first.changes if settled else attempt.changes
+                if not settled:
+                    result.failures += [*attempt.failures, _not_updated(path, _STILL_FAILS)]
+                result.updated = settled and current != original
+                return
+            if read_bytes(path) != current:
+                original = current  # what someone has just saved is not ours to undo
+                raise error(Location(path), "not updated, since it was edited meanwhile")
+            current = new
+            write_whole(path, current)
+            case = read_case(path)
+        result.failures.append(_not_updated(path, "the output changes each time"))
+    finally:
+        if not settled and current != original:
+            write_whole(path, original)
+
+
+def _not_updated(path: str, reason: str) -> str:
+    return f"{path}: note: not updated, since {reason}"
+
+
+class _TooMuchOutput(BaseException):
+    """Ends a command, and is none of the errors that a command reports itself."""
+
+
+class _Capture(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() > MAX_OUTPUT_BYTES:
+            raise _TooMuchOutput
+        return super().write(data)
+
+
 def _stream() -> tuple[io.TextIOWrapper, io.BytesIO]:
-    data = io.BytesIO()
+    data = _Capture()
     return io.TextIOWrapper(data, "utf-8", "backslashreplace", "\n", write_through=True), data
 
 
@@ -80,26 +155,38 @@ def _quoted(text: str) -> str:
 
 
 class _Runner:
-    def __init__(self, case: Case, result: Result, scratch: str) -> None:
+    def __init__(self, case: Case, command: Command, result: Result, scratch: str) -> None:
         self.case = case
+        self.command = command
         self.result = result
         self.scratch = scratch
+        self.called: set[tuple[str, ...]] = set()  # the programs that EXEC lines were tried on
         self.folder, name = os.path.split(os.path.abspath(case.path))
         name = f"./{name}" if name.startswith("-") else name
         self.values = {"%s": name, "%S": ".", "%t": os.path.join(scratch, "t"), "%%": "%"}
 
-    def test(self, update: bool) -> None:
-        self._check_prefixes()
-        outputs = [(run, self._output(run, [])) for run in self.case.runs]
-        self._execute(self.case.runs, [])
-        outputs = [(run, output) for run, output in outputs if run.options is not None]
-        if update:
-            self._update(outputs)
-            return
-        for run, output in outputs:
-            found, failures = self._judge(run, output, self.case.lines)
-            self.result.changes += found
+    def run(self) -> list[Printed]:
+        """Run the commands, and try the EXEC lines on the code of each before the next starts."""
+        if self.case.execs and not any(map(_makes_code, self.case.runs)):
+            message = "EXEC needs a RUN line of compile, build, opt or asm, to name the target"
+            raise error(self.case.execs[0].where, message)
+        printed = []
+        for run in self.case.runs:
+            output = self._output(run, [])
+            self._execute(run, [])
+            if run.options is not None:
+                checks = [check for check in self.case.checks if check.prefix in run.prefixes]
+                printed.append(Printed(run, run.options, checks, output))
+        return printed
+
+    def judge(self, printed: list[Printed]) -> None:
+        for each in printed:
+            changed, failures = judge(each)
             self.result.failures += map(str, failures)
+            target, listing = each.run.target, each.run.command == "asm"
+            registers = self._registers(target) if changed and target else set()
+            for pin, block in changed:
+                self.result.changes.append(changes.compare(pin, block, target, registers, listing))
 
     def try_orders(self) -> None:
         """Compile in each order of the combiner's worklist. Only EXEC lines are checked."""
@@ -111,40 +198,41 @@ class _Runner:
                 output = self._output(run, [*settings, "--stats", stats, "-o", "-"])
                 for name, count in json.loads(read_bytes(stats)).items():
                     totals[name] = totals.get(name, 0) + count
-                for block in blocks.split(output, False):
+                for block in blocks.split(output, run.command):
                     costs = self.result.costs.setdefault(f"{run.where}: {block.name}", {})
                     costs[order] = len(changes.instructions(block))
-            self._execute(runs, settings)
-
-    def _check_prefixes(self) -> None:
-        if "CHECK" not in self.case.prefixes:
-            prefixes = [*self.case.prefixes, "CHECK"]
-            for check in filecheck.read_checks(self.case.lines, self.case.path, prefixes):
-                if check.prefix == "CHECK":
-                    raise error(check.where, "no RUN line gives CHECK lines to FileCheck")
+                self._execute(run, settings)
 
     def _substituted(self, word: str) -> str:
         return re.sub("%[sSt%]", lambda found: self.values[found[0]], word)
 
-    def _invoke(self, arguments: list[str], merged: bool = False) -> _Outcome:
+    def _invoke(self, where: Location, arguments: list[str], merged: bool = False) -> _Outcome:
         (out, printed), (err, complained) = _stream(), _stream()
         saved = sys.stdin, sys.stdout, sys.stderr
         sys.stdin, sys.stdout, sys.stderr = _stream()[0], out, out if merged else err
         try:
             with contextlib.chdir(self.folder):
-                status = cli.main([self._substituted(word) for word in arguments])
+                status = self.command([self._substituted(word) for word in arguments])
+        except _TooMuchOutput:
+            raise error(where, f"more than {MAX_OUTPUT_BYTES >> 20} MiB were printed") from None
         finally:
             sys.stdin, sys.stdout, sys.stderr = saved
-        texts = [data.getvalue().decode(errors="replace") for data in (printed, complained)]
-        if status == 130 and not texts[1] and arguments[0] != "run":
-            raise KeyboardInterrupt
+        texts = [
+            data.getvalue().decode(errors="backslashreplace") for data in (printed, complained)
+        ]
         return _Outcome(status, texts[0], texts[1])
 
     def _output(self, run: Run, more: list[str]) -> str:
-        outcome = self._invoke([*run.arguments, *more], run.merged)
+        limit = _step_limit(run)
+        ours = [f"--max-steps={limit}"] if limit else []
+        outcome = self._invoke(
+            run.where, [run.command, *ours, *run.arguments[1:], *more], run.merged
+        )
         said = outcome.stdout if run.merged else outcome.stderr
         if "isaforge: internal error" in said:
             message = "the command crashed"
+        elif limit and outcome.status and f"the limit of {limit} steps" in said:
+            message = f"the program has not ended after {limit:,} steps; --max-steps allows more"
         elif run.negated and not outcome.status:
             message = "the command succeeded, but 'not' says that it must fail"
         elif outcome.status and not run.negated:
@@ -155,40 +243,33 @@ class _Runner:
             return outcome.stdout
         raise error(Location(run.where.file, run.where.line, 1, " "), message + _quoted(said))
 
-    def _execute(self, runs: list[Run], more: list[str]) -> None:
-        """Try each EXEC line on the code of each run."""
-        programs: dict[tuple[str, ...], None] = {}
-        for number, run in enumerate(runs if self.case.execs else []):
-            if run.negated or run.command not in ("compile", "build", "opt", "asm"):
-                continue
-            if run.command == "asm":
-                programs["-t", run.target, "%s"] = None
-            elif run.command == "opt":
-                path = os.path.join(self.scratch, f"{number}.mir")
-                self._output(run, ["-o", path.replace("%", "%%")])
-                programs["-t", run.target, path.replace("%", "%%")] = None
-            else:
-                programs[(*_compile_arguments(run.arguments[1:]), *more)] = None
-        if self.case.execs and not programs:
-            message = "EXEC needs a RUN line of compile, build, opt or asm, to name the target"
-            raise error(self.case.execs[0].where, message)
-        for program in programs:
-            for call in self.case.execs:
-                message = self._call(call, list(program))
-                if message:
-                    target = Run(call.where, ["run", *program]).target
-                    self.result.failures.append(
-                        str(Diagnostic(call.where, f"on {target}, {message}"))
-                    )
+    def _execute(self, run: Run, more: list[str]) -> None:
+        """Try each EXEC line on the code that a run has just made."""
+        if not self.case.execs or not _makes_code(run):
+            return
+        if run.command == "opt":
+            path = os.path.join(self.scratch, "printed.mir").replace("%", "%%")
+            self._output(run, ["-o", path])
+            program = ["-t", run.target, path]
+        else:
+            program = [*_compile_arguments(run.arguments[1:]), *more]
+            # Any file but the test may have been written anew since the last time.
+            if "%s" in program and tuple(program) in self.called and "%t" not in "".join(program):
+                return
+            self.called.add(tuple(program))
+        for call in self.case.execs:
+            message = self._call(call, program)
+            if message:
+                failure = Diagnostic(call.where, f"on {run.target}, {message}")
+                self.result.failures.append(str(failure))
 
     def _call(self, call: Exec, program: list[str]) -> str:
         """What is wrong with a call, if anything is."""
         stats = os.path.join(self.scratch, "call.json")
         arguments = ["run", *program, f"--call={call.function.replace('%', '%%')}"]
         arguments += [f"--arg={value}" for value in call.arguments]
-        outcome = self._invoke([*arguments, "--max-steps", str(MAX_STEPS), "--stats", stats])
-        if outcome.status == 130 and not outcome.stderr:
-            raise KeyboardInterrupt
+        arguments += ["--max-steps", str(MAX_STEPS), "--stats", stats.replace("%", "%%")]
+        outcome = self._invoke(call.where, arguments)
         if outcome.status:
             return f"the call failed with status {outcome.status}{_quoted(outcome.stderr)}"
         counters = json.loads(read_bytes(stats))
@@ -203,71 +284,24 @@ class _Runner:
         shown = ops.signed(value, width) if call.expected < 0 else value
         return f"'{call.function}' returned {shown} ({value:#x}), not {call.expected}"
 
-    def _checks(self, run: Run, lines: list[str]) -> list[filecheck.Check]:
-        checks = filecheck.read_checks(lines, self.case.path, self.case.prefixes)
-        return [check for check in checks if check.prefix in run.prefixes]
-
-    def _judge(
-        self, run: Run, output: str, lines: list[str]
-    ) -> tuple[list[changes.Change], list[Diagnostic]]:
-        """The recorded blocks that have changed, and whatever else does not match."""
-        assert run.options is not None
-        checks, listing = self._checks(run, lines), run.command == "asm"
-        failures = filecheck.match(checks, output, run.options, run.where)
-        actual: dict[str, list[blocks.Block]] = {}
-        for block in blocks.split(output, listing):
-            actual.setdefault(block.name, []).append(block)
-        found = []
-        for old in blocks.recorded(checks):
-            if not actual.get(old.name):
-                if not failures:
-                    failures.append(Diagnostic(old.where, f"the output has no '{old.name}:'"))
-                continue
-            new = actual[old.name].pop(0)
-            if new.lines != old.lines:
-                found.append(changes.compare(old, new, run.target, self._registers(run), listing))
-                span = range(old.where.line, old.where.line + len(old.lines) + 1)
-                failures = [failure for failure in failures if failure.where.line not in span]
-        return found, failures
-
-    def _registers(self, run: Run) -> set[str]:
+    def _registers(self, target: str) -> set[str]:
         with contextlib.chdir(self.folder):
-            return set(
-                load_target(self._substituted(run.target)).register_names if run.target else ()
-            )
-
-    def _update(self, outputs: list[tuple[Run, str]]) -> None:
-        """Rewrite all checks but those written by hand that hold. Wrong code is never recorded."""
-        if self.result.failures:
-            self.result.failures.append(f"{self.case.path}: note: not updated, since EXEC fails")
-            return
-        stale: dict[str, None] = {}
-        found = []
-        for run, output in outputs:
             try:
-                changed, failures = self._judge(run, output, self.case.lines)
-            except InputError as failure:
-                changed, failures = [], failure.diagnostics
-            found += changed
-            if failures or any(it.kind == "END" for it in self._checks(run, self.case.lines)):
-                stale |= dict.fromkeys(run.prefixes)
-        for run, _ in outputs * len(outputs):  # runs that share a prefix are rewritten together
-            if stale.keys() & run.prefixes:
-                stale |= dict.fromkeys(run.prefixes)
-        if not stale:
-            return
-        old = read_bytes(self.case.path)
-        rewritten = [(run, output) for run, output in outputs if run.prefixes[0] in stale]
-        new = rewrite(self.case, old, rewritten, list(stale))
-        lines = re.split(r"\r\n|\r|\n", new.decode("utf-8-sig"))
-        for run, output in outputs:
-            changed, failures = self._judge(run, output, lines)
-            if changed or failures:
-                reason = f": {failures[0].message}" if failures else ""
-                raise error(run.where, f"not updated, since the new checks would not hold{reason}")
-        if new != old:
-            write_whole(self.case.path, new)
-            self.result.updated, self.result.changes = True, found
+                return set(load_target(self._substituted(target)).register_names)
+            except InputError:  # that may be just what the test pins
+                return set()
+
+
+def _makes_code(run: Run) -> bool:
+    return not run.negated and run.command in _MAKE_CODE
+
+
+def _step_limit(run: Run) -> int:
+    """The limit that a run is given; 0 if it needs none."""
+    words = [part for word in run.arguments for part in word.split("=")]
+    if run.command != "run" or "--max-steps" in words:
+        return 0
+    return min(_SLOW_RUN_STEPS.get(word, MAX_RUN_STEPS) for word in words)
 
 
 def _compile_arguments(arguments: list[str]) -> list[str]:

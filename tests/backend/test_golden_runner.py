@@ -3,6 +3,7 @@
 import pytest
 
 from backend.cli import main
+from backend.golden import runner
 from tests.oracles import call
 
 RUN = "; RUN: isaforge compile -t rv32im %s | FileCheck %s\n"
@@ -84,16 +85,17 @@ def test_update_keeps_every_other_byte(golden):
     assert text.count("\n") == text.count("\r\n") and recorded(golden, text) == text
 
 
-def test_update_keeps_checks_written_by_hand_while_they_hold(golden):
+def test_update_keeps_checks_written_by_hand(golden):
     text = RUN + "; CHECK-NOT: mul\n; CHECK: xori\n" + CODE
     assert recorded(golden, text) == text
-    assert recorded(golden, text.replace("mul", "sub")) == recorded(golden, RUN + CODE)
+    status, report = golden(text.replace("mul", "sub"), "--update")
+    assert status == 1 and "'sub' is found" in report and "not updated" in report
+    assert golden.path.read_text() == text.replace("mul", "sub")
 
 
 def test_update_never_cuts_code_that_looks_like_a_check(golden):
     text = RUN + '@s = constant [14 x i8] c"; CHECK-NOT: x"\n' + CODE
-    status, report = golden(text, "--update")
-    assert status == 1 and "starts no comment" in report and golden.path.read_text() == text
+    assert golden(text, "--update")[0] == 1 and golden.path.read_text() == text
 
 
 def test_runs_share_a_prefix_where_they_agree(golden):
@@ -144,12 +146,90 @@ def test_a_diagnostic_is_pinned(golden):
         (RUN.replace("rv32im", "rv33im") + "; CHECK: f\n", "exited with status 1"),
         (RUN + "; CHECK: f\n; EXEC: f(x) = 1\n", "an EXEC line is"),
         (RUN + "; CHECK: f\n; exec: f(1) == 1\n", "in capitals"),
+        (RUN + "; CHECK: f\n; EXEC f(1) == 13\n", "write 'EXEC:'"),
+        (RUN + "; CHECK: f\n; EXCE: f(1) == 13\n", "write 'EXEC:'"),
+        (RUN + "; CHECK: f\n; RUNS: isaforge opt %s\n", "write 'RUN:'"),
+        (RUN + "; CHECK: f\n@x = global i8 0 ; EXEC: f(1) == 1\n", "returned 13"),
+        (RUN + "; CHECK: f\n; EXEC: f(1) == 1" + " " * 20_000 + "\n", "returned 13"),
+        (RUN + "; CHECK: f\n@x = global i8 0 ; RUN: isaforge frob %s\n", "status 2"),
+        (RUN + "; CHECK: f\n; CHECK-NXT: a\n", "did you mean 'CHECK-NEXT'"),
+        (RUN + "; CHECK: f\n; CHECK-next: a\n", "did you mean 'CHECK-NEXT'"),
+        (RUN + "; CHECK: f\n; CHECKNOT: a\n", "did you mean 'CHECK-NOT'"),
+        (RUN + "; CHECK: f\n; CHECK-NOT a\n", "needs a ':'"),
+        (RUN + "; CHECK: f\n; CHECK : a\n", "no blank may come"),
+        (RUN + "; CHECK: f\n; check: a\n", "spelt 'CHECK'"),
+        (RUN + "; CHECK: f\n; CHEKC: a\n", "did you mean 'CHECK'"),
+        (RUN + "; CHECK: f\n; CHECK{LITRAL}: a\n", "no modifier"),
+        (RUN + "; CHECK: f\n; CHECK-ARM: a\n", "no RUN line has this prefix"),
+        (RUN + "; CHECK: f\n; ARM-NOT: a\n", "no RUN line gives ARM lines"),
+        (RUN + "; CHECK: f\n; XFAIL: *\n", "XFAIL is not supported"),
+        (RUN + "; CHECK-END: f\n; CHECK: f\n", "needs an earlier match"),
         (RUN + "; CHECK: sub\n; CHECK-NEXT: xori\n", "the next line is output line"),
     ],
 )
 def test_a_test_that_cannot_check_fails(golden, head, message):
     status, report = golden(head + CODE)
     assert status == 1 and message in report
+
+
+def test_prose_and_strings_are_no_directives(golden):
+    prose = ["CHECK lines match", "Check: the sign", "NOTE: a", "run isaforge test on it"]
+    prose += ["COM: EXEC: f(1) == 0", "COM: ARM-NEXT: a", "in the long RUN: nothing", "to-do: b"]
+    text = RUN + "".join(f"; {line}\n" for line in prose)
+    text += '@s = constant [26 x i8] c"; A-NOT: ; EXEC: f(1) == 0"\n; CHECK: xori\n'
+    assert golden(text + CODE) == (0, "1 passed, 0 failed\n")
+
+
+@pytest.mark.parametrize(
+    ("checks", "status"),
+    [
+        ("-LABEL: gf:|: sub a0, a0, a1|: ret", 0),
+        ("-LABEL: gf:|: sub|: ret", 1),
+        ("-LABEL: gf:|: sub a0, a0, a1", 1),
+        (": gf:|-NEXT: sub a0, a0, a1|-NEXT: ret", 0),
+        ("-LABEL: gf:|-NOT: mul|-NEXT: sub a0, a0, a1|-NEXT: ret", 0),
+        ("-LABEL: gf:|-NOT: mul|-NEXT: sub a0, a0, a1", 1),
+        ("-LABEL: gf:|-DAG: ret|-DAG: sub a0, a0, a1", 0),
+        ("-LABEL: gf:|-DAG: ret", 1),
+        ("-LABEL: gf:|-NEXT: sub a0,|-SAME: a0, a1|-NEXT: ret", 0),
+        ("-LABEL: gf:|-NEXT: sub a0,|-SAME: a1|-NEXT: ret", 1),
+        ("-LABEL: gf:|-NEXT: sub {{.*}}|-NEXT: ret", 0),
+        ("-LABEL: gf:|-NEXT: sub {{.*}}", 1),
+        ("-LABEL: gf:|: xori {{.*}}|-NEXT: ret", 1),
+    ],
+)
+def test_an_end_line_is_checked_whatever_comes_before_it(golden, checks, status):
+    lines = "".join(f"; CHECK{check}\n" for check in f"{checks}|-END: gf".split("|"))
+    assert golden(RUN + lines + CODE)[0] == status
+
+
+def test_exec_calls_the_code_that_its_run_line_made(golden, tmp_path):
+    (tmp_path / "hand.s").write_text("f:\n  addi a0, a0, 2\n  ret\n")
+    text = "; RUN: isaforge asm -t rv32im hand.s --base 64\n; EXEC: f(5) == 7\n" + CODE
+    assert golden(text)[0] == 0 and "returned 7" in golden(text.replace("== 7", "== 9"))[1]
+
+
+def test_a_program_that_never_ends_fails_even_under_not(golden, monkeypatch):
+    monkeypatch.setattr(runner, "MAX_RUN_STEPS", 1000)
+    text = "# RUN: not isaforge run -t rv32im %s 2>&1 | FileCheck %s\n"
+    text += "# CHECK: error\n_start: j _start\n"
+    status, report = golden(text, name="a.s")
+    assert status == 1 and "has not ended after 1,000 steps" in report
+    assert golden(text.replace("%s 2", "%s --max-steps 1000 2"), name="a.s")[0] == 0
+
+
+def test_a_program_that_prints_for_ever_fails(golden, monkeypatch):
+    monkeypatch.setattr(runner, "MAX_OUTPUT_BYTES", 1 << 20)
+    text = "# RUN: isaforge run -t rv32im %s | FileCheck %s\n# CHECK: a\n"
+    text += "_start: li a0, 1\nla a1, _start\nli a2, 16\nli a7, 64\necall\nj _start\n"
+    status, report = golden(text, name="a.s")
+    assert status == 1 and "more than 1 MiB were printed" in report
+
+
+def test_a_listing_is_recorded_where_one_label_ends_another(golden):
+    run = "# RUN: isaforge asm -t rv32im %s | FileCheck %s\n"
+    text = recorded(golden, run + "gf: nop\nf: ret\n", "a.s")
+    assert "f: ret\n# CHECK-LABEL: {{(^| )}}f:\n# CHECK-NEXT:    67 80 00 00 ret\n" in text
 
 
 def test_a_folder_runs_in_parallel(golden, tmp_path, capsys):

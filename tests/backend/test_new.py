@@ -12,6 +12,7 @@ def test_the_commands_that_it_suggests_work(tmp_path, monkeypatch):
     assert (checked.status, checked.err) == (0, "") and "C          ready" in checked.out
     assert (ran.status, ran.out) == (0, "Hello from mine: 10! is 3628800\n")
     assert tested.status == 0 and "1 passed" in tested.out
+    assert succeed("test", "mine", "--update", "-j", 1) == "2 passed, 0 failed\n"
 
 
 def test_it_never_overwrites(tmp_path):
