@@ -15,7 +15,8 @@ _LITERAL = r"\{[ \t]*LITERAL[ \t]*(?:,[ \t]*LITERAL[ \t]*)*+\}"
 _SUFFIXED = re.compile(rf"(.+?)((?:-{_KIND}(?:-\d+)?)++)", re.IGNORECASE)
 _FIRST_WORD = re.compile(rf"(?:^|({COMMENT_MARKER}))\s*+([A-Za-z][\w-]*+)(\{{[^{{}}]*\}})?(\s*:)?")
 _LONGEST_PREFIX = 100  # a longer word is taken for no directive
-_SHORTEST_GUESS = 4  # letters of a prefix, for a word that is one slip from it to be reported
+_SHORTEST_GUESS = 5  # letters of a prefix, for a word that is one slip from it to be reported
+_FEWEST_PROSE_WORDS = 5  # after a directive's name with no colon, for the line to be a remark
 
 
 @dataclass
@@ -100,7 +101,7 @@ def refuse_strays(
             # With no comment before it, a word is code unless it has a hyphen, which no label has.
             if len(word) > _LONGEST_PREFIX or not (found[1] or "-" in word):
                 continue
-            message = _stray(word, found[3] or "", colon, prefixes, number - 1 in run)
+            message = _stray(found, prefixes, number - 1 in run)
             if message and not in_string(line, found.start(2)):
                 where = Location(file_name, number, found.start(2) + 1, line)
                 diagnostics.append(Diagnostic(where, f"{message}; if it is a remark, add 'COM:'"))
@@ -109,26 +110,29 @@ def refuse_strays(
         raise InputError(diagnostics)
 
 
-def _stray(word: str, modifier: str, colon: str, prefixes: list[str], follows_check: bool) -> str:
+def _stray(found: re.Match[str], prefixes: list[str], follows_check: bool) -> str:
     """Why a word that starts a comment is not run, if it looks like a directive."""
+    word, modifier, colon = found[2], found[3], found[4]
     suffixed = _SUFFIXED.fullmatch(word)
     stem = word if suffixed is None else suffixed[1]
     known = {prefix.upper(): prefix for prefix in ["CHECK", *prefixes]}
     if not colon:
-        meant = stem in prefixes and suffixed is not None and suffixed[2].isupper()
+        if stem not in prefixes or not (word == "CHECK" or (suffixed and suffixed[2].isupper())):
+            return ""
+        words = len(found.string[found.end() :].split())
+        meant = follows_check or (suffixed is not None and words < _FEWEST_PROSE_WORDS)
         return f"'{word}' needs a ':' after it" if meant else ""
     if stem in prefixes and modifier and not re.fullmatch(_LITERAL, modifier):
         return f"'{modifier}' is no modifier: there is only {{LITERAL}}"
     if stem in prefixes and colon != ":":
         return f"no blank may come between '{word}' and its ':'"
     if stem not in known.values() and stem.upper() in known:
-        meant = suffixed is not None or follows_check
+        meant = suffixed is not None or (follows_check and stem.upper() == "CHECK")
         return f"the prefix is spelt '{known[stem.upper()]}'" if meant else ""
     for prefix in sorted(prefixes, key=len, reverse=True):
         rest = word.removeprefix(prefix)
-        if rest != word and (
-            rest[:1] == "-" or re.fullmatch(rf"_?{_KIND}[-\d]*", rest, re.IGNORECASE)
-        ):
+        hyphened = rest[:1] == "-" and (rest == rest.upper() or suggest(rest[1:], KINDS))
+        if rest != word and (hyphened or re.fullmatch(rf"[-_]?{_KIND}[-\d]*", rest, re.IGNORECASE)):
             return f"no RUN line has this prefix, and {_unknown(prefix, rest)}"
     slips = [it for it in prefixes if len(it) >= _SHORTEST_GUESS and one_slip_apart(stem, it)]
     if slips or re.fullmatch(r"CHECK\d*", stem) or (suffixed and suffixed[2].isupper()):

@@ -175,6 +175,7 @@ def test_a_test_that_cannot_check_fails(golden, head, message):
 def test_prose_and_strings_are_no_directives(golden):
     prose = ["CHECK lines match", "Check: the sign", "NOTE: a", "run isaforge test on it"]
     prose += ["COM: EXEC: f(1) == 0", "COM: ARM-NEXT: a", "in the long RUN: nothing", "to-do: b"]
+    prose += ["CHECK-NOT lines guard against a call of the library", "CHECK-specific: a"]
     text = RUN + "".join(f"; {line}\n" for line in prose)
     text += '@s = constant [26 x i8] c"; A-NOT: ; EXEC: f(1) == 0"\n; CHECK: xori\n'
     assert golden(text + CODE) == (0, "1 passed, 0 failed\n")
