@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import io
 import json
@@ -88,7 +89,13 @@ def _update(result: Result, command: Command) -> None:
     path, updater = result.path, Updater()
     case = read_case(path)
     original = current = read_bytes(path)
-    settled = False
+    settled, owner = False, os.getpid()
+
+    def undo() -> None:
+        if not settled and current != original and os.getpid() == owner:  # not in its workers
+            write_whole(path, original)
+
+    atexit.register(undo)  # a signal ends the command without unwinding
     try:
         for step in range(_MAX_UPDATE_STEPS):
             with tempfile.TemporaryDirectory(prefix="isaforge-test-") as scratch:
@@ -124,8 +131,8 @@ def _update(result: Result, command: Command) -> None:
             case = read_case(path)
         result.failures.append(_not_updated(path, "the output changes each time"))
     finally:
-        if not settled and current != original:
-            write_whole(path, original)
+        undo()
+        atexit.unregister(undo)
 
 
 def _not_updated(path: str, reason: str) -> str:
