@@ -15,6 +15,7 @@ from backend.fold import fold
 from backend.frame import build_frame
 from backend.layout import lay_out
 from backend.loops import optimize_loops
+from backend.loops.trips import note_trip_bounds
 from backend.lower import lower
 from backend.machine_cse import eliminate_common_code
 from backend.merge import merge_accesses
@@ -33,6 +34,7 @@ from isa.source import InputError
 
 
 def _combine(function: ir.Function, context: Context) -> None:
+    note_trip_bounds(function, context.target.word)
     combine(function, context, False)
 
 

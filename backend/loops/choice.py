@@ -14,6 +14,7 @@ from backend.ir import Block
 from backend.loops.hoist import offset_fits
 from backend.loops.induction import ADDRESS, AFTER, TEST, VALUE, Affine, Induction, Use
 from backend.loops.linear import Sum, is_zero
+from backend.loops.trips import safe_stride
 from isa import ops
 
 # Prices are in instructions for one iteration.
@@ -36,7 +37,6 @@ class Candidate:
         self.block = block
         self.order = order
         self.access: Use | None = None  # the access that can also make the step
-        self.walks_memory = False  # each iteration accesses memory near it
         self.price = 0.0
 
 
@@ -81,6 +81,7 @@ class _Chooser:
         self.costs = induction.costs
         self.spare = spare
         self.small = small
+        self.safe_stride = safe_stride(induction)
         rounds = [use.rounds + 1 for use in induction.uses if use.rounds >= 0]
         self.once = 1.0 if small else 1 / min(rounds + [100] if rounds else [_USUAL_ROUNDS])
         self.candidates: list[Candidate] = []
@@ -220,10 +221,6 @@ class _Chooser:
         candidate.price = self.once * setup + 1
         if step.key:
             candidate.price += _REGISTER
-        for use in self.induction.uses:
-            if use.kind == ADDRESS and use.user.block is use.block and _same(use.value.step, step):
-                if self.nest.is_always_run(use.block):
-                    candidate.walks_memory = True
 
     def _is_late(self, use: Use, candidate: Candidate) -> bool:
         if use.block is candidate.block:
@@ -343,11 +340,11 @@ class _Chooser:
 
     def _is_short(self, gap: Affine, candidate: Candidate) -> bool:
         """Whether a test must end the loop before the variable has gone all the way round."""
-        loop, word = self.nest.loop, self.costs.word
+        word = self.costs.word
         if candidate.step.key:
             return False
-        # No object fills the address space, but another way out might be taken before its end.
-        if candidate.walks_memory and len(loop.exits) == 1 and not loop.has_calls:
+        # An odd factor only permutes the values, so the step's power of two decides their period.
+        if candidate.step.constant & -candidate.step.constant <= self.safe_stride:
             return True
         if abs(gap.step.constant) != 1:
             return False

@@ -1,7 +1,7 @@
 """Find the values that change by a fixed step each time round a loop, and what they are needed for.
 
 Only word-wide values are followed, and all arithmetic is modulo the word, so nothing here relies on
-a promise that a value does not wrap.
+a promise that a value does not wrap; `backend.loops.trips` does.
 """
 
 from __future__ import annotations

@@ -23,6 +23,7 @@ class Loop:
         self.tail = header  # the last of its own blocks that every full iteration passes
         self.exits: list[Block] = []  # the blocks that can leave it
         self.has_calls = False
+        self.may_stop = False  # a call, assembly or a device may end the program within it
         self.moves_stack = False
         self.spare = 0  # registers that it leaves free, once it is optimised
 
@@ -121,6 +122,8 @@ class Nest:
             if not all([self.holds(succ) for succ in block.succs]):
                 loop.exits.append(block)
             for node in block.effects:
+                if node.op == ir.CALL or node.op == ir.ASM or node.flags & ir.VOLATILE:
+                    loop.may_stop = True
                 if node.op == ir.CALL:
                     loop.has_calls = True
                 elif node.op == ir.SET_STACK:

@@ -13,6 +13,7 @@ from backend.llvm import read_function, read_module
 from backend.llvm.interpreter import load_module
 from backend.loops import optimize_loops
 from backend.loops.hoist import is_folded
+from backend.loops.trips import note_trip_bounds
 from backend.lower import lower
 from isa import ops
 from isa.targets import load_target
@@ -21,6 +22,7 @@ PREDICATES = "eq ne ult ule ugt uge slt sle sgt sge".split()
 
 
 def optimize(function, context, combined=True):
+    note_trip_bounds(function, context.target.word)
     if combined:
         combine(function, context, False)
     lower(function, context)
@@ -221,8 +223,8 @@ def operations(text, target="rv32im"):
     )
 
 
-COPY = """%from = getelementptr i32, ptr %a, i32 %next
-      %to = getelementptr i32, ptr %b, i32 %i
+COPY = """%from = getelementptr inbounds i32, ptr %a, i32 %next
+      %to = getelementptr inbounds i32, ptr %b, i32 %i
       %x = load i32, ptr %from
       store i32 %x, ptr %to"""
 
@@ -271,3 +273,33 @@ def test_a_bound_that_would_wrap_is_not_scaled():
     context = Compiler(load_target("rv32im")).context
     machine = load_module(read_module(text, "t.ll", 32, False), lambda f: optimize(f, context))
     assert [machine.call("f", [n]) for n in (2, 9, (1 << 30) + 1)] == [[0], [1], [1]]
+
+
+@pytest.mark.parametrize("volatile", ["", "volatile"])
+@pytest.mark.parametrize("stride", [0x4000, 0x8000, 0xC000, 0x6000])
+@pytest.mark.parametrize("stepped", [False, True])
+def test_an_address_may_go_round_the_address_space(stride, volatile, stepped):
+    text = f"""define i16 @f(i16 %base, i16 %n) {{
+    entry:
+      br label %loop
+    loop:
+      %i = phi i16 [0, %entry], [%next, %loop]
+      %walker = phi i16 [%base, %entry], [%further, %loop]
+      %sum = phi i16 [1, %entry], [%total, %loop]
+      %offset = mul i16 %i, {stride}
+      %scaled = add i16 %offset, %base
+      %p = inttoptr i16 {"%walker" if stepped else "%scaled"} to ptr
+      %x = load {volatile} i16, ptr %p
+      %twice = shl i16 %sum, 1
+      %total = or i16 %twice, %x
+      %further = add i16 %walker, {stride}
+      %next = add nuw i16 %i, 1
+      %done = icmp eq i16 %next, %n
+      br i1 %done, label %out, label %loop
+    out:
+      ret i16 %total
+    }}"""
+    context = Compiler(load_target("toy16")).context
+    module = read_module(text, "t.ll", 16, context.target.big_endian)
+    machine = load_module(module, lambda f: optimize(f, context))
+    assert [machine.call("f", [0x1800, n]) for n in (3, 6, 11)] == [[8], [64], [2048]]

@@ -26,8 +26,8 @@ loop:
   %i = phi i32 [0, %entry], [%next, %loop]
   %sum = phi i32 [0, %entry], [%more, %loop]
   %next = add i32 %i, 1
-  %p = getelementptr i32, ptr @table, i32 %i
-  %q = getelementptr i32, ptr @table, i32 %next
+  %p = getelementptr inbounds i32, ptr @table, i32 %i
+  %q = getelementptr inbounds i32, ptr @table, i32 %next
   %a = load i32, ptr %p
   %b = load i32, ptr %q
   %product = mul i32 %a, %b
