@@ -89,15 +89,17 @@ def pieces(register: Register, low: int = 0) -> list[tuple[Register, int]]:
     return found
 
 
-def has_load(expr: Expr) -> bool:
-    return expr.op == ops.LOAD or any(has_load(arg) for arg in expr.args)
-
-
 def keeps(value: Expr, old: Expr) -> bool:
     """Whether a write is conditional: some arm of its selects is the old value."""
-    if value.op != ops.SELECT:
-        return False
-    return any(arm == old or keeps(arm, old) for arm in value.args[1:])
+    pending, seen = [value], set()
+    while pending:
+        value = pending.pop()
+        if value.op == ops.SELECT and value not in seen:
+            if old in value.args[1:]:
+                return True
+            seen.add(value)
+            pending += value.args[1:]
+    return False
 
 
 class _Write:
@@ -111,17 +113,17 @@ class _Write:
 
     def over(self, otherwise: Expr) -> Expr:
         """The bound value, which is `otherwise` where nothing is written."""
-        return self._arm(self.value, otherwise)
+        return self._arm(self.value, otherwise, {self.old: otherwise})
 
-    def _arm(self, value: Expr, otherwise: Expr) -> Expr:
+    def _arm(self, value: Expr, otherwise: Expr, done: dict[Expr, Expr]) -> Expr:
         # Old values are found before binding, when an operand cannot yet be taken for another.
-        if value == self.old:
-            return otherwise
-        if keeps(value, self.old):
-            condition, first, second = value.args
-            condition = substitute(condition, self.leaves)
-            return select(condition, self._arm(first, otherwise), self._arm(second, otherwise))
-        return extract(substitute(value, self.leaves), self.low, otherwise.width)
+        if value not in done:
+            if keeps(value, self.old):
+                arms = [self._arm(arm, otherwise, done) for arm in value.args[1:]]
+                done[value] = select(substitute(value.args[0], self.leaves), *arms)
+            else:
+                done[value] = extract(substitute(value, self.leaves), self.low, otherwise.width)
+        return done[value]
 
 
 class _Binder:
@@ -186,7 +188,7 @@ class _Binder:
                 self.statements.append(self.sets[register.index])
 
     def _discard(self, value: Expr) -> None:
-        if has_load(value):
+        if value.loads:
             self.statements.append(Statement(BARRIER, None, [value]))
 
     def _effect(self, statement: Statement, values: list[Value], leaves: dict[Expr, Expr]) -> None:

@@ -1,7 +1,8 @@
 """Typed expression trees: building them in a simple form, evaluating and rewriting them.
 
 An `Expr` is immutable, and equal to any other of the same structure. `make` folds constants and
-applies the identities that let two spellings of one meaning come out alike.
+applies the identities that let two spellings of one meaning come out alike. Parts may be shared, so
+that `size` is exponential in the number of operations; all that is here takes time for the latter.
 """
 
 from __future__ import annotations
@@ -40,6 +41,8 @@ from isa.ops import (
 )
 
 _HASH_MASK: Final = (1 << 40) - 1
+SMALL_TREE: Final = 64  # up to this size, visiting a shared part again is cheaper than noting it
+_LONGEST_SHOWN: Final = 1000
 
 
 class Expr:
@@ -54,12 +57,15 @@ class Expr:
         self.value = value
         self.name = name  # for people; no part of the structure
         code = (op * 1009 + width) * 1013 + value % 1000003
-        size = 1
+        size, depth, loads = 1, 0, op == LOAD
         for arg in args:
             code = (code * 8191 + arg.code) & _HASH_MASK
             size += arg.size
+            depth, loads = max(depth, arg.depth), loads or arg.loads
         self.code: int = code  # a hash that is the same in every process
         self.size: int = size  # of the tree, with shared parts counted each time
+        self.depth: int = depth + 1
+        self.loads: bool = loads
 
     def __reduce__(self) -> tuple[type[Expr], tuple[int, int, list[Expr], int, str]]:
         return Expr, (self.op, self.width, self.args, self.value, self.name)
@@ -74,14 +80,30 @@ class Expr:
             and self.op == other.op
             and self.width == other.width
             and self.value == other.value
-            and self.args == other.args
+            and (self.args == other.args if self.size <= SMALL_TREE else _same_parts(self, other))
         )
 
     def __repr__(self) -> str:
         if self.op == CONST:
             return str(ops.signed(self.value, self.width) if self.width > 1 else self.value)
         head = self.name or (ops.NAMES[self.op] if self.op < ops.COUNT else f"op{self.op}")
+        if self.size > _LONGEST_SHOWN:
+            return f"{head}{self.width}(...)"
         return f"{head}{self.width}({', '.join(map(repr, self.args))})" if self.args else head
+
+
+def _same_parts(first: Expr, second: Expr) -> bool:
+    pending, seen = [(first, second)], set[tuple[int, int]]()
+    while pending:
+        a, b = pending.pop()
+        if a is not b and (id(a), id(b)) not in seen:
+            if a.code != b.code or a.op != b.op or a.width != b.width or a.value != b.value:
+                return False
+            if len(a.args) != len(b.args):
+                return False
+            seen.add((id(a), id(b)))
+            pending.extend(zip(a.args, b.args, strict=True))
+    return True
 
 
 def const(value: int, width: int) -> Expr:
@@ -236,22 +258,36 @@ def _simplify_resize(op: int, width: int, a: Expr) -> Expr | None:
 
 def substitute(expr: Expr, bindings: dict[Expr, Expr]) -> Expr:
     """Replace parts of a tree, all at once, and simplify what changes."""
+    return _substitute(expr, bindings, {} if expr.size > SMALL_TREE else None)
+
+
+def _substitute(expr: Expr, bindings: dict[Expr, Expr], done: dict[Expr, Expr] | None) -> Expr:
     found = bindings.get(expr)
     if found is not None:
         return found
     if not expr.args:
         return expr
-    args = [substitute(arg, bindings) for arg in expr.args]
+    if done is not None and expr in done:
+        return done[expr]
+    found, args = expr, [_substitute(arg, bindings, done) for arg in expr.args]
     for old, new in zip(expr.args, args, strict=True):
         if old is not new:
-            return make(expr.op, expr.width, args)
-    return expr
+            found = make(expr.op, expr.width, args)
+            break
+    if done is not None:
+        done[expr] = found
+    return found
 
 
 def walk(expr: Expr) -> list[Expr]:
     """Each distinct part of a tree, operands before users."""
+    return walk_all([expr])
+
+
+def walk_all(exprs: list[Expr]) -> list[Expr]:
     seen: dict[Expr, None] = {}
-    _visit(expr, seen)
+    for expr in exprs:
+        _visit(expr, seen)
     return list(seen)
 
 
@@ -274,16 +310,31 @@ def evaluate(
 
     Only the chosen arm of a select is evaluated.
     """
+    return _evaluate(expr, values, load, {} if expr.size > SMALL_TREE else None)
+
+
+def _evaluate(
+    expr: Expr,
+    values: dict[Expr, int],
+    load: Callable[[int, int], int] | None,
+    done: dict[Expr, int] | None,
+) -> int:
     op = expr.op
     if op == CONST:
         return expr.value
     if not expr.args:
         return values[expr]
+    if done is not None and expr in done:
+        return done[expr]
     if op == SELECT:
-        chosen = expr.args[1 if evaluate(expr.args[0], values, load) else 2]
-        return evaluate(chosen, values, load)
-    args = [evaluate(arg, values, load) for arg in expr.args]
-    if op == LOAD:
+        chosen = expr.args[1 if _evaluate(expr.args[0], values, load, done) else 2]
+        result = _evaluate(chosen, values, load, done)
+    elif op == LOAD:
         assert load is not None
-        return load(args[0], expr.width)
-    return ops.apply(op, expr.width, args, expr.args[-1].width)
+        result = load(_evaluate(expr.args[0], values, load, done), expr.width)
+    else:
+        args = [_evaluate(arg, values, load, done) for arg in expr.args]
+        result = ops.apply(op, expr.width, args, expr.args[-1].width)
+    if done is not None:
+        done[expr] = result
+    return result

@@ -143,8 +143,6 @@ class Term:
 
 
 def fixed(expr: Expr, signed: bool = False) -> Term:
-    if expr.size > MAX_NODES:
-        raise LanguageError(f"this expands past the limit of {MAX_NODES} operations")
     term = Term(expr.width, signed)
     term.expr = expr
     return term
@@ -232,30 +230,39 @@ class Scope:
         if self._steps > 10 * MAX_NODES:
             raise mistake(node, f"this expands past the limit of {MAX_NODES} operations")
         if isinstance(node, ast.Constant) and isinstance(node.value, int):
-            return number(int(node.value))
-        if isinstance(node, ast.Name):
-            return self.lookup(node)
-        if isinstance(node, ast.BinOp):
-            return self._arithmetic(node)
-        if isinstance(node, ast.UnaryOp):
-            return self._unary(node)
-        if isinstance(node, ast.Compare):
-            return self._comparison(node)
-        if isinstance(node, ast.BoolOp):
+            term = number(int(node.value))
+        elif isinstance(node, ast.Name):
+            term = self.lookup(node)
+        elif isinstance(node, ast.BinOp):
+            term = self._arithmetic(node)
+        elif isinstance(node, ast.UnaryOp):
+            term = self._unary(node)
+        elif isinstance(node, ast.Compare):
+            term = self._comparison(node)
+        elif isinstance(node, ast.BoolOp):
             result = self.condition(node.values[0])
             for value in node.values[1:]:
                 op = ops.AND if isinstance(node.op, ast.And) else ops.OR
                 result = binary(op, result, self.condition(value))
-            return fixed(result)
-        if isinstance(node, ast.IfExp):
-            return self.choose(
+            term = fixed(result)
+        elif isinstance(node, ast.IfExp):
+            term = self.choose(
                 self.condition(node.test), self.term(node.body), self.term(node.orelse)
             )
-        if isinstance(node, ast.Subscript):
-            return self._subscript(node)
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.keywords:
-            return self.call(node, node.func.id)
-        raise mistake(node, f"'{ast.unparse(node)[:40]}' is not in the expression language")
+        elif isinstance(node, ast.Subscript):
+            term = self._subscript(node)
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.keywords:
+            term = self.call(node, node.func.id)
+        else:
+            raise mistake(node, f"'{ast.unparse(node)[:40]}' is not in the expression language")
+        if term.expr is not None:
+            self.check_size(term.expr)
+        return term
+
+    def check_size(self, expr: Expr) -> None:
+        """Rules and formulas are used as trees, so a shared part counts each time."""
+        if expr.size > MAX_NODES:
+            raise LanguageError(f"this expands past the limit of {MAX_NODES} operations")
 
     def choose(self, condition: Expr, a: Term, b: Term) -> Term:
         if condition.op == ops.CONST and not (a.width or b.width):

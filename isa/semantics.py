@@ -12,8 +12,9 @@ from contextlib import contextmanager
 from typing import Final
 
 from isa import model, ops
-from isa.expr import Expr, binary, const, invert, leaves, resize, select, var
+from isa.expr import Expr, binary, const, invert, leaves, resize, select, var, walk
 from isa.language import (
+    MAX_NODES,
     LanguageError,
     Scope,
     Term,
@@ -143,6 +144,19 @@ class Meaning(Scope):
         self._spend(node)
         return super().term(node)
 
+    def check_size(self, expr: Expr) -> None:
+        if expr.size > MAX_NODES:  # a shared part counts once, and only in a result
+            _shallow(expr)
+
+    def _result(self, expr: Expr) -> Expr:
+        """Refuse a value with too many operations."""
+        if _shallow(expr).size > MAX_NODES:
+            count = len(walk(expr))
+            self.words.work += count
+            if count > MAX_NODES:
+                raise LanguageError(f"this expands past the limit of {MAX_NODES} operations")
+        return expr
+
     def _spend(self, node: ast.expr | ast.stmt) -> None:
         self.words.work += 1
         if self.words.work > MAX_WORK:
@@ -228,7 +242,7 @@ class Meaning(Scope):
 
     def _emit(self, kind: int, dest: Expr | None, args: list[Expr], guard: Expr) -> None:
         if guard.op != ops.CONST or guard.value:
-            checked = [_checked(arg) for arg in args]
+            checked = [self._result(arg) for arg in args]
             self.statements.append(
                 Statement(kind, dest, checked, None if guard == _TRUE else guard)
             )
@@ -282,7 +296,7 @@ class Meaning(Scope):
                     self._assign(self._expression(text), value, guard)
                 return
             if value.expr is not None:
-                _checked(value.expr)
+                _shallow(value.expr)
             elif value.size > MAX_DEPTH:
                 raise mistake(node, "this value needs a width; give sext or zext one")
             self.assigned.setdefault(node.id, self._texts[-1].place(*_position(node)))
@@ -311,7 +325,7 @@ class Meaning(Scope):
             jump = place.op == ops.NEXT
             self._pending[place] = Statement(model.JUMP) if jump else Statement(model.SET, place)
             self.statements.append(self._pending[place])
-        self._pending[place].args = [_checked(value)]
+        self._pending[place].args = [self._result(value)]
 
     def _branch(self, node: ast.If, guard: Expr) -> None:
         condition = self.condition(node.test)
@@ -333,7 +347,7 @@ class Meaning(Scope):
             for statement in self.statements[first:]:
                 if statement.kind not in (model.SET, model.JUMP):
                     both = binary(ops.AND, guard, taken)
-                    statement.guard = _checked(binary(ops.AND, both, statement.guard or _TRUE))
+                    statement.guard = self._result(binary(ops.AND, both, statement.guard or _TRUE))
             arms.append((self.names, {place: self._latest(place) for place in self._pending}))
             for place, statement in self._pending.items():
                 statement.args = [before.get(place, place)]
@@ -368,15 +382,10 @@ def _position(node: ast.expr) -> tuple[int, int]:
     return node.lineno - 1, node.col_offset
 
 
-def _checked(expr: Expr) -> Expr:
-    """Refuse a tree too large or too deep for the passes that recurse over it."""
-    if expr.size > MAX_DEPTH:
-        fixed(expr)
-        level = [expr]
-        for _ in range(MAX_DEPTH):
-            level = list({id(arg): arg for part in level for arg in part.args}.values())
-        if level:
-            raise LanguageError(f"this is nested deeper than the limit of {MAX_DEPTH}")
+def _shallow(expr: Expr) -> Expr:
+    """Refuse a tree too deep for the passes that recurse over it."""
+    if expr.depth > MAX_DEPTH:
+        raise LanguageError(f"this is nested deeper than the limit of {MAX_DEPTH}")
     return expr
 
 
@@ -401,7 +410,7 @@ class _Identities(Scope):
 
 def requirement(words: Vocabulary, operands: list[Operand], text: Text) -> Requirement:
     with reading(text):
-        condition = _checked(_Identities(words, operands).condition(parse_expression(text)))
+        condition = _shallow(_Identities(words, operands).condition(parse_expression(text)))
     result = Requirement(str(text), condition)
     result.variables = leaves(condition)
     return result

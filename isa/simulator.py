@@ -140,19 +140,16 @@ class Simulator:
         end = None if max_steps is None else stepper.steps + max_steps
         if stop_at is not None and stop_at not in self._stops:
             self._stops.add(stop_at)
-            self._flush()
+            self._runner.flush()
         try:
             while stepper.status is None and stepper.pc != stop_at:
                 if self._program.changed:
-                    self._flush()
-                    self._program.forget_changed()
+                    self._forget_changed()
                 if end is not None and stepper.steps >= end:
                     raise Trap(f"still running after the limit of {max_steps} steps")
                 self._advance(sys.maxsize if end is None else end - stepper.steps)
         except Trap as trap:
             raise self._fault(str(trap)) from None
-        finally:
-            stepper.stdout.flush()
         return stepper.status
 
     def counters(self) -> dict[str, int]:
@@ -201,9 +198,11 @@ class Simulator:
         self._stepper.step(group)
         stream.write(f"{head}{' '.join(sorted(writes))}\n")
 
-    def _flush(self) -> None:
-        self._runner.flush()
-        self._heads.clear()
+    def _forget_changed(self) -> None:
+        for group in self._program.overwritten():
+            self._runner.forget(group)
+            self._program.forget(group)
+            self._heads.pop(group, None)
 
     def _tally(self) -> None:
         self._runner.count()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
 from contextlib import ExitStack
 
@@ -13,7 +14,7 @@ from backend.progress import Progress
 from isa.elf import MAGIC, read_elf
 from isa.image import Image
 from isa.simulator import ENGINES, Fault, Simulator
-from isa.source import read_bytes
+from isa.source import open_output, read_bytes
 from isa.targets import load_target
 
 
@@ -71,7 +72,9 @@ def main(args: argparse.Namespace) -> int:
     with ExitStack() as files:
         trace = sys.stderr if args.trace else None
         if args.trace_file:
-            trace = files.enter_context(open(args.trace_file, "w", encoding="utf-8"))
+            # The last lines matter most, and the run may have to be killed.
+            log = io.TextIOWrapper(open_output(args.trace_file), "utf-8", line_buffering=True)
+            trace = files.enter_context(log)
         simulator = Simulator(
             builder.target,
             image,

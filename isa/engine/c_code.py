@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 
 from isa import ops
-from isa.binding import has_load
-from isa.expr import Expr
+from isa.engine.sharing import early_parts, roots
+from isa.expr import Expr, walk_all
 from isa.model import BARRIER, JUMP, SET, STORE, Statement, Target
 from isa.source import read_text
 
@@ -111,11 +111,10 @@ def operation(op: int, names: list[str], bits: int, width: str, last: str, mask:
 
 def expressible(statements: list[Statement]) -> bool:
     """Whether C has types for all that ordinary statements compute."""
-    pending = [e for s in statements for e in (s.dest, s.guard, *s.args) if e is not None]
     if any(s.kind == STORE and s.args[1].width > 64 for s in statements):
         return False
-    while pending:
-        expr = pending.pop()
+    dests = [s.dest for s in statements if s.dest is not None]
+    for expr in walk_all(dests + roots(statements)):
         op, args = expr.op, expr.args
         narrow = op in (ops.REG, ops.LOAD) or op in _NARROW or op >= ops.FADD
         if expr.width > (64 if narrow else 128):
@@ -125,8 +124,7 @@ def expressible(statements: list[Statement]) -> bool:
             floats += [] if ops.is_compare(op) or op in (ops.FTOSI, ops.FTOUI) else [expr.width]
             if any(width not in (32, 64) for width in floats):
                 return False
-        pending += args
-    return True
+    return early_parts(statements) is not None
 
 
 class CWriter:
@@ -145,6 +143,8 @@ class CWriter:
     def effects(self, statements: list[Statement]) -> str:
         """Write a group. Returns the name of its jump's argument, for the caller to act on."""
         self._named = {}
+        for part in early_parts(statements) or []:
+            self.value(part)
         commits, jump = [], ""
         for statement in statements:
             if statement.kind == STORE:
@@ -182,7 +182,7 @@ class CWriter:
             pointer = self._declare("u8 *", "0")
             self._reach(pointer, args[0], expr.width, "LOAD, 0")
             return self._declare(c_type, f"get{expr.width}({pointer})")
-        if expr.op == ops.SELECT and (has_load(args[1]) or has_load(args[2])):
+        if expr.op == ops.SELECT and any(arm.loads and arm not in self._named for arm in args[1:]):
             result = self._declare(c_type, "0")
             for opening, arm in ((f"if ({self.value(args[0])})", args[1]), ("else", args[2])):
                 outer = self._open(opening)

@@ -10,13 +10,14 @@ from collections import Counter
 from functools import cached_property
 
 from isa import ops
-from isa.binding import bind_group, has_load
+from isa.binding import bind_group
 from isa.encoding import Decoded, Decoder
 from isa.engine.memory import AddressSpace, Trap
 from isa.model import BARRIER, JUMP, SET, STORE, Instruction, Statement, Target
 from isa.packets import decode_group
 
 MAX_MEMBERS = 8
+_SETTLING = 24  # runs of a rewritten group before it is worth translating again
 
 
 class Group:
@@ -28,6 +29,7 @@ class Group:
         self.next = (address + len(self.data)) & ops.mask(target.word)
         self.count = 0  # executions that `Program.tally` has not yet added up
         self.went = self.next  # where it led when it was last interpreted
+        self.unsettled = 0  # how many more times only the stepper may run it
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -46,7 +48,7 @@ class Group:
 
     @cached_property
     def accesses_memory(self) -> bool:
-        return any(s.kind == STORE or any(map(has_load, s.args)) for s in self.statements)
+        return any(s.kind == STORE or any(arg.loads for arg in s.args) for s in self.statements)
 
 
 class Program:
@@ -58,6 +60,7 @@ class Program:
         self.decoder = Decoder(target)
         self.groups: dict[int, Group] = {}
         self.changed: list[tuple[int, int]] = []  # code that was overwritten: address and size
+        self.rewrites: Counter[int] = Counter()  # how often the group at an address has changed
         self.cycles = 0
         self.by_address: Counter[int] = Counter()
         self.by_instruction: Counter[Instruction] = Counter()
@@ -79,6 +82,7 @@ class Program:
                 f"bad opcode: no instruction has the bytes {data[: self.decoder.longest].hex(' ')}"
             )
         group = self.groups[address] = Group(self.target, address, members, data)
+        group.unsettled = _SETTLING if address in self.rewrites else 0
         region.mark_code(offset, len(group.data))
         return group
 
@@ -92,16 +96,23 @@ class Program:
                     self.changed.append((address, len(data)))
             region.data[offset : offset + len(data)] = data
 
-    def forget_changed(self) -> None:
-        """Drop overwritten groups. The engines must have handed in their counts."""
+    def overwritten(self) -> list[Group]:
+        """The groups that stores have changed since the last call."""
         reach = MAX_MEMBERS * self.decoder.longest
+        found: dict[Group, None] = {}
         for start, size in self.changed:
             for address in range(start - reach, start + size):
                 group = self.groups.get(address)
                 if group is not None and address + len(group.data) > start:
-                    self._add(group)
-                    del self.groups[address]
+                    found[group] = None
         self.changed.clear()
+        return list(found)
+
+    def forget(self, group: Group) -> None:
+        """Drop an overwritten group. The engines must have handed in its count."""
+        self._add(group)
+        del self.groups[group.address]
+        self.rewrites[group.address] += 1
 
     def tally(self) -> None:
         for group in self.groups.values():

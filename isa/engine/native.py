@@ -87,6 +87,8 @@ class Block:
         self.header = header
         self.groups: list[Group] = []
         self.visited = False
+        self.threaded = 0  # the address of its records, for when a compiled region is dropped
+        self.regions: list[CompiledRegion] = []
         self.entries = 0  # since the last region was compiled ...
         self.interpreted = 0  # ... and how many of them were not into compiled code
 
@@ -95,6 +97,13 @@ class Block:
         for group in self.groups:
             group.count += count
 
+    def count(self) -> None:
+        entries = self.header.count
+        if entries:
+            self.header.count = 0
+            self.interpreted += entries
+            self.add(entries)
+
 
 class CompiledRegion:
     def __init__(self, blocks: list[Block], library: ctypes.CDLL) -> None:
@@ -102,6 +111,11 @@ class CompiledRegion:
         self.library = library
         self.counts = (c_uint64 * len(blocks))()
         self.places = [(block, n) for block in blocks for n in range(len(block.groups))]
+
+    def count(self) -> None:
+        for number, block in enumerate(self.blocks):
+            block.add(self.counts[number])
+            self.counts[number] = 0
 
 
 def _address(buffer: mmap.mmap) -> int:
@@ -144,6 +158,7 @@ class NativeEngine:
         self.count()
         self.blocks, self.compiled = {}, []
         self.owners: dict[int, tuple[Block, int] | CompiledRegion] = {}  # by a record's address
+        self.holders: dict[Group, set[Block]] = {}
         self.headers = _pages(ctypes.sizeof(_Block) * (MAX_BLOCKS + 1))
         self.table = _pages(4 << TABLE_BITS)
         self.code = _pages(_CODE_BYTES)
@@ -153,15 +168,33 @@ class NativeEngine:
     def count(self) -> None:
         """Hand the blocks' counts to their groups."""
         for block in self.blocks.values():
-            entries = block.header.count
-            if entries:
-                block.header.count = 0
-                block.interpreted += entries
-                block.add(entries)
+            block.count()
         for region in self.compiled:
-            for number, block in enumerate(region.blocks):
-                block.add(region.counts[number])
-                region.counts[number] = 0
+            region.count()
+
+    def forget(self, group: Group) -> None:
+        """Drop the translations that hold a group, and hand in their counts."""
+        stale = set(self.holders.get(group, ()))
+        if group.address in self.blocks:  # it is empty if the old group could not be translated
+            stale.add(self.blocks[group.address])
+        for block in stale:
+            for region in block.regions.copy():
+                self._drop(region)
+            block.count()
+            for member in block.groups:
+                self.holders[member].remove(block)
+            block.groups, block.visited, block.header.length = [], False, _NEVER
+            block.entries = block.interpreted = 0
+        self.holders.pop(group, None)
+
+    def _drop(self, region: CompiledRegion) -> None:
+        region.count()
+        self.compiled.remove(region)
+        for block in region.blocks:
+            block.regions.remove(region)
+            if self.owners.get(block.header.code) is region:
+                del self.owners[block.header.code]
+                block.header.code = block.threaded
 
     def run(self, fuel: int) -> None:
         """Take at least one step and at most `fuel`, ending early at a stop or a change of code."""
@@ -241,10 +274,13 @@ class NativeEngine:
         return block
 
     def _fill(self, block: Block, address: int) -> None:
-        block.header.code = self.code_start + self.code.tell()
+        block.header.code = block.threaded = self.code_start + self.code.tell()
         while len(block.groups) < MAX_GROUPS and address not in self.stops:
             try:
                 group = self.program.fetch(address)
+                if group.unsettled:
+                    block.visited = bool(block.groups)
+                    break
                 if not group.ordinary or not expressible(group.statements):
                     break
                 statements, addresses = branch(group.statements)
@@ -256,6 +292,7 @@ class NativeEngine:
             for handler, words in records:
                 self.owners[self._emit(handler, words)] = block, len(block.groups)
             block.groups.append(group)
+            self.holders.setdefault(group, set()).add(block)
             block.header.length = len(block.groups)
             if statements and statements[-1].kind == JUMP:
                 return
@@ -289,8 +326,10 @@ class NativeEngine:
         for block in sorted(blocks, key=lambda block: -block.entries):
             if block.entries * _HOT_SHARE < total or size >= _MAX_REGION_GROUPS:
                 break
-            hot.append(block)
-            size += len(block.groups)
+            # Code that keeps changing would take the whole region with it each time.
+            if all(self.program.rewrites[group.address] < 2 for group in block.groups):
+                hot.append(block)
+                size += len(block.groups)
         gain = sum(block.interpreted * len(block.groups) for block in hot)
         if gain > REGION_COST + GROUP_COST * size:
             for block in blocks:
@@ -313,3 +352,4 @@ class NativeEngine:
         for block in blocks:
             block.header.code = self._emit(CALL_REGION, [*pointers, block.offset])
             self.owners[block.header.code] = region
+            block.regions.append(region)

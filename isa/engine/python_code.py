@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import Counter
 
 from isa import ops
-from isa.expr import Expr
+from isa.expr import SMALL_TREE, Expr
 from isa.ops import CONST, mask
 
 _MODULAR = {ops.ADD: "+", ops.SUB: "-", ops.MUL: "*"}
@@ -35,8 +35,8 @@ class PythonWriter:
     def load(self, expr: Expr) -> str:
         raise NotImplementedError
 
-    def begin(self, roots: list[Expr]) -> None:
-        """Start on expressions that all read the same state."""
+    def begin(self, roots: list[Expr], early: list[Expr]) -> list[str]:
+        """Start on expressions that all read the same state, with lines that name some parts."""
         self._uses, self._named, self._temporaries = Counter(), {}, 0
         pending = list(roots)
         while pending:
@@ -45,6 +45,8 @@ class PythonWriter:
                 self._uses[expr] += 1
                 if self._uses[expr] == 1:
                     pending += expr.args
+        self._uses.update(early)
+        return [self.exact(part) for part in early]
 
     def temporary(self) -> str:
         self._temporaries += 1
@@ -151,6 +153,6 @@ def upper_bound(expr: Expr) -> int:
     """A number that the value never exceeds."""
     if expr.op == CONST:
         return expr.value
-    if expr.op in (ops.AND, ops.ZEXT):
+    if expr.op in (ops.AND, ops.ZEXT) and expr.size <= SMALL_TREE:
         return min(upper_bound(arg) for arg in expr.args)
     return mask(expr.width)

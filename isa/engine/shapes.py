@@ -180,14 +180,21 @@ def is_primitive(expr: Expr) -> bool:
 
 def over_slots(expr: Expr, operands: list[Expr]) -> Expr:
     """An operation and its too-wide parts. What they work on is listed, and read from slots."""
-    args = []
-    for arg in expr.args:
-        if arg.width > 64:
-            args.append(over_slots(arg, operands) if arg.args else arg)
-        else:
-            args.append(slot(len(operands), arg.width))
-            operands.append(arg)
-    return Expr(expr.op, expr.width, args)
+    done: dict[Expr, Expr] = {}
+
+    def rebuild(part: Expr) -> Expr:
+        if part not in done:
+            args = []
+            for arg in part.args:
+                if arg.width > 64:
+                    args.append(rebuild(arg) if arg.args else arg)
+                else:
+                    args.append(slot(len(operands), arg.width))
+                    operands.append(arg)
+            done[part] = Expr(part.op, part.width, args)
+        return done[part]
+
+    return rebuild(expr)
 
 
 def derive_core(target: Target) -> tuple[str, dict[Shape, int]]:

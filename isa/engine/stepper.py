@@ -6,13 +6,15 @@ on registers, memory or counts.
 
 from __future__ import annotations
 
+import io
+from functools import lru_cache
 from typing import BinaryIO, Literal
 
 from isa import ops
 from isa.binding import keeps
 from isa.engine.groups import Group, Program
 from isa.engine.memory import Trap
-from isa.expr import Expr
+from isa.expr import SMALL_TREE, Expr, evaluate, leaves
 from isa.model import (
     BARRIER,
     EXIT,
@@ -28,6 +30,7 @@ from isa.model import (
 )
 
 _BAD_FILE = -9  # Linux's EBADF, so that a program sees the same under QEMU
+_REMEMBERED = 4096  # large expressions whose registers are kept in a list
 
 
 class Stepper:
@@ -50,6 +53,7 @@ class Stepper:
         self.stderr = stderr
         self.log: list[str] | None = None  # if a list, it receives each write as text
         self._character: int | None = None  # a group reads the input device at most once
+        self._leaves = lru_cache(_REMEMBERED)(leaves)
 
     def step(self, group: Group) -> None:
         if not group.described:
@@ -77,6 +81,8 @@ class Stepper:
                     self.log.append(f"{dest.name}={hexadecimal(result, dest.width)}")
         group.went = self.pc
         group.count += 1
+        if group.unsettled:
+            group.unsettled -= 1
         self.steps += 1
 
     def value(self, expr: Expr) -> int:
@@ -86,11 +92,19 @@ class Stepper:
         if op == ops.CONST:
             return expr.value
         args = expr.args
+        if expr.size > SMALL_TREE:
+            registers = {leaf: self.registers[leaf.value] for leaf in self._leaves(expr)}
+            return evaluate(expr, registers, self._load)
         if op == ops.SELECT:
             return self.value(args[1] if self.value(args[0]) else args[2])
         if op == ops.LOAD:
             return self._load(self.value(args[0]), expr.width)
         return ops.apply(op, expr.width, [self.value(arg) for arg in args], args[-1].width)
+
+    def print(self, data: bytes) -> None:
+        """Nothing is held back: the program may never end, or wait for an answer."""
+        self.stdout.write(data)
+        self.stdout.flush()
 
     def _load(self, address: int, width: int) -> int:
         if address != self.devices.input:
@@ -126,7 +140,7 @@ class Stepper:
         elif kind == EXIT:
             self.status = args[0] & 0xFF
         elif kind == PUTCHAR:
-            self.stdout.write(bytes([args[0] & 0xFF]))
+            self.print(bytes([args[0] & 0xFF]))
         elif kind == GETCHAR:
             return self._getchar()
         elif kind == WRITE:
@@ -139,7 +153,7 @@ class Stepper:
 
     def _store(self, address: int, value: int, width: int) -> None:
         if address == self.devices.output:
-            self.stdout.write(bytes([value & 0xFF]))
+            self.print(bytes([value & 0xFF]))
         elif address == self.devices.exit:
             self.status = value & 0xFF
         else:
@@ -149,15 +163,13 @@ class Stepper:
             self.log.append(f"mem{width}[{where}]={hexadecimal(value, width)}")
 
     def _getchar(self) -> int:
-        self.stdout.flush()
         data = self.stdin.read(1)
         return data[0] if data else -1
 
     def _write_file(self, file: int, address: int, count: int) -> int:
         if file == 1:
-            self.stdout.write(self.memory.read(address, count))
+            self.print(self.memory.read(address, count))
         elif file == 2:
-            self.stdout.flush()
             self.stderr.write(self.memory.read(address, count))
             self.stderr.flush()
         else:
@@ -167,9 +179,12 @@ class Stepper:
     def _read_file(self, file: int, address: int, count: int) -> int:
         if file != 0:
             return _BAD_FILE
-        self.stdout.flush()
-        # Only a terminal gives less than was asked, so counts never depend on a pipe's timing.
-        data = self.stdin.readline(count) if self.stdin.isatty() else self.stdin.read(count)
+        stdin = self.stdin
+        # As under Linux, a pipe or a terminal gives what has come, and a file all that is asked.
+        if isinstance(stdin, io.BufferedIOBase) and not stdin.seekable():
+            data = stdin.read1(count)
+        else:
+            data = stdin.read(count)
         self.program.write(address, data)
         return len(data)
 

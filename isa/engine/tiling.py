@@ -7,9 +7,9 @@ slots, and only then written, so that it too reads the old state and misses befo
 from __future__ import annotations
 
 from isa import ops
-from isa.binding import has_load
 from isa.engine.shapes import PRIMITIVES, PROBE, Record, Shape, is_primitive, over_slots, slot
-from isa.expr import Expr, binary, const, invert, substitute
+from isa.engine.sharing import MAX_TREE, early_parts
+from isa.expr import Expr, binary, const, invert, substitute, walk
 from isa.model import JUMP, SET, STORE, Statement
 
 TEMPORARIES = 1024
@@ -33,6 +33,9 @@ class Tiler:
         self._records, self._slots, self._used = [], {}, 0
         if not statements or self._try(statements):
             return self._records
+        for part in early_parts(statements) or []:
+            if part.width <= 64:
+                self._value(part, _ALWAYS)
         stores, sets, jumps = [], [], []
         for statement in statements:
             guard = statement.guard or _ALWAYS
@@ -87,7 +90,7 @@ class Tiler:
         """A slot that holds a value whenever `needed` holds; otherwise no load of it is made."""
         if expr.op == ops.REG:
             return expr
-        if not has_load(expr):
+        if not expr.loads or (expr, _ALWAYS) in self._slots:
             needed = _ALWAYS
         found = self._slots.get((expr, needed))
         if found is None:
@@ -100,8 +103,9 @@ class Tiler:
         if expr.op == ops.CONST:
             return self._copy(expr)
         result = self._temporary(expr.width)
-        if needed == _ALWAYS and self._try([Statement(SET, result, [expr])]):
-            return result
+        if needed == _ALWAYS and expr.size <= MAX_TREE:
+            if self._try([Statement(SET, result, [expr])]):
+                return result
         if expr.op == ops.LOAD:
             load = Expr(ops.LOAD, expr.width, [self._value(expr.args[0], needed)])
             guarded = Expr(ops.SELECT, expr.width, [self._value(needed, _ALWAYS), load, result])
@@ -124,11 +128,11 @@ class Tiler:
     def _compound(self, expr: Expr, needed: Expr, result: Expr) -> None:
         operands: list[Expr] = []
         whole = over_slots(expr, operands)
-        if any(has_load(operand) for operand in operands) and _has_select(whole):
+        if any(operand.loads for operand in operands) and _has_select(whole):
             raise Untileable
         slots = {slot(n, it.width): self._value(it, needed) for n, it in enumerate(operands)}
         self._emit(Statement(SET, result, [substitute(whole, slots)]))
 
 
 def _has_select(expr: Expr) -> bool:
-    return expr.op == ops.SELECT or any(map(_has_select, expr.args))
+    return any(part.op == ops.SELECT for part in walk(expr))

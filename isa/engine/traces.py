@@ -13,17 +13,17 @@ from collections.abc import Callable
 from typing import Any
 
 from isa import ops
-from isa.binding import has_load
 from isa.engine.groups import Group
 from isa.engine.memory import Trap
 from isa.engine.python_code import PythonWriter
+from isa.engine.sharing import early_parts, roots
 from isa.engine.stepper import Stepper
 from isa.expr import Expr, binary, const, invert, leaves
 from isa.model import BARRIER, JUMP, SET, STORE, Statement
 
 HOT = 24  # visits after which translating is cheaper than interpreting
+_NEVER = -(1 << 20)  # as a count of visits
 MAX_GROUPS = 64
-_MAX_DEPTH = 40  # of an expression; Python's parser takes 200 nested brackets
 _FORMATS = {16: "H", 32: "I", 64: "Q"}
 _MISSES = (Trap, struct.error, IndexError, OverflowError)
 
@@ -43,6 +43,7 @@ class TraceEngine:
         self.program = stepper.program
         self.stops = stops  # addresses that no trace runs through
         self.traces: dict[int, Trace] = {}
+        self.holders: dict[Group, set[Trace]] = {}
         self.visits: dict[int, int] = {}
         self.far: set[int] = set()  # groups that have accessed something but the main region's data
         order = ">" if stepper.target.big_endian else "<"
@@ -87,6 +88,8 @@ class TraceEngine:
                 return
             if stepper.steps >= end or stepper.status is not None or program.changed:
                 return
+            if group.unsettled:
+                return
 
     def _execute(self, first: Trace, end: int) -> None:
         stepper, traces = self.stepper, self.traces
@@ -112,8 +115,7 @@ class TraceEngine:
         stepper.pc, stepper.steps = group.address, end - state["fuel"] + position
         if group.address not in self.far:
             self.far.add(group.address)
-            self._count(trace)
-            del traces[trace.groups[0].address]
+            self._drop(trace)
         stepper.step(group)
 
     def _visit(self, address: int) -> Trace | None:
@@ -129,9 +131,11 @@ class TraceEngine:
                 break
             group = self.program.groups.get(following)
         if not path:
-            self.visits[address] = -(1 << 20)
+            self.visits[address] = 0 if group is not None and group.unsettled else _NEVER
             return None
         trace = self.traces[address] = Trace(list(path.values()))
+        for group in trace.groups:
+            self.holders.setdefault(group, set()).add(trace)
         scope: dict[str, Any] = {}
         exec(_Translator(self, trace).source(), self.names, scope)
         trace.function = scope["build"](trace.exits)
@@ -149,9 +153,24 @@ class TraceEngine:
             trace.exits[position] = 0
             trace.groups[position - 1].count += passed
 
+    def _drop(self, trace: Trace) -> None:
+        self._count(trace)
+        del self.traces[trace.groups[0].address]
+        for group in trace.groups:
+            self.holders[group].remove(trace)
+
+    def forget(self, group: Group) -> None:
+        """Drop the translations that hold a group, and hand in their counts."""
+        for trace in list(self.holders.get(group, ())):
+            self._drop(trace)
+            self.visits[trace.groups[0].address] = 0
+        self.holders.pop(group, None)
+        self.visits.pop(group.address, None)
+
     def flush(self) -> None:
         self.count()
         self.traces.clear()
+        self.holders.clear()
         self.visits.clear()
 
     def _load(self, address: int, size: int) -> int:
@@ -165,23 +184,13 @@ class TraceEngine:
 
     def _store(self, address: int, size: int, value: int) -> None:
         if address == self.stepper.devices.output:
-            self.stepper.stdout.write(bytes([value & 0xFF]))
+            self.stepper.print(bytes([value & 0xFF]))
         else:
             self.program.write(address, value.to_bytes(size, self.stepper.order))
 
 
-def _roots(statements: list[Statement]) -> list[Expr]:
-    return [part for s in statements for part in (s.guard, *s.args) if part is not None]
-
-
-def _depth(expr: Expr) -> int:
-    return 1 + max(map(_depth, expr.args), default=0)
-
-
 def _translatable(group: Group) -> bool:
-    return group.ordinary and all(
-        root.size < _MAX_DEPTH or _depth(root) < _MAX_DEPTH for root in _roots(group.statements)
-    )
+    return group.ordinary and not group.unsettled and early_parts(group.statements) is not None
 
 
 def _live_statements(groups: list[Group]) -> list[list[Statement]]:
@@ -194,10 +203,10 @@ def _live_statements(groups: list[Group]) -> list[list[Statement]]:
         kept = [
             s
             for s in group.statements
-            if s.dest is None or s.dest.value not in dead or has_load(s.args[0])
+            if s.dest is None or s.dest.value not in dead or s.args[0].loads
         ]
         dead.update(s.dest.value for s in kept if s.dest is not None)
-        dead.difference_update(leaf.value for root in _roots(kept) for leaf in leaves(root))
+        dead.difference_update(leaf.value for root in roots(kept) for leaf in leaves(root))
         if group.accesses_memory:
             dead.clear()
         result.append(kept)
@@ -236,8 +245,8 @@ class _Translator(PythonWriter):
         stores = [s for s in statements if s.kind == STORE]
         sets = [s for s in statements if s.kind == SET]
         self.far = group.address in self.engine.far or any(s.args[1].width > 64 for s in stores)
-        self.begin(_roots(statements))
-        lines = [self.exact(arg) for s in statements if s.kind == BARRIER for arg in s.args]
+        lines = self.begin(roots(statements), early_parts(statements) or [])
+        lines += [self.exact(arg) for s in statements if s.kind == BARRIER for arg in s.args]
         leaving = ""
         if statements and statements[-1].kind == JUMP and statements[-1].args[0].op != ops.CONST:
             test, address = self._side_exit(statements[-1].args[0], _destination(group))

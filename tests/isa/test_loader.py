@@ -14,6 +14,12 @@ from isa.targets import find_target, load_target, shipped_targets
 from tests.isa.descriptions import ARM, GCN, HEXAGON, MAC, MSP430, SMALL, errors, load, named
 from tests.oracles import ROOT
 
+WIDE_LOOPS = """for i in range(50):
+        u = rs1
+        for j in range(50):
+          u = u ^ ((rs2 + i * 50 + j) * rs1 - (rs1 + i * 50 + j) * rs2 | rs2 & i * 50 + j + 9)
+        t = t + u"""
+
 RV = "format: 1\nextends: rv32im\n"
 CONTRACT = """\
 format: 1
@@ -223,7 +229,7 @@ MISTAKES = [
     (entry("does: rd = 1 + getchar()"), 8, "must be a whole statement"),
     (entry("does: |\n      if rs1: t = 1\n      rd = t"), 10, "on every path"),
     (entry("does: 'for i in range(1 << 90): pass'"), 8, "limit of 4096 statements"),
-    (entry("does: |\n      t = rs1\n      for i in range(99): t = t * t"), 9, "limit of 20000"),
+    (entry(f"does: |\n      t = rs1\n      {WIDE_LOOPS}\n      rd = t"), 9, "limit of 20000"),
     (entry("does: |\n      t = rs1\n      for i in range(999): t = t - rs2"), 9, "nested deeper"),
     (
         entry("does: rd = " + "f(" * 60 + "sext(rs1)" + ")" * 60) + "functions: {f(x): x * x}",

@@ -1,8 +1,10 @@
 """What a run looks like from outside, in every engine."""
 
+import contextlib
 import io
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -12,7 +14,7 @@ from isa import simulator as simulator_module
 from isa.assembler import assemble
 from isa.binding import bind_group
 from isa.encoding import Decoder
-from isa.engine import groups, native, toolchain, traces
+from isa.engine import groups, native, stepper, toolchain, traces
 from isa.image import Image, Segment
 from isa.linker import link
 from isa.model import JUMP
@@ -141,6 +143,110 @@ def test_self_modifying_code(start):
     machine.run()
     assert machine.get("a0") == 64 * (1 + 2 + 3)
     assert sum(machine.profile().opcodes.values()) == machine.steps
+
+
+def test_rewriting_an_instruction_keeps_the_other_translations(start, monkeypatch):
+    source = f"""
+        li s0, 300; la s1, patch; li s2, 0x100000
+    again: lw t0, 0(s1); xor t0, t0, s2; sw t0, 0(s1); call patch; li t1, 5
+    1:  addi t1, t1, -1; bnez t1, 1b
+        addi s0, s0, -1; bnez s0, again; {EXIT}
+    patch: addi a0, a0, 0; ret"""
+    translated = []
+    for owner, name in ((traces._Translator, "_group"), (native.Tiler, "tile")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, real=real: translated.append(1) or real(*a))
+    machine = start(source)
+    assert machine.run() == 150
+    assert sum(machine.profile().opcodes.values()) == machine.steps
+    assert len(translated) < 100
+
+
+def test_rewritten_code_that_has_settled_is_translated_again(start, monkeypatch):
+    machine = start("1: addi a0, a0, 1; j 1b")
+    fault_of(machine, 1000)
+    machine.write(machine.image.entry, (0x00250513).to_bytes(4, "little"))
+    fault_of(machine, 1000)
+    stepped, step = [], stepper.Stepper.step
+    monkeypatch.setattr(stepper.Stepper, "step", lambda *a: stepped.append(1) or step(*a))
+    fault_of(machine, 1000)
+    assert len(stepped) < 10 or traces.HOT > 1000
+
+
+def crc(value, rounds=32):
+    for _ in range(rounds):
+        value = value >> 1 ^ (0xEDB88320 if value & 1 else 0)
+    return value
+
+
+ROUND = "t = (t >> 1) ^ (0xedb88320 if t[0] else 0)"
+BOTH_ARMS = "t = (t >> 1) ^ 0xedb88320 if t[0] else t >> 1"
+CHOSEN = "t = t + 3 if rs2[i] else t ^ i"
+
+
+def chosen(value, bits):
+    for i in range(32):
+        value = value + 3 & 0xFFFFFFFF if bits >> i & 1 else value ^ i
+    return value
+
+
+@pytest.mark.parametrize(
+    "does, model",
+    [
+        (f"t = rs1 ^ rs2|{ROUND}|rd = t", lambda a, b: crc(a ^ b)),
+        (f"t = rs1 ^ rs2|{BOTH_ARMS}|rd = t", lambda a, b: crc(a ^ b)),
+        (f"t = rs1|{CHOSEN}|rd = t", chosen),
+        (f"t = mem32[sp] + rs1|{CHOSEN}|rd = t", chosen),
+        (
+            f"t = rs1 + mem32[sp - (rs2[0] == 0) * sp]|{CHOSEN}|if rs2[0]: rd = t",
+            lambda a, b: chosen(a, b) if b & 1 else a,
+        ),
+        (
+            "t = zext(rs1, 128)|t = t + (t << 3)|rd = t[95:64] + rs2",
+            lambda a, b: (a * 9**32 >> 64) + b & 0xFFFFFFFF,
+        ),
+    ],
+)
+def test_a_local_that_is_read_twice_is_computed_once(start, tmp_path, does, model):
+    first, repeated, last = does.split("|")
+    (tmp_path / "t.yaml").write_text(f"""format: 1
+extends: rv32im
+instructions:
+  rounds:
+    operands: {{rd: gpr, rs1: gpr, rs2: gpr}}
+    bits: 0000000 rs2 rs1 000 rd 0001011
+    does: |
+      {first}
+      for i in range(32): {repeated}
+      {last}
+""")
+    source = f"""addi sp, sp, -4; li a0, 77; li s0, 40; li s1, 0x3779b1
+        1: add s2, s2, s1; rounds a0, a0, s2; addi s0, s0, -1; bnez s0, 1b; {EXIT}"""
+    machine = start(source, tmp_path / "t.yaml")
+    machine.run()
+    value = 77
+    for count in range(1, 41):
+        value = model(value, count * 0x3779B1)
+    assert machine.get("a0") == value
+
+
+def test_output_is_not_held_back_and_input_is_not_waited_for(start):
+    source = """addi s0, sp, -64
+        li a7, 63; li a0, 0; mv a1, s0; li a2, 64; ecall; mv a2, a0
+        li a7, 64; li a0, 1; ecall; 1: j 1b"""
+    near, far = socket.socketpair()
+    with near, far, far.makefile("rb") as stdin, far.makefile("wb") as stdout:
+        far.settimeout(30)
+        near.sendall(b"ping")
+        near.setblocking(False)
+        heard = []
+
+        def listen(steps):
+            with contextlib.suppress(BlockingIOError):
+                heard.append(near.recv(64))
+
+        fault_of(start(source, stdin=stdin, stdout=stdout, progress=listen), 100)
+    assert heard == [b"ping"]
 
 
 def test_writing_code_from_outside(start):
