@@ -41,6 +41,15 @@ def _drop(blocks: list[Block]) -> None:
                 ir.remove(node)
 
 
+def phi_positions(function: Function) -> dict[tuple[int, int], int]:
+    """By the indices of an edge's blocks, where it leads to phis: which operand it gives them."""
+    positions: dict[tuple[int, int], int] = {}
+    for block in function.blocks:
+        for position in range(len(block.preds) if block.phis else 0):
+            positions.setdefault((block.preds[position].index, block.index), position)
+    return positions
+
+
 def link(pred: Block, succ: Block) -> None:
     pred.succs.append(succ)
     succ.preds.append(pred)

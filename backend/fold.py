@@ -216,7 +216,8 @@ class _Folder:
         self.users[number].extend([site for site in users if self._reads(site.instr, register)])
 
     def _reads(self, instr: MachineInstr, register: Register) -> bool:
-        return register in instr.ops or register in instr.extra_uses
+        """A phi is taken to: it may have thousands of operands, each from a move of its own."""
+        return instr.desc.index == mir.PHI or register in instr.ops or register in instr.extra_uses
 
     def _reaches(self, move: _Site, value: Value, site: _Site) -> bool:
         """Whether a move's source still has the same value at a use."""

@@ -41,6 +41,13 @@ class Shape:
     def dominates(self, a: int, b: int) -> bool:
         return self.enter[a] <= self.enter[b] <= self.leave[a]
 
+    def common_dominator(self, a: int, b: int) -> int:
+        if self.dom_depth[a] > self.dom_depth[b]:
+            a, b = b, a
+        while not self.dominates(a, b):
+            a = self.idom[a]
+        return a
+
     def _number_tree(self) -> None:
         idom = self.idom
         sizes = [1] * len(idom)

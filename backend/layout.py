@@ -22,21 +22,35 @@ _HOT: Final = 2.0
 
 
 def bypass_empty_blocks(function: MachineFunction) -> None:
+    # A table may have thousands of edges, so it is rewritten once, at the end.
+    tables = {block: set(block.succs) for block in function.blocks if block.table is not None}
+    bypassed: list[tuple[MachineBlock, MachineBlock]] = []
     for position in range(len(function.blocks) - 1, 0, -1):
         block = function.blocks[position]
         if block.instrs or len(block.succs) != 1 or block.succs[0] is block:
             continue
         succ = block.succs[0]
+        bypassed.append((block, succ))
         for pred in block.preds:
+            if pred in tables:
+                if succ not in tables[pred]:
+                    tables[pred].add(succ)
+                    succ.preds.append(pred)
+                continue
             again = succ in pred.succs
             machine_cfg.redirect(pred, block, succ)
             if not again:
                 succ.preds.append(pred)
                 continue
             pred.succs, pred.weights = list(dict.fromkeys(pred.succs)), None
-            if len(pred.succs) == 1 and pred.table is None:
+            if len(pred.succs) == 1:
                 pred.instrs.pop()
         block.preds = []
+    ends: dict[MachineBlock, MachineBlock] = {}
+    for block, succ in reversed(bypassed):
+        ends[block] = ends.get(succ, succ)
+    for block in tables:
+        machine_cfg.redirect_table(block, ends)
 
 
 def _join_straight_lines(function: MachineFunction) -> None:
@@ -126,10 +140,14 @@ def _copy_tail(block: MachineBlock, following: MachineBlock | None, context: Con
 
 def _add_jumps(function: MachineFunction, context: Context) -> None:
     blocks, toolkit = function.blocks, context.toolkit
+    spare_edges = machine_cfg.spare_table_edges(function)
     for position, block in enumerate(blocks):
         following = blocks[position + 1] if position + 1 < len(blocks) else None
         if len(block.succs) == 1 and block.table is None and block.succs[0] is not following:
-            _copy_tail(block, following, context)
+            if block.succs[0].table is None:
+                _copy_tail(block, following, context)
+            elif len(block.succs[0].succs) <= spare_edges and _copy_tail(block, following, context):
+                spare_edges -= len(block.succs)
     entry = blocks[0]
     for block in blocks:
         if not block.preds and block is not entry:

@@ -46,13 +46,16 @@ class Liveness:
         self._solve(blocks)
 
     def _solve(self, blocks: list[MachineBlock]) -> None:
+        """First in, first out: a block with many successors then waits for all of them."""
         pending, queued = list[MachineBlock](), self._queued
-        for block in blocks:
+        for block in reversed(blocks):
             if not queued[block.index]:
                 queued[block.index] = True
                 pending.append(block)
-        while pending:
-            block = pending.pop()
+        position = 0
+        while position < len(pending):
+            block = pending[position]
+            position += 1
             queued[block.index] = False
             live = self.live_in[block.index] | self.live_out(block) & ~self.writes[block.index]
             live |= self.reads[block.index]

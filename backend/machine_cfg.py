@@ -12,6 +12,9 @@ from backend.toolkit import Toolkit
 _EXIT_WEIGHT: Final = 1 / 12  # of an edge that leaves a loop, beside one that stays
 _MOST_TRIPS: Final = 64.0
 _MOST_GUARDS: Final = 15
+_MOST_LEVELS: Final = 16  # a loop around more levels than this gets a usual trip count
+_COPIED_EDGES_ALWAYS: Final = 70_000  # enough for each handler of a byte code to have its own jump
+_COPIED_EDGES_PER_BLOCK: Final = 8
 
 
 def analyse(function: MachineFunction) -> Shape:
@@ -37,6 +40,12 @@ def analyse(function: MachineFunction) -> Shape:
 def number(function: MachineFunction) -> None:
     for index, block in enumerate(function.blocks):
         block.index = index
+
+
+def spare_table_edges(function: MachineFunction) -> int:
+    """How many edges may still be added by copying jumps through tables, each of which has all."""
+    used = sum([len(block.succs) for block in function.blocks if block.table is not None])
+    return _COPIED_EDGES_ALWAYS + _COPIED_EDGES_PER_BLOCK * len(function.blocks) - used
 
 
 def _leaves_loop(shape: Shape, block: int, succ: int) -> bool:
@@ -71,6 +80,10 @@ def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
     """Wu and Larus's method: each loop's trip count, inner ones first, then the whole."""
     members: list[list[MachineBlock]] = [[] for _ in blocks]
     ahead = _guards(blocks)
+    levels = [1] * len(blocks)  # by header
+    for head in range(len(blocks) - 1, 0, -1):
+        if shape.outer[head] >= 0:
+            levels[shape.outer[head]] = max(levels[shape.outer[head]], levels[head] + 1)
     for block in blocks:
         count = len(block.succs)
         if count == 1:
@@ -85,7 +98,7 @@ def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
             total = sum(odds)
             block.odds = [share / total for share in odds]
         head = shape.header[block.index]
-        while head >= 0:
+        while head >= 0 and levels[head] <= _MOST_LEVELS:
             members[head].append(block)
             head = shape.outer[head]
     trips, inflow = [1.0] * len(blocks), [0.0] * len(blocks)
@@ -93,6 +106,8 @@ def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
         if members[head]:
             back = _propagate(members[head], trips, inflow)
             trips[head] = 1 / max(1 - back, 1 / _MOST_TRIPS)
+        elif shape.header[head] == head:
+            trips[head] = 1 / _EXIT_WEIGHT
     _propagate(blocks, trips, inflow)
 
 
@@ -133,8 +148,21 @@ def redirect(pred: MachineBlock, old: MachineBlock, new: MachineBlock) -> None:
         pred.table.entries = [new if entry is old else entry for entry in pred.table.entries]
 
 
+def redirect_table(pred: MachineBlock, new: dict[MachineBlock, MachineBlock]) -> None:
+    """As `redirect`, for any number of a table's edges at once."""
+    assert pred.table is not None
+    succs = list(dict.fromkeys([new.get(succ, succ) for succ in pred.succs]))
+    pred.succs, pred.weights = succs, pred.weights if len(succs) == len(pred.succs) else None
+    for instr in pred.instrs[pred.body_end() :]:
+        old = instr.destination()
+        if old is not None and old in new:
+            instr.retarget(new[old])
+    pred.table.entries = [new.get(entry, entry) for entry in pred.table.entries]
+
+
 def split_critical_edges(function: MachineFunction) -> None:
     """Put an empty block on each edge from a block with a choice to one that others reach too."""
+    tables: dict[MachineBlock, dict[MachineBlock, MachineBlock]] = {}
     for succ in function.blocks.copy():
         if len(succ.preds) > 1:
             for position in range(len(succ.preds)):
@@ -142,8 +170,13 @@ def split_critical_edges(function: MachineFunction) -> None:
                 if len(pred.succs) > 1 or pred.table is not None:
                     middle = succ.preds[position] = MachineBlock()
                     middle.preds, middle.succs = [pred], [succ]
-                    redirect(pred, succ, middle)
+                    if pred.table is None:
+                        redirect(pred, succ, middle)
+                    else:
+                        tables.setdefault(pred, {})[succ] = middle
                     function.blocks.append(middle)
+    for pred, middles in tables.items():
+        redirect_table(pred, middles)
 
 
 def drop_jumps(function: MachineFunction, toolkit: Toolkit) -> None:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time the installed isaforge beside llc-19, as whole processes.
 
-    benchmarks/compile_time.py [--runs N] [--no-scaling]
+    benchmarks/compile_time.py [--runs N] [--no-scaling] [--scaling-target TARGET]
 
 L is the wall time of `llc-19 -O2` on Debian's stb_image.h, compiled for RV32IM. Each figure is the
 median of its runs, which alternate with llc's so that both meet the same load.
@@ -16,8 +16,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
+
+from shapes import SHAPES
 
 ROOT = Path(__file__).resolve().parent.parent
 ISAFORGE = os.environ.get("ISAFORGE", "isaforge")
@@ -26,6 +27,7 @@ CLANG = (
     "-fno-vectorize -fno-slp-vectorize -fomit-frame-pointer -fno-unwind-tables "
     "-fno-asynchronous-unwind-tables -S -emit-llvm"
 ).split()
+SMALL = 500  # the count of each shape, which is compared with ten times as many
 STB_OPTIONS = ["NO_STDIO", "NO_LINEAR", "NO_HDR", "NO_SIMD", "NO_THREAD_LOCALS"]
 EDITED = """\
 format: 1
@@ -58,54 +60,6 @@ def stb_module(work: Path) -> Path:
     return work / "stb.ll"
 
 
-def mixing(prefix: str, values: list[str], steps: int) -> list[str]:
-    """Arithmetic that keeps all of `values` live, and replaces them by its results."""
-    lines = []
-    for step in range(steps):
-        at, name = step * 7 % len(values), f"%{prefix}{step}"
-        other = values[(at + 1 + step % 5) % len(values)] if step % 3 else str(step % 31 + 1)
-        operation = ["add", "xor", "mul", "sub"][step % 4]
-        lines.append(f"  {name} = {operation} i32 {values[at]}, {other}")
-        if step % 8 == 7:
-            lines.append(f"  store volatile i32 {name}, ptr %p")
-        values[at] = name
-    return lines
-
-
-def function(name: str, live: int, body: Callable[[list[str]], list[str]]) -> str:
-    values = [f"%v{number}" for number in range(live)]
-    lines = [f"define void @{name}(ptr %p) {{", "entry:"]
-    lines += [f"  {value} = load volatile i32, ptr %p" for value in values]
-    lines += body(values)
-    lines += [f"  store volatile i32 {value}, ptr %p" for value in values]
-    return "\n".join([*lines, "  ret void", "}", ""])
-
-
-def many_functions(scale: int) -> str:
-    return "".join(function(f"f{n}", 8, lambda v: mixing("t", v, 100)) for n in range(50 * scale))
-
-
-def one_block(scale: int) -> str:
-    return function("f", 40, lambda values: mixing("t", values, 5000 * scale))
-
-
-def many_blocks(scale: int) -> str:
-    def body(values: list[str]) -> list[str]:
-        lines = ["  br label %b0"]
-        for n in range(400 * scale):
-            at, other = n * 7 % len(values), values[(n * 13 + 1) % len(values)]
-            lines += [f"b{n}:", f"  %c{n} = icmp slt i32 {values[at]}, {other}"]
-            lines += [f"  br i1 %c{n}, label %t{n}, label %j{n}", f"t{n}:"]
-            lines += [f"  %x{n} = add i32 {values[at]}, {other}"]
-            lines += [f"  store volatile i32 %x{n}, ptr %p", f"  br label %j{n}", f"j{n}:"]
-            lines += [f"  %y{n} = phi i32 [{values[at]}, %b{n}], [%x{n}, %t{n}]"]
-            lines += [f"  br label %b{n + 1}"]
-            values[at] = f"%y{n}"
-        return [*lines, f"b{400 * scale}:"]
-
-    return function("f", 40 * scale, body)
-
-
 def medians(samples: list[tuple[float, int]]) -> tuple[float, float]:
     return statistics.median(s for s, _ in samples), statistics.median(m for _, m in samples)
 
@@ -114,6 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--no-scaling", action="store_true")
+    parser.add_argument("--scaling-target", default="rv32im", metavar="TARGET")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
@@ -141,11 +96,12 @@ def main() -> None:
         for name, (seconds, peak) in zip(samples, map(medians, samples.values()), strict=True):
             print(f"{name:32} {seconds:6.3f} s = {seconds / unit:4.2f} L", end="")
             print(f"   {peak / 2**20:4.0f} MiB = {peak / memory:4.2f}x")
-        for shape in [] if args.no_scaling else [many_functions, one_block, many_blocks]:
+        scaled = [ISAFORGE, "compile", "-t", args.scaling_target, "-o", out, work / "big.ll"]
+        for shape in [] if args.no_scaling else SHAPES:
             results = []
             for scale in (1, 10):
-                (work / "big.ll").write_text(shape(scale))
-                results.append(medians([measure(*compile_, work / "big.ll") for _ in range(3)]))
+                (work / "big.ll").write_text(shape(SMALL * scale))
+                results.append(medians([measure(*scaled) for _ in range(3)]))
             (small, small_peak), (large, large_peak) = results
             print(f"{shape.__name__ + ', ten times':32} {small:6.3f} s to {large:6.3f} s", end="")
             print(f" = {large / small:4.1f}x, memory {large_peak / small_peak:3.1f}x")

@@ -53,6 +53,7 @@ def topological(function: Function) -> list[Node]:
     """Every node that has a block, after its operands; a phi after those from earlier blocks."""
     seen = [False] * function.node_count
     order: list[Node] = []
+    positions = cfg.phi_positions(function)
     for block in function.blocks:
         for phi in block.phis:
             if phi.op != DEAD:
@@ -63,7 +64,7 @@ def topological(function: Function) -> list[Node]:
                 _reach(node, seen, order)
         for succ in block.succs:
             if succ.phis:
-                edge = succ.preds.index(block)
+                edge = positions[block.index, succ.index]
                 for phi in succ.phis:
                     if phi.op != DEAD:
                         _reach(phi.args[edge], seen, order)

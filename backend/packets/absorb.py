@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import mir
+from backend import machine_cfg, mir
 from backend.allocate import register_file
 from backend.machine import holds
 from backend.mir import MachineBlock, MachineInstr
@@ -37,6 +37,7 @@ class Absorber:
         self.toolkit = packer.context.toolkit
         self.flows: dict[tuple[int, int], float] = {}  # by the identities of an edge's blocks
         self.ends: dict[int, Packed] = {}  # by that of a block that was split: its second part
+        self.spare_edges = machine_cfg.spare_table_edges(packer.function)
 
     def run(self) -> None:
         packer = self.packer
@@ -261,6 +262,9 @@ class Absorber:
             return False
         whole = len(packets) == 1
         leads = succ.block.succs if whole else []
+        copied = 0 if only or succ.block.table is None else len(leads)
+        if copied > self.spare_edges:
+            return False
         if succ.block in leads or (whole and not leads and not moved):
             return False
         exits: list[MachineInstr] = [branch.instr.copy() for branch in branches]
@@ -308,6 +312,7 @@ class Absorber:
             return False
 
         succ.packets = packets
+        self.spare_edges -= copied
         if whole:
             home.packets, block.table = own[:start] + filled, succ.block.table
             self._leave(block, succ.block, leads)

@@ -13,7 +13,7 @@ from backend import mir
 from backend.context import Context
 from backend.inline_asm import asm_size
 from backend.liveness import Liveness
-from backend.mir import Label, MachineBlock, MachineFunction, MachineInstr
+from backend.mir import JumpTable, Label, MachineBlock, MachineFunction, MachineInstr
 from backend.packets.branches import compare_branches
 from backend.packets.items import Item, Surveyor
 from backend.packets.listing import MAX_RUN, schedule
@@ -61,6 +61,8 @@ class Packer:
         self.packet_bytes = len(self.surveyor.rules.slots) * self.surveyor.rules.word_bytes
         self.blocks = {id(block): Packed(block) for block in function.blocks}
         self.first = self.of(function.blocks[0])
+        # Nothing moves across a jump through a table, so what is live past one never changes.
+        self._past_tables: dict[JumpTable, int] = {}
         previous: Packed | None = None
         for block in function.blocks:
             packed = self.of(block)
@@ -79,9 +81,13 @@ class Packer:
         return found
 
     def live_out(self, block: MachineBlock) -> int:
+        if block.table is not None and block.table in self._past_tables:
+            return self._past_tables[block.table]
         live = self.liveness.always if block.succs else self.liveness.live_out(block)
         for succ in block.succs:
             live |= self.of(succ).live_in
+        if block.table is not None:
+            self._past_tables[block.table] = live
         return live
 
     def live_before(self, items: list[Item], live: int) -> int:

@@ -23,6 +23,8 @@ _HOT: Final = 4.0  # from this frequency on, saving more registers pays
 _SLACK: Final = 2
 _RETRIED: Final = 160  # the longest run that is worth several tries
 _LEADS: Final = (8, 3, 1, 0)  # in packets; tried in turn where registers are short
+_EXACT_STEPS_ALWAYS: Final = 150_000
+_EXACT_STEPS_PER_INSTR: Final = 12
 
 
 class _Banks:
@@ -119,36 +121,85 @@ class _Frugal(Lister):
             self.next += 1
 
 
-def _live_outs(function: MachineFunction) -> list[set[int]]:
-    blocks = function.blocks
-    homes = [0] * function.register_count()
-    wanted: list[tuple[int, int]] = []  # a register, and a block at whose end it is live
-    for block in blocks:
-        for instr in block.instrs:
-            for register in instr.defs():
-                homes[register.index] = block.index
-    for block in blocks:
-        inputs: dict[int, None] = {}
-        for instr in block.instrs:
-            if instr.desc.index == mir.PHI:
-                for position in range(len(block.preds)):
-                    if instr.extra_uses[position].virtual_class is not None:
-                        wanted.append(
-                            (instr.extra_uses[position].index, block.preds[position].index)
-                        )
+class _LiveOut:
+    """At each block's end: how many units are live, and which of the registers that it names.
+
+    Exact liveness costs blocks times values. Past an allowance, a widely live value is taken to be
+    live from its definition to its last use in the order of blocks, which only affects the order.
+    """
+
+    def __init__(self, function: MachineFunction, banks: _Banks) -> None:
+        self.blocks = blocks = function.blocks
+        self.named: list[set[int]] = [set() for _ in blocks]
+        self.pressures = [[0] * len(banks.all) for _ in blocks]
+        self._homes = [0] * function.register_count()
+        self._users: dict[int, list[int]] = {}  # by register: other blocks that read it
+        self._feeders: dict[int, list[int]] = {}  # and those from which it goes to a phi
+        self._stamps = [-1] * len(blocks)
+        self._allowance = _EXACT_STEPS_ALWAYS
+        self._survey()
+        changes = [[0] * len(banks.all) for _ in range(len(blocks) + 1)]
+        for index in self._users | self._feeders:
+            register = function.virtuals[index - function.physical_count]
+            home, users = self._homes[index], self._users.get(index, [])
+            feeders = self._feeders.get(index, [])
+            reached = self._reach(index, users, feeders)
+            end = max([home + 1, *users, *[at + 1 for at in feeders]])
+            if reached is None:
+                banks.count(changes[home], register, 1)
+                banks.count(changes[end], register, -1)
+            for at in reached or []:
+                banks.count(self.pressures[at], register, 1)
+            for at in [home, *users]:
+                if home <= at < end if reached is None else self._stamps[at] == index:
+                    self.named[at].add(index)
+        for bank in range(len(banks.all)):
+            level = 0
+            for at in range(len(blocks)):
+                level += changes[at][bank]
+                self.pressures[at][bank] += level
+
+    def _survey(self) -> None:
+        for block in self.blocks:
+            self._allowance += _EXACT_STEPS_PER_INSTR * len(block.instrs)
+            for instr in block.instrs:
+                for register in instr.defs():
+                    self._homes[register.index] = block.index
+        for block in self.blocks:
+            for instr in block.instrs:
+                if instr.desc.index == mir.PHI:
+                    for register, pred in zip(instr.extra_uses, block.preds, strict=True):
+                        if register.virtual_class is not None:
+                            self._feeders.setdefault(register.index, []).append(pred.index)
+                    continue
+                for register in instr.uses():
+                    index = register.index
+                    if register.virtual_class is not None and self._homes[index] != block.index:
+                        users = self._users.setdefault(index, [])
+                        if not users or users[-1] != block.index:
+                            users.append(block.index)
+
+    def _reach(self, index: int, users: list[int], feeders: list[int]) -> list[int] | None:
+        """The blocks at whose end a register is live, or None if they are too many to visit."""
+        limit = max(self._allowance, _EXACT_STEPS_PER_INSTR * (len(users) + len(feeders)))
+        ends, starts, reached, steps = feeders.copy(), users.copy(), list[int](), 0
+        while ends or starts:
+            if not ends:
+                preds = self.blocks[starts.pop()].preds
+                if steps + len(preds) > limit:
+                    self._allowance -= steps
+                    return None
+                steps += len(preds)
+                ends = [pred.index for pred in preds]
                 continue
-            for register in instr.uses():
-                if register.virtual_class is not None and homes[register.index] != block.index:
-                    inputs[register.index] = None
-        wanted += [(index, pred.index) for index in inputs for pred in block.preds]
-    live: list[set[int]] = [set() for _ in blocks]
-    while wanted:
-        index, at = wanted.pop()
-        if index not in live[at]:
-            live[at].add(index)
-            if homes[index] != at:
-                wanted += [(index, pred.index) for pred in blocks[at].preds]
-    return live
+            at = ends.pop()
+            if self._stamps[at] != index:
+                self._stamps[at] = index
+                reached.append(at)
+                if at != self._homes[index]:
+                    starts.append(at)
+        self._allowance -= steps
+        return reached
 
 
 class _Orderer:
@@ -173,8 +224,9 @@ class _Orderer:
                     register, value = instr.register(sums[0][0]), instr.immediate(sums[0][1].offset)
                     if register.virtual_class is not None and value.symbol:
                         surveyor.constants[register.index] = surveyor.place(value)
-        for block, live in zip(function.blocks, _live_outs(function), strict=True):
-            self._block(block, live)
+        live = _LiveOut(function, self.banks)
+        for block in function.blocks:
+            self._block(block, live.named[block.index], live.pressures[block.index])
 
     def _is_movable(self, instr: MachineInstr) -> bool:
         if instr.desc.index == mir.PHI or instr.desc.side_effects:
@@ -189,18 +241,17 @@ class _Orderer:
                 return False
         return True
 
-    def _block(self, block: MachineBlock, live: set[int]) -> None:
-        function, instrs, banks = self.function, block.instrs, self.banks
-        pressure = [0] * len(banks.all)
-        for index in live:
-            banks.count(pressure, function.virtuals[index - function.physical_count], 1)
+    def _block(self, block: MachineBlock, live: set[int], pressure: list[int]) -> None:
+        instrs, banks = block.instrs, self.banks
         end = len(instrs)
         while end and instrs[end - 1].desc.index != mir.PHI:
             start = end
             while start and end - start < MAX_RUN and self._is_movable(instrs[start - 1]):
                 start -= 1
             start = min(start, end - 1)
-            after, peak = live.copy() if end - start > 2 else live, pressure.copy()
+            after, peak = set[int](), pressure.copy()
+            for instr in instrs[start:end] if end - start > 2 else []:
+                after.update([it.index for it in instr.uses() + instr.defs() if it.index in live])
             for position in range(end - 1, start - 1, -1):
                 for register in instrs[position].defs():
                     if register.index in live:

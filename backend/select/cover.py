@@ -24,6 +24,7 @@ from backend.select.plan import (
     pair_inputs,
     shape_of,
 )
+from backend.select.ration import RationedPlanner
 from isa import ops
 from isa.expr import select, var
 from isa.ops import CONST, LOAD
@@ -41,7 +42,7 @@ class Cover:
         self.context = context
         self.word = context.target.word
         self.matcher = Matcher(context.toolkit, function)
-        self.planner = Planner(context.toolkit)
+        self.planner: Planner = RationedPlanner(context.toolkit)
         unit = context.toolkit.scalar
         self.banks = None if unit is None else Banks(function, context, unit)
         if self.banks is not None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import ir, mir
+from backend import cfg, ir, mir
 from backend.context import Context
 from backend.ir import Block, Function, Node
 from backend.machine import DIAMOND, HELPER
@@ -57,6 +57,7 @@ class Emitter:
         self.block = function.blocks[0]
         self.previous: dict[int, Node] = {}  # by effect: the one before it
         self.incoming: dict[tuple[int, int], Register] = {}  # by phi and predecessor
+        self.positions = cfg.phi_positions(function)
 
     def run(self) -> mir.MachineFunction:
         out = self.out
@@ -182,7 +183,7 @@ class Emitter:
     def _phi_inputs(self, block: Block) -> None:
         for succ in block.succs:
             if succ.phis:
-                position = succ.preds.index(block)
+                position = self.positions[block.index, succ.index]
                 for phi in succ.phis:
                     if phi.number in self.cover.matches:
                         self.out.work_for(phi)
