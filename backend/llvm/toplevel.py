@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from backend import ir
 from backend.llvm.layout import Layout
 from backend.llvm.module import GLOBAL_NAME, Body, Module
 from backend.llvm.own_library import block_routines
@@ -292,12 +293,17 @@ class _ModuleReader:
         module = self.module
         defined = {symbol.name for symbol in [*module.data, *module.bodies]}
         aliases = {alias.name: alias for alias in module.aliases}
+        followed: set[str] = set()
         for alias in module.aliases:
-            for _ in aliases:
-                if alias.symbol not in aliases or alias.symbol == alias.name:
-                    break
-                inner = aliases[alias.symbol]
-                alias.symbol, alias.offset = inner.symbol, alias.offset + inner.offset
+            chain: list[ir.Alias] = []
+            last = alias
+            while last.symbol in aliases and last.name not in followed:
+                followed.add(last.name)
+                chain.append(last)
+                last = aliases[last.symbol]
+            for link in chain[::-1]:
+                inner = aliases[link.symbol]
+                link.symbol, link.offset = inner.symbol, link.offset + inner.offset
             if alias.symbol not in defined and not self.errors:
                 message = "an alias must lead to a function or variable that is defined here"
                 self.errors.append(Diagnostic(alias.where, message))

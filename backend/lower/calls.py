@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Call, Node, Parameter, Signature, Slot
-from backend.limits import endless_call
+from backend.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS, endless_call
 from backend.lower import memory
 from backend.lower.builder import ANY, SIGN, ZERO
 from backend.lower.convention import Convention, Place
@@ -299,18 +299,19 @@ def _stack_structure(
     if size > 0:
         to, source = v.offset(area, place.offset), v.offset(source, done)
         align = min(memory.align_at(parameter.align, done), _stack_align(v, place.offset))
-        if len(v.abi.arguments) < 3:  # memcpy's own arguments would overwrite the copy
-            memory.copy(v, to, source, size, align, 0)
-        else:
-            _copy(v, to, source, size, align)
+        # With few argument registers, memcpy's own arguments would overwrite the copy.
+        _copy(v, to, source, size, align, len(v.abi.arguments) >= 3)
 
 
-def _copy(v: Values, to: Node, source: Node, size: int, align: int) -> None:
-    if memory.is_short(v, size, align) or v.function.name == "memcpy":
-        memory.copy(v, to, source, size, align, 0)
-    else:
+def _copy(v: Values, to: Node, source: Node, size: int, align: int, may_call: bool = True) -> None:
+    if may_call and v.function.name != "memcpy" and not memory.is_short(v, size, align):
         arguments = [[to], [source], [v.const(size)]]
         call_helper(v, "memcpy", [Parameter(v.word)] * 3, arguments, None, False)
+        return
+    loads = size // min(align, v.word_bytes)
+    if v.function.node_count + 2 * loads > MOST_OPERATIONS:
+        raise v.refuse(TOO_MANY_OPERATIONS)
+    memory.copy(v, to, source, size, align, 0)
 
 
 def lower_block_operation(v: Values, node: Node, frame_is_private: bool) -> None:

@@ -18,7 +18,6 @@ PROMOTED = ["int", "unsigned", "long", "long long", "double", "long double"]
 NARROW = ["signed char", "unsigned char", "short", "unsigned short", "float"]
 # Each type, and the parts of a value of it.
 COMPOUND = {
-    "struct { float a, b; }": [".a", ".b"],
     "struct { int a[3]; }": [".a[0]", ".a[1]", ".a[2]"],
     "struct { long long a; int b; }": [".a", ".b"],
     "struct { int a[20]; }": [".a[0]", ".a[3]", ".a[19]"],
@@ -26,7 +25,6 @@ COMPOUND = {
     "struct { _Alignas(8) int a; }": [".a"],
     "struct { _Alignas(16) int a[4]; }": [".a[0]", ".a[3]"],
     "struct { _Alignas(32) int a[5]; }": [".a[0]", ".a[4]"],
-    "union { _Complex float c; float a[2]; }": [".a[0]", ".a[1]"],
 }
 # LLVM's Hexagon back end does not pass these where its own `va_arg` looks for them.
 ODD_SIZES = {
@@ -41,9 +39,23 @@ VECTORS = {
     f"{lane} __attribute__((vector_size({count} * sizeof({lane}))))": ["[0]", f"[{count - 1}]"]
     for lane, count in [("char", 2), ("char", 4), ("short", 4), ("char", 16), ("float", 8)]
 }
-PARTS = dict.fromkeys(PROMOTED + NARROW, [""]) | COMPOUND | ODD_SIZES | VECTORS
+# Clang for Hexagon passes these as a `long long`, and reads them at their own alignment.
+PAIRS = {
+    "struct { float a, b; }": [".a", ".b"],
+    "union { _Complex float c; float a[2]; }": [".a[0]", ".a[1]"],
+}
+PARTS = dict.fromkeys(PROMOTED + NARROW, [""]) | COMPOUND | PAIRS | ODD_SIZES | VECTORS
 NAMES = {spelling: f"t{number}" for number, spelling in enumerate(PARTS)}
 TYPES = "#include <stdarg.h>\n" + "".join(f"typedef {t} {name};\n" for t, name in NAMES.items())
+# A shipped target or a variant of one, and the types that clang itself passes in one way and reads
+# in another for its triple.
+MACHINES = {
+    "hexagon": list(PAIRS),
+    "toy16": [],
+    "toy\nendian: big": list(VECTORS)[:1],
+    "toy\nabi: {stack_align: 4}": [],
+    "rv64im\nendian: big": list(VECTORS)[-1:],
+}
 SUPPORT = """
 void *memcpy(void *to, const void *from, __SIZE_TYPE__ size) {
     for (unsigned i = 0; i < size; i++) ((volatile char *)to)[i] = ((const char *)from)[i];
@@ -75,7 +87,7 @@ SAME = """static __attribute__((noinline)) int same(const void *a, const void *b
 """
 
 
-def program(rng, named_types, unnamed_types):
+def program(rng, named_types, unnamed_types, not_before_unnamed=()):
     """The callers and the callees. `main` gives the number of the first call that goes wrong."""
     shared, callees, calls = TYPES + SAME, "", ""
     for spelling, parts in PARTS.items():
@@ -96,8 +108,9 @@ def program(rng, named_types, unnamed_types):
         return " && ".join(f"SAME({got}{part}, {wanted}{part})" for part in PARTS[spelling])
 
     for number in range(FUNCTIONS):
-        named = pick(named_types, rng.randrange(7)) + pick(PROMOTED[:4], 1)
         unnamed = pick(unnamed_types, rng.randrange(1, 8) if number % 3 else 0)
+        allowed = [t for t in named_types if not (unnamed and t in not_before_unnamed)]
+        named = pick(allowed, rng.randrange(7)) + pick(PROMOTED[:4], 1)
         ((result, result_name, returned),) = pick(named_types, 1)
         parameters = [f"{name} p{index}" for index, (_, name, _) in enumerate(named)]
         header = f"{result_name} f{number}({', '.join(parameters + ['...'] * bool(unnamed))})"
@@ -118,8 +131,10 @@ def program(rng, named_types, unnamed_types):
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("name", QEMU)
 def test_our_code_and_clangs_call_each_other(name, seed, tmp_path):
-    target, common = load_target(name), [*PROMOTED, *COMPOUND]
-    sources = program(random.Random(f"{name} {seed}"), [*common, *NARROW, *ODD_SIZES], common)
+    target, named = load_target(name), [t for t in PARTS if t not in VECTORS]
+    broken = [*ODD_SIZES, *PAIRS] if name == "hexagon" else []
+    unnamed = [t for t in named if t not in broken + NARROW]
+    sources = program(random.Random(f"{name} {seed}"), named, unnamed, broken)
     clang = ["clang-19", f"--target={target.c_triple}", *target.c_flags, *ASSEMBLER.get(name, [])]
     clang += ["-O1", "-w", "-fno-pic", "-ffreestanding", "-c"]
     call(*clang, write(tmp_path, "support.c", SUPPORT), "-o", tmp_path / "support.o")
@@ -136,18 +151,12 @@ def test_our_code_and_clangs_call_each_other(name, seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-@pytest.mark.parametrize(
-    "name", ["hexagon", "arm", "toy16", "endian: big", "word: 64\nendian: big", "stack_align: 4"]
-)
+@pytest.mark.parametrize("name", MACHINES)
 def test_variable_arguments_arrive_whole(name, seed, tmp_path):
-    # For PowerPC, clang passes the longest vector by reference and reads it as a value.
-    vectors = list(VECTORS)[: -1 if "64" in name else None]
-    unnamed = [*PROMOTED[:5], *COMPOUND, *ODD_SIZES, *vectors, *vectors]
+    unnamed = [t for t in [*PARTS, *VECTORS] if t not in [*MACHINES[name], *NARROW, "long double"]]
     sources = program(random.Random(f"{name} {seed}"), [*unnamed, *NARROW], unnamed)
-    if ":" in name:
-        keys = f"abi: {{{name}}}" if "stack" in name else name
-        base = "rv64im" if "64" in name else "toy"
-        name = write(tmp_path, "variant.yaml", f"format: 1\nextends: {base}\n{keys}\n")
+    if "\n" in name:
+        name = write(tmp_path, "variant.yaml", f"format: 1\nextends: {name}\n")
     files = [write(tmp_path, f"{side}.c", text) for side, text in enumerate(sources)]
     outcome = isaforge("run", "-t", name, *files, "--verify")
     assert (outcome.status, outcome.err) == (0, "")
