@@ -16,7 +16,8 @@ from setuptools.command.build_ext import build_ext
 
 HOT = {
     "isa": "ops expr model legality encoding printer tokens templates operands formula syntax "
-    "sizing unit macros directives assembler linker placement disassembler packets packet_text",
+    "sizing literals unit macro_arguments macros directives assembler linker placement "
+    "disassembler packets packet_text",
     "regalloc": "*",
     "backend": "ir graph cfg costs context known_bits pattern machine constants toolkit mir "
     "machine_cfg machine_ssa machine_cse motion liveness allocate frame expand layout tails relax "

@@ -78,13 +78,16 @@ def format_function(
     return "\n".join(lines) + "\n"
 
 
+def _is_zero(data: ir.Data) -> bool:
+    return all(isinstance(p, int) or (isinstance(p, bytes) and not any(p)) for p in data.pieces)
+
+
 def _home(data: ir.Data) -> str:
     if data.section:
         return data.section
     if data.constant:
         return ".rodata"
-    zero = all(isinstance(p, int) or (isinstance(p, bytes) and not any(p)) for p in data.pieces)
-    return ".bss" if zero else ".data"
+    return ".bss" if _is_zero(data) else ".data"
 
 
 def _size(data: ir.Data) -> int:
@@ -130,7 +133,7 @@ def format_data(variables: list[ir.Data], printer: Printer) -> str:
         for data in members:
             name = printer.symbol(data.name)
             lines += _heading(data, name, widest if data is members[0] else data.align, "object")
-            for piece in [data.size] if section == ".bss" else data.pieces:
+            for piece in [data.size] if section == ".bss" and _is_zero(data) else data.pieces:
                 if isinstance(piece, int):
                     lines += [f"\t.zero\t{piece}"] if piece else []
                 elif isinstance(piece, bytes):

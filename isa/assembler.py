@@ -2,6 +2,9 @@
 
 An instruction that names no address is encoded at once, and its text is remembered with its bytes.
 All others are sized here, or given a choice of sizes, and encoded when they are linked.
+
+A statement is read by the plainest level of syntax that gives it a meaning. Its longer forms, such
+as a branch around a jump, are worked out only if the linker finds that some statement needs one.
 """
 
 from __future__ import annotations
@@ -13,18 +16,18 @@ from isa import sizing
 from isa.directives import Directives
 from isa.formula import Addresses, Formula, FormulaError
 from isa.macros import Files, Stream, is_label
-from isa.model import Operator, Target
-from isa.operands import Written
+from isa.model import Dialect, Operator, Target
+from isa.operands import LOOSE, PSEUDOS, STRICT, Written
 from isa.packet_text import packet_options
-from isa.source import Diagnostic, InputError, Location
-from isa.syntax import Parser, Reading
-from isa.tokens import Sentence, symbol_name
+from isa.source import Diagnostic, InputError, Location, error
+from isa.syntax import Parser, Reading, branches, is_unsure
+from isa.templates import pseudos_of
+from isa.tokens import Sentence, symbol_name, tokenise
 from isa.unit import BRANCH, Builder, Listed, Unit
 
-__all__ = ["Assembler", "Unit", "assemble"]
+__all__ = ["Assembler", "Unit", "assemble", "with_long_forms"]
 
 MAX_ERRORS: Final = 100
-_PADDING: Final = "nop"  # the statement that fills gaps in code, where a target defines it
 
 
 def assemble(
@@ -35,6 +38,13 @@ def assemble(
     `includes` are further folders in which `.include` and `.incbin` look.
     """
     return Assembler(target, file_name, listing, includes).run(text)
+
+
+def with_long_forms(target: Target, unit: Unit) -> Unit:
+    """A unit assembled again, with every encoding of each statement that may be out of range."""
+    assembler = Assembler(target, unit.file_name, bool(unit.listing), unit.includes)
+    assembler.parser.exhaustive = True
+    return assembler.run(unit.text)
 
 
 class _Known:
@@ -53,7 +63,8 @@ class Assembler:
         self.listing = listing
         self.parser = Parser(target)
         self.builder = Builder(file_name)
-        self.files = Files(list(includes), self.builder.unit.included)
+        self.builder.unit.includes = list(includes)
+        self.files = Files(self.builder.unit.includes, self.builder.unit.included)
         self.directives = Directives(
             target, self.builder, self.parser.formulas, self.files, self._padding
         )
@@ -70,6 +81,7 @@ class Assembler:
 
     def run(self, text: str) -> Unit:
         unit = self.builder.unit
+        unit.text = "" if self.parser.exhaustive else text
         stream = Stream(
             text,
             unit.file_name,
@@ -108,12 +120,39 @@ class Assembler:
             self._label(sentence)
         elif len(tokens) > 2 and tokens[1] == "=" and symbol_name(first) and self._assigns():
             self.directives.assignment(sentence)
+        elif len(tokens) > 1 and tokens[1][0] == "." and tokens[1].lower() == ".req":
+            self._name_register(sentence)
         elif first[0] != ".":
             self.instruction(sentence)
+        elif first.lower() == ".unreq":
+            self._forget_register(sentence)
         elif not self.directives.run(sentence):
-            if first.lower() not in self.parser.templates.words:
+            word = first.lower()
+            if (
+                word not in self.parser.templates.words
+                and word not in pseudos_of(self.target).words
+            ):
                 raise self.directives.unknown(sentence)
             self.instruction(sentence)
+
+    def _name_register(self, sentence: Sentence) -> None:
+        """`name .req register`."""
+        operands, lower = self.parser.operands, [token.lower() for token in sentence.tokens]
+        operands.level = PSEUDOS
+        found = operands.registers_at(lower, 2)
+        if not found or found[-1][1] != len(lower):
+            raise sentence.error(2, "expected a register")
+        if not symbol_name(lower[0]) or lower[0] in self.target.register_names:
+            raise sentence.error(0, "expected a name that no register has")
+        if operands.renamed.setdefault(lower[0], found[-1][0]) != found[-1][0]:
+            raise sentence.error(0, f"'{sentence.tokens[0]}' names another register until .unreq")
+        self._known = {}
+
+    def _forget_register(self, sentence: Sentence) -> None:
+        if len(sentence.tokens) != 2:
+            raise sentence.error(1, "expected one name")
+        self.parser.operands.renamed.pop(sentence.tokens[1].lower(), 0)
+        self._known = {}
 
     def _in_packet(self, sentence: Sentence) -> None:
         first, opening = sentence.tokens[0], self._opening
@@ -146,8 +185,13 @@ class Assembler:
         text = within + " ".join(sentence.tokens)
         known = self._known.get(text)
         if known is None:
+            literals = self.parser.literals
+            literals.pool = self.builder.pool()
             known = _Known(self.options(sentence)) if within else self._study(sentence)
-            self._known[text] = known
+            if literals.offered:  # the same text may use another pool next time
+                literals.take([name for it in known.options for name in it.symbols], sentence)
+            else:
+                self._known[text] = known
         return known
 
     def _emit(self, known: _Known, sentence: Sentence) -> None:
@@ -156,23 +200,59 @@ class Assembler:
         option = known.options[0]
         if known.data is not None:
             builder.emit(known.data, sentence)
-        elif len(known.options) == 1:
-            builder.reserve(option.size, option.symbols, sentence).option = option
+        elif option.size == known.options[-1].size:
+            builder.reserve(option.size, option.symbols, sentence).options = known.options
         else:
             builder.refer(option.symbols, sentence)
             builder.close(BRANCH, Formula(), b"", sentence).options = known.options
 
     def options(self, sentence: Sentence) -> list[sizing.Option]:
         """The encodings of one instruction or alias, shortest first."""
-        readings = self.parser.readings(sentence)
+        parser = self.parser
+        for level in range(STRICT, LOOSE + 1):
+            readings = parser.attempt(sentence, level)
+            usable = self._usable(sentence, readings)
+            if not usable:
+                continue
+            if (
+                parser.exhaustive
+                and level == STRICT
+                and (branches(usable[0]) or is_unsure(usable[0]))
+            ):
+                usable = self._usable(sentence, parser.attempt(sentence, PSEUDOS))
+            return sizing.options(usable, parser.exhaustive)
+        raise self._refusal(sentence)
+
+    def _usable(self, sentence: Sentence, readings: list[Reading]) -> list[Reading]:
         legal = [reading for reading in readings if self.parser.is_legal(reading)]
-        return sizing.options(legal or self._narrow(sentence, readings))
+        if not legal:
+            return self._narrow(sentence, readings)
+        if legal[0] is not readings[0] and is_unsure(legal[0]):  # so it is no safer than those
+            return self._narrow(sentence, readings[: readings.index(legal[0])]) + legal
+        return legal
+
+    def _refusal(self, sentence: Sentence) -> InputError:
+        """Explain by the plainest syntax that comes near, since a looser one matches any slip."""
+        parser, first = self.parser, sentence.tokens[0].lower()
+        for level in range(STRICT, LOOSE + 1):
+            readings = parser.attempt(sentence, level)
+            wrong = [reading for reading in readings if not parser.is_legal(reading)]
+            if wrong and (level == STRICT or not _has_symbol(wrong[0])):
+                return parser.refusal(sentence, wrong)
+        only_pseudo = first not in parser.templates.words and first in pseudos_of(self.target).words
+        try:
+            return parser.refusal(
+                sentence, parser.readings(sentence, PSEUDOS if only_pseudo else STRICT)
+            )
+        except InputError as failure:
+            return failure
 
     def _study(self, sentence: Sentence) -> _Known:
         options = self.options(sentence)
         if self.target.packets is not None:
             for member in options[0].members:
-                packet_options(self.target, [[sizing.Option([member])]], sentence)
+                if member.instr.issue is not None:
+                    packet_options(self.target, [[sizing.Option([member])]], sentence)
         return self._encoded(options, sentence)
 
     def _encoded(self, options: list[sizing.Option], sentence: Sentence) -> _Known:
@@ -201,7 +281,7 @@ class Assembler:
                 return [reading]
             for written in bare:
                 written.operator = None
-        raise self.parser.refusal(sentence, readings)
+        return []
 
     def _label(self, sentence: Sentence) -> None:
         token = sentence.tokens[0]
@@ -216,10 +296,10 @@ class Assembler:
 
     def _listed(self, sentence: Sentence) -> None:
         first = self.builder.fragment
-        start = len(first.data)
+        start, subsection = len(first.data), self.builder.subsection
         self.statement(sentence)
         last = self.builder.fragment
-        if last.section is not first.section:
+        if last.section is not first.section or subsection != self.builder.subsection:
             first, start = last, len(last.data)
         text = sentence.text() if is_label(sentence) else "  " + sentence.text()
         if self._opening is not None:
@@ -238,17 +318,34 @@ class Assembler:
 
     def _padding(self) -> bytes:
         if not self._filler:
-            self._filler = b"\0"
-            if _PADDING in self.parser.templates.words:
-                try:
-                    self._filler = self._study(Sentence([_PADDING], Location(), -1)).data or b"\0"
-                except InputError:
-                    pass
+            text, default = self.target.dialect.padding, Dialect().padding
+            try:
+                sentence = Sentence(tokenise(text), self.target.where, -1)
+                self._filler = self._study(sentence).data or b"\0"
+            except InputError as failure:
+                if text != default:
+                    reason = failure.diagnostics[0].message
+                    raise error(
+                        self.target.where, f"`padding` does not assemble: {reason}"
+                    ) from None
+                self._filler = b"\0"
         return self._filler
 
     def _is_defined(self, name: str) -> bool:
         symbol = self.builder.unit.symbols.get(name)
         return symbol is not None and symbol.sentence is not None
+
+    def _place_pools(self) -> None:
+        """Each section's last literals go at its end."""
+        self.builder.join_subsections()
+        for section, pool in list(self.builder.pools.items()):
+            if pool.entries and self._opening is None:
+                self.builder.switch(section)
+                sentence = Sentence([".ltorg"], Location(self.builder.unit.file_name), -1)
+                if self.listing:
+                    self._listed(sentence)
+                else:
+                    self.statement(sentence)
 
     def _finish(self) -> None:
         unit = self.builder.unit
@@ -256,17 +353,19 @@ class Assembler:
             self.diagnostics.append(
                 Diagnostic(self._opening.where(), "this packet is never closed")
             )
+        self._place_pools()
         refused: dict[Sentence, None] = {}
         for name, sentence in self._doubtful:
             if name not in unit.symbols and "\0" not in name and len(refused) < MAX_ERRORS:
                 refused[sentence] = None
         for sentence in refused:
-            failure = self.parser.refusal(sentence, self.parser.readings(sentence))
-            self.diagnostics.extend(failure.diagnostics)
+            self.diagnostics.extend(self._refusal(sentence).diagnostics)
         for name, sentence in unit.references.items():
             if self._is_defined(name) or sentence in refused:
                 continue
-            if name.startswith(".L\0"):
+            if name in unit.sections and name not in unit.symbols and name[0] == ".":
+                self.builder.define(name, sentence).fragment = unit.sections[name].fragments[0]
+            elif name.startswith(".L\0"):
                 number = name[3:].split(".")[0]
                 side = "before" if name.endswith(".0") else "after"
                 message = f"there is no label '{number}:' {side} this"
@@ -277,6 +376,10 @@ class Assembler:
             if symbol.sentence is not None and symbol.exported():
                 unit.defined.append(name)
         self.diagnostics.sort(key=_line)
+
+
+def _has_symbol(reading: Reading) -> bool:
+    return any([isinstance(it, Written) and it.symbol != "" for step in reading for it in step[1]])
 
 
 def _line(diagnostic: Diagnostic) -> int:

@@ -2,49 +2,79 @@
 
 from __future__ import annotations
 
-import struct
+import re
 from collections.abc import Callable
 from typing import Final
 
 from isa import macros, ops
-from isa.formula import NUMBER, SYMBOL, Formula, FormulaError, FormulaReader, check_width
+from isa.formula import (
+    BITS,
+    HERE,
+    NUMBER,
+    SYMBOL,
+    Formula,
+    FormulaError,
+    FormulaReader,
+    check_width,
+)
 from isa.model import Target
-from isa.source import read_bytes, suggest
+from isa.source import Diagnostic, read_bytes, suggest
 from isa.tokens import Sentence, is_string, string_bytes, symbol_name
-from isa.unit import MAX_STORED, ORIGIN, Builder, Section
+from isa.unit import MAX_STORED, ORIGIN, SLEB, ULEB, Builder, Section, leb128
 
 MAX_ALIGN: Final = 24  # as a power of two
 MAX_SPACE: Final = 1 << 30
+MAX_WARNINGS: Final = 100
+MAX_SUBSECTION: Final = (1 << 31) - 1
+_FILL_BYTES: Final = 4  # of its value that `.fill` uses; the rest of a larger size is zero
 
 _SIZES: Final = {
-    ".byte": 1, ".short": 2, ".half": 2, ".hword": 2, ".2byte": 2, ".long": 4, ".int": 4,
-    ".4byte": 4, ".quad": 8, ".dword": 8, ".8byte": 8, ".octa": 16,
+    ".byte": 1, ".short": 2, ".half": 2, ".hword": 2, ".2byte": 2, ".value": 2, ".long": 4,
+    ".int": 4, ".4byte": 4, ".quad": 8, ".dword": 8, ".8byte": 8, ".octa": 16,
+    ".dc": 2, ".dc.b": 1, ".dc.w": 2, ".dc.l": 4,
 }  # fmt: skip
-_FLOATS: Final = {".float": "f", ".single": "f", ".double": "d"}
+_BLOCKS: Final = {
+    ".dcb": 2, ".dcb.b": 1, ".dcb.w": 2, ".dcb.l": 4,
+    ".ds": 2, ".ds.b": 1, ".ds.w": 2, ".ds.l": 4, ".ds.s": 4, ".ds.d": 8,
+}  # fmt: skip
+_FLOATS: Final = {".float": 4, ".single": 4, ".double": 8, ".dc.s": 4, ".dc.d": 8}
+_LEBS: Final = {".uleb128": ULEB, ".sleb128": SLEB}
 _BINDINGS: Final = {
     ".globl": "global", ".global": "global", ".extern": "global", ".local": "local",
     ".weak": "weak",
 }  # fmt: skip
 _STRINGS: Final = (".ascii", ".asciz", ".string")
 _SPACES: Final = (".zero", ".space", ".skip", ".fill", ".org")
-_ALIGNS: Final = (".align", ".p2align", ".balign", ".p2alignl", ".p2alignw")
+_ALIGNS: Final = {  # with the size of the filling
+    ".align": 1, ".p2align": 1, ".p2alignw": 2, ".p2alignl": 4, ".balign": 1, ".balignw": 2,
+    ".balignl": 4, ".even": 1,
+}  # fmt: skip
 _SECTIONS: Final = (".text", ".data", ".rodata", ".bss")
-_SWITCHES: Final = (".section", ".pushsection", ".popsection", ".previous")
+_SWITCHES: Final = (".section", ".pushsection", ".popsection", ".previous", ".subsection")
 _ASSIGNMENTS: Final = (".set", ".equ", ".equiv")
-_OTHERS: Final = (".word", ".comm", ".lcomm", ".type", ".size", ".incbin", ".error")
+_COMMONS: Final = (".comm", ".common", ".lcomm")
+_MESSAGES: Final = {".error": "error", ".err": "error", ".warning": "warning", ".print": "note"}
+_OTHERS: Final = (".type", ".size", ".incbin", ".ltorg", ".pool", ".weakref", ".unreq")
 _IGNORED: Final = frozenset(
     ".file .ident .loc .option .attribute .addrsig .addrsig_sym .hidden .protected .internal "
     ".syntax .arch .arch_extension .cpu .fpu .eabi_attribute .fnstart .fnend .cantunwind .save "
-    ".setfp .pad .personality .handlerdata .falign .arm .func .endfunc .list .nolist".split()
+    ".setfp .pad .personality .handlerdata .falign .arm .func .endfunc .list .nolist "
+    ".noaltmacro .cg_profile".split()
 )
 _FLAGS: Final = {  # of a section that is given none, by the first part of its name
     "text": "ax", "init": "ax", "fini": "ax", "data": "aw", "sdata": "aw", "bss": "aw",
-    "sbss": "aw", "init_array": "aw", "fini_array": "aw", "note": "", "comment": "",
+    "sbss": "aw", "noinit": "aw", "preinit_array": "aw", "init_array": "aw", "fini_array": "aw",
+    "note": "", "comment": "",
 }  # fmt: skip
+_STANDARD: Final = re.compile(  # those that have their usual flags whatever they are given
+    r"\.(init|fini|(text|s?rodata|s?data|s?bss|noinit|(preinit|init|fini)_array)(\..*)?)"
+)
+
+Place = tuple[Section, int]  # with a subsection
 
 
-def to_bytes(target: Target, value: int, size: int) -> bytes:
-    check_width(value, 8 * size)
+def to_bytes(target: Target, value: int, size: int, modular: bool = False) -> bytes:
+    check_width(value, 8 * size, modular)
     value &= ops.mask(8 * size)
     return value.to_bytes(size, "big") if target.big_endian else value.to_bytes(size, "little")
 
@@ -130,15 +160,23 @@ class Directives:
         self.files = files
         self.padding = padding  # what fills a gap in code
         self.assignments = 0  # how many there have been, as each may change what text means
-        self._previous = builder.section
-        self._stack: list[Section] = []
+        self._previous: Place = (builder.section, 0)
+        self._stack: list[tuple[Place, Place]] = []  # the current place, and the previous one
+        self._sizes = {".word": min(target.word // 8, 4), ".dc.a": target.word // 8}
+        self._sizes.update(_SIZES)
+        self._sizes.update(target.dialect.data)
 
     def run(self, sentence: Sentence) -> bool:
         """Obey a directive; false if this is none."""
         word = sentence.tokens[0].lower()
         args = _Arguments(sentence, self.formulas)
-        if word in _SIZES or word == ".word":
-            self._data(args, _SIZES.get(word, min(self.target.word // 8, 4)))
+        if word in self._sizes:
+            self._data(args, self._sizes[word])
+            return True
+        if word in self.target.dialect.ignored:
+            return True
+        if word in _ASSIGNMENTS and sentence.tokens[1:3] == [HERE, ","]:
+            self._move(sentence.rest(2))
             return True
         if word in _IGNORED or word.startswith(".cfi_") or sentence.tokens == [".code", "32"]:
             return True
@@ -153,7 +191,7 @@ class Directives:
         elif word in _SPACES:
             self._space(args, word)
         elif word in _SECTIONS:
-            self._switch(word, None, False, sentence)
+            self._switch(self._named(word, None, "", sentence), self._subsection(args))
         elif word in _SWITCHES:
             self._section(args, word)
         elif word in _ASSIGNMENTS:
@@ -171,25 +209,37 @@ class Directives:
             symbol = self.builder.unit.symbol(args.name())
             args.comma()
             symbol.size = args.formula()
-        elif word == ".comm" or word == ".lcomm":
+        elif word in _COMMONS:
             self._common(args, word == ".lcomm")
         elif word == ".incbin":
             self._include_bytes(args)
-        elif word == ".error":
-            raise sentence.error(0, args.string().decode("utf-8", "replace"))
+        elif word in _LEBS:
+            self._lebs(args, _LEBS[word])
+        elif word in _BLOCKS:
+            self._block(args, _BLOCKS[word], word.startswith(".dcb"))
+        elif word == ".ltorg" or word == ".pool":
+            self._place_pool()
+        elif word == ".weakref":
+            self._weak_reference(args)
+        elif word in _MESSAGES:
+            self._say(args, word)
         else:
             return False
         args.finish()
         return True
 
     def unknown(self, sentence: Sentence) -> Exception:
-        known = [*_SIZES, *_FLOATS, *_BINDINGS, *_STRINGS, *_SPACES, *_ALIGNS, *_SECTIONS]
+        known = [*self._sizes, *_BLOCKS, *_LEBS, *_COMMONS, *_MESSAGES]
+        known += [*_FLOATS, *_BINDINGS, *_STRINGS, *_SPACES, *_ALIGNS, *_SECTIONS]
         known += [*_SWITCHES, *_ASSIGNMENTS, *_OTHERS, *macros.DIRECTIVES]
         word = sentence.tokens[0]
         return sentence.error(0, f"unknown directive '{word[:60]}'{suggest(word, known)}")
 
     def assignment(self, sentence: Sentence) -> None:
         """`name = value`."""
+        if sentence.tokens[0] == HERE:
+            self._move(sentence.rest(1))
+            return
         self.builder.pin(sentence)
         args = _Arguments(sentence, self.formulas)
         args.position = 2
@@ -223,27 +273,65 @@ class Directives:
         while more:
             start = args.position
             formula = args.formula()
-            if formula.kind != NUMBER:
-                self.builder.reserve(size, formula.symbols(), args.sentence).formula = formula
-            else:
-                try:
-                    self.builder.emit(to_bytes(self.target, formula.value, size), args.sentence)
-                except FormulaError as failure:
-                    raise args.sentence.error(start, str(failure)) from None
+            if 8 * size > BITS and formula.value < 0 and args.position > start + 2:
+                message = f"arithmetic is in {BITS} bits, so write a wider number in full"
+                raise args.sentence.error(start, message)
+            self._datum(formula, size, args.sentence, start)
             more = args.more()
 
-    def _floats(self, args: _Arguments, code: str) -> None:
+    def _datum(self, formula: Formula, size: int, sentence: Sentence, position: int) -> None:
+        if formula.kind != NUMBER:
+            self.builder.reserve(size, formula.symbols(), sentence).formula = formula
+            return
+        try:
+            self.builder.emit(to_bytes(self.target, formula.value, size, formula.modular), sentence)
+        except FormulaError as failure:
+            raise sentence.error(position, str(failure)) from None
+
+    def _place_pool(self) -> None:
+        pool = self.builder.pools.pop(self.builder.section, None)
+        if pool is None or not pool.entries:
+            return
+        size = self.target.word // 8
+        self.builder.align(size, b"\0", next(iter(pool.entries.values()))[1])
+        for label, (formula, sentence) in pool.entries.items():
+            self.builder.label(label, sentence)
+            self._datum(formula, size, sentence, 0)
+
+    def _lebs(self, args: _Arguments, tail: int) -> None:
+        more = args.peek() != ""
+        while more:
+            start = args.position
+            formula = self.builder.folded(args.formula())
+            if formula.kind != NUMBER:
+                self.builder.close(tail, formula, b"", args.sentence)
+            elif formula.value.bit_length() > BITS:
+                raise args.sentence.error(start, f"{formula.value} does not fit in {BITS} bits")
+            else:
+                self.builder.emit(leb128(formula.value, tail == SLEB), args.sentence)
+            more = args.more()
+
+    def _floats(self, args: _Arguments, size: int) -> None:
+        from isa.floats_text import float_bits
+
         more = args.peek() != ""
         while more:
             start = args.position
             try:
-                data = struct.pack(
-                    (">" if self.target.big_endian else "<") + code, float(args.raw())
-                )
+                bits = float_bits(args.raw(), size)
             except (ValueError, OverflowError):
                 raise args.sentence.error(start, "expected a number of that precision") from None
-            self.builder.emit(data, args.sentence)
+            self.builder.emit(to_bytes(self.target, bits, size), args.sentence)
             more = args.more()
+
+    def _say(self, args: _Arguments, word: str) -> None:
+        text = args.string().decode("utf-8", "replace") if args.peek() else f"{word} was reached"
+        if _MESSAGES[word] == "error":
+            raise args.sentence.error(0, text)
+        if len(self.builder.unit.warnings) < MAX_WARNINGS:
+            self.builder.unit.warnings.append(
+                Diagnostic(args.sentence.where(), text, _MESSAGES[word])
+            )
 
     def _strings(self, args: _Arguments, end: bytes) -> None:
         more = args.peek() != ""
@@ -263,19 +351,44 @@ class Directives:
             data = data[: self._ranged(args, "the count", 0, MAX_SPACE)]
         self.builder.emit(data, args.sentence)
 
-    def _space(self, args: _Arguments, word: str) -> None:
+    def _count(self, args: _Arguments) -> Formula:
         count = args.formula()
-        if count.kind == NUMBER and not 0 <= count.value <= MAX_SPACE and word != ".org":
+        if count.kind == NUMBER and not 0 <= count.value <= MAX_SPACE:
             message = f"the count is from 0 to the limit of {MAX_SPACE}, not {count.value}"
             raise args.sentence.error(1, message)
-        size = self._ranged(args, "the size", 1, 8) if word == ".fill" and args.more() else 1
-        limit = 1 << 8 * size
-        value = self._ranged(args, "the filling", -limit // 2, limit - 1) if args.more() else 0
-        pattern = to_bytes(self.target, value, size)
+        return count
+
+    def _filling(self, args: _Arguments, size: int) -> bytes:
+        start = args.position
+        formula = self.builder.folded(args.formula())
+        if formula.kind != NUMBER:
+            raise args.sentence.error(start, "expected a constant that is known at this point")
+        try:
+            return to_bytes(self.target, formula.value, size, formula.modular)
+        except FormulaError as failure:
+            raise args.sentence.error(start, str(failure)) from None
+
+    def _space(self, args: _Arguments, word: str) -> None:
+        count = args.formula() if word == ".org" else self._count(args)
+        size = self._ranged(args, "the size", 0, 8) if word == ".fill" and args.more() else 1
+        used = min(max(size, 1), _FILL_BYTES)
+        pattern = (self._filling(args, used) if args.more() else b"").ljust(size, b"\0")
         if word == ".org":
             self.builder.close(ORIGIN, count, pattern, args.sentence)
-        else:
+        elif size:
             self.builder.fill(count, pattern, args.sentence)
+
+    def _block(self, args: _Arguments, size: int, filled: bool) -> None:
+        count = self._count(args)
+        pattern = self._filling(args, size) if filled and args.more() else bytes(size)
+        self.builder.fill(count, pattern, args.sentence)
+
+    def _move(self, sentence: Sentence) -> None:
+        """Assign to `.` the value that follows a statement's first token."""
+        self.builder.pin(sentence)
+        args = _Arguments(sentence, self.formulas)
+        self.builder.close(ORIGIN, args.formula(), b"\0", sentence)
+        args.finish()
 
     def _boundary(self, args: _Arguments) -> int:
         start = args.position
@@ -285,20 +398,21 @@ class Directives:
         return boundary
 
     def _align(self, args: _Arguments, word: str) -> None:
-        if word == ".balign":
+        dialect = self.target.dialect
+        if word == ".even" or (word == ".align" and not args.peek()):
+            boundary = 2 if word == ".even" else self.target.word // 8
+        elif word.startswith(".balign") or (word == ".align" and dialect.align_in_bytes):
             boundary = self._boundary(args)
         else:
             boundary = 1 << self._ranged(args, "the power of two", 0, MAX_ALIGN)
-        pattern = b""
-        if args.more() and args.peek() != ",":
-            size = 4 if word == ".p2alignl" else 2 if word == ".p2alignw" else 1
-            limit = 1 << 8 * size
-            value = self._ranged(args, "the filling", -limit // 2, limit - 1)
-            pattern = to_bytes(self.target, value, size)
+        given = args.more() and args.peek() != ","
+        pattern = self._filling(args, _ALIGNS[word]) if given else b"\0"
         most = self._ranged(args, "the most to skip", 0, MAX_SPACE) if args.more() else 0
-        if not pattern:
-            pattern = self.padding() if self.builder.section.executable else b"\0"
-        self.builder.align(boundary, pattern, args.sentence).most = most or boundary
+        code = self.builder.section.executable and not given and _ALIGNS[word] == 1
+        fragment = self.builder.align(boundary, self.padding() if code else pattern, args.sentence)
+        fragment.most = most or boundary
+        if code:
+            fragment.ends = dialect.padding_ends
 
     def _declare(self, args: _Arguments, binding: str) -> None:
         while True:
@@ -308,35 +422,64 @@ class Directives:
             if not args.more():
                 return
 
+    def _weak_reference(self, args: _Arguments) -> None:
+        name = args.name()
+        args.comma()
+        symbol = self.builder.unit.symbol(args.name())
+        self.formulas.bindings[name] = Formula(SYMBOL, 0, symbol.name)
+        self.assignments += 1
+        if symbol.sentence is None and symbol.name not in self.builder.unit.references:
+            symbol.binding = symbol.binding or "weak"
+
+    def _subsection(self, args: _Arguments) -> int:
+        return self._ranged(args, "a subsection", 0, MAX_SUBSECTION) if args.peek() else 0
+
     def _section(self, args: _Arguments, word: str) -> None:
-        if word == ".popsection" and not self._stack:
-            raise args.sentence.error(0, ".popsection without .pushsection")
-        if word == ".popsection" or word == ".previous":
-            section = self._previous if word == ".previous" else self._stack.pop()
-            self._switch(section.name, None, False, args.sentence)
-            return
-        if word == ".pushsection":
-            self._stack.append(self.builder.section)
+        builder = self.builder
+        if word == ".subsection":
+            self._switch(builder.section, self._subsection(args))
+        elif word == ".previous":
+            self._switch(self._previous[0], self._previous[1])
+        elif word == ".popsection":
+            if not self._stack:
+                raise args.sentence.error(0, ".popsection without .pushsection")
+            current, self._previous = self._stack.pop()
+            builder.switch(current[0], current[1])
+        else:
+            if word == ".pushsection":
+                self._stack.append(((builder.section, builder.subsection), self._previous))
+            self._any_section(args, word == ".pushsection")
+
+    def _any_section(self, args: _Arguments, numbered: bool) -> None:
         name = args.name() if args.peek()[:1] == '"' else args.raw()
         if not name:
             raise args.expected("the name of a section")
-        flags = args.string().decode("utf-8", "replace") if args.more() else None
-        zeroed = "nobits" in args.tokens[args.position :]
+        more, subsection = args.more(), 0
+        if more and numbered and args.peek()[:1] != '"':
+            subsection, more = self._subsection(args), args.more()
+        flags = args.string().decode("utf-8", "replace") if more else None
+        kinds = [it for it in args.tokens[args.position :] if it in ("nobits", "progbits")]
         args.position = len(args.tokens)
-        self._switch(name, flags, zeroed, args.sentence)
+        self._switch(self._named(name, flags, "".join(kinds[:1]), args.sentence), subsection)
 
-    def _switch(self, name: str, flags: str | None, zeroed: bool, sentence: Sentence) -> None:
+    def _named(self, name: str, flags: str | None, kind: str, sentence: Sentence) -> Section:
+        """A section, which is made if it is new. Its flags add up."""
         section = self.builder.unit.sections.get(name)
+        family = name.lstrip(".").split(".")[0]
+        if "T" in (flags or "") or (name[0] == "." and family in ("tdata", "tbss")):
+            raise sentence.error(1, "thread-local sections are not supported")
         if section is None:
-            family = name.lstrip(".").split(".")[0]
-            if flags is not None and "T" in flags:
-                raise sentence.error(1, "thread-local sections are not supported")
-            if flags is None:
-                flags = "" if family.startswith("debug") else _FLAGS.get(family, "a")
-            section = Section(name, flags, zeroed or family in ("bss", "sbss"))
-            self.builder.unit.sections[name] = section
-        self._previous = self.builder.section
-        self.builder.switch(section)
+            usual, zeroed = "", kind == "nobits"
+            if flags is None or _STANDARD.fullmatch(name):
+                usual = "" if family.startswith("debug") else _FLAGS.get(family, "a")
+                zeroed = zeroed or family in ("bss", "sbss") or (family == "noinit" and not kind)
+            section = self.builder.unit.sections[name] = Section(name, usual, zeroed)
+        section.add_flags(flags or "")
+        return section
+
+    def _switch(self, section: Section, subsection: int) -> None:
+        self._previous = (self.builder.section, self.builder.subsection)
+        self.builder.switch(section, subsection)
 
     def _assign(self, name: str, args: _Arguments, again: bool) -> None:
         formula = self.builder.folded(args.formula())
@@ -362,13 +505,12 @@ class Directives:
         symbol.kind = "object"
         symbol.size = Formula(NUMBER, size)
         if local or symbol.binding == "local":
-            current, previous = self.builder.section, self._previous
-            self._switch(".bss", None, True, args.sentence)
+            current, subsection = self.builder.section, self.builder.subsection
+            self.builder.switch(self._named(".bss", None, "", args.sentence))
             self.builder.align(boundary, b"\0", args.sentence)
             self.builder.label(name, args.sentence)
             self.builder.fill(symbol.size, b"\0", args.sentence)
-            self.builder.switch(current)
-            self._previous = previous
+            self.builder.switch(current, subsection)
             return
         if not symbol.common_align:
             self.builder.define(name, args.sentence)

@@ -6,8 +6,9 @@ import struct
 from typing import Any, Final
 
 from isa.image import Image, Label, Region, Segment
-from isa.model import Target
+from isa.model import Attributes, Target
 from isa.source import Location, error
+from isa.unit import leb128
 
 MAGIC: Final = b"\x7fELF"
 MAX_MEMORY: Final = 4 << 30
@@ -26,6 +27,8 @@ _PROGBITS: Final = 1
 _SYMTAB: Final = 2
 _STRTAB: Final = 3
 _NOBITS: Final = 8
+_ATTRIBUTES: Final = 0x70000003
+_WHOLE_FILE: Final = b"\1"  # the scope of a list of attributes
 _ARRAY_TYPES: Final = {".init_array": 14, ".fini_array": 15, ".preinit_array": 16}
 _ABSOLUTE: Final = 0xFFF1
 _BINDINGS: Final = ("local", "global", "weak")
@@ -74,6 +77,19 @@ def _intern(table: bytearray, name: str) -> int:
     return offset
 
 
+def _attributes(attributes: Attributes, big_endian: bool) -> bytes:
+    def counted(before: bytes, rest: bytes) -> bytes:
+        size = len(before) + 4 + len(rest)
+        return before + size.to_bytes(4, "big" if big_endian else "little") + rest
+
+    tags = b"".join(
+        leb128(tag, False)
+        + (leb128(value, False) if isinstance(value, int) else value.encode() + b"\0")
+        for tag, value in sorted(attributes.tags.items())
+    )
+    return b"A" + counted(b"", attributes.vendor.encode() + b"\0" + counted(_WHOLE_FILE, tags))
+
+
 def write_elf(target: Target, image: Image) -> bytes:
     wide = target.word > 32
     layout = _Layout(wide, target.big_endian)
@@ -119,6 +135,15 @@ def write_elf(target: Target, image: Image) -> bytes:
                 align=region.align,
             )
         )
+    if target.elf_attributes is not None:
+        data = _attributes(target.elf_attributes, target.big_endian)
+        title = _intern(names, target.elf_attributes.section)
+        sections.append(
+            layout.section.pack(
+                name=title, type=_ATTRIBUTES, offset=len(body), size=len(data), align=1
+            )
+        )
+        body += data
     symbols, strings, locals_end = _symbol_table(layout, image)
     titles = [_intern(names, name) for name in (".symtab", ".strtab", ".shstrtab")]
     for title, table in zip(titles, (symbols, strings, names), strict=True):

@@ -1,11 +1,13 @@
-"""The expressions of assembly text: C's operators over numbers, symbols and relocation operators.
+"""The expressions of assembly text: numbers, symbols and relocation operators, as in GNU as.
 
 Constants are folded as they are read, and a symbol absorbs what is added to it, so most operands
-are one node. Arithmetic is exact; whoever stores a value checks that it fits.
+are one node. Arithmetic is in 64 bits, but a lone number keeps all of its own. Whoever stores a
+value checks that it fits.
 """
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from isa import ops
@@ -15,8 +17,10 @@ from isa.tokens import string_bytes, symbol_name, tokenise
 
 MAX_NESTING: Final = 64
 MAX_DEPTH: Final = 200
-MAX_BITS: Final = 256
+MAX_BITS: Final = 256  # of a lone number
+BITS: Final = 64  # of arithmetic
 HERE: Final = "."
+_C_SUFFIX: Final = re.compile(r"(?:u?ll?|l?l?u)$", re.IGNORECASE)
 
 # Kinds of node.
 NUMBER: Final = 0
@@ -26,10 +30,10 @@ CHOICE: Final = 3
 APPLY: Final = 4  # `expr`, with VAR i standing for argument i
 
 _PRECEDENCE: Final = {
-    "||": 1, "&&": 2, "|": 3, "^": 4, "&": 5, "==": 6, "!=": 6, "<": 7, "<=": 7, ">": 7, ">=": 7,
-    "<<": 8, ">>": 8, "+": 9, "-": 9, "*": 10, "/": 10, "%": 10,
+    "||": 1, "&&": 2, "==": 3, "!=": 3, "<>": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "+": 4, "-": 4,
+    "|": 5, "^": 5, "&": 5, "!": 5, "*": 6, "/": 6, "%": 6, "<<": 6, ">>": 6,
 }  # fmt: skip
-_PRODUCT: Final = 10
+_ABOVE_SUMS: Final = 5
 
 
 class FormulaError(Exception):
@@ -45,6 +49,7 @@ class Formula:
         self.expr: Expr | None = None
         self.operator: Operator | None = None  # if that is where `expr` came from
         self.depth = 0
+        self.modular = False  # ones above the width of its place mean nothing, as after `~`
 
     def symbols(self) -> list[str]:
         """The names that it reads, left to right."""
@@ -63,11 +68,20 @@ class Addresses:
         """Whether it is a weak symbol that nothing defines."""
         return False
 
+    def argument_at(self, address: int, operator: Operator) -> int:
+        """What the instruction at an address applies an operator to."""
+        raise FormulaError(f"this must be the label of an instruction that has {operator.before}")
 
-def check_width(value: int, width: int) -> None:
-    """Refuse a value that fits in some bits neither as signed nor as unsigned."""
+
+def check_width(value: int, width: int, modular: bool = False) -> None:
+    """Refuse a value that fits in some bits neither as signed nor as unsigned.
+
+    A `modular` one, such as a complement, may also have only ones above those bits.
+    """
     if not -(1 << width - 1) <= value < 1 << width:
-        raise FormulaError(f"{value} does not fit in {width} bits")
+        low = -(1 << width - (not modular))
+        if not (low <= value < 0 or (value >> BITS - 1 == 1 and low <= value - (1 << BITS))):
+            raise FormulaError(f"{value} does not fit in {width} bits")
 
 
 def calculate(formula: Formula, addresses: Addresses, here: int) -> int:
@@ -81,21 +95,42 @@ def calculate(formula: Formula, addresses: Addresses, here: int) -> int:
         return _operate(formula.name, args[0], args[1])
     if kind == CHOICE:
         return args[1] if args[0] else args[2]
-    expr = formula.expr
-    assert expr is not None
+    operator = formula.operator
+    if operator is not None:
+        if operator.partner is not None:
+            here, args[0] = args[0], addresses.argument_at(args[0], operator.partner)
+        condition = operator.condition
+        if condition is not None and not _evaluate(condition, formula.args, args, here):
+            name = f"{operator.before}...{operator.after}"
+            raise FormulaError(f"{args[0]:#x} is out of the reach of {name}")
+    assert formula.expr is not None
+    return _evaluate(formula.expr, formula.args, args, here)
+
+
+def _evaluate(expr: Expr, formulas: list[Formula], args: list[int], here: int) -> int:
     values: dict[Expr, int] = {}
     for leaf in leaves(expr):
-        value = args[leaf.value] if leaf.op == ops.VAR else here
-        check_width(value, leaf.width)
+        value = here
+        if leaf.op == ops.VAR:
+            value, given = args[leaf.value], formulas[leaf.value]
+            # The distance between two addresses wraps around the address space.
+            check_width(value, leaf.width, given.modular or given.kind == BINARY)
         values[leaf] = value & ops.mask(leaf.width)
     return ops.signed(evaluate(expr, values), expr.width)
 
 
+def _wrapped(value: int) -> int:
+    return value if value.bit_length() < BITS else ops.signed(value & ops.mask(BITS), BITS)
+
+
 def _operate(name: str, a: int, b: int) -> int:
+    if a.bit_length() > BITS or b.bit_length() > BITS:
+        raise FormulaError(f"arithmetic is in {BITS} bits, and this number has more")
+    a, b = _wrapped(a), _wrapped(b)
     if name == "+":
-        return a + b
+        return _wrapped(a + b)
     if name == "-":
-        return a - b
+        return _wrapped(a - b)
     if name == "&":
         return a & b
     if name == "|":
@@ -103,21 +138,21 @@ def _operate(name: str, a: int, b: int) -> int:
     if name == "^":
         return a ^ b
     if name == "*":
-        return _limited(a * b)
+        return _wrapped(a * b)
     if name == "<<" or name == ">>":
-        if not 0 <= b <= MAX_BITS:
-            raise FormulaError(f"a shift count is from 0 to {MAX_BITS}, not {b}")
-        return _limited(a << b) if name == "<<" else a >> b
+        if not 0 <= b < BITS:
+            raise FormulaError(f"a shift count is from 0 to {BITS - 1}, not {b}")
+        return _wrapped(a << b if name == "<<" else (a & ops.mask(BITS)) >> b)
     if name == "/" or name == "%":
         if b == 0:
             raise FormulaError("division by zero")
         quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-        return quotient if name == "/" else a - quotient * b
+        return _wrapped(quotient) if name == "/" else a - quotient * b
     if name == "&&" or name == "||":
         return int(a != 0 and b != 0 if name == "&&" else a != 0 or b != 0)
     if name == "!=":
-        return int(a != b)
-    return int("=" in name if a == b else ("<" if a < b else ">") in name)
+        return -int(a != b)
+    return -int("=" in name if a == b else ("<" if a < b else ">") in name)
 
 
 def _limited(value: int) -> int:
@@ -136,14 +171,26 @@ def _node(kind: int, name: str, args: list[Formula]) -> Formula:
 
 
 def combine(name: str, a: Formula, b: Formula) -> Formula:
-    if b.kind == NUMBER:
-        if a.kind == NUMBER:
-            return Formula(NUMBER, _operate(name, a.value, b.value))
-        if a.kind == SYMBOL and (name == "+" or name == "-"):
-            return Formula(SYMBOL, _operate(name, a.value, b.value), a.name)
+    if name == "!":
+        return combine("|", a, _complement(b))
+    if name == "<>":
+        name = "!="
+    if a.kind == NUMBER and b.kind == NUMBER:
+        result = Formula(NUMBER, _operate(name, a.value, b.value))
+    elif a.kind == SYMBOL and b.kind == NUMBER and (name == "+" or name == "-"):
+        return Formula(SYMBOL, _operate(name, a.value, b.value), a.name)
     elif a.kind == NUMBER and b.kind == SYMBOL and name == "+":
-        return Formula(SYMBOL, a.value + b.value, b.name)
-    return _node(BINARY, name, [a, b])
+        return Formula(SYMBOL, _operate(name, a.value, b.value), b.name)
+    else:
+        result = _node(BINARY, name, [a, b])
+    result.modular = a.modular or b.modular
+    return result
+
+
+def _complement(formula: Formula) -> Formula:
+    result = combine("-", Formula(NUMBER, -1), formula)
+    result.modular = True
+    return result
 
 
 def apply(expr: Expr, args: list[Formula], operator: Operator | None = None) -> Formula:
@@ -151,16 +198,21 @@ def apply(expr: Expr, args: list[Formula], operator: Operator | None = None) -> 
     formula = _node(APPLY, "", args)
     formula.expr = expr
     formula.operator = operator
+    formula.modular = True
     for leaf in leaves(expr):
         if leaf.op != ops.VAR or args[leaf.value].kind != NUMBER:
             return formula
-    return Formula(NUMBER, calculate(formula, Addresses(), 0))
+    if operator is not None and operator.partner is not None:
+        return formula
+    return Formula(NUMBER, _evaluate(expr, args, [arg.value for arg in args], 0))
 
 
 def integer(token: str) -> int | None:
-    """The value of a numeric token. As in C, a leading 0 means octal."""
+    """The value of a numeric token. As in C, a leading 0 means octal, and `UL` may follow."""
     if len(token) > MAX_BITS + 2:
         raise FormulaError(f"a number is wider than the limit of {MAX_BITS} bits")
+    if token[-1] in "uUlL":
+        token = _C_SUFFIX.sub("", token)
     try:
         octal = token[0] == "0" and token.isdigit()
         return _limited(int(token, 8 if octal else 0))
@@ -182,14 +234,14 @@ class FormulaReader:
         self.bindings: dict[str, Formula] = {}  # symbols that stand for something else by now
         self.numbered: dict[str, int] = {}  # how often each numeric label has been defined
         self.end = 0  # after what was last read
-        self._registers = target.register_names
+        self._registers = target.dialect.reserved
         self._prefixes: dict[str, list[_Spelling]] = {}
         self._suffixes: list[_Spelling] = []
         self._tokens: list[str] = []
         self._limit = 0
         self._nesting = 0
         self._any_name = False
-        for operator in target.operators:
+        for operator in {(it.before, it.after): it for it in target.operators}.values():
             spelling = _Spelling(operator)
             if spelling.before:
                 self._prefixes.setdefault(spelling.before[0], []).append(spelling)
@@ -205,7 +257,7 @@ class FormulaReader:
         self._nesting = 0
         self._any_name = any_name
         self.end = start
-        return self._binary(_PRODUCT) if product else self._whole()
+        return self._binary(_ABOVE_SUMS) if product else self._whole()
 
     def opens_operator(self, lower: list[str], start: int) -> bool:
         if lower[start] not in self._prefixes:
@@ -308,8 +360,8 @@ class FormulaReader:
             if inner is None or token == "+":
                 return inner
             if token == "!":
-                return combine("==", inner, Formula())
-            return combine("-", Formula(NUMBER, -1 if token == "~" else 0), inner)
+                return combine("-", Formula(), combine("==", inner, Formula()))
+            return _complement(inner) if token == "~" else combine("-", Formula(), inner)
         if token[0] == "'" and len(token) > 1:
             data = string_bytes(token)
             return Formula(NUMBER, data[0]) if len(data) == 1 else None

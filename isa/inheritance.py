@@ -51,10 +51,14 @@ class Description:
             self.digests.setdefault(parent, cache.digest(read_text(parent, MAX_TARGET_BYTES)))
         self._done.add(os.path.realpath(path))
         self._remove(spec.remove)
+        for template in spec.aliases:  # or an inherited pseudo-instruction would hide it
+            self.spec.assembly.pseudos.pop(template, None)
         old, self.spec = self.spec, _merged(self.spec, spec)
         if (old.word, old.endian) != (self.spec.word, self.spec.endian):
             self.spec.c = spec.c  # an inherited triple was for another machine
             self.spec.oracles = spec.oracles
+        if (old.word, old.elf.machine) != (self.spec.word, self.spec.elf.machine):
+            self.spec.elf.attributes = spec.elf.attributes
         for key, value in tree.items():
             self.places[key] = key.where
             if isinstance(value, Entries):
@@ -65,12 +69,14 @@ class Description:
         rules: list[dict[Text, Any]] = [getattr(spec, section) for section in RULE_SECTIONS]
         findings = Findings()
         for name in names:
-            aliases = [key for key in spec.aliases if key.split()[:1] == [name]]
+            spellings: list[dict[Text, Any]] = [spec.aliases, spec.assembly.pseudos]
+            aliases = [key for keys in spellings for key in keys if key.split()[:1] == [name]]
             if name in spec.instructions:
                 self.removed[name] = spec.instructions.pop(name)
             elif aliases or any(name in section for section in rules):
                 for key in aliases:
-                    del spec.aliases[key]
+                    for section in spellings:
+                        section.pop(key, None)
                 for section in rules:
                     section.pop(name, None)
             elif name not in self.removed:

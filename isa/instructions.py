@@ -71,6 +71,13 @@ class InstructionBuilder:
             if field not in self._asked:
                 self.findings.add(field.where, f"nothing in '{key}' uses its field '{field}'")
 
+    def formats(self, key: Text, entries: Entries) -> list[Instruction]:
+        """The variants of an entry that is only ever assembled."""
+        shape = self.forms.shape(entries)
+        drafts = self.forms.drafts(key, shape)
+        _check_keys(shape, drafts)
+        return [self._build(key, draft) for draft in drafts]
+
     def spellings(self, key: Text, entries: Entries) -> list[str]:
         """The fixed text of each variant of an entry, under each of its predicates."""
         results = []

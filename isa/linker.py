@@ -7,11 +7,14 @@ from __future__ import annotations
 
 from typing import Final
 
+from isa.assembler import with_long_forms
 from isa.directives import to_bytes
 from isa.formula import NUMBER, Addresses, Formula, FormulaError, calculate
 from isa.image import Image, Label, Line, Region, Segment
-from isa.model import Target
-from isa.placement import Output, Placement
+from isa.model import Operator, Target
+from isa.operands import Written
+from isa.placement import Output, Placement, lay_out
+from isa.sizing import Option
 from isa.source import Diagnostic, InputError, Location, suggest
 from isa.tokens import Sentence, symbol_name
 from isa.unit import (
@@ -19,10 +22,13 @@ from isa.unit import (
     FILL,
     NOTHING,
     ORIGIN,
+    SLEB,
+    ULEB,
     Fragment,
     Section,
     Symbol,
     Unit,
+    leb128,
 )
 
 MAX_ERRORS: Final = 100
@@ -45,7 +51,14 @@ def link(
     lie on different pages, as an operating system wants them.
     """
     start = target.memory.start if base is None else base
-    return _Linker(target, units, start, entry, paged).run()
+    while True:
+        linker = _Linker(target, units, start, entry, paged)
+        try:
+            return linker.run()
+        except InputError:
+            if not linker.strained:
+                raise
+        units = [with_long_forms(target, it) if it in linker.strained else it for it in units]
 
 
 class _Scope(Addresses):
@@ -72,6 +85,14 @@ class _Scope(Addresses):
             return False
         return name not in self.linker.exported and name not in self.linker.provided
 
+    def argument_at(self, address: int, operator: Operator) -> int:
+        uses = self.linker.uses.get((self, operator))
+        if uses is None:
+            uses = self.linker.uses[self, operator] = _uses(self.unit, operator)
+        if address not in uses:
+            return super().argument_at(address, operator)
+        return calculate(uses[address], self, address)
+
     def address(self, symbol: Symbol) -> int:
         fragment = symbol.fragment
         if fragment is not None:
@@ -94,6 +115,25 @@ class _Scope(Addresses):
         return value
 
 
+def _uses(unit: Unit, operator: Operator) -> dict[int, Formula]:
+    """What a unit's instructions apply an operator to, by their addresses."""
+    placed: list[tuple[int, Option]] = []
+    for section in unit.sections.values():
+        for fragment in section.fragments if section.loaded else []:
+            start = fragment.address
+            placed += [(start + it.offset, it.options[0]) for it in fragment.fixups if it.options]
+            if fragment.options:
+                placed.append((start + len(fragment.data), fragment.options[fragment.chosen]))
+    found: dict[int, Formula] = {}
+    for address, option in placed:
+        for member in option.members:
+            for value in member.values:
+                if isinstance(value, Written) and value.operator is operator and value.formula:
+                    found[address] = value.formula.args[0]
+            address += 0 if option.packet else member.size
+    return found
+
+
 def _strength(symbol: Symbol) -> int:
     return 1 if symbol.common_align else 0 if symbol.binding == "weak" else 2
 
@@ -113,7 +153,9 @@ class _Linker:
         self.exported: dict[str, tuple[_Scope, Symbol]] = {}
         self.commons: dict[str, Section] = {}
         self.computed: dict[Symbol, int] = {}  # the values of formulas, in the current placement
+        self.uses: dict[tuple[_Scope, Operator], dict[int, Formula]] = {}  # likewise
         self.chain: list[Symbol] = []
+        self.strained: set[Unit] = set()  # those with a statement that a longer form may save
         self.owners: dict[Section, _Scope] = {}  # of those that are loaded, in the files' order
         self.diagnostics: list[Diagnostic] = []
         self.where = Location(units[0].file_name if len(units) == 1 else "")
@@ -196,6 +238,8 @@ class _Linker:
                         fragment.tail_size = fragment.options[0].size
                     elif fragment.tail == FILL and fragment.amount.kind == NUMBER:
                         fragment.tail_size = fragment.amount.value * len(fragment.pattern)
+                if not section.loaded:
+                    lay_out(section, 0)
             for name in scope.unit.defined:
                 symbol = scope.unit.symbols[name]
                 if symbol.common_align and self.exported[name][1].common_align:
@@ -247,6 +291,9 @@ class _Linker:
             size = self._gap(scope, fragment)
         except FormulaError:
             size = 0  # reported if it is still so at the end
+        if fragment.tail >= ULEB:
+            fragment.tail_size = max(size, before)
+            return size > before
         if fragment.tail == ORIGIN:
             wanted = here + size - fragment.section.fragments[0].address
             changed = wanted != fragment.chosen
@@ -259,12 +306,14 @@ class _Linker:
         amount = calculate(fragment.amount, scope, 0)
         if fragment.tail == FILL:
             return amount * len(fragment.pattern)
+        if fragment.tail >= ULEB:
+            return len(leb128(amount, fragment.tail == SLEB))
         if not scope.unit.is_address(fragment.amount):
             amount += fragment.section.fragments[0].address
         return amount - fragment.address - len(fragment.data)
 
     def _place(self) -> None:
-        self.computed = {}
+        self.computed, self.uses = {}, {}
         self.placement.place()
 
     def _image(self) -> Image:
@@ -320,26 +369,42 @@ class _Linker:
         for fixup in fragment.fixups:
             here = fragment.address + fixup.offset
             try:
-                if fixup.option is not None:
-                    patch = fixup.option.encode(self.target, scope, here)
+                if fixup.options:
+                    patch = self._encode(scope, fixup.options, here)
                 else:
                     assert fixup.formula is not None
                     value = calculate(fixup.formula, scope, here)
-                    patch = to_bytes(self.target, value, fixup.size)
+                    patch = to_bytes(self.target, value, fixup.size, fixup.formula.modular)
                 data[fixup.offset : fixup.offset + fixup.size] = patch
             except FormulaError as failure:
                 self._report(fixup.sentence, str(failure))
         return data
 
+    def _encode(self, scope: _Scope, options: list[Option], address: int) -> bytes:
+        """The first that can be encoded; otherwise the first one's failure is raised."""
+        reason = ""
+        for option in options:
+            try:
+                return option.encode(self.target, scope, address)
+            except FormulaError as failure:
+                reason = reason or str(failure)
+        if scope.unit.text:
+            self.strained.add(scope.unit)
+        raise FormulaError(reason)
+
     def _tail(self, scope: _Scope, fragment: Fragment) -> bytes:
         size = fragment.tail_size
-        if fragment.tail != BRANCH:
+        if fragment.tail < BRANCH:
             self._check_gap(scope, fragment)
-            pattern = fragment.pattern
-            return bytes(size % len(pattern)) + pattern * (size // len(pattern))
+            count, left = divmod(size, len(fragment.pattern))
+            if 0 < left <= len(fragment.ends):
+                return fragment.pattern * count + fragment.ends[left - 1]
+            return bytes(left) + fragment.pattern * count
         try:
+            if fragment.tail != BRANCH:
+                return leb128(calculate(fragment.amount, scope, 0), fragment.tail == SLEB, size)
             here = fragment.address + len(fragment.data)
-            return fragment.options[fragment.chosen].encode(self.target, scope, here)
+            return self._encode(scope, [fragment.options[fragment.chosen]], here)
         except FormulaError as failure:
             self._report(fragment.sentence, str(failure))
             return bytes(size)

@@ -13,15 +13,16 @@ from collections.abc import Iterable, Mapping
 from typing import Final
 
 from isa import c_flags, cache
+from isa.dialect import add_dialect
 from isa.forms import Forms
 from isa.inheritance import Description
 from isa.instructions import InstructionBuilder
 from isa.legality import is_legal
-from isa.model import Abi, Alias, Instruction, Oracle, Rule, Target, Value
+from isa.model import Abi, Alias, Attributes, Instruction, Oracle, Rule, Target, Value
 from isa.operand_types import OperandTypes
 from isa.packet_rules import add_packets
 from isa.registers import add_registers, find_register, find_registers
-from isa.schema import AbiSpec, RulesSpec, Spec, validate
+from isa.schema import AbiSpec, RulesSpec, Spec, number, validate
 from isa.semantics import Vocabulary
 from isa.source import InputError, Location, error, read_text
 from isa.targets import MAX_TARGET_BYTES
@@ -46,14 +47,13 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     target.digest = cache.digest(*description.digests.values())
     target.word, target.big_endian = int(spec.word), spec.endian == "big"
     target.unaligned = spec.unaligned
-    target.elf_machine, target.elf_flags = spec.elf.machine, spec.elf.flags
     builder = _add_instructions(target, description)
     add_packets(
         target, spec.packets, description.places.get("packets", target.where), builder.issues
     )
     _add_rewrites(target, description, builder)
     findings = Findings()
-    for stage in (_add_syntax, _add_memory, _add_c, _add_oracles, _add_abi):
+    for stage in (_add_syntax, _add_elf, _add_memory, _add_c, _add_oracles, _add_abi):
         with findings.collecting():
             stage(target, description)
     findings.raise_any()
@@ -164,6 +164,7 @@ def _add_rewrites(target: Target, description: Description, builder: Instruction
         if not lost:
             break
         gone |= lost
+    add_dialect(target, spec.assembly, builder, survives)
     target.combines, target.expansions = _rules(spec.combines), _rules(spec.expansions)
     for rule in _rules(spec.patterns):
         if survives(rule.where, [rule.text["rule"].partition("=>")[2]]):
@@ -188,6 +189,21 @@ def _add_syntax(target: Target, description: Description) -> None:
     if target.code_align.bit_count() != 1 or (sizes and common % target.code_align):
         message = "`code_align` must be a power of two that divides every instruction's size"
         raise error(description.places["code_align"], message)
+
+
+def _add_elf(target: Target, description: Description) -> None:
+    spec = description.spec.elf
+    target.elf_machine, target.elf_flags = spec.machine, spec.flags
+    given = spec.attributes
+    if given is None:
+        return
+    if not given.section or not given.vendor:
+        raise error(description.places["elf.attributes"], "these need `section` and `vendor`")
+    target.elf_attributes = attributes = Attributes(str(given.section), str(given.vendor))
+    for tag, value in given.tags.items():
+        if number(tag) < 0:
+            raise error(tag.where, "a tag cannot be negative")
+        attributes.tags[number(tag)] = number(value) if value.isdecimal() else str(value)
 
 
 def _add_memory(target: Target, description: Description) -> None:

@@ -11,6 +11,9 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from isa import ops
+from isa.formula import BITS
+from isa.macro_arguments import Arguments, Parameter, bind, read_parameters
 from isa.packet_text import cut_at_braces
 from isa.source import Location, error, read_text
 from isa.tokens import Lexer, Sentence, is_string, is_word, symbol_name
@@ -19,26 +22,39 @@ MAX_DEPTH: Final = 64
 MAX_EXPANDED: Final = 300_000  # statements
 MAX_EXPANDED_TEXT: Final = 16 << 20
 
-_PARAMETER: Final = re.compile(r"(\w+)(?:\s*:\s*(req|vararg))?(?:\s*=\s*([^,\s]*))?")
-_ARGUMENT: Final = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'.'|[^,()\[\]{}])++|.""")
-_KEYWORD: Final = re.compile(r"(\w+)\s*=(?!=)\s*(.*)")
-_ESCAPE: Final = re.compile(r"\\(\(\)|@|\w+)")
+_ESCAPE: Final = re.compile(r"\\(\(\)|[@+]|[\w.$]+)")
 _LINE_MARKER: Final = re.compile(r'#\s*(?:line\s+)?([0-9]{1,9})\s+("(?:[^"\\]|\\.)*+")')
-_REPEATS: Final = (".rept", ".irp")
-_TESTS: Final = (".if", ".ifdef", ".ifndef", ".ifeq", ".ifne", ".ifb", ".ifnb")
+_REPEATS: Final = (".rept", ".rep", ".irp", ".irpc")
+_MACRO_ENDS: Final = (".endm", ".endmacro")
+_SIGNS: Final = {  # of the values for which each holds
+    ".if": "-+", ".ifne": "-+", ".ifeq": "0", ".ifgt": "+", ".ifge": "0+", ".iflt": "-",
+    ".ifle": "-0",
+}  # fmt: skip
+_TESTS: Final = frozenset(
+    [
+        *_SIGNS,
+        ".ifdef",
+        ".ifndef",
+        ".ifnotdef",
+        ".ifb",
+        ".ifnb",
+        ".ifc",
+        ".ifnc",
+        ".ifeqs",
+        ".ifnes",
+    ]
+)
 _OWN: Final = (
-    *_REPEATS, *_TESTS, ".macro", ".purgem", ".else", ".elseif", ".endif", ".endm", ".endr",
-    ".include", ".end",
+    ".macro", ".purgem", ".exitm", ".else", ".elseif", ".endif", ".endr", ".include", ".end",
 )  # fmt: skip
-DIRECTIVES: Final = frozenset(_OWN)
+DIRECTIVES: Final = frozenset([*_REPEATS, *_MACRO_ENDS, *_TESTS, *_OWN])
 
 
 class _Macro:
-    def __init__(self, body: list[str]) -> None:
+    def __init__(self, parameters: list[Parameter], body: list[str]) -> None:
+        self.parameters = parameters
         self.body = body
-        self.defaults: dict[str, str] = {}  # every parameter, in order
-        self.required: list[str] = []
-        self.variadic = False
+        self.calls = 0
 
 
 class Stream:
@@ -65,6 +81,7 @@ class Stream:
         self._pending: list[Sentence] = []  # next last
         self._macros: dict[str, _Macro] = {}
         self._conditions: list[Sentence] = []
+        self._expansions: list[tuple[int, int]] = []  # how long those two lists were before each
         self._expanded = 0
         self._expanded_text = 0
         self._calls = 0
@@ -94,6 +111,8 @@ class Stream:
             raise self._conditions.pop().error(0, "this has no .endif")
 
     def _raw(self) -> Sentence | None:
+        while self._expansions and self._expansions[-1][0] >= len(self._pending):
+            self._expansions.pop()
         while not self._pending:
             if self._done == len(self._lines):
                 return None
@@ -167,6 +186,8 @@ class Stream:
                 self._skip_arm(False)
         elif word == ".macro":
             self._define(sentence)
+        elif word == ".exitm":
+            self._exit(sentence)
         elif word == ".purgem":
             self._macros.pop(sentence.tokens[-1].lower(), None)
         elif word in _REPEATS:
@@ -176,16 +197,43 @@ class Stream:
         elif word == ".end":
             self._stop()
         else:
-            raise sentence.error(0, f"{word} without {'.macro' if word == '.endm' else '.rept'}")
+            raise sentence.error(
+                0, f"{word} without {'.macro' if word in _MACRO_ENDS else '.rept'}"
+            )
+
+    def _exit(self, sentence: Sentence) -> None:
+        if not self._expansions:
+            raise sentence.error(0, ".exitm outside a macro")
+        pending, conditions = self._expansions.pop()
+        del self._pending[pending:]
+        del self._conditions[conditions:]
 
     def _test(self, word: str, sentence: Sentence) -> bool:
+        tokens = sentence.tokens
+        if word in _SIGNS:
+            value = self._constant(sentence)
+            value = ops.signed(value & ops.mask(BITS), BITS)
+            return ("-" if value < 0 else "+" if value else "0") in _SIGNS[word]
         if word in (".ifb", ".ifnb"):
-            return (len(sentence.tokens) == 1) == (word == ".ifb")
-        if word in (".ifdef", ".ifndef"):
-            if len(sentence.tokens) != 2:
-                raise sentence.error(1, "expected one symbol")
-            return self._is_defined(symbol_name(sentence.tokens[1])) == (word == ".ifdef")
-        return (self._constant(sentence) == 0) == (word == ".ifeq")
+            return (len(tokens) == 1) == (word == ".ifb")
+        if word in (".ifc", ".ifnc"):
+            if "," not in tokens:
+                raise sentence.error(len(tokens), "expected two texts, with a comma between them")
+            second = sentence.rest(tokens.index(",") + 1).text()
+            both = sentence.rest(1).text()
+            first = both[: len(both) - len(second)].rstrip()[:-1].rstrip()
+            return (first == second) == (word == ".ifc")
+        if word in (".ifeqs", ".ifnes"):
+            if (
+                len(tokens) != 4
+                or tokens[2] != ","
+                or not (is_string(tokens[1]) and is_string(tokens[3]))
+            ):
+                raise sentence.error(1, "expected two strings, with a comma between them")
+            return (tokens[1] == tokens[3]) == (word == ".ifeqs")
+        if len(tokens) != 2:
+            raise sentence.error(1, "expected one symbol")
+        return self._is_defined(symbol_name(tokens[1])) == (word == ".ifdef")
 
     def _skip_arm(self, wanted: bool) -> None:
         """Go on after the `.endif`, or if an arm is still wanted, at the first that holds."""
@@ -203,47 +251,33 @@ class Stream:
                     return
             depth += int(word in _TESTS) - int(word == ".endif")
 
-    def _body(self, opening: Sentence, openers: tuple[str, ...], closer: str) -> list[Sentence]:
+    def _body(
+        self, opening: Sentence, openers: tuple[str, ...], closers: tuple[str, ...]
+    ) -> list[Sentence]:
         body: list[Sentence] = []
         depth = 0
         while True:
             sentence = self._raw()
             if sentence is None:
-                raise opening.error(0, f"this has no {closer}")
+                raise opening.error(0, f"this has no {closers[0]}")
             word = sentence.tokens[0].lower()
-            depth += int(word in openers) - int(word == closer)
+            depth += int(word in openers) - int(word in closers)
             if depth < 0:
                 return body
             body.append(sentence)
 
     def _define(self, sentence: Sentence) -> None:
-        macro = _Macro([it.text() for it in self._body(sentence, (".macro",), ".endm")])
+        body = [it.text() for it in self._body(sentence, (".macro",), _MACRO_ENDS)]
         if len(sentence.tokens) < 2 or not is_word(sentence.tokens[1]):
             raise sentence.error(1, "expected the macro's name")
-        for name, qualifier, default in _PARAMETER.findall(sentence.rest(2).text()):
-            macro.defaults[name] = default
-            macro.variadic = qualifier == "vararg"
-            if qualifier == "req":
-                macro.required.append(name)
-        self._macros[sentence.tokens[1].lower()] = macro
+        self._macros[sentence.tokens[1].lower()] = _Macro(read_parameters(sentence), body)
 
     def _call(self, macro: _Macro, sentence: Sentence) -> None:
-        values = dict(macro.defaults)
-        names = list(values)
-        arguments = _arguments(sentence.rest(1).text())
-        if macro.variadic and len(arguments) > len(names):
-            arguments[len(names) - 1 :] = [", ".join(arguments[len(names) - 1 :])]
-        if len(arguments) > len(names):
-            raise sentence.error(1, f"the macro takes {len(names)} arguments, not {len(arguments)}")
-        for number in range(len(arguments)):
-            keyword = _KEYWORD.fullmatch(arguments[number])
-            if keyword is not None and keyword[1] in values:
-                values[keyword[1]] = keyword[2]
-            elif arguments[number]:
-                values[names[number]] = arguments[number]
-        for name in macro.required:
-            if not values[name]:
-                raise sentence.error(0, f"the macro needs a value for '{name}'")
+        values = bind(macro.parameters, sentence)
+        values["@"], values["+"] = str(self._calls), str(macro.calls)
+        self._calls += 1
+        macro.calls += 1
+        self._expansions.append((len(self._pending), len(self._conditions)))
         self._push(self._substituted(macro.body, values, sentence), sentence)
 
     def _substituted(
@@ -251,8 +285,6 @@ class Stream:
     ) -> list[Location]:
         """Lines that show their own text, and the place of the statement that made them."""
         values["()"] = ""
-        values["@"] = str(self._calls)
-        self._calls += 1
         lines: list[Location] = []
         for text in body:
             parts: list[str] = _ESCAPE.split(text)
@@ -263,27 +295,35 @@ class Stream:
         return lines
 
     def _repeat(self, word: str, sentence: Sentence) -> None:
-        body = self._body(sentence, _REPEATS, ".endr")
-        if word == ".irp":
-            arguments = _arguments(sentence.rest(1).text())
-            if not arguments:
-                raise sentence.error(1, "expected a name, and then its values")
-            self._allow(sentence, len(body) * len(arguments), 0)
-            texts = [it.text() for it in body]
-            lines: list[Location] = []
-            for value in arguments[1:]:
-                lines.extend(self._substituted(texts, {arguments[0]: value}, sentence))
-            self._push(lines, sentence)
+        body = self._body(sentence, _REPEATS, (".endr",))
+        self._expansions.append((len(self._pending), len(self._conditions)))
+        if word == ".irp" or word == ".irpc":
+            name, items = _items(sentence, word == ".irpc")
+            self._allow(sentence, len(body) * len(items), 0)
+            self._repeat_text(body, [{name: it, "@": str(self._calls)} for it in items], sentence)
             return
         count = self._constant(sentence)
         if count < 0:
             raise sentence.error(1, f"the count is negative: {count}")
         self._allow(sentence, len(body) * count, sum([len(it.tokens) for it in body]) * count)
+        if any(["\\" in it.tokens for it in body]):
+            self._repeat_text(body, [{} for _ in range(count)], sentence)
+            return
         for _ in range(count if body else 0):
             for original in body[::-1]:
                 copy = original.rest(0)
                 copy.depth = sentence.depth + 1
                 self._pending.append(copy)
+
+    def _repeat_text(
+        self, body: list[Sentence], rounds: list[dict[str, str]], origin: Sentence
+    ) -> None:
+        texts = [it.text() for it in body]
+        lines: list[Location] = []
+        for number in range(len(rounds)):
+            rounds[number]["+"] = str(number)
+            lines.extend(self._substituted(texts, rounds[number], origin))
+        self._push(lines, origin)
 
     def _include(self, sentence: Sentence) -> None:
         path = self._files.find(sentence)
@@ -325,14 +365,17 @@ def is_label(sentence: Sentence) -> bool:
     return len(tokens) == 2 and tokens[1] == ":" and _may_label(tokens[0])
 
 
-def _arguments(text: str) -> list[str]:
-    """Text cut at the commas that no bracket or quote encloses."""
-    arguments: list[list[str]] = [[]]
-    depth = 0
-    for part in _ARGUMENT.findall(text):
-        depth += int(part in "([{") - int(part in ")]}")
-        if part == "," and depth <= 0:
-            arguments.append([])
-        else:
-            arguments[-1].append(part)
-    return ["".join(parts).strip() for parts in arguments] if text else []
+def _items(sentence: Sentence, characters: bool) -> tuple[str, list[str]]:
+    """The name that `.irp` or `.irpc` gives, and what it stands for in turn."""
+    args = Arguments(sentence, 1)
+    name = args.name("a name, and then its values")
+    args.take(",")
+    items: list[str | None] = []
+    while not args.done():
+        items.append(args.value())
+    while items and items[-1] is None:
+        items.pop()
+    if characters and len(items) > 1:
+        raise sentence.error(3, "expected one run of characters")
+    texts = [item or "" for item in items]
+    return name, list("".join(texts)) if characters else texts

@@ -52,6 +52,8 @@ class Operator:
         self.after = after
         self.value: Expr | None = None  # word wide, of VAR 0 (word wide) and perhaps PC
         self.addend_bits = 0  # what other assemblers can add to its symbol, if that is limited
+        self.condition: Expr | None = None  # without which an address is out of its reach
+        self.partner: Operator | None = None  # its argument labels an instruction that has this
 
 
 class Immediate(Value):
@@ -295,6 +297,25 @@ class Alias:
         self.where = Location()
         self.choices: list[str] = []  # the first legal one is taken; a line an instruction
         self.printed = True  # whether to prefer it in output, where it stands for one instruction
+        self.shortest = False  # of the legal choices, the one with fewest instructions is taken
+        self.pseudo: Alias | None = None  # what the assembler reads in its place
+
+
+class Dialect:
+    """What the assembler alone reads or does, and machine IR and rules know nothing of."""
+
+    def __init__(self) -> None:
+        self.align_in_bytes = False  # whether `.align N` is to N bytes, and not to 2**N
+        self.padding = "nop"  # the statement that fills gaps in code, if the target has it
+        self.padding_ends: list[bytes] = []  # what follows it where 1, 2, ... bytes are left over
+        self.optional = ""  # a mark before operands that may be left out
+        self.skips_absent = False  # whether a branch to an undefined weak symbol falls through
+        self.data: dict[str, int] = {}  # further directives of integers, with their sizes
+        self.ignored: list[str] = []  # further directives that change no byte
+        self.registers: dict[str, int] = {}  # names that yield to symbols, with registers' indices
+        self.reserved: set[str] = set()  # the names of the registers that an operand can be
+        self.pseudos: list[Alias] = []
+        self.formats: list[Instruction] = []  # encoded, and never decoded
 
 
 class Abi:
@@ -329,6 +350,15 @@ class Memory:
         self.output: int | None = None  # storing here prints the value's low byte
         self.input: int | None = None  # loading gives a byte, or -1 at the end of input
         self.exit: int | None = None  # storing here ends the program with that status
+
+
+class Attributes:
+    """The build attributes of an ELF file, from which other tools learn the architecture."""
+
+    def __init__(self, section: str = "", vendor: str = "") -> None:
+        self.section = section
+        self.vendor = vendor
+        self.tags: dict[int, int | str] = {}
 
 
 class Oracle:
@@ -370,11 +400,13 @@ class Target:
         self.aliases: list[Alias] = []
         self.code_align = 1  # of an instruction, in bytes
         self.comment = "#"  # what starts a comment in assembly that we print
+        self.dialect = Dialect()
         self.packets: Packets | None = None
         self.abi: Abi | None = None
         self.memory = Memory()
         self.elf_machine = 0
         self.elf_flags = 0
+        self.elf_attributes: Attributes | None = None
         self.c_triple = ""  # empty if there is none for this word size and endianness
         self.c_flags: list[str] = []
         self.oracles: dict[str, Oracle] = {}  # by tool

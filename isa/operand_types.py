@@ -61,6 +61,15 @@ class OperandTypes:
         scope.names["pc"] = fixed(Expr(ops.PC, word, [], 0, "pc"))
         with reading(spec.value):
             operator.value = scope.value(parse_expression(spec.value), word)
+        if spec.requires is not None:
+            with reading(spec.requires):
+                operator.condition = scope.value(parse_expression(spec.requires), word)
+        if spec.partner is not None:
+            earlier = {other.name: other for other in self.target.operators}
+            operator.partner = earlier.get(spec.partner)
+            if operator.partner is None:
+                message = f"no operator '{spec.partner}' comes before this"
+                raise error(spec.partner.where, message + suggest(spec.partner, earlier))
         operator.addend_bits = spec.addend or 0
         self.target.operators.append(operator)
 

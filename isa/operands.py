@@ -21,6 +21,12 @@ from isa.model import Immediate, Operator, RegisterClass, Target, Value
 from isa.templates import ANYTHING, IMMEDIATE, LIST, REGISTER, Form, Names, Slot
 from isa.tokens import is_word, join, symbol_name
 
+# How much of a target's syntax is read. Each level adds to the one before.
+MACHINE: Final = 0  # instructions and aliases, as machine IR and rules have them
+STRICT: Final = 1  # the pseudo-instructions that take the place of aliases
+PSEUDOS: Final = 2  # all of them, and the dialect's formats and names of registers
+LOOSE: Final = 3  # no optional mark, and a register's name as the destination of a branch
+
 _GLUED_TOKENS: Final = 8  # how far an operand may run before the text that is glued to its end
 _FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
 _OPERATIONS: Final = {
@@ -59,7 +65,7 @@ class Span(Value):
 def written(formula: Formula, width: int) -> Written:
     """A formula as an operand. What no declared operator describes gets a nameless one."""
     if formula.kind == NUMBER:
-        check_width(formula.value, width)
+        check_width(formula.value, width, formula.modular)
         return Written(ops.signed(formula.value, width))
     value = Written()
     value.formula = inner = formula
@@ -91,7 +97,10 @@ def _tree(formula: Formula, word: int) -> Expr:
         return resize(make(_OPERATIONS[formula.name], 1, [truth(args[0]), truth(args[1])]), word)
     if formula.name in (">", ">="):
         args.reverse()
-    return resize(binary(_OPERATIONS[formula.name], args[0], args[1]), word)
+    result = binary(_OPERATIONS[formula.name], args[0], args[1])
+    if result.width == 1:  # a true comparison is all ones
+        return binary(ops.SUB, const(0, word), resize(result, word))
+    return result
 
 
 class OperandReader:
@@ -101,10 +110,27 @@ class OperandReader:
         self.target = target
         self.formulas = FormulaReader(target)
         self.placeholders = False
+        self.level = MACHINE
+        self.renamed: dict[str, int] = {}  # the indices of the registers that `.req` has named
         self.complaint = ""  # about a value that was well spelt and could not be used ...
         self.complaint_at = -1  # ... and its position
         self._registers = registers
         self._classes = {group.name for group in target.classes}
+
+    def optional(self) -> str:
+        """The token of templates that a statement may lack, if any."""
+        return self.target.dialect.optional if self.level == LOOSE else ""
+
+    def registers_at(self, lower: list[str], start: int) -> list[tuple[int, int]]:
+        """Each register that is named at a position, shortest name first, with that name's end."""
+        found = self._registers.find(lower, start)
+        if not found and start < len(lower) and (self.renamed or self.level >= PSEUDOS):
+            index = self.renamed.get(lower[start], -1)
+            if index < 0 and self.level >= PSEUDOS:
+                index = self.target.dialect.registers.get(lower[start], -1)
+            if index >= 0:
+                found.append((index, start + 1))
+        return found
 
     def read(
         self, slot: Slot, tokens: list[str], lower: list[str], start: int
@@ -112,6 +138,8 @@ class OperandReader:
         found: list[tuple[Value, int]] = []
         for form in slot.forms:
             position = _skip(form.lead, lower, start) if form.lead else start
+            if position < 0 and form.lead[-1] == self.optional():
+                position = _skip(form.lead[:-1], lower, start)
             if position < 0:
                 continue
             if form.prefix or form.suffix:
@@ -193,7 +221,7 @@ class OperandReader:
         if form.sort == ANYTHING:
             return _spans(slot, form, tokens, lower, start)
         if form.sort == REGISTER:
-            for index, end in self._registers.find(lower, start):
+            for index, end in self.registers_at(lower, start):
                 found.append((self.target.registers[index], end))
         elif form.sort == LIST:
             assert form.listed is not None
@@ -209,7 +237,7 @@ class OperandReader:
                 found.append((Placeholder("".join(tokens[start:end])), end))
                 return found
         if form.sort == IMMEDIATE and start < len(tokens):
-            if lower[start] in self.target.register_names:
+            if lower[start] in self.target.dialect.reserved and not self._any_name(form):
                 return found
             try:
                 self._number(slot, form, tokens, start, found)
@@ -218,10 +246,13 @@ class OperandReader:
                 self.complaint_at = start
         return found
 
+    def _any_name(self, form: Form) -> bool:
+        return form.relative and self.level == LOOSE
+
     def _number(
         self, slot: Slot, form: Form, tokens: list[str], start: int, found: list[tuple[Value, int]]
     ) -> None:
-        formula = self.formulas.read(tokens, start, len(tokens), False, slot.negated)
+        formula = self.formulas.read(tokens, start, len(tokens), self._any_name(form), slot.negated)
         if formula is None:
             if form.floats and slot.width in _FLOAT_FORMATS:
                 _fraction(tokens, start, slot.width, found)
@@ -256,9 +287,9 @@ class OperandReader:
         places = {group.registers[bit].index: bit for bit in range(len(group.registers))}
         bits = 0
         while True:
-            first = last = self._registers.find(lower, start)
+            first = last = self.registers_at(lower, start)
             if first and _skip(["-"], lower, first[-1][1]) > 0:
-                last = self._registers.find(lower, first[-1][1] + 1)
+                last = self.registers_at(lower, first[-1][1] + 1)
             if not last:
                 return
             low, high = places.get(first[-1][0], -1), places.get(last[-1][0], -1)
@@ -320,15 +351,19 @@ def _spans(
     found: list[tuple[Value, int]] = []
     node = slot.node
     depth = 0
+    if slot.variadic:
+        found.append((Span([]), start))
     for position in range(start, len(tokens)):
         token = tokens[position]
         depth += 1 if token in "([{" else -1 if token in ")]}" else 0
-        if depth < 0 or (depth == 0 and token == "," and "}" not in node.words):
+        if depth < 0 or (
+            depth == 0 and token == "," and "}" not in node.words and not slot.variadic
+        ):
             break
         end = position + 1
         if depth == 0 and (end == len(tokens) or lower[end] in node.words or node.slots):
             found.append((Span(tokens[start:end]), end))
-            if len(found) == _GLUED_TOKENS:
+            if len(found) == _GLUED_TOKENS * (1 + slot.variadic):
                 break
     return found
 

@@ -36,6 +36,8 @@ def packet_options(target: Target, choices: list[list[Option]], opening: Sentenc
     found: list[Option] = []
     first_reason = ""
     for mix in mixes:
+        if any([member.instr.issue is None for member in mix]):
+            raise opening.error(0, "a packet holds only instructions that the target describes")
         members = [(member.instr, member.values) for member in mix]
         reason = packets.refusal(target, members, sum([member.size for member in mix]))
         first_reason = first_reason or reason

@@ -54,6 +54,21 @@ def round_up(value: int, boundary: int) -> int:
     return value + -value % boundary
 
 
+def lay_out(section: Section, start: int) -> int:
+    """Give a section's fragments their addresses, and return its end."""
+    address = start
+    for fragment in section.fragments:
+        fragment.address = address
+        address += len(fragment.data)
+        if fragment.tail == ALIGN:
+            gap = -address % fragment.amount.value
+            fragment.tail_size = gap if gap <= fragment.most else 0
+        elif fragment.tail == ORIGIN:  # `chosen` is the offset that it asks for
+            fragment.tail_size = max(start + fragment.chosen - address, 0)
+        address += fragment.tail_size
+    return address
+
+
 class Output:
     """An output section."""
 
@@ -159,16 +174,7 @@ class Placement:
         region.address = round_up(address, output.members[0].align) if output.members else address
         region.align = min(region.align, region.address & -region.address or region.align)
         for section in output.members:
-            start = address = round_up(address, section.align)
-            for fragment in section.fragments:
-                fragment.address = address
-                address += len(fragment.data)
-                if fragment.tail == ALIGN:
-                    gap = -address % fragment.amount.value
-                    fragment.tail_size = gap if gap <= fragment.most else 0
-                elif fragment.tail == ORIGIN:  # `chosen` is the offset that it asks for
-                    fragment.tail_size = max(start + fragment.chosen - address, 0)
-                address += fragment.tail_size
+            address = lay_out(section, round_up(address, section.align))
         region.size = address - region.address
         if _IDENTIFIER.fullmatch(region.name):
             self.symbols[f"__start_{region.name}"] = region.address

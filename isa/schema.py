@@ -163,6 +163,10 @@ class OperatorSpec(Spec):
     asm: Scalar = Field(description="Its spelling around $x, such as '%hi($x)'")
     value: Scalar = Field(description="Its value: an expression of x, and perhaps of pc")
     addend: Width | None = _key("The signed bits that an object file has for what is added to x")
+    requires: Scalar | None = _key("What must hold of an address x, and perhaps of pc")
+    partner: Scalar | None = _key(
+        "x labels an instruction with this operator, whose x and pc count"
+    )
 
 
 class TypeSpec(Spec):
@@ -252,6 +256,14 @@ class AliasSpec(Spec):
     printed: Flag = _key("Whether output prefers it to the instruction", True)
 
 
+class PseudoSpec(Spec):
+    """A spelling that only the assembler reads."""
+
+    means: Lines = Field(description="What it stands for; of a list, the first that is legal")
+    shortest: Flag = _key("Whether to take the legal choice with the fewest instructions", False)
+    family: Section[Lines] = _key("Names that stand for each of several words", {}, "for")
+
+
 class RuleSpec(Spec):
     """A rewrite of expressions."""
 
@@ -278,6 +290,10 @@ class PeepholeSpec(Spec):
 AliasOrText = Annotated[
     AliasSpec,
     BeforeValidator(_short_for("means"), json_schema_input_type=AliasSpec | str | list[str]),
+]
+PseudoOrText = Annotated[
+    PseudoSpec,
+    BeforeValidator(_short_for("means"), json_schema_input_type=PseudoSpec | str | list[str]),
 ]
 RuleOrText = Annotated[
     RuleSpec, BeforeValidator(_short_for("rule"), json_schema_input_type=RuleSpec | str)
@@ -339,11 +355,41 @@ class PacketsSpec(Spec):
     issue: Section[IssueSpec] = _key("What an instruction's `issue` may name", {})
 
 
+class AssemblySpec(Spec):
+    """The target's dialect of assembly."""
+
+    align: Annotated[
+        str, _one_of("power", "bytes"), WithJsonSchema({"enum": ["power", "bytes"]})
+    ] = _key("What the operand of .align is", "power")
+    padding: Scalar | None = _key("The instruction that fills gaps in code; by default nop")
+    padding_ends: Lines = _key("Bytes in hexadecimal that end a gap with 1, 2, ... left over", [])
+    optional: Scalar | None = _key("A mark before operands that may be left out, such as '#'")
+    weak_branch: Annotated[
+        str, _one_of("itself", "next"), WithJsonSchema({"enum": ["itself", "next"]})
+    ] = _key("Where a branch to an undefined weak symbol goes", "itself")
+    data: Section[Annotated[int, _between(1, 16), _INTEGER]] = _key(
+        "Further directives of integers, with their sizes in bytes", {}
+    )
+    ignored: Words = _key("Further directives that change no byte", [])
+    registers: Section[Scalar] = _key("Names of registers that a symbol may have too", {})
+    formats: Section[Shape] = _key("Directives that encode an instruction from its fields", {})
+    pseudos: Section[PseudoOrText] = _key("Pseudo-instructions, keyed by their template", {})
+
+
+class AttributesSpec(Spec):
+    """The build attributes of an ELF file."""
+
+    section: Scalar | None = _key("The name of their section")
+    vendor: Scalar | None = _key("The name of whoever defines the tags")
+    tags: Section[Scalar] = _key("Each tag's number, with a number or text", {})
+
+
 class ElfSpec(Spec):
     """What the header of an ELF file says."""
 
     machine: Annotated[int, _between(0, 0xFFFF), _INTEGER] = _key("e_machine", 0)
     flags: Natural = _key("e_flags", 0)
+    attributes: AttributesSpec | None = _key("What tells other tools the architecture")
 
 
 class CSpec(Spec):
@@ -405,6 +451,7 @@ class FileSpec(RulesSpec):
     forms: Section[Shape] = _key("What families of instructions share", {})
     instructions: Section[Shape] = _key("The instructions", {})
     aliases: Section[AliasOrText] = _key("Other spellings, keyed by their template", {})
+    assembly: AssemblySpec = _key("What only the assembler reads or does", AssemblySpec())
     packets: PacketsSpec | None = _key("How instructions execute together, if they can")
     abi: AbiSpec | None = _key("The calling convention, which only C needs")
     memory: MemorySpec = _key("The address space", MemorySpec())
@@ -421,6 +468,7 @@ _SECTIONS: dict[str, type[Spec]] = {
     "operators": OperatorSpec,
     "operands": TypeSpec,
     "aliases": AliasSpec,
+    "assembly": AssemblySpec,
     "abi": AbiSpec,
     "packets": PacketsSpec,
     "memory": MemorySpec,
@@ -460,6 +508,8 @@ def _explain(
         known = (_SECTIONS.get(str(path[0]), spec) if len(path) > 1 else spec).keys()
         if path[0] == "packets" and len(path) > 2:
             known = (MarkSpec if path[1] == "mark" else IssueSpec).keys()
+        elif path[0] in ("assembly", "elf") and len(path) > 2:
+            known = (PseudoSpec if path[0] == "assembly" else AttributesSpec).keys()
         hint = suggest(last, known) or f"; the keys here are {', '.join(known)}"
         return key, f"unknown key '{last}'{hint}"
     if kind == "missing":

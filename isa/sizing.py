@@ -13,7 +13,7 @@ from isa.formula import HERE, Addresses, FormulaError, calculate, check_width
 from isa.model import Immediate, Instruction, Kind, Operand, Target, Value
 from isa.operands import Written
 from isa.packets import encode_packet
-from isa.syntax import Reading, branches
+from isa.syntax import Reading, branches, is_unsure
 
 MAX_OPTIONS: Final = 16
 
@@ -38,7 +38,7 @@ class Sized:
                 self.size += kind.extra_bytes
         self.size += shared
 
-    def resolved(self, addresses: Addresses, address: int) -> list[Value]:
+    def resolved(self, target: Target, addresses: Addresses, address: int) -> list[Value]:
         """Its operands as plain numbers. Raises FormulaError if one cannot be computed."""
         values = list(self.values)
         for position in range(len(values)):
@@ -46,15 +46,18 @@ class Sized:
             if isinstance(value, Written) and value.formula is not None:
                 number = calculate(value.formula, addresses, address)
                 width = self.instr.operands[position].width
-                check_width(number, width)
+                if value.formula.modular and width >= target.word:  # addresses wrap around
+                    number &= ops.mask(width)
+                check_width(number, width, value.formula.modular)
                 if self.kinds[position].relative and addresses.is_absent(value.symbol):
-                    number = address  # never taken, and address 0 may be out of reach
+                    # Address 0 may be out of reach.
+                    number = address + (self.size if target.dialect.skips_absent else 0)
                 values[position] = Immediate(ops.signed(number, width))
         return values
 
     def encode(self, target: Target, addresses: Addresses, address: int) -> bytes:
         """Raises FormulaError if a value cannot be computed or is out of range."""
-        values = self.resolved(addresses, address)
+        values = self.resolved(target, addresses, address)
         try:
             return encoding.encode(target, self.instr, values, address, self.kinds)
         except encoding.EncodingError as failure:
@@ -79,7 +82,7 @@ class Option:
 
     def encode(self, target: Target, addresses: Addresses, address: int) -> bytes:
         if self.packet:
-            members = [(it.instr, it.resolved(addresses, address)) for it in self.members]
+            members = [(it.instr, it.resolved(target, addresses, address)) for it in self.members]
             try:
                 return encode_packet(target, members, address, [it.kinds for it in self.members])
             except encoding.EncodingError as failure:
@@ -94,8 +97,11 @@ def _size(option: Option) -> int:
     return option.size
 
 
-def options(readings: list[Reading]) -> list[Option]:
-    """The encodings of some legal readings, of which only a branch uses more than the first."""
+def options(readings: list[Reading], exhaustive: bool = False) -> list[Option]:
+    """The encodings of some legal readings, of which only a branch uses more than the first.
+
+    With `exhaustive`, so does any that the linker may find to be out of range.
+    """
     found: list[Option] = []
     for reading in readings:
         sequences: list[list[Sized]] = [[]]
@@ -105,7 +111,7 @@ def options(readings: list[Reading]) -> list[Option]:
                 :MAX_OPTIONS
             ]
         found.extend([Option(sequence) for sequence in sequences])
-        if not branches(reading):
+        if not branches(reading) and not (exhaustive and is_unsure(reading)):
             break
     if len(found) > 1:
         found.sort(key=_size)

@@ -3,19 +3,32 @@
 Syntax decides only where the operands are. Whether a register is of the right class or a number in
 range is legality's question, so a statement may have several readings, in order of preference:
 instructions in the description's order, then aliases. An alias is expanded as text and read again.
+The assembler also reads the dialect's pseudo-instructions, which come after all of those.
 """
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from isa import effects, legality
 from isa.expr import Expr, var
 from isa.formula import NUMBER, Formula, FormulaError, apply
+from isa.literals import Literals
 from isa.model import Alias, Immediate, Instruction, Operand, Register, Target, Value
-from isa.operands import OperandReader, Placeholder, Span, Written
+from isa.operands import MACHINE, PSEUDOS, STRICT, OperandReader, Placeholder, Span, Written
 from isa.source import InputError, Location, error, suggest
-from isa.templates import ANYTHING, LIST, NAME, REGISTER, Entry, Node, templates_of
+from isa.templates import (
+    ANYTHING,
+    LIST,
+    NAME,
+    REGISTER,
+    Entry,
+    Node,
+    Templates,
+    pseudos_of,
+    templates_of,
+)
 from isa.tokens import Sentence, is_word, join, symbol_name, tokenise
 
 __all__ = ["Parser", "Placeholder", "Reading", "Step"]
@@ -26,6 +39,8 @@ Reading = list[Step]
 MAX_TOKENS: Final = 1000
 MAX_ALIAS_DEPTH: Final = 16
 MAX_ALIAS_LINES: Final = 2000
+CONDITION: Final = "if "  # opens a `${...}` that rules its choice out unless it holds
+POOLED: Final = re.compile(r"pool\((\w+)\)")
 _SYMBOL_RANK: Final = 1 << 31  # a word is a symbol only if no template spells it out
 
 
@@ -53,6 +68,7 @@ class _Search:
         self.operands = operands
         self.tokens = tokens
         self.lower = lower
+        self.optional = operands.optional()
         self.path: list[Value] = []
         self.matches: list[_Match] = []
         self.reached = -1
@@ -74,6 +90,8 @@ class _Search:
                 self.walk(child, position + 1)
             if token == "-" and "+" in node.words:  # `[base - 4]` for `[base + offset]`
                 self._operands(node.words["+"], position)
+        if self.optional and self.optional in node.words:
+            self._operands(node.words[self.optional], position)
         self._operands(node, position)
 
     def _operands(self, node: Node, position: int) -> None:
@@ -153,31 +171,55 @@ def branches(reading: Reading) -> bool:
     return False
 
 
+def is_unsure(reading: Reading) -> bool:
+    """Whether it has a value of which only the linker can tell if it fits."""
+    for step in reading:
+        for value in step[1]:
+            if isinstance(value, Immediate) and value.operator is not None:
+                if not value.operator.name:
+                    return True
+    return False
+
+
 class Parser:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.templates = templates_of(target)
         self.operands = OperandReader(target, self.templates.registers)
         self.formulas = self.operands.formulas
+        self.literals = Literals()
+        self.exhaustive = False  # whether a reading that the linker may refuse leaves room for more
         self._computed: dict[tuple[str, str], Expr] = {}
         self._active: list[Alias] = []  # those being expanded ...
         self._within: list[list[str]] = []  # ... and the statements that matched them
         self._lines = 0
+        self._unmet = ""  # the first condition that ruled a choice out
         self._inner: tuple[str, str] | None = None  # an alias's line that failed, or the reason
 
     def candidates(self, text: str, where: Location, placeholders: bool = False) -> list[Reading]:
         """Every reading of a statement, legal or not. Raises InputError if there is none."""
         sentence = Sentence(tokenise(text), where, -1)
-        return self._parse(sentence, placeholders, True)
+        readings = self._parse(sentence, MACHINE, placeholders)
+        if not readings:
+            raise self._failure(sentence, self.templates)
+        return readings
 
-    def readings(self, sentence: Sentence) -> list[Reading]:
-        """Those up to the first that is legal wherever it is placed."""
-        return self._parse(sentence, False, False)
+    def readings(self, sentence: Sentence, level: int = STRICT) -> list[Reading]:
+        """Those up to the first that is legal wherever it is placed. Raises if there is none."""
+        readings = self.attempt(sentence, level)
+        if readings:
+            return readings
+        pseudo = level >= PSEUDOS and sentence.tokens[0].lower() in pseudos_of(self.target).words
+        raise self._failure(sentence, pseudos_of(self.target) if pseudo else self.templates)
+
+    def attempt(self, sentence: Sentence, level: int) -> list[Reading]:
+        """The same, without the work of saying why there is none."""
+        return self._parse(sentence, level, False)
 
     def exact(self, text: str) -> list[Step]:
         """The instructions, never aliases, that text with placeholders matches."""
-        self.operands.placeholders = True
-        matches = self._search(tokenise(text)).matches
+        self.operands.placeholders, self.operands.level = True, MACHINE
+        matches = self._search(tokenise(text), self.templates).matches
         return [(it.entry.instr, it.values) for it in matches if it.entry.instr is not None]
 
     def is_legal(self, reading: Reading) -> bool:
@@ -200,53 +242,67 @@ class Parser:
             node = None if node is None else node.words.get(token)
         return node is not None
 
-    def _parse(self, sentence: Sentence, placeholders: bool, every: bool) -> list[Reading]:
+    def _parse(self, sentence: Sentence, level: int, placeholders: bool) -> list[Reading]:
         if len(sentence.tokens) > MAX_TOKENS:
             raise sentence.error(0, f"an instruction has more than {MAX_TOKENS} tokens, the limit")
-        self.operands.placeholders = placeholders
+        self.operands.placeholders, self.operands.level = placeholders, level
         self._active = []
         self._within = []
         self._lines = 0
-        self._inner = None
-        search = self._search(sentence.tokens)
-        readings = self._readings(search, every)
-        if readings:
-            return readings
-        raise self._failure(sentence, search)
+        self._inner, self._unmet = None, ""
+        return self._statement(sentence.tokens, level == MACHINE, False, "")
 
-    def _failure(self, sentence: Sentence, search: _Search) -> InputError:
-        if search.matches and self._inner is None:
-            alias = search.matches[0].entry.describe()
-            return sentence.error(0, f"the alias '{alias}' leads back to itself")
+    def _failure(self, sentence: Sentence, templates: Templates) -> InputError:
+        """Why the statement that was last parsed has no reading."""
         if self._inner is not None and self._inner[1]:
             return sentence.error(0, self._inner[1])
+        templates.admit_all()
         self.templates.admit_all()
         if self._inner is not None:
             text = self._inner[0].strip()
-            reason = self._mismatch(self._search(tokenise(text)))[1]
+            reason = self._mismatch(self._search(tokenise(text), self.templates))[1]
             return sentence.error(0, f"this stands for '{text}': {reason}")
-        position, message = self._mismatch(self._search(sentence.tokens))
+        search = self._search(sentence.tokens, templates)
+        if search.matches:
+            alias = search.matches[0].entry.describe()
+            return sentence.error(0, self._unmet or f"the alias '{alias}' leads back to itself")
+        position, message = self._mismatch(search)
         return sentence.error(position, message)
 
-    def _search(self, tokens: list[str]) -> _Search:
+    def _search(self, tokens: list[str], templates: Templates) -> _Search:
         lower = [token.lower() for token in tokens]
-        self.templates.admit(lower)
+        templates.admit(lower)
         self.operands.complaint = ""
         search = _Search(self.operands, tokens, lower)
-        search.walk(self.templates.root, 0)
+        search.walk(templates.root, 0)
         direct = False
         for match in search.matches:
             direct = direct or match.entry.instr is not None
-        if not direct and self.templates.admit_predicated(lower):
-            return self._search(tokens)
+        if not direct and templates.admit_predicated(lower):
+            return self._search(tokens, templates)
         if len(search.matches) > 1:
             search.matches = [it for it in search.matches if not it.loose] or search.matches
             search.matches.sort(key=_rank)
         return search
 
-    def _readings(self, search: _Search, every: bool, computed: bool = False) -> list[Reading]:
-        """An alias may lead to itself only through a computed operand, which can make progress."""
+    def _statement(
+        self, tokens: list[str], every: bool, computed: bool, line: str
+    ) -> list[Reading]:
+        """`line` is its text, if an alias stands for it."""
         readings: list[Reading] = []
+        search = self._search(tokens, self.templates)
+        if not search.matches and line and self._inner is None:
+            self._inner = (line, "")
+        self._add_readings(search, every, computed, readings)
+        if self.operands.level >= PSEUDOS and not (readings and self._settles(readings[-1])):
+            search = self._search(tokens, pseudos_of(self.target))
+            self._add_readings(search, every, computed, readings)
+        return readings
+
+    def _add_readings(
+        self, search: _Search, every: bool, computed: bool, readings: list[Reading]
+    ) -> None:
+        """An alias may lead to itself only through a computed operand, which can make progress."""
         for match in search.matches:
             instr, alias = match.entry.instr, match.entry.alias
             if not every and readings and self._settles(readings[-1]):
@@ -258,13 +314,18 @@ class Parser:
                     break
                 self._active.append(alias)
                 self._within.append(search.tokens)
+                level = self.operands.level
+                if alias.pseudo is not None and level != MACHINE:
+                    alias, self.operands.level = alias.pseudo, max(level, PSEUDOS)
                 self._expand(alias, match, readings)
+                self.operands.level = level
                 self._active.pop()
                 self._within.pop()
-        return readings
 
     def _settles(self, reading: Reading) -> bool:
-        return not is_open(reading) and not branches(reading) and self.is_legal(reading)
+        if is_open(reading) or branches(reading) or (self.exhaustive and is_unsure(reading)):
+            return False
+        return self.is_legal(reading)
 
     def _expand(self, alias: Alias, match: _Match, readings: list[Reading]) -> None:
         """Add a reading for each choice, up to the first that is sure to be legal."""
@@ -274,23 +335,33 @@ class Parser:
         for name, value in zip(match.entry.names, match.values, strict=True):
             assert isinstance(value, Span)
             spans[name] = value.tokens
+        best: Reading | None = None
         for number in range(len(alias.choices)):
-            lines = [line for line in alias.choices[number].split("\n") if line.strip()]
-            sequence: Reading = []
-            found: list[Reading] = [sequence]
-            for line in lines:
-                found = self._line(alias, line, spans, number + 1 == len(alias.choices))
-                if not found or len(lines) == 1:
-                    break
-                legal = [it for it in found if is_open(it) or self.is_legal(it)]
-                sequence.extend((legal or found)[0])
-                found = [sequence]
-                if not legal:
-                    break
-            for reading in found:
-                readings.append(reading)
-                if self._settles(reading):
-                    return
+            for reading in self._choice(alias, number, spans):
+                if not self._settles(reading):
+                    readings.append(reading)
+                elif best is None or len(reading) < len(best):
+                    best = reading
+            if best is not None and (len(best) <= 1 or not alias.shortest):
+                break
+        if best is not None:
+            readings.append(best)
+
+    def _choice(self, alias: Alias, number: int, spans: dict[str, list[str]]) -> list[Reading]:
+        lines = [line for line in alias.choices[number].split("\n") if line.strip()]
+        last = number + 1 == len(alias.choices)
+        if len(lines) == 1:
+            return self._line(alias, lines[0], spans, last)
+        sequence: Reading = []
+        for line in lines:
+            found = self._line(alias, line, spans, last)
+            if not found:
+                return []
+            legal = [it for it in found if is_open(it) or self.is_legal(it)]
+            sequence.extend((legal or found)[0])
+            if not legal:
+                break
+        return [sequence]
 
     def _line(
         self, alias: Alias, line: str, spans: dict[str, list[str]], last: bool
@@ -310,22 +381,31 @@ class Parser:
                 elif name in spans:
                     formula = self._formula(spans[name]) if len(spans[name]) > 1 else None
                     text += join(spans[name]) if formula is None else f"({join(spans[name])})"
+                elif name.startswith(CONDITION):
+                    formula = self._compute(alias, name[len(CONDITION) :], spans, True)
+                    if formula.kind != NUMBER or not formula.value:
+                        self._unmet = (
+                            self._unmet or f"'{alias.template}' needs that {name[len(CONDITION) :]}"
+                        )
+                        return []
                 else:
-                    formula = self._compute(alias, name, spans)
+                    pooled = POOLED.fullmatch(name)
+                    if pooled is not None and pooled[1] in spans:
+                        formula = self.literals.offer(self._operand(spans[pooled[1]]))
+                    else:
+                        formula = self._compute(alias, name, spans, False)
                     computed = computed or formula.kind == NUMBER
                     if formula.kind == NUMBER:
                         text += str(formula.value)
-                    elif last and not self.operands.placeholders:
+                    elif (last or pooled is not None) and not self.operands.placeholders:
                         bound.append(f"\0{self._lines}.{len(bound)}")
                         self.formulas.bindings[bound[-1]] = formula
                         text += f'"{bound[-1]}"'
                     else:
                         raise FormulaError(f"'{alias.template}' needs a number here")
             text += line[done:]
-            search = self._search(tokenise(text))
-            if not search.matches and self._inner is None:
-                self._inner = (text, "")
-            return self._readings(search, False, computed)
+            tokens = tokenise(text)
+            return self._statement(tokens, False, computed, text) if tokens else [[]]
         except FormulaError as failure:
             self._inner = self._inner or ("", str(failure))
             return []
@@ -333,15 +413,31 @@ class Parser:
             for name in bound:
                 del self.formulas.bindings[name]
 
+    def _register(self, tokens: list[str]) -> int:
+        if len(tokens) == 1 and tokens[0] in self.formulas.bindings:
+            return -1
+        found = self.operands.registers_at([token.lower() for token in tokens], 0)
+        return found[-1][0] if found and found[-1][1] == len(tokens) else -1
+
+    def _operand(self, tokens: list[str]) -> Formula:
+        formula = self._formula(tokens)
+        if formula is None or (self.operands.placeholders and tokens[0][0] == "$"):
+            raise FormulaError(f"expected a number, not '{join(tokens)}'")
+        return formula
+
     def _formula(self, tokens: list[str]) -> Formula | None:
         formula = self.formulas.read(tokens, 0, len(tokens), False)
         return formula if self.formulas.end == len(tokens) else None
 
-    def _compute(self, alias: Alias, text: str, spans: dict[str, list[str]]) -> Formula:
+    def _compute(
+        self, alias: Alias, text: str, spans: dict[str, list[str]], condition: bool
+    ) -> Formula:
+        """In a condition, a register stands for its place among the target's, as in `requires`."""
         word = self.target.word
         expr = self._computed.get((alias.template, text))
         if expr is None:
-            expr = self._computed[alias.template, text] = _compile(alias, text, list(spans), word)
+            expr = compile_operand(alias, text, list(spans), word)
+            self._computed[alias.template, text] = expr
         args = [Formula() for _ in spans]
         pending = [expr]
         while pending:
@@ -349,10 +445,8 @@ class Parser:
             pending.extend(part.args)
             if part.name in spans:
                 tokens = spans[part.name]
-                formula = self._formula(tokens)
-                if formula is None or (self.operands.placeholders and tokens[0][0] == "$"):
-                    raise FormulaError(f"expected a number, not '{join(tokens)}'")
-                args[part.value] = formula
+                index = self._register(tokens) if condition else -1
+                args[part.value] = self._operand(tokens) if index < 0 else Formula(NUMBER, index)
         return apply(expr, args)
 
     def _mismatch(self, search: _Search) -> tuple[int, str]:
@@ -386,7 +480,7 @@ class Parser:
         message = f"expected {listed}" + (f", not '{token[:60]}'" if token else " at the end")
         if nearest is not None:
             message += f"; the nearest form is '{nearest.describe()}'"
-        if token.lower() in self.target.register_names:
+        if token.lower() in self.target.dialect.reserved:
             if not words:
                 message += f'; a symbol of that name is written "{token}"'
             return position, message
@@ -441,10 +535,12 @@ def _expectation(sort: int, before: str) -> str:
     return f"'{before}' and {noun}" if before else noun
 
 
-def _compile(alias: Alias, text: str, names: list[str], word: int) -> Expr:
+def compile_operand(alias: Alias, text: str, names: list[str], word: int) -> Expr:
+    """What stands in `${...}`, with VAR i for the alias's operand i."""
     from isa import language
 
     scope = language.Scope(word)
+    scope.names["width"] = language.number(word)
     for number, name in enumerate(names):
         scope.names[name] = language.fixed(var(number, word, name))
     try:

@@ -22,6 +22,7 @@ IMMEDIATE: Final = 1
 LIST: Final = 2
 ANYTHING: Final = 3  # an alias's operand
 
+VARIADIC: Final = "..."  # ends the name of an operand that is any run of tokens, commas and all
 _ALIAS_RANK: Final = 1 << 30
 NAME: Final = re.compile(r"\$(?:\$|\{([^{}]*)\}|([A-Za-z_]\w*))")
 _HEAD: Final = re.compile(r"[\w.$]*")
@@ -72,6 +73,7 @@ class Form:
         self.floats = False  # some spellings are decimal fractions, so any other may be written
         self.listed: RegisterClass | None = None
         self.means: Expr | None = None
+        self.relative = False
 
 
 class Slot:
@@ -84,6 +86,7 @@ class Slot:
         self.omitted: int | None = None  # the value that is spelt as nothing
         self.prefix = ""  # that its first token must have
         self.negated = False  # it follows a literal minus sign
+        self.variadic = False
 
 
 class Entry:
@@ -160,8 +163,11 @@ def key_word(pieces: list[str | int]) -> str:
 class Templates:
     """The trie of a target, and the templates that wait to enter it."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(
+        self, target: Target, instructions: list[Instruction], aliases: list[Alias]
+    ) -> None:
         self.target = target
+        self.aliases = aliases
         self.root = Node(None)
         self.registers = Names()
         for name, register in target.register_names.items():
@@ -172,13 +178,13 @@ class Templates:
         self._signatures: dict[int, str] = {}
         self._unconditional: dict[str, list[Instruction]] = {}  # whose predicated copies wait
         self._conditional: dict[str, list[Entry]] = {}
-        for instr in target.instructions:
+        for instr in instructions:
             self._waiting.setdefault(key_word(instr.syntax), []).append(instr)
             for syntax in instr.other_syntaxes:
                 self._respelt.setdefault(key_word(syntax), []).append((instr, syntax))
             if instr.predicates:
                 self._unconditional.setdefault(_stem(instr), []).append(instr)
-        for number, alias in enumerate(target.aliases):
+        for number, alias in enumerate(aliases):
             self._aliases.setdefault(key_word(alias_pieces(alias.template, [])), []).append(number)
         self.words = dict.fromkeys([*self._waiting, *self._respelt, *self._aliases], False)
         self.admit([""])
@@ -195,8 +201,8 @@ class Templates:
                     entry.pieces = syntax
                     self._insert(entry)
                 for number in self._aliases.get(word, []):
-                    entry = Entry(None, self.target.aliases[number], _ALIAS_RANK + number)
-                    entry.pieces = alias_pieces(self.target.aliases[number].template, entry.names)
+                    entry = Entry(None, self.aliases[number], _ALIAS_RANK + number)
+                    entry.pieces = alias_pieces(self.aliases[number].template, entry.names)
                     self._insert(entry)
 
     def admit_predicated(self, lower: list[str]) -> bool:
@@ -255,23 +261,27 @@ class Templates:
             if not last:
                 suffix = _head(texts[number + 1])
                 texts[number + 1] = texts[number + 1][len(suffix) :]
-                slot = self._slot(node, operand, (prefix, suffix))
+                variadic = entry.names[entry.order[number]].endswith(VARIADIC)
+                slot = self._slot(node, operand, (prefix, suffix), variadic)
                 slot.negated = bool(tokens) and tokens[-1] == "-"
                 node = _pass(slot.node, entry)
         node.entries.append(entry)
 
-    def _slot(self, node: Node, operand: Operand | None, glued: tuple[str, str]) -> Slot:
+    def _slot(
+        self, node: Node, operand: Operand | None, glued: tuple[str, str], variadic: bool
+    ) -> Slot:
         kinds: dict[str, Kind] = {}
         width = 0
         if operand is not None:
             width = operand.width if operand.immediate else 0
             for kind in operand.kinds:
                 kinds.setdefault(self._signature(kind), kind)
-        signature = "\n".join([glued[0], glued[1], str(width), *kinds])
+        signature = "\n".join([glued[0], glued[1], VARIADIC if variadic else str(width), *kinds])
         slot = node.signatures.get(signature)
         if slot is None:
             slot = node.signatures[signature] = Slot([], width, Node(None))
             slot.prefix = "" if operand is not None else glued[0]
+            slot.variadic = variadic
             node.slots.append(slot)
             if operand is None:
                 slot.forms.append(Form(ANYTHING, "", "", glued))
@@ -286,7 +296,9 @@ class Templates:
         if signature is None:
             listed = kind.register_list
             sort = "" if kind.registers is not None else "#" if listed is None else listed.name
-            signature = repr((sort, kind.before, kind.after, kind.spellings, kind.means))
+            signature = repr(
+                (sort, kind.before, kind.after, kind.spellings, kind.means, kind.relative)
+            )
             self._signatures[id(kind)] = signature
         return signature
 
@@ -294,7 +306,13 @@ class Templates:
 @lru_cache(maxsize=8)
 def templates_of(target: Target) -> Templates:
     """One index for all of a target's parsers."""
-    return Templates(target)
+    return Templates(target, target.instructions, target.aliases)
+
+
+@lru_cache(maxsize=8)
+def pseudos_of(target: Target) -> Templates:
+    """An index apart, so that what the compiler prints never pays for it."""
+    return Templates(target, target.dialect.formats, target.dialect.pseudos)
 
 
 def _stem(instr: Instruction) -> str:
@@ -314,7 +332,7 @@ def _pass(node: Node, entry: Entry) -> Node:
 def _form(kind: Kind, glued: tuple[str, str]) -> Form:
     sort = REGISTER if kind.registers is not None else LIST if kind.register_list else IMMEDIATE
     form = Form(sort, kind.before, kind.after, glued)
-    form.listed, form.means = kind.register_list, kind.means
+    form.listed, form.means, form.relative = kind.register_list, kind.means, kind.relative
     if kind.spellings:
         form.spellings = Names()
         for name, value in kind.spellings.items():

@@ -7,13 +7,14 @@ only separates words, so templates and statements compare as lists of tokens.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from isa.source import InputError, Location, error
 
 _TOKEN: Final = (
     r"\d+(?:\.\d+(?:[eE][-+]?\d+)?|[eE][-+]\d+)(?![\w.$])|\$\{[^${}\n]*+\}|[\w.$]+"
-    r"""|"(?:[^"\\]|\\.)*+"|".*|'(?:[^'\\]|\\(?:x[0-9a-fA-F]+|[0-7]{1,3}|.))'|\S"""
+    r"""|"(?:[^"\\]|\\.)*+"|".*|'(?:[^'\\]|\\(?:x[0-9a-fA-F]+|[0-7]{1,3}|.))'|\\@|\S"""
 )
 _STRING: Final = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _PLAIN: Final = re.compile(_TOKEN)
@@ -82,6 +83,12 @@ def quote(text: str) -> str:
     return '"' + _UNSAFE.sub(_escape, text) + '"'
 
 
+@lru_cache(maxsize=8)
+def token_spans(text: str) -> list[tuple[int, int]]:
+    """Remembered, since each of the many statements that a line may hold asks for them."""
+    return [found.span() for found in _PLAIN.finditer(text)]
+
+
 class Sentence:
     """One statement: some of the tokens of a line."""
 
@@ -98,8 +105,7 @@ class Sentence:
         return rest
 
     def _spans(self) -> list[tuple[int, int]]:
-        spans = [found.span() for found in _PLAIN.finditer(self.line.text)]
-        return spans[self.first : self.first + len(self.tokens)]
+        return token_spans(self.line.text)[self.first : self.first + len(self.tokens)]
 
     def where(self, position: int = 0) -> Location:
         """The place of a token, or of the end."""

@@ -8,9 +8,21 @@ from __future__ import annotations
 
 from typing import Final
 
-from isa.formula import BINARY, HERE, NUMBER, SYMBOL, Addresses, Formula, FormulaError, calculate
+from isa import ops
+from isa.formula import (
+    BINARY,
+    BITS,
+    HERE,
+    NUMBER,
+    SYMBOL,
+    Addresses,
+    Formula,
+    FormulaError,
+    calculate,
+)
+from isa.literals import Pool
 from isa.sizing import Option
-from isa.source import Location
+from isa.source import Diagnostic, Location
 from isa.tokens import Sentence
 
 MAX_STORED: Final = 128 << 20  # bytes of code and data, those that start as zero aside
@@ -22,6 +34,20 @@ ALIGN: Final = 1  # to a multiple of `amount`, unless that takes more than `most
 FILL: Final = 2  # `amount` copies of `pattern`
 ORIGIN: Final = 3  # up to offset `amount`
 BRANCH: Final = 4  # the first of `options` that can be encoded
+ULEB: Final = 5  # `amount`, seven bits to a byte
+SLEB: Final = 6
+
+
+def leb128(value: int, signed: bool, least: int = 1) -> bytes:
+    """DWARF's number of variable length, padded to `least` bytes."""
+    if signed:
+        value = ops.signed(value & ops.mask(BITS), BITS)
+        bits = max(value, ~value).bit_length() + 1
+    else:
+        value &= ops.mask(BITS)
+        bits = value.bit_length()
+    size = max((bits + 6) // 7, least)
+    return bytes([value >> 7 * n & 0x7F | (0x80 if n + 1 < size else 0) for n in range(size)])
 
 
 class Fixup:
@@ -31,7 +57,7 @@ class Fixup:
         self.offset = offset
         self.size = size
         self.sentence = sentence
-        self.option: Option | None = None
+        self.options: list[Option] = []  # of one size; the first that can be encoded is taken
         self.formula: Formula | None = None
 
 
@@ -45,6 +71,7 @@ class Fragment:
         self.amount = Formula()
         self.most = MAX_STORED
         self.pattern = b"\0"
+        self.ends: list[bytes] = []  # what follows the patterns where 1, 2, ... bytes are left
         self.options: list[Option] = []
 
         # Set by the linker.
@@ -56,12 +83,16 @@ class Fragment:
 class Section:
     def __init__(self, name: str, flags: str, zeroed: bool) -> None:
         self.name = name
-        self.loaded = "a" in flags or "w" in flags or "x" in flags
-        self.writable = "w" in flags or zeroed
-        self.executable = "x" in flags
-        self.zeroed = zeroed
+        self.loaded = self.executable = False
+        self.writable = self.zeroed = zeroed
         self.align = 1
         self.fragments = [Fragment(self)]
+        self.add_flags(flags)
+
+    def add_flags(self, flags: str) -> None:
+        self.loaded = self.loaded or "a" in flags or "w" in flags or "x" in flags
+        self.writable = self.writable or "w" in flags
+        self.executable = self.executable or "x" in flags
 
 
 class Symbol:
@@ -104,6 +135,9 @@ class Unit:
         self.symbols: dict[str, Symbol] = {}
         self.references: dict[str, Sentence] = {}  # the first of each
         self.listing: list[Listed] = []
+        self.warnings: list[Diagnostic] = []
+        self.text = ""  # kept while assembling it again could give a statement more encodings
+        self.includes: list[str] = []  # the folders that were searched
         self.included: list[str] = []  # the files that `.include` and `.incbin` read
         self.defined: list[str] = []  # the names that other units may use
         self.undefined: list[str] = []  # those that some other unit must define
@@ -146,13 +180,33 @@ class Builder:
     def __init__(self, file_name: str) -> None:
         self.unit = Unit(file_name)
         self.section = self.unit.sections[".text"] = Section(".text", "ax", False)
+        self.subsection = 0
         self.fragment = self.section.fragments[-1]
+        self.pools: dict[Section, Pool] = {}
+        self._run = self.section.fragments  # of the current subsection
+        self._later: dict[Section, dict[int, list[Fragment]]] = {}  # subsections after the first
         self._marks = 0
         self._stored = 0
 
-    def switch(self, section: Section) -> None:
-        self.section = section
-        self.fragment = section.fragments[-1]
+    def switch(self, section: Section, subsection: int = 0) -> None:
+        self.section, self.subsection = section, subsection
+        self._run = section.fragments
+        if subsection:
+            runs = self._later.setdefault(section, {})
+            self._run = runs.setdefault(subsection, [Fragment(section)])
+        self.fragment = self._run[-1]
+
+    def pool(self) -> Pool:
+        pool = self.pools.get(self.section)
+        if pool is None:
+            pool = self.pools[self.section] = Pool()
+        return pool
+
+    def join_subsections(self) -> None:
+        for section, runs in self._later.items():
+            for number in sorted(runs):
+                section.fragments.extend(runs[number])
+        self._later = {}
 
     def emit(self, data: bytes, sentence: Sentence) -> None:
         if self.section.zeroed and any(data):
@@ -174,7 +228,7 @@ class Builder:
 
     def close(self, tail: int, amount: Formula, pattern: bytes, sentence: Sentence) -> Fragment:
         """End the current fragment with something of unknown size, and return it."""
-        if self.section.zeroed and (tail == BRANCH or any(pattern)):
+        if self.section.zeroed and (tail >= BRANCH or any(pattern)):
             raise self._not_zero(sentence)
         closed = self.fragment
         closed.tail = tail
@@ -183,7 +237,7 @@ class Builder:
         closed.sentence = sentence
         self.refer(amount.symbols(), sentence)
         self.fragment = Fragment(self.section)
-        self.section.fragments.append(self.fragment)
+        self._run.append(self.fragment)
         return closed
 
     def fill(self, count: Formula, pattern: bytes, sentence: Sentence) -> None:
@@ -227,7 +281,9 @@ class Builder:
         """A number in place of a formula, if only distances that are known already enter it."""
         if formula.kind == BINARY and _is_distance(formula):
             try:
-                return Formula(NUMBER, calculate(formula, _Nearby(self.unit), 0))
+                number = Formula(NUMBER, calculate(formula, _Nearby(self.unit), 0))
+                number.modular = formula.modular
+                return number
             except FormulaError:
                 pass
         return formula

@@ -5,7 +5,10 @@ word: 32
 endian: little
 unaligned: true
 comment: "@"
-elf: {machine: 40, flags: 0x05000200}
+elf:
+  machine: 40
+  flags: 0x05000200
+  attributes: {section: .ARM.attributes, vendor: aeabi, tags: {6: 10, 7: 65, 8: 1, 44: 2}}
 c: {triple: armv7a-linux-gnueabi, flags: -march=armv7ve -marm -mfloat-abi=soft}
 oracles:
   llvm-mc:  {triple: armv7a-linux-gnueabi, flags: -mcpu=cortex-a7}
@@ -505,6 +508,7 @@ instructions:
       if r7 == 1: exit(r0)
       elif r7 == 4: r0 = write(r0, r1, r2)
       elif r7 == 3: r0 = read(r0, r1, r2)
+      elif r7 == 248: exit(r0)
       else: fault()
 
 # `$c` is a condition, with any suffix before it. None of these is printed.
@@ -567,6 +571,70 @@ aliases:
   ${op}cc $a, $b:         {printed: false, means: "${op}lo $a, $b"}
   ${op}cc $a, $b, $c:     {printed: false, means: "${op}lo $a, $b, $c"}
   ${op}cc $a, $b, $c, $d: {printed: false, means: "${op}lo $a, $b, $c, $d"}
+
+assembly:
+  optional: "#"
+  weak_branch: next
+  padding_ends: [00, 00 00, 00 00 a0]
+  data: {.inst: 4}
+  ignored: .vsave .movsp .personalityindex .unwind_raw .object_arch
+  registers: {a1: r0, a2: r1, a3: r2, a4: r3,
+              v1: r4, v2: r5, v3: r6, v4: r7, v5: r8, v6: r9, v7: r10, v8: r11}
+  pseudos:
+    # Labels and constants. Two moves serve where no pool is in reach.
+    ldr$c $rt, =$x:
+      - "mov$c $rt, #${x + 0} ${if rt != 13 and rt != 15}"
+      - "ldr$c $rt, [pc, #${pool(x)} - (. + 8)]"
+      - "movw$c $rt, #:lower16:$x\nmovt$c $rt, #:upper16:$x"
+    adr$c $rd, $x: ["add$c $rd, pc, #$x - (. + 8)", "sub$c $rd, pc, #. + 8 - $x"]
+    str$c $rt, $x: "str$c $rt, [pc, #${x - 8} - .]"
+    pld $x:        "pld [pc, #${x - 8} - .]"
+    $op$c ${pair...}, $x: {for: {op: ldrd strd}, means: "$op$c ${pair...}, [pc, #${x - 8} - .]"}
+    b$c $to(plt):  b$c $to
+
+    # Operands that may be left out
+    $op$c $rt, ${rest...}:
+      for: {op: ldrd strd}
+      means:
+        - $op$c $rt, r1,  ${rest...} ${if rt == 0}
+        - $op$c $rt, r3,  ${rest...} ${if rt == 2}
+        - $op$c $rt, r5,  ${rest...} ${if rt == 4}
+        - $op$c $rt, r7,  ${rest...} ${if rt == 6}
+        - $op$c $rt, r9,  ${rest...} ${if rt == 8}
+        - $op$c $rt, r11, ${rest...} ${if rt == 10}
+        - $op$c $rt, sp,  ${rest...} ${if rt == 12}
+    $op$c $rd, $rm: {for: {op: rsc mul sdiv udiv}, means: "$op$c $rd, $rd, $rm"}
+    $op$c $rd, $rm, ${shift...}:
+      for: {op: add adc sub sbc rsb rsc and orr eor bic}
+      means: $op$c $rd, $rd, $rm, ${shift...}
+    pkhtb$c $rd, $rn, $rm: pkhbt$c $rd, $rm, $rn
+    dmb: dmb sy
+
+    # Shifts by nothing, `asl`, and a plus before an index
+    "${front...}, $shift #$n":
+      {for: {shift: lsl lsr asr ror}, means: "${front...} ${if n == 0}"}
+    "${front...}[$rn, $rm, lsl #$n]${rest...}": ${front...}[$rn, $rm]${rest...} ${if n == 0}
+    "$shift$c $rd, $rm, #$n": {for: {shift: lsl lsr asr ror}, means: "mov$c $rd, $rm ${if n == 0}"}
+    ${front...}, asl $n: ${front...}, lsl $n
+    ${front...}[$rn, $rm, asl $n]${rest...}: ${front...}[$rn, $rm, lsl $n]${rest...}
+    ${front...}[$rn, +${index...}]${rest...}: ${front...}[$rn, ${index...}]${rest...}
+    ${front...}[$rn], +${index...}: ${front...}[$rn], ${index...}
+
+    # Other names
+    ${op}al ${rest...}: $op ${rest...}
+    $stack$c ${rest...}:
+      for: {stack order: [ldmea ldmdb, ldmed ldmib, ldmfa ldmda,
+                          stmea stm, stmed stmda, stmfa stmib]}
+      means: $order$c ${rest...}
+    swi$c $x:          svc$c $x
+    mrs$c $rd, cpsr:   mrs$c $rd, apsr
+    msr$c $flags, $rn: {for: {flags: cpsr_f apsr}, means: "msr$c APSR_nzcvq, $rn"}
+
+    # Source that is shared with Thumb says which instructions are conditional. That takes no code.
+    $it $cond:
+      for: {it: it itt ite ittt itte itet itee itttt ittte ittet ittee itett itete iteet iteee,
+            cond: eq ne hs cs lo cc mi pl vs vc hi ls ge lt gt le al}
+      means: ""
 
 peepholes:
   # A pointer's step, merged into the access beside it

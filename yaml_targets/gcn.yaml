@@ -3,6 +3,7 @@
 format: 1
 comment: ";"
 code_align: 4
+assembly: {align: bytes, padding: s_nop 0}
 
 registers:
   vgpr: v0..v255

@@ -638,6 +638,7 @@ instructions:
       if r6 == 93: exit(r0)
       elif r6 == 64: r0 = write(r0, r1, r2)
       elif r6 == 63: r0 = read(r0, r1, r2)
+      elif r6 == 94: exit(r0)
       else: fault()
   barrier: {issue: solo, bits: 1010 1000 000 00000 11 0 00000 000 00000, does: barrier()}
   brkpt:   {issue: solo, bits: 0110 1100 001 00000 11 0 00000 000 00000, does: fault()}
@@ -663,6 +664,20 @@ aliases:
   memh($rs) = $rt:          {printed: false, means: "memh($rs+#0) = $rt"}
   memw($rs) = $rt:          {printed: false, means: "memw($rs+#0) = $rt"}
   memd($rs) = $rt:          {printed: false, means: "memd($rs+#0) = $rt"}
+
+assembly:
+  align: bytes
+  pseudos:
+    allocframe($sp,$n):raw: {for: {sp: r29 sp}, means: allocframe($n)}
+    r31:30 = $op($fp):raw:  {for: {op: deallocframe dealloc_return, fp: r30 fp}, means: $op}
+    "$pd = cmp.ge($rs,#$i)":  "$pd = cmp.gt($rs,#${i - 1})"
+    "$pd = cmp.geu($rs,#$i)": ["$pd = cmp.eq($rs,$rs) ${if i == 0}", "$pd = cmp.gtu($rs,#${i - 1})"]
+    ${front...} $mem($rs) ${rest...}:
+      for: {mem: memb memub memh memuh memw memd}
+      means: "${front...} $mem($rs+#0) ${rest...}"
+    ${front...} $op $to@plt: {for: {op: call jump}, means: "${front...} $op $to"}
+    "$rx.l = #lo($x)": "$rx.l = #$x & 0xffff"
+    "$rx.h = #hi($x)": "$rx.h = #$x >> 16 & 0xffff"
 
 peepholes:
   # A pointer's step, merged into a load. Merged into a store, it would wait for the value stored.

@@ -2,7 +2,9 @@
 format: 1
 word: 32
 endian: little
-elf: {machine: 243}
+elf:
+  machine: 243
+  attributes: {section: .riscv.attributes, vendor: riscv, tags: {4: 16, 5: rv32i2p1_m2p0}}
 oracles:
   llvm-mc:  {triple: riscv32, flags: -mattr=+m}
   capstone: {arch: riscv, mode: riscv32}
@@ -26,8 +28,13 @@ abi:
   indirect_above: 2
 
 operators:
-  hi: {asm: "%hi($x)", value: "(x + 0x800)[31:12]"}
+  # A wider word extends the sign of an upper part, and so cannot reach every address.
+  hi: {asm: "%hi($x)", value: "(x + 0x800)[31:12]",
+       requires: "sext((x + 0x800)[31:0]) == x + 0x800"}
   lo: {asm: "%lo($x)", value: "sext(x[11:0])"}
+  pcrel_hi: {asm: "%pcrel_hi($x)", value: "(x - pc + 0x800)[31:12]",
+             requires: "sext((x - pc + 0x800)[31:0]) == x - pc + 0x800"}
+  pcrel_lo: {asm: "%pcrel_lo($x)", value: "sext((x - pc)[11:0])", partner: pcrel_hi}
 
 operands:
   simm12:   {signed: 12}
@@ -139,6 +146,7 @@ instructions:
       if a7 == 93: exit(a0)
       elif a7 == 64: a0 = write(a0, a1, a2)
       elif a7 == 63: a0 = read(a0, a1, a2)
+      elif a7 == 94: exit(a0)
       else: fault()
   ebreak: {bits: 000000000001 00000 000 00000 1110011, does: fault()}
 
@@ -197,6 +205,87 @@ aliases:
   tail $to:            {printed: false, means: "jal zero, $to"}
   la $rd, $x:          {printed: false, means: "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"}
   lla $rd, $x:         {printed: false, means: "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"}
+
+assembly:
+  formats:
+    r:  {asm: ".insn r $op, $f3, $f7, $rd, $rs1, $rs2", bits: f7 rs2 rs1 f3 rd op,
+         operands: {op: &opcode {unsigned: 7, names: {
+           LOAD: 0x03, LOAD_FP: 0x07, CUSTOM_0: 0x0b, MISC_MEM: 0x0f, OP_IMM: 0x13, AUIPC: 0x17,
+           OP_IMM_32: 0x1b, STORE: 0x23, STORE_FP: 0x27, CUSTOM_1: 0x2b, AMO: 0x2f, OP: 0x33,
+           LUI: 0x37, OP_32: 0x3b, MADD: 0x43, MSUB: 0x47, NMSUB: 0x4b, NMADD: 0x4f, OP_FP: 0x53,
+           OP_V: 0x57, CUSTOM_2: 0x5b, BRANCH: 0x63, JALR: 0x67, JAL: 0x6f, SYSTEM: 0x73,
+           CUSTOM_3: 0x7b}},
+           f3: &f3 {unsigned: 3}, f7: {unsigned: 7}, rd: gpr, rs1: gpr, rs2: gpr}}
+    r4: {asm: ".insn r4 $op, $f3, $f2, $rd, $rs1, $rs2, $rs3", bits: rs3 f2 rs2 rs1 f3 rd op,
+         also: ".insn r $op, $f3, $f2, $rd, $rs1, $rs2, $rs3",
+         operands: {op: *opcode, f3: *f3, f2: {unsigned: 2}, rd: gpr, rs1: gpr, rs2: gpr, rs3: gpr}}
+    i:  {asm: ".insn i $op, $f3, $rd, $rs1, $imm", bits: imm rs1 f3 rd op,
+         also: [".insn i $op, $f3, $rd, $imm($rs1)", ".insn i $op, $f3, $rd, ($rs1)"],
+         operands: {op: *opcode, f3: *f3, rd: gpr, rs1: gpr, imm: simm12}}
+    s:  {asm: ".insn s $op, $f3, $rs2, $imm($rs1)", bits: "imm[11:5] rs2 rs1 f3 imm[4:0] op",
+         also: ".insn s $op, $f3, $rs2, ($rs1)",
+         operands: {op: *opcode, f3: *f3, rs2: gpr, rs1: gpr, imm: simm12}}
+    b:  {asm: ".insn b $op, $f3, $rs1, $rs2, $to", also: ".insn sb $op, $f3, $rs1, $rs2, $to",
+         bits: "to[12] to[10:5] rs2 rs1 f3 to[4:1] to[11] op",
+         operands: {op: *opcode, f3: *f3, rs1: gpr, rs2: gpr, to: branch13}}
+    u:  {asm: ".insn u $op, $rd, $imm", bits: imm rd op,
+         operands: {op: *opcode, rd: gpr, imm: upper20}}
+    j:  {asm: ".insn j $op, $rd, $to", also: ".insn uj $op, $rd, $to",
+         bits: "to[20] to[10:1] to[11] to[19:12] rd op",
+         operands: {op: *opcode, rd: gpr, to: jump21}}
+    word: {asm: .insn $x, also: ".insn 4, $x", bits: x, operands: {x: {unsigned: 32}},
+           requires: x & 3 == 3}
+
+  pseudos:
+    li $rd, $x:
+      - addi $rd, zero, $x
+      - lui $rd, ${zext(x[31:12])} ${if x[11:0] == 0}
+      - |
+        addi $rd, zero, ${signed(x) >> ctz(x)} ${if (signed(x) >> ctz(x)) + 32 & ~63 == 0}
+        slli $rd, $rd, ${ctz(x)}
+      - |
+        lui $rd, %hi($x)
+        addi $rd, $rd, %lo($x)
+
+    # Addresses relative to the pc. In a second line, `. - 4` is the `auipc`.
+    la $rd, $x:  &address
+      - li $rd, ${x + 0}   # only a constant can be computed here
+      - "auipc $rd, %pcrel_hi($x)\naddi $rd, $rd, %lo($x - (. - 4))"
+      - "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"   # for a core without `auipc`
+    lla $rd, $x: *address
+    call $to:      "auipc ra, %pcrel_hi($to)\njalr ra, %lo($to - (. - 4))(ra)"
+    tail $to:      "auipc t1, %pcrel_hi($to)\njalr zero, %lo($to - (. - 4))(t1)"
+    call $rd, $to: "auipc $rd, %pcrel_hi($to)\njalr $rd, %lo($to - (. - 4))($rd)"
+    jump $to, $rt: "auipc $rt, %pcrel_hi($to)\njalr zero, %lo($to - (. - 4))($rt)"
+    $call ${to...}@plt: {for: {call: call tail}, means: "$call ${to...}"}
+    $access $r, ($rs):  {for: {access: lb lh lw lbu lhu sb sh sw jalr}, means: "$access $r, 0($rs)"}
+    $load $rd, $x:
+      for: {load: lb lh lw lbu lhu}
+      means: "auipc $rd, %pcrel_hi($x)\n$load $rd, %lo($x - (. - 4))($rd)"
+    $store $rs, $x, $rt:
+      for: {store: sb sh sw}
+      means: "auipc $rt, %pcrel_hi($x)\n$store $rs, %lo($x - (. - 4))($rt)"
+
+    # A branch that does not reach
+    $branch $a, $b, $to:
+      for: {branch opposite: [beq bne, bne beq, blt bge, bge blt, bltu bgeu, bgeu bltu]}
+      means: "$opposite $a, $b, . + 8\njal zero, $to"
+
+    $op $rd, $rs, $x:
+      for: {op with: [add addi, and andi, or ori, xor xori, sll slli, srl srli, sra srai,
+                      slt slti, sltu sltiu]}
+      means: $with $rd, $rs, $x
+    $jump ($rs):     {for: {jump: jr jalr}, means: $jump 0($rs)}
+    jr $rs, $imm:    jalr zero, $imm($rs)
+    jalr $a, $b:     ["jalr $a, 0($b)", "jalr ra, $b($a)"]
+    move $rd, $rs:   addi $rd, $rs, 0
+    sext.b $rd, $rs: "slli $rd, $rs, ${width - 8}\nsrai $rd, $rd, ${width - 8}"
+    sext.h $rd, $rs: "slli $rd, $rs, ${width - 16}\nsrai $rd, $rd, ${width - 16}"
+    zext.h $rd, $rs: "slli $rd, $rs, ${width - 16}\nsrli $rd, $rd, ${width - 16}"
+    scall:           ecall
+    sbreak:          ebreak
+    unimp:           .insn 0xc0001073
+    fence.i:         .insn 0x0000100f
 
 peepholes:
   merge-addi:

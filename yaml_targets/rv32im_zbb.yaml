@@ -1,8 +1,14 @@
 # RV32IM with Zbb, the basic bit-manipulation extension.
 format: 1
 extends: rv32im
+elf:
+  attributes: {tags: {5: rv32i2p1_m2p0_zbb1p0}}
 oracles:
   llvm-mc: {triple: riscv32, flags: -mattr=+m -mattr=+zbb}
+
+assembly:
+  pseudos:
+    ror $rd, $rs, $n: rori $rd, $rs, $n
 
 forms:
   Unary:

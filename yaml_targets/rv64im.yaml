@@ -2,6 +2,8 @@
 format: 1
 extends: rv32im
 word: 64
+elf:
+  attributes: {section: .riscv.attributes, vendor: riscv, tags: {4: 16, 5: rv64i2p1_m2p0}}
 oracles:
   llvm-mc:  {triple: riscv64, flags: -mattr=+m}
   capstone: {arch: riscv, mode: riscv64}
@@ -70,6 +72,47 @@ aliases:
       li $rd, ${signed(x + 0x800) >> 12}
       slli $rd, $rd, 12
       addi $rd, $rd, ${sext(x[11:0])}
+
+assembly:
+  pseudos:
+    # `.li` builds a constant from its top down. `li` also tries others that are one step from it.
+    li $rd, $x:
+      shortest: true
+      means:
+        - addi $rd, zero, $x
+        - |
+          addi $rd, zero, ${signed(x) >> ctz(x)} ${if (signed(x) >> ctz(x)) + 32 & ~63 == 0}
+          slli $rd, $rd, ${ctz(x)} ${if x[11:0] != 0}
+        - .li $rd, $x
+        - |
+          .li $rd, ${signed(x) >> ctz(x)} ${if x[11:0] != 0 and not x[0]}
+          slli $rd, $rd, ${ctz(x)}
+        - |
+          .li $rd, ${x + 0x800 - (x & 0xfff)} ${if x[11:0] != 0 and x[12:11] == 2}
+          addi $rd, $rd, ${(x & 0xfff) - 0x800}
+        - ".li $rd, ${~(~x << clz(x))} ${if signed(x) > 0}\nsrli $rd, $rd, ${clz(x)}"
+        - ".li $rd, ${x << clz(x)} ${if signed(x) > 0}\nsrli $rd, $rd, ${clz(x)}"
+        - ".li $rd, ${~(x << clz(~x))} ${if x[63]}\nsrli $rd, $rd, ${clz(~x)}\nnot $rd, $rd"
+        - ".li $rd, ${~x << clz(~x)} ${if x[63]}\nsrli $rd, $rd, ${clz(~x)}\nnot $rd, $rd"
+    .li $rd, $x:
+      - addi $rd, zero, ${x + 0}
+      - lui $rd, ${zext(x[31:12])} ${if x == sext(x[31:0]) and x[11:0] == 0}
+      - |
+        lui $rd, ${zext((x + 0x800)[31:12])} ${if x == sext(x[31:0])}
+        addiw $rd, $rd, ${sext(x[11:0])}
+      - ".li $rd, ${x - sext(x[11:0])} ${if x[11:0] != 0}\naddi $rd, $rd, ${sext(x[11:0])}"
+      - |
+        lui $rd, ${signed(x) >> ctz(x) & 0xfffff} ${if (signed(x) >> ctz(x)) + 0x800 & ~0xfff != 0}
+        slli $rd, $rd, ${ctz(x) - 12} ${if (signed(x) >> ctz(x)) + 0x80000 & ~0xfffff == 0}
+      - ".li $rd, ${signed(x) >> ctz(x)} ${if x != 0}\nslli $rd, $rd, ${ctz(x)}"
+
+    $wide $r, ($rs): {for: {wide: lwu ld sd}, means: "$wide $r, 0($rs)"}
+    $wide $rd, $x:
+      for: {wide: lwu ld}
+      means: "auipc $rd, %pcrel_hi($x)\n$wide $rd, %lo($x - (. - 4))($rd)"
+    sd $rs, $x, $rt: "auipc $rt, %pcrel_hi($x)\nsd $rs, %lo($x - (. - 4))($rt)"
+    ${op}w $rd, $rs, $x: {for: {op: add sll srl sra}, means: "${op}iw $rd, $rs, $x"}
+    zext.w $rd, $rs: "slli $rd, $rs, 32\nsrli $rd, $rd, 32"
 
 peepholes:
   reload:

@@ -60,6 +60,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", dest="output", metavar="OUT", help="write bin here (default: a listing on stdout)"
     )
+    parser.add_argument(
+        "-I",
+        dest="includes",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="search this folder for .include and .incbin",
+    )
     add_format_options(parser)
 
 
@@ -77,7 +85,10 @@ def main(args: argparse.Namespace) -> int:
             text = read_text(path)
             if not text.strip():
                 raise error(Location(path), "the file is empty")
-            units.append(assemble(target, text, path, (args.format or default) == "listing"))
+            listing = (args.format or default) == "listing"
+            units.append(assemble(target, text, path, listing, args.includes))
+            for warning in units[-1].warnings:
+                print(warning, file=sys.stderr)
         except InputError as failure:
             diagnostics += failure.diagnostics
     if diagnostics:

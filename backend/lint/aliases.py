@@ -11,14 +11,12 @@ from random import Random
 
 from backend.lint.report import Report
 from backend.lint.round_trip import read_back
-from isa import language
-from isa.expr import var
 from isa.legality import kind_of, refusal
 from isa.model import Alias, Immediate, Operand, Target, Value
-from isa.operands import Placeholder
+from isa.operands import PSEUDOS, Placeholder
 from isa.source import InputError
-from isa.syntax import Parser
-from isa.templates import NAME, alias_pieces, key_word
+from isa.syntax import CONDITION, POOLED, Parser, compile_operand
+from isa.templates import NAME, VARIADIC, alias_pieces, key_word
 
 _GUESSES = 400
 
@@ -26,30 +24,31 @@ _GUESSES = 400
 def check_aliases(report: Report) -> None:
     target = report.target
     parser = Parser(target)
-    for alias in target.aliases:
+    pseudos = [*(it.pseudo for it in target.aliases if it.pseudo), *target.dialect.pseudos]
+    own = [it for it in pseudos if it.where.file == target.where.file]
+    for alias in [*target.aliases, *own]:
         names: list[str] = []
         alias_pieces(alias.template, names)
         for line in "\n".join(alias.choices).split("\n"):
             reason = line.strip() and (
-                _wrong_name(target, line, names) or _fault(parser, alias, line)
+                _wrong_name(target, alias, line, names) or _fault(parser, alias, line)
             )
             if reason:
                 message = f"the alias '{alias.template}' stands for `{line.strip()}`"
                 report.add(alias.where, f"{message}, which does not assemble: {reason}")
 
 
-def _wrong_name(target: Target, line: str, names: list[str]) -> str:
-    scope = language.Scope(target.word)
-    for number, name in enumerate(names):
-        scope.names[name] = language.fixed(var(number, target.word, name))
+def _wrong_name(target: Target, alias: Alias, line: str, names: list[str]) -> str:
     for found in NAME.finditer(line):
         if found[2] and found[2] not in names:
             return f"it has no operand ${found[2]}"
         if found[1] and found[1] not in names:
+            pooled = POOLED.fullmatch(found[1])
+            text = pooled[1] if pooled else found[1].removeprefix(CONDITION)
             try:
-                scope.value(language.parse_expression(found[1]), target.word)
-            except language.LanguageError as failure:
-                return failure.message
+                compile_operand(alias, text, names, target.word)
+            except InputError as failure:
+                return failure.diagnostics[0].message
     return ""
 
 
@@ -60,6 +59,9 @@ def _is_glued(found: re.Match[str]) -> bool:
 
 
 def _fault(parser: Parser, alias: Alias, line: str) -> str:
+    line = NAME.sub(lambda found: "" if (found[1] or "").startswith(CONDITION) else found[0], line)
+    if VARIADIC + "}" in line or not line.strip():  # it may be any statement
+        return ""
     text = NAME.sub(lambda found: "" if _is_glued(found) else found[0], line).replace("$$", "$")
     reason = ""
     try:
@@ -106,9 +108,9 @@ def _can_be_guessed(parser: Parser, line: str) -> bool:
             rng.choice([registers[:1] or numbers, registers or numbers, numbers, others or numbers])
         )
 
-    for _ in range(_GUESSES * (10 if line.startswith("$") else 1) if "$" in line else 0):
+    for _ in range(_GUESSES * (10 if line.startswith("$") else 1) if "$" in line else 1):
         try:
-            read_back(parser, NAME.sub(guess, line), 0)
+            read_back(parser, NAME.sub(guess, line), 0, PSEUDOS)
             return True
         except InputError:
             pass

@@ -12,6 +12,7 @@ from backend.lint.samples import Sample, draw, draw_several, members_of, same_me
 from isa import packets
 from isa.encoding import Decoded, Decoder, EncodingError, encode
 from isa.model import Immediate, Instruction, Target
+from isa.operands import STRICT
 from isa.packets import Member
 from isa.printer import Printer
 from isa.source import InputError, Location
@@ -21,10 +22,10 @@ from isa.tokens import Sentence, tokenise
 _RETRIES = 60
 
 
-def read_back(parser: Parser, text: str, address: int) -> list[Member]:
+def read_back(parser: Parser, text: str, address: int, level: int = STRICT) -> list[Member]:
     """What the assembler makes of a statement with no symbols. Raises InputError if nothing."""
     sentence = Sentence(tokenise(text), Location(), -1)
-    readings = parser.readings(sentence)
+    readings = parser.readings(sentence, level)
     legal = [reading for reading in readings if parser.is_legal(reading)]
     if not legal:
         raise parser.refusal(sentence, readings)

@@ -71,8 +71,8 @@ def test_the_bytes_are_those_of_llvm(tmp_path):
     assert flat("rv32im", SOURCE, base=0x4000) == image.read_bytes()
 
 
-def test_operators_bind_as_in_c():
-    assert flat("rv32im", ".byte 1 << 2 + 1, 6 & 3 + 4, 2 < 3, 1 ? 5 : 6") == bytes([8, 6, 1, 5])
+def test_operators_bind_as_in_gnu_as():
+    assert flat("toy16", ".byte 1 << 2 + 1, 6 & 3 + 4, 2 < 3, 1 ? 5 : 6") == bytes([5, 6, 255, 5])
 
 
 def test_a_word_is_the_targets_but_at_most_four_bytes():

@@ -92,7 +92,10 @@ def test_a_program_that_does_not_fit_is_refused():
 
 def test_a_branch_out_of_range_is_located():
     assert len(flat("rv32im", "beqz a0, 1f\n.zero 4088\n1:")) == 4092
-    assert mistakes("rv32im", "\nbeqz a0, 1f\n.zero 4092\n1:")[0].startswith("0.s:2:1: to must be")
+    assert len(flat("rv32im", "beqz a0, 1f\n.zero 4092\n1:")) == 4100
+    assert mistakes("rv32im", "\nbeqz a0, 1f\n.zero 1 << 20\n1:")[0].startswith(
+        "0.s:2:1: to must be"
+    )
 
 
 def test_a_branch_takes_the_shortest_form_that_reaches():

@@ -143,8 +143,8 @@ def test_operators_and_symbols_follow_from_ranges():
         kinds = named(load_target(target), name).operands[-1].kinds
         return [([operator.name for operator in k.operators], k.symbolic) for k in kinds]
 
-    assert takes("rv32im", "addi") == [(["lo"], False)]
-    assert takes("rv32im", "lui") == [(["hi"], False)]
+    assert takes("rv32im", "addi") == [(["lo", "pcrel_lo"], False)]
+    assert takes("rv32im", "lui") == [(["hi", "pcrel_hi"], False)]
     assert takes("rv32im", "slli") == takes("rv32im", "jal") == [([], False)]
     assert takes("toy16", "mov") == [([], False), ([], False), ([], True)]
 

@@ -155,7 +155,9 @@ def test_any_name_is_a_symbol(name):
 
 
 def test_the_nearest_form_is_named():
-    source = "adddi a0, a0, 1\nadd a0, a1, a22\naddi a0, a0, 2048\nlw a0, 4(a1\nmv a0, 5\nj sp"
+    source = (
+        "adddi a0, a0, 1\nadd a0, a1, a22\naddi a0, a0, 2048\nlw a0, 4(a1\nmv a0, 5\nlui a0, sp"
+    )
     unknown, register, limit, bracket, alias, symbol = mistakes("rv32im", source)
     assert unknown == "0.s:1:1: unknown instruction 'adddi'; did you mean 'addi'?"
     assert register.startswith("0.s:2:13: expected a register") and "mean 'a2'" in register
