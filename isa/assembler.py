@@ -227,8 +227,12 @@ class Assembler:
         legal = [reading for reading in readings if self.parser.is_legal(reading)]
         if not legal:
             return self._narrow(sentence, readings)
-        if legal[0] is not readings[0] and is_unsure(legal[0]):  # so it is no safer than those
-            return self._narrow(sentence, readings[: readings.index(legal[0])]) + legal
+        if legal[0] is not readings[0] and is_unsure(legal[0]):
+            # Such as a subtraction of `-x`, which is no likelier to fit than the addition of `x`.
+            earlier = readings[: readings.index(legal[0])]
+            return (
+                self._narrow(None, [it for it in earlier if _size(it) == _size(legal[0])]) + legal
+            )
         return legal
 
     def _refusal(self, sentence: Sentence) -> InputError:
@@ -264,10 +268,11 @@ class Assembler:
                 raise sentence.error(0, str(failure)) from None
         return known
 
-    def _narrow(self, sentence: Sentence, readings: list[Reading]) -> list[Reading]:
+    def _narrow(self, sentence: Sentence | None, readings: list[Reading]) -> list[Reading]:
         """Let a symbol stand where not every address fits, for the linker to check its value.
 
-        A misspelt register looks the same, so the file must define or declare the symbol.
+        A misspelt register looks the same, so the file must define or declare the symbols of a
+        `sentence` that has no other reading.
         """
         for reading in readings:
             bare: list[Written] = []
@@ -277,7 +282,8 @@ class Assembler:
                         value.operator = Operator()
                         bare.append(value)
             if bare and self.parser.is_legal(reading):
-                self._doubtful.extend([(value.symbol, sentence) for value in bare])
+                if sentence is not None:
+                    self._doubtful.extend([(value.symbol, sentence) for value in bare])
                 return [reading]
             for written in bare:
                 written.operator = None
@@ -376,6 +382,10 @@ class Assembler:
             if symbol.sentence is not None and symbol.exported():
                 unit.defined.append(name)
         self.diagnostics.sort(key=_line)
+
+
+def _size(reading: Reading) -> int:
+    return sum([step[0].size for step in reading])
 
 
 def _has_symbol(reading: Reading) -> bool:

@@ -25,7 +25,7 @@ from isa.tokens import is_word, join, symbol_name
 MACHINE: Final = 0  # instructions and aliases, as machine IR and rules have them
 STRICT: Final = 1  # the pseudo-instructions that take the place of aliases
 PSEUDOS: Final = 2  # all of them, and the dialect's formats and names of registers
-LOOSE: Final = 3  # no optional mark, and a register's name as the destination of a branch
+LOOSE: Final = 3  # no optional mark, and a register's name as a symbol
 
 _GLUED_TOKENS: Final = 8  # how far an operand may run before the text that is glued to its end
 _FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
@@ -237,7 +237,9 @@ class OperandReader:
                 found.append((Placeholder("".join(tokens[start:end])), end))
                 return found
         if form.sort == IMMEDIATE and start < len(tokens):
-            if lower[start] in self.target.dialect.reserved and not self._any_name(form):
+            if lower[start] in self.target.dialect.reserved and not self._any_name(
+                form, tokens, start
+            ):
                 return found
             try:
                 self._number(slot, form, tokens, start, found)
@@ -246,13 +248,18 @@ class OperandReader:
                 self.complaint_at = start
         return found
 
-    def _any_name(self, form: Form) -> bool:
-        return form.relative and self.level == LOOSE
+    def _any_name(self, form: Form, tokens: list[str], start: int) -> bool:
+        """Whether a register's name is a symbol: as a destination, or after a mark such as `#`."""
+        if self.level != LOOSE:
+            return False
+        return form.relative or (start > 0 and form.lead[-1:] == [tokens[start - 1]])
 
     def _number(
         self, slot: Slot, form: Form, tokens: list[str], start: int, found: list[tuple[Value, int]]
     ) -> None:
-        formula = self.formulas.read(tokens, start, len(tokens), self._any_name(form), slot.negated)
+        formula = self.formulas.read(
+            tokens, start, len(tokens), self._any_name(form, tokens, start), slot.negated
+        )
         if formula is None:
             if form.floats and slot.width in _FLOAT_FORMATS:
                 _fraction(tokens, start, slot.width, found)

@@ -69,6 +69,7 @@ class _Search:
         self.tokens = tokens
         self.lower = lower
         self.optional = operands.optional()
+        self.explaining = False
         self.path: list[Value] = []
         self.matches: list[_Match] = []
         self.reached = -1
@@ -99,6 +100,8 @@ class _Search:
         for slot in node.slots:
             if slot.prefix and not token.startswith(slot.prefix):
                 continue
+            if slot.variadic and self.explaining and position == 0:
+                continue  # it comes near to any statement, and so explains none
             for value, end in self.operands.read(slot, self.tokens, self.lower, position):
                 self.path.append(value)
                 self.walk(slot.node, end)
@@ -194,6 +197,7 @@ class Parser:
         self._within: list[list[str]] = []  # ... and the statements that matched them
         self._lines = 0
         self._unmet = ""  # the first condition that ruled a choice out
+        self._cyclic = False  # whether a statement has come to stand for itself
         self._inner: tuple[str, str] | None = None  # an alias's line that failed, or the reason
 
     def candidates(self, text: str, where: Location, placeholders: bool = False) -> list[Reading]:
@@ -249,7 +253,7 @@ class Parser:
         self._active = []
         self._within = []
         self._lines = 0
-        self._inner, self._unmet = None, ""
+        self._inner, self._unmet, self._cyclic = None, "", False
         return self._statement(sentence.tokens, level == MACHINE, False, "")
 
     def _failure(self, sentence: Sentence, templates: Templates) -> InputError:
@@ -262,24 +266,28 @@ class Parser:
             text = self._inner[0].strip()
             reason = self._mismatch(self._search(tokenise(text), self.templates))[1]
             return sentence.error(0, f"this stands for '{text}': {reason}")
-        search = self._search(sentence.tokens, templates)
+        search = self._search(sentence.tokens, templates, True)
         if search.matches:
             alias = search.matches[0].entry.describe()
-            return sentence.error(0, self._unmet or f"the alias '{alias}' leads back to itself")
+            message = f"no instruction is written like this; the nearest form is '{alias}'"
+            if self._cyclic:
+                message = f"the alias '{alias}' leads back to itself"
+            return sentence.error(0, self._unmet or message)
         position, message = self._mismatch(search)
         return sentence.error(position, message)
 
-    def _search(self, tokens: list[str], templates: Templates) -> _Search:
+    def _search(self, tokens: list[str], templates: Templates, explaining: bool = False) -> _Search:
         lower = [token.lower() for token in tokens]
         templates.admit(lower)
         self.operands.complaint = ""
         search = _Search(self.operands, tokens, lower)
+        search.explaining = explaining
         search.walk(templates.root, 0)
         direct = False
         for match in search.matches:
             direct = direct or match.entry.instr is not None
         if not direct and templates.admit_predicated(lower):
-            return self._search(tokens, templates)
+            return self._search(tokens, templates, explaining)
         if len(search.matches) > 1:
             search.matches = [it for it in search.matches if not it.loose] or search.matches
             search.matches.sort(key=_rank)
@@ -293,6 +301,8 @@ class Parser:
         search = self._search(tokens, self.templates)
         if not search.matches and line and self._inner is None:
             self._inner = (line, "")
+        if line and tokens in self._within:
+            self._cyclic = True
         self._add_readings(search, every, computed, readings)
         if self.operands.level >= PSEUDOS and not (readings and self._settles(readings[-1])):
             search = self._search(tokens, pseudos_of(self.target))

@@ -39,6 +39,7 @@ abi:
 operators:
   lower16: {asm: ":lower16:$x", value: "x[15:0]",  addend: 16}
   upper16: {asm: ":upper16:$x", value: "x[31:16]", addend: 16}
+  target1: {asm: $x(target1), value: x}   # in tables of constructors
 
 operands:
   rotated:  {unsigned: 12, value: "rotr(field & 255, 2 * (field >> 8))", asm: "#$x"}

@@ -257,6 +257,7 @@ assembly:
     tail $to:      "auipc t1, %pcrel_hi($to)\njalr zero, %lo($to - (. - 4))(t1)"
     call $rd, $to: "auipc $rd, %pcrel_hi($to)\njalr $rd, %lo($to - (. - 4))($rd)"
     jump $to, $rt: "auipc $rt, %pcrel_hi($to)\njalr zero, %lo($to - (. - 4))($rt)"
+    auipc $rd, %got_pcrel_hi($x): auipc $rd, %pcrel_hi(${pool(x)})   # the pool serves as the GOT
     $call ${to...}@plt: {for: {call: call tail}, means: "$call ${to...}"}
     $access $r, ($rs):  {for: {access: lb lh lw lbu lhu sb sh sw jalr}, means: "$access $r, 0($rs)"}
     $load $rd, $x:

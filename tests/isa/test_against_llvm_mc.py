@@ -249,7 +249,7 @@ top:
   stmea r0!, {r1-r3}; ldmea r0!, {r1-r3}; ldmeaeq r0, {r1, r2}
   mrs r0, cpsr; msr cpsr_f, r0; msr apsr, r0; dmb
   ite eq; moveq r0, #1; movne r0, #0
-  and r0, r0, #~0xff000000; add r0, r0, #later
+  and r0, r0, #~0xff000000; add r0, r0, #later; cmp r0, #none
   adr r0, top; adr r1, c; adreq r2, .
   bl absent; b absent; bl top(PLT); b z
   .inst 0xe7ffdefe, 0xe1a00000
@@ -270,10 +270,11 @@ b: ldr r0, [total, #4]
   .byte 1
   .ltorg
   ldr r0, =0x12345678
-c: .word 0, 0
+c: .word 0, top(target1)
 z: .byte 1
   .align
   .equ later, 4
+  .equ none, 0
 """
 
 
@@ -297,6 +298,8 @@ top:
   r0.l = #LO(0x12345678)
   r0.h = #HI(top)
   call top@PLT
+lr:
+  r1 = memw(##lr)
   .byte 1
   .align 4, 7
 """

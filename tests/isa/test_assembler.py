@@ -7,6 +7,7 @@ import pytest
 from backend.cli import main
 from isa.assembler import assemble
 from isa.source import InputError
+from isa.tokens import token_spans
 from tests.isa.assembling import flat, linked, mistakes, target_of
 from tests.oracles import call
 
@@ -111,6 +112,25 @@ def test_included_files_are_sought_on_the_path_and_listed(tmp_path):
     unit = assemble(target_of("toy"), '.include "b.s"', "a.s", includes=[str(tmp_path)])
     assert unit.sections[".text"].fragments[0].data == b"bc"
     assert unit.included == [str(tmp_path / "b.s"), str(tmp_path / "c")]
+
+
+def test_a_listing_of_one_long_line_cuts_it_up_once():
+    token_spans.cache_clear()
+    image = linked("rv32im", "; ".join(f"addi a0, a0, {n}" for n in range(50)), listing=True)
+    assert image.lines[7].text == "  addi a0, a0, 7" and token_spans.cache_info().misses == 1
+
+
+def test_popsection_restores_the_previous_section_too():
+    text = ".byte 1\n.data\n.pushsection .rodata\n.popsection\n.byte 3\n.previous\n.byte 2"
+    assert flat("rv32im", text) == bytes([1, 2, 3])
+
+
+def test_a_value_in_bss_is_refused(tmp_path, capsys):
+    (tmp_path / "a.ll").write_text(
+        '@x = global i32 5, section ".bss"\ndefine i32 @main() {\nret i32 0\n}'
+    )
+    assert main(["build", "-t", "rv32im", str(tmp_path / "a.ll"), "-o", str(tmp_path / "a")]) == 1
+    assert "can hold only zeros" in capsys.readouterr().err
 
 
 def test_line_markers_say_where_a_mistake_was_written():

@@ -93,6 +93,18 @@ def test_a_literal_with_no_pool_in_reach_is_built_in_place():
     assert flat("arm", "ldr r0, =0x12345678\n.space 5000")[:8] == wanted
 
 
+def test_an_entry_of_the_global_offset_table_is_a_literal():
+    text = ".weak w\n1: auipc a0, %got_pcrel_hi(w + 5)\nlw a0, %pcrel_lo(1b)(a0)"
+    assert flat("rv32im", text) == flat("rv32im", "auipc a0, 0\nlw a0, 8(a0)\n.word 5")
+
+
+def test_an_address_from_another_file_takes_the_choice_that_computes_with_it():
+    choices = '["addi $r, zero, $x", "lui $r, ${zext(x[31:12])}\\nori $r, $r, ${zext(x[11:0])}"]'
+    target = load(f"format: 1\nextends: rv32im\naliases: {{'at $r, $x': {choices}}}")
+    wanted = flat("rv32im", "lui a0, 0\nori a0, a0, 8")
+    assert flat(target, "at a0, x", ".globl x\nx:") == wanted
+
+
 def test_a_distance_across_a_branch_that_reaches_is_a_constant():
     assert flat("rv32im", "a: beqz a0, b\nb: .rept b - a\n.byte 7\n.endr")[4:] == b"\7" * 4
 
@@ -128,6 +140,8 @@ def test_a_warning_is_shown_and_is_no_failure(tmp_path, capsys):
         ("arm", "mov r0, 0x12345", "must be"),
         ("arm", "ldrdal r1, [r2, +r3, asl #0]", "expected"),
         ("arm", "addcs r0, r1, r2, lsl #40", "40"),
+        ("arm", "it zz", "expected 'al'"),
+        ("hexagon", "r0 = memw(r1=##x)", "no instruction is written like this"),
         ("arm", "a .req r1\na .req r2", "until .unreq"),
         ("arm", "adr r0, x\n.space 0x1231\nx:", "must be"),
     ],

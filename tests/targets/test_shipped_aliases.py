@@ -47,3 +47,16 @@ def test_li_loads_any_number(name, register):
     for i, number in enumerate(numbers):
         simulator.run(stop_at=image.symbols[f"after{i}"])
         assert simulator.get(register) == number
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("rv32im", "li a0, 42; li a7, 94; ecall"),
+        ("arm", "mov r0, 42; mov r7, 248; svc 0"),
+        ("hexagon", "r0 = #42; r6 = #94; trap0(#1)"),
+    ],
+)
+def test_exit_group_ends_a_program(name, code):
+    target = load_target(name)
+    assert Simulator(target, build(target, f"_start: {code}")).run() == 42
