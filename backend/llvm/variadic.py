@@ -16,13 +16,15 @@ from backend.llvm.layout import ARRAY, INTEGER, POINTER, Layout, Type, round_up
 from backend.llvm.values import ValueParser
 from isa import ops
 
-_MOST_SCALAR_ALIGNMENT: Final = 8  # where the data layout does not give the stack's
+_MOST_SCALAR_ALIGNMENT: Final = 8  # of a `_BitInt`, or if the data layout does not give the stack's
 _LIST_TYPES: Final = ["%struct.__va_list", "%struct.__va_list_tag"]
 
 
 def _alignment(layout: Layout, whole: Type) -> int:
     if whole.kind <= POINTER:
-        return min(whole.align, layout.stack_align or _MOST_SCALAR_ALIGNMENT)
+        bit_precise = whole.width & (whole.width - 1) != 0
+        align = min(whole.align, _MOST_SCALAR_ALIGNMENT) if bit_precise else whole.align
+        return min(align, layout.stack_align or _MOST_SCALAR_ALIGNMENT)
     align = whole.align
     if whole.kind == ARRAY and whole.members[0].kind == INTEGER:
         size = whole.members[0].size  # clang passes a struct as integers as wide as its alignment

@@ -123,3 +123,14 @@ def test_constructors_and_destructors_run_by_priority_across_files(tmp_path):
     ]
     call("gcc", *files, "-o", tmp_path / "native")
     assert succeed("run", "-t", "toy", *files) == call(str(tmp_path / "native"))
+
+
+def test_a_wide_bit_precise_integer_is_a_variable_argument(tmp_path):
+    text = """#include <stdarg.h>
+    __attribute__((noinline)) int high(int n, ...) {
+        va_list list;
+        va_start(list, n);
+        return va_arg(list, _BitInt(100)) >> 70;
+    }
+    int f(int x) { return high(0, (_BitInt(100))x << 72); }"""
+    assert commands.call("rv64im", write(tmp_path, "f.c", text), "f", 9) == 36
