@@ -27,7 +27,7 @@ CLANG = (
     "-fno-vectorize -fno-slp-vectorize -fomit-frame-pointer -fno-unwind-tables "
     "-fno-asynchronous-unwind-tables -S -emit-llvm"
 ).split()
-SMALL = 500  # the count of each shape, which is compared with ten times as many
+SMALL = 400  # the count of each shape, which is compared with ten times as many
 STB_OPTIONS = ["NO_STDIO", "NO_LINEAR", "NO_HDR", "NO_SIMD", "NO_THREAD_LOCALS"]
 EDITED = """\
 format: 1

@@ -39,12 +39,12 @@ def module(lines: list[str]) -> str:
 
 def many_functions(count: int) -> str:
     return "".join(
-        function(f"f{n}", 8, lambda values: mixing("t", values, 100)) for n in range(count // 10)
+        function(f"f{n}", 8, lambda values: mixing("t", values, 100)) for n in range(count // 8)
     )
 
 
 def one_block(count: int) -> str:
-    return function("f", 40, lambda values: mixing("t", values, 10 * count))
+    return function("f", 40, lambda values: mixing("t", values, 25 * count // 2))
 
 
 def many_blocks(count: int) -> str:

@@ -303,3 +303,28 @@ def test_an_address_may_go_round_the_address_space(stride, volatile, stepped):
     module = read_module(text, "t.ll", 16, context.target.big_endian)
     machine = load_module(module, lambda f: optimize(f, context))
     assert [machine.call("f", [0x1800, n]) for n in (3, 6, 11)] == [[8], [64], [2048]]
+
+
+@pytest.mark.parametrize(
+    "lines, stride",
+    [
+        ("%k = shl nsw i32 %i, 3\nUSE", 8),
+        ("%k = mul nuw i32 %next, 12\nUSE", 12),
+        ("%k = shl i32 %i, 3\nUSE", 0),
+        ("%k = shl nsw i32 %i, 3\nstore i32 %k, ptr %a", 0),  # it may store a spoiled value
+        ("%j = and i32 %i, 7\n%k = shl nsw i32 %j, 3\nUSE", 0),
+        (
+            "%k = shl nsw i32 %i, 3\n%low = icmp ult i32 %i, 9\n"
+            "br i1 %low, label %early, label %end\nearly:\nUSE\nbr label %end\nend:",
+            0,
+        ),
+    ],
+)
+def test_a_promise_counts_only_if_every_iteration_relies_on_it(lines, stride):
+    text = loop(lines.replace("USE", "%p = getelementptr i8, ptr %a, i32 %k\nstore i8 0, ptr %p"))
+    if "end:" in lines:
+        text = text.replace("[%next, %loop]", "[%next, %end]")
+    module = read_module(text, "t.ll", 32, False)
+    function = read_function(module, module.bodies[0])
+    note_trip_bounds(function, 32)
+    assert [phi.value for block in function.blocks for phi in block.phis] == [stride]
