@@ -13,6 +13,7 @@ from backend.context import Context
 from backend.machine import Machine, holds
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, input_positions
 from backend.pattern import UNIT
+from backend.returns_twice import save_across_second_returns
 from backend.toolkit import Toolkit
 from isa.model import Immediate, Register, RegisterClass
 from isa.source import error
@@ -135,9 +136,29 @@ class _Allocator:
                     group.append(instrs[position])
                     position += 1
                 self._show_group(group, shown.instrs)
+            elif instr.desc.index == mir.ASM and instr.clobbers:
+                self._show_clobbering(instr, instr.clobbers, shown.instrs)
             else:
                 shown.instrs.append(self._show(instr))
         return shown
+
+    def _show_clobbering(
+        self, instr: MachineInstr, clobbers: list[int], out: list[regalloc.Instr]
+    ) -> None:
+        """Inline assembly may write what it clobbers at any time, so no operand can be there.
+        It is shown as reading and writing those registers."""
+        read = {unit for register in instr.extra_uses for unit in register.units}
+        written = {unit for register in instr.extra_defs for unit in register.units}
+        held = [unit for unit in clobbers if unit not in read and unit not in written]
+        for unit in held:
+            out.append(self._show(mir.pseudo(mir.UNDEF, [self.physical[unit]])))
+        shown = self._show(instr)
+        for unit in held:
+            assert shown.ties is not None
+            shown.ties.append((len(shown.defs), len(shown.uses)))
+            shown.defs.append(unit)
+            shown.uses.append(unit)
+        out.append(shown)
 
     def _show(self, instr: MachineInstr) -> regalloc.Instr:
         desc, origin = instr.desc, len(self.groups)
@@ -246,8 +267,8 @@ class _Allocator:
                     ops[position] = physical[shown.uses[uses]]
                     uses += 1
             if instr.desc.index == mir.ASM:
-                instr.extra_defs = [physical[index] for index in shown.defs]
-                instr.extra_uses = [physical[index] for index in shown.uses]
+                instr.extra_defs = [physical[n] for n in shown.defs[: len(instr.extra_defs)]]
+                instr.extra_uses = [physical[n] for n in shown.uses[: len(instr.extra_uses)]]
 
 
 def _register_inputs(instr: MachineInstr) -> list[int]:
@@ -261,13 +282,17 @@ def _reads_from(reader: MachineInstr, setter: MachineInstr) -> bool:
 
 
 def _asm_ties(instr: MachineInstr) -> list[tuple[int, int]]:
+    """An input and an output that name one register are as good as tied."""
     assert instr.asm is not None
     results = [n for n, operand in enumerate(instr.asm.operands) if operand.result >= 0]
-    return [
-        (position, mir.asm_use(instr, number))
-        for position, number in enumerate(results)
-        if instr.asm.operands[number].input >= 0
-    ]
+    ties: list[tuple[int, int]] = []
+    for position, number in enumerate(results):
+        register = instr.extra_defs[position]
+        if instr.asm.operands[number].input >= 0:
+            ties.append((position, mir.asm_use(instr, number)))
+        if register.virtual_class is None:
+            ties += [(position, at) for at, one in enumerate(instr.extra_uses) if one is register]
+    return list(dict.fromkeys(ties))
 
 
 def allocate(function: MachineFunction, context: Context) -> None:
@@ -276,4 +301,5 @@ def allocate(function: MachineFunction, context: Context) -> None:
     machine_cfg.drop_jumps(function, context.toolkit)
     machine_cfg.split_critical_edges(function)
     machine_cfg.analyse(function)
+    save_across_second_returns(function, context.toolkit)
     _Allocator(function, context).run()

@@ -12,6 +12,8 @@ import tempfile
 from collections.abc import Mapping
 from importlib.util import find_spec
 
+from backend import register_names
+from backend.jump_buffer import jump_buffer
 from isa import cache
 from isa.model import Target
 from isa.source import Diagnostic, InputError, Location, error, note_input, read_text
@@ -26,6 +28,12 @@ _FLAGS = (
     "-ffp-contract=off -fno-color-diagnostics -fno-crash-diagnostics -D__isaforge__"
 ).split()
 _MESSAGE = re.compile(r"(?:(.+?):(\d+):(\d+)|.+?): (?:fatal )?(error|warning|note): (.*)")
+
+# Macros that tell of C's types, though not every triple defines them.
+_DATA_MODEL = re.compile(
+    r"_+(SIZEOF_|FLT|I?LP\d\d|(BIG|LITTLE)_ENDIAN|ELF_|GCC_HAVE_)|.*_UNSIGNED__"
+)
+_NO_MACHINE = "spir"  # a triple that describes no hardware
 
 _found: dict[tuple[str, ...], list[str]] = {}
 
@@ -130,15 +138,47 @@ def command(target: Target) -> list[str]:
         *clang[2:],
         f"--target={target.c_triple}",
         *_FLAGS,
+        *[f"-U{name}" for name in (_machine_macros(target) if target.c_borrowed else [])],
+        *[f"-U{name}" for name in target.c_macros],
+        *[f"-D{name}={value}" for name, value in target.c_macros.items() if value],
         *target.c_flags,
     ]
 
 
+def _machine_macros(target: Target) -> list[str]:
+    """The macros by which the triple tells what machine it is."""
+    key = cache.digest(identity(), target.c_triple, _DATA_MODEL.pattern)
+    names = cache.load("clang-macros", key)
+    if not isinstance(names, list):
+        own, common = (_predefined(triple) for triple in (target.c_triple, _NO_MACHINE))
+        names = sorted(name for name in own - common if not _DATA_MODEL.match(name))
+        cache.store("clang-macros", key, names)
+    return names
+
+
+def _predefined(triple: str) -> set[str]:
+    listing = run_clang([*find_clang()[:2], f"--target={triple}", "-E", "-dM"], os.devnull)
+    return set(re.findall(r"^#define (\w+)", listing, re.MULTILINE))
+
+
 def run_clang(arguments: list[str], path: str, environment: Mapping[str, str] | None = None) -> str:
-    source = os.path.join(".", path) if path.startswith(("-", "@")) else path
-    done = subprocess.run(
-        [*arguments, "-x", "c", source, "-o", "-"], capture_output=True, env=environment
+    return _output(_run([*arguments, "-x", "c", _as_argument(path)], None, environment), path)
+
+
+def _as_argument(path: str) -> str:
+    return os.path.join(".", path) if path.startswith(("-", "@")) else path
+
+
+def _run(
+    arguments: list[str], text: str | None = None, environment: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    given = None if text is None else text.encode(errors="surrogateescape")
+    return subprocess.run(
+        [*arguments, "-o", "-"], input=given, capture_output=True, env=environment
     )
+
+
+def _output(done: subprocess.CompletedProcess[bytes], path: str) -> str:
     said = done.stderr.decode(errors="replace")
     if done.returncode:
         raise InputError(_diagnostics(said, path, done.returncode))
@@ -168,12 +208,47 @@ def compile_c(target: Target, path: str, flags: list[str]) -> str:
     except InputError as failure:
         if not failure.diagnostics[0].where.line:  # C may have any bytes in its strings
             raise
+    arguments = [*command(target), *flags]
+    if target.abi is not None:
+        arguments.append(f"-D__ISAFORGE_JMP_BUF_SIZE__={jump_buffer(target.abi, target.word)[1]}")
+    done = _run_noting_headers([*arguments, "-x", "c"], path)
+    if done.returncode:
+        names_registers = b"regist" in done.stderr or b"clobber" in done.stderr
+    else:
+        names_registers = register_names.names_registers(done.stdout.decode("latin-1"))
+    return _with_own_registers(arguments, path) if names_registers else _output(done, path)
+
+
+def _with_own_registers(arguments: list[str], path: str) -> str:
+    source = _output(_run_noting_headers([*arguments, "-E", "-x", "c"], path), path)
+    places = register_names.find_names(source)
+    names = list(dict.fromkeys(name for _, _, name in places))
+    from_text = [*arguments, "-Qunused-arguments", "-x", "cpp-output", "-"]
+
+    def respelt(written: list[str]) -> list[str]:
+        probed = _run([*from_text, "-w"], register_names.probe(written))
+        if probed.returncode:
+            message = f"the file names {len(names)} registers, more than clang's triple has"
+            raise error(Location(path), f"{message}; split it")
+        return register_names.probed_names(_output(probed, path))[: len(written)]
+
+    stand_ins = respelt([str(number) for number in range(len(names))])
+    done = _run(from_text, register_names.disguise(source, places, names, stand_ins))
+    return register_names.restore(_output(done, path), names, stand_ins, respelt(stand_ins))
+
+
+def preprocess_assembly(target: Target, path: str, flags: list[str]) -> str:
+    arguments = [*command(target), *flags, "-Qunused-arguments", "-E", "-x", "assembler-with-cpp"]
+    return _output(_run_noting_headers(arguments, path), path)
+
+
+def _run_noting_headers(arguments: list[str], path: str) -> subprocess.CompletedProcess[bytes]:
     with tempfile.TemporaryDirectory(prefix="isaforge-") as folder:
         rule = os.path.join(folder, "rule")
-        text = run_clang([*command(target), *flags, "-MD", "-MT", "ir", "-MF", rule], path)
-        for header in _prerequisites(rule):
+        done = _run([*arguments, _as_argument(path), "-MD", "-MT", "ir", "-MF", rule])
+        for header in [] if done.returncode else _prerequisites(rule):
             note_input(header)
-    return text
+    return done
 
 
 def _prerequisites(path: str) -> list[str]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import ir, machine_cfg, mir
+from backend import ir, machine_cfg, memory_order, mir
 from backend.allocate import frame_pointer
 from backend.context import Context
 from backend.expand import Expander
@@ -28,6 +28,10 @@ def _round_up(value: int, boundary: int) -> int:
     return (value + boundary - 1) // boundary * boundary
 
 
+def _may_reach_frame(instr: MachineInstr) -> bool:
+    return not instr.flags & mir.RETURN and memory_order.of_instr(instr) != memory_order.NONE
+
+
 class _Frame:
     def __init__(self, function: MachineFunction, context: Context) -> None:
         self.function = function
@@ -38,6 +42,7 @@ class _Frame:
         self.word = context.target.word // 8
         self.base = frame_pointer(machine) if function.dynamic_stack else self.stack
         self.calls = False
+        self.assembly = False  # which may make calls of its own
         self.used = [False] * len(function.slots)
         self.needy: list[MachineBlock] = []  # the blocks that need the frame
         self.saved: list[Register] = []
@@ -51,7 +56,10 @@ class _Frame:
     def run(self) -> None:
         function = self.function
         self._survey()
-        self._lay_out()
+        if not function.naked:
+            self._lay_out()
+        elif any(self.used) or function.dynamic_stack:
+            raise error(function.where, f"'{function.name}' is naked, but needs a stack frame")
         if self.size >= 1 << (self.context.target.word - 1):
             raise error(function.where, f"the frame of '{function.name}' is too large to address")
         start = self._save_point()
@@ -71,8 +79,9 @@ class _Frame:
             for unit in register.units:
                 watched[unit] = True
         written = set(self.base.units)
+        exposing: list[MachineBlock] = []
         for block in function.blocks:
-            needs = False
+            needs = exposes = False
             for instr in block.instrs:
                 if instr.flags & mir.RETURN:
                     continue
@@ -83,19 +92,54 @@ class _Frame:
                         needs = needs or watched[value.units[0]] or watched[value.units[-1]]
                     elif isinstance(value, Immediate) and value.slot >= 0:
                         self.used[value.slot] = needs = True
+                exposes = exposes or instr.desc.index == mir.ADDRESS
+                if instr.desc.index == mir.ASM:
+                    self.assembly = True
+                    self._check_base(instr)
                 if instr.desc.index == mir.ASM or instr.desc.writes:
                     needs = needs or any(watched[r.units[0]] for r in instr.defs() + instr.uses())
                     written.update(instr.clobbers or [])
                     needs = needs or any(watched[unit] for unit in instr.clobbers or [])
                 if needs:
                     for register in instr.defs():
-                        written.update(register.units)
+                        # What is written to a reserved register, a global variable, is to last.
+                        if register is abi.link or register not in abi.reserved:
+                            written.update(register.units)
             if needs:
                 self.needy.append(block)
+            if exposes:
+                exposing.append(block)
+        if exposing:
+            self._keep_frame_after(exposing)
+        if function.naked:
+            return
         self.saved = [register for register in kept if not written.isdisjoint(register.units)]
         if self.base is not self.stack and self.base not in self.saved:
             self.saved.append(self.base)
         self._choose_pushes()
+
+    def _check_base(self, asm: MachineInstr) -> None:
+        if self.base is not self.stack:
+            named = mask_of(asm.defs() + asm.uses()) | sum(1 << n for n in asm.clobbers or [])
+            if named & mask_of([self.base]):
+                raise error(
+                    self.function.location(asm),
+                    f"inline assembly cannot use {self.base.name} here: '{self.function.name}' "
+                    "allocates on the stack as it runs, and keeps its frame pointer there",
+                )
+
+    def _keep_frame_after(self, exposing: list[MachineBlock]) -> None:
+        """Once a slot's address is in a register, any later access may reach the frame."""
+        needy, pending = set(self.needy), exposing
+        reached: set[MachineBlock] = set()
+        while pending:
+            for succ in pending.pop().succs:
+                if succ not in reached:
+                    reached.add(succ)
+                    pending.append(succ)
+                    if any([_may_reach_frame(instr) for instr in succ.instrs]):
+                        needy.add(succ)
+        self.needy = [block for block in self.function.blocks if block in needy]
 
     def _choose_pushes(self) -> None:
         machine = self.machine
@@ -154,7 +198,7 @@ class _Frame:
         if self.saved and self.saved[0].parts:
             align, self.variadic = max(align, 2 * word), _round_up(self.variadic, 2 * word)
         self.top = self.variadic + sum(register.bits // 8 for register in self.saved)
-        if self.calls or self.function.dynamic_stack or self.machine.push_list is None:
+        if self.calls or self.assembly or self.function.dynamic_stack or machine.push_list is None:
             align = max(align, machine.abi.stack_align)
         pushed = machine.pushed_by_call
         if size or self.top or self.calls:
@@ -216,6 +260,11 @@ class _Frame:
     def _enclose(self, start: MachineBlock, region: list[bool]) -> None:
         function, steps = self.function, (self.top, self.size - self.top, self.variadic)
         large = any(self._adjust_alone(sign * step) is None for step in steps for sign in (1, -1))
+        reach = self.top - self.variadic
+        for register in [] if self.pushes else self.saved:
+            reach -= register.bits // 8
+            accesses = [self.toolkit.access(s, register, self.stack, reach) for s in (False, True)]
+            large = large or None in accesses
         liveness = Liveness(function, self.machine) if large else None
         exits: dict[int, MachineBlock] = {}
         for block in [block for block in function.blocks if region[block.index]]:
@@ -266,24 +315,24 @@ class _Frame:
             raise self.machine.lacks("no way to move the stack pointer")
         return self._adjust(half, live, saved) + self._adjust(amount - half, live, saved)
 
-    def _transfer_saved(self, store: bool) -> list[MachineInstr]:
+    def _transfer_saved(self, store: bool, live: int) -> list[MachineInstr]:
         offset, instrs = self.top - self.variadic, []
         for register in self.saved:
             offset -= register.bits // 8
             access = self.toolkit.access(store, register, self.stack, offset)
             if access is None:
-                access = self._transfer_indirectly(store, register, offset)
+                access = self._transfer_indirectly(store, register, offset, live)
             instrs += access
         return instrs
 
     def _transfer_indirectly(
-        self, store: bool, register: Register, offset: int
+        self, store: bool, register: Register, offset: int, live: int
     ) -> list[MachineInstr]:
-        """Where the offset does not fit, through a register that calls neither keep nor use."""
+        """Where the offset does not fit, through a register that holds nothing."""
         abi, toolkit = self.machine.abi, self.toolkit
         for spare in self.machine.word_class().registers[::-1]:
             free = spare.index in self.machine.call_clobbers and spare is not abi.link
-            if free and spare not in abi.arguments and spare not in abi.results:
+            if free and not live >> spare.index & 1:
                 address = toolkit.add_immediate(spare, self.stack, offset)
                 access = toolkit.access(store, register, spare, 0)
                 if address is not None and access is not None:
@@ -299,7 +348,7 @@ class _Frame:
     def _prologue(self, live: int) -> list[MachineInstr]:
         machine = self.machine
         if not self.pushes:
-            instrs = self._adjust(-self.top, live, []) + self._transfer_saved(True)
+            instrs = self._adjust(-self.top, live, []) + self._transfer_saved(True, live)
         else:
             instrs = self._adjust(-self.variadic, live, [])
             if machine.push_list is not None and self.saved:
@@ -315,7 +364,7 @@ class _Frame:
         instrs = self.toolkit.copy(self.stack, self.base)
         instrs += self._adjust(self.size - self.top, live, self.saved)
         if not self.pushes:
-            instrs += self._transfer_saved(False) + self._adjust(self.top, live, [])
+            instrs += self._transfer_saved(False, live) + self._adjust(self.top, live, [])
             return instrs if last is None else [*instrs, last]
         if machine.pop_list is not None and self.saved:
             listed = machine.pop_list.operands[0].kinds[0].register_list

@@ -3,15 +3,43 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from backend import mir
 from backend.context import Context
+from backend.ir import InlineAsm
 from backend.mir import MachineInstr
-from isa.model import Immediate, Register
+from isa import ops
+from isa.expr import evaluate, var
+from isa.model import Immediate, Register, RegisterClass, Value
 from isa.printer import Printer
-from isa.source import InputError
+from isa.source import InputError, error
 
 _OPERAND = re.compile(r"\$(?:(\$)|(\d+)|\{(\d*):?(\w*)\})")
+
+
+def rewrite_operands(text: str, rewrite: Callable[[int, str], str | None]) -> str:
+    """Replace the references for whose operand number and modifier `rewrite` has a text."""
+
+    def replace(found: re.Match[str]) -> str:
+        digits = found[2] or found[3]
+        new = rewrite(int(digits), found[4] or "") if digits else None
+        return found[0] if new is None else new
+
+    return _OPERAND.sub(replace, text)
+
+
+def stand_in(number: int, registers: RegisterClass) -> Register:
+    """A register that `as_template` prints as a reference to an operand."""
+    register = Register(f"\0{{{number}}}", -1, registers.bits)
+    register.virtual_class = registers
+    return register
+
+
+def as_template(instrs: list[MachineInstr], printer: Printer) -> str:
+    """Instructions as the text of inline assembly."""
+    text = "".join([printer.instruction(instr.desc, instr.ops) + "\n" for instr in instrs])
+    return text.replace("$", "$$").replace("\0", "$")
 
 
 def _memory_operand(base: Register, context: Context, printer: Printer) -> str:
@@ -28,25 +56,74 @@ def _memory_operand(base: Register, context: Context, printer: Printer) -> str:
     return wrapped[1] if wrapped else address
 
 
+def spell(
+    asm: InlineAsm, value: Value, is_address: bool, letter: str, context: Context, printer: Printer
+) -> str:
+    """An operand's text under a modifier, which is the target's own or one of GCC's common ones."""
+    if isinstance(value, Register):
+        sort, plain, number = "memory" if is_address else "register", value.name, None
+    else:
+        assert isinstance(value, Immediate)
+        sort, number = "constant", None if value.symbol else value.value
+        plain = str(value.value)
+        if value.symbol:
+            plain = printer.symbol(value.symbol) + (f"{value.value:+}" if value.value else "")
+    target = context.target
+    modifier = target.modifiers.get(letter)
+    if modifier is None:
+        if isinstance(value, Register) and letter in (("", "a") if is_address else ("a",)):
+            return _memory_operand(value, context, printer)
+        if not letter or (letter in ("a", "c") and sort == "constant"):
+            return plain
+        if letter == "n" and number is not None:
+            return str(-number)
+        if letter not in ("a", "c", "n"):
+            mend = "declare it under `inline_asm: modifiers`"
+            raise error(asm.where, f"target '{target.name}' has no modifier '{letter}'; {mend}")
+    elif number is not None and number in modifier.names:
+        return modifier.names[number]
+    elif sort in modifier.templates:
+        parts = {"$$": "$", "$x": plain}
+        if isinstance(value, Register):
+            parts |= _register_parts(value, context)
+        word, texts = target.word, list[str | None]()
+        for piece in modifier.templates[sort]:
+            if isinstance(piece, str):
+                texts.append(parts.get(piece) if piece.startswith("$") else piece)
+            elif number is None:
+                texts.append(None)
+            else:
+                result = evaluate(piece, {var(0, word): number & ops.mask(word)})
+                texts.append(str(ops.signed(result, word)))
+        if None not in texts:
+            return "".join(filter(None, texts))
+    raise error(asm.where, f"the modifier '{letter}' does not apply to the {sort} operand {plain}")
+
+
+def _register_parts(register: Register, context: Context) -> dict[str, str]:
+    parts = dict(zip(("$low", "$high"), [part.name for part in register.parts], strict=False))
+    for registers in [context.machine.word_class(), *context.target.classes]:
+        if register.index in registers.codes:
+            parts.setdefault("$code", str(registers.codes[register.index]))
+    return parts
+
+
 def asm_text(instr: MachineInstr, context: Context, printer: Printer, unique: str) -> str:
     asm, values = instr.asm, instr.asm_values
     assert asm is not None and values is not None
-    operands = asm.operands
+    specials = {"uid": unique, "comment": context.target.comment}
 
     def fill(found: re.Match[str]) -> str:
         digits = found[2] or found[3]
-        if not digits or int(digits) >= len(operands):
-            return "$" if found[1] else unique if found[4] == "uid" else found[0]
+        if found[1] or (not digits and found[4] in specials):
+            return found[1] or specials[found[4]]
+        if not digits or int(digits) >= len(values):
+            raise error(asm.where, f"'{found[0]}' names no operand of this inline assembly")
         number, value = int(digits), values[int(digits)]
-        if isinstance(value, Immediate):
-            if not value.symbol:
-                return str(-value.value if found[4] == "n" else value.value)
-            return printer.symbol(value.symbol) + (f"{value.value:+}" if value.value else "")
-        register = mir.asm_register(instr, number)
-        if operands[number].constraint == "m":
-            return _memory_operand(register, context, printer)
-        half = {"L": 0, "H": 1}.get(found[4] or "")
-        return (register.parts[half] if half is not None and register.parts else register).name
+        if value is mir.NOTHING:
+            value = mir.asm_register(instr, number)
+        is_address = asm.operands[number].constraint == "m"
+        return spell(asm, value, is_address, found[4] or "", context, printer)
 
     return _OPERAND.sub(fill, asm.text)
 

@@ -262,11 +262,22 @@ class Interpreter:
         elif op == ir.MEMSET:
             self._check(operands[0], operands[2])
             self.write(operands[0], bytes([operands[1] & 0xFF]) * operands[2])
+        elif op == ir.ATOMIC:
+            return 0 if node.name == "fence" else self._atomic(node, operands)
         elif op == ir.ALLOCA:
             return self._push(operands[0], node.align)
         elif node.asm is None or node.asm.text.strip() or node.users:
             raise Stopped(f"line {node.order}: '{ir.NAMES[op]}' cannot be interpreted")
         return 0
+
+    def _atomic(self, node: Node, operands: list[int]) -> int:
+        name, size = node.name, node.bits // 8
+        old, new = self.load(operands[0], size), operands[-1]
+        if name in ir.UPDATES:
+            new = ops.apply(ir.UPDATES[name], node.bits, [old, new], node.bits)
+        if name != "load" and (name != "compare_exchange" or old == operands[1]):
+            self.store(operands[0], size, ~new if name == "nand" else new)
+        return old
 
     def _call(self, node: Node, operands: list[int], wanted: list[Register]) -> list[int]:
         call, args = node.call, operands[1:]

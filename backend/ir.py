@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import Final
 
 from isa import ops
-from isa.model import Register
+from isa.model import Immediate, Register, RegisterClass
 from isa.ops import CONST, LOAD
 from isa.source import Location
 
@@ -37,27 +37,33 @@ CALL: Final = ops.COUNT + 9  # (callee, arguments...), see `call`
 ASM: Final = ops.COUNT + 10  # (inputs...), see `asm`
 GET_STACK: Final = ops.COUNT + 11  # the stack pointer
 SET_STACK: Final = ops.COUNT + 12  # (value)
+BREAKPOINT: Final = ops.COUNT + 13  # a TRAP from which a debugger may go on
 # These last only until lowering.
-ALLOCA: Final = ops.COUNT + 13  # (bytes): of run-time size, aligned to `align`
-MEMCPY: Final = ops.COUNT + 14  # (to, from, bytes), both aligned to `align`
-MEMMOVE: Final = ops.COUNT + 15
-MEMSET: Final = ops.COUNT + 16  # (to, byte, bytes)
-VA_START: Final = ops.COUNT + 17  # gives the address of the first unnamed argument
+ALLOCA: Final = ops.COUNT + 14  # (bytes): of run-time size, aligned to `align`
+MEMCPY: Final = ops.COUNT + 15  # (to, from, bytes), both aligned to `align`; with `index`, no call
+MEMMOVE: Final = ops.COUNT + 16
+MEMSET: Final = ops.COUNT + 17  # (to, byte, bytes)
+# (address, operands...): the atomic access `name` of `bits`, which is "load", "store", "exchange",
+# "compare_exchange" or one of UPDATES, and gives what memory held; or with no operands, a "fence".
+# `value` is its ordering. With `index` 1 it concerns only interrupts, not other observers.
+ATOMIC: Final = ops.COUNT + 18
+VA_START: Final = ops.COUNT + 19  # gives the address of the first unnamed argument
 
 # Terminators. A block's successors are distinct.
-JUMP: Final = ops.COUNT + 18
-BRANCH: Final = ops.COUNT + 19  # (condition): to the first successor if true, else the second
-SWITCH: Final = ops.COUNT + 20  # (value), see `cases`; by default the first successor
-TABLE_JUMP: Final = ops.COUNT + 21  # (address), loaded from the table `name`, see `cases`
-RETURN: Final = ops.COUNT + 22  # (values...); once lowered, in `function.result_registers`
-TAIL_CALL: Final = ops.COUNT + 23  # as CALL; made by lowering
-TRAP: Final = ops.COUNT + 24  # stops the program with a fault
-UNREACHABLE: Final = ops.COUNT + 25
-COUNT: Final = ops.COUNT + 26
+JUMP: Final = ops.COUNT + 20
+BRANCH: Final = ops.COUNT + 21  # (condition): to the first successor if true, else the second
+SWITCH: Final = ops.COUNT + 22  # (value), see `cases`; by default the first successor
+TABLE_JUMP: Final = ops.COUNT + 23  # (address), loaded from the table `name`, see `cases`
+RETURN: Final = ops.COUNT + 24  # (values...); once lowered, in `function.result_registers`
+TAIL_CALL: Final = ops.COUNT + 25  # as CALL; made by lowering
+TRAP: Final = ops.COUNT + 26  # stops the program with a fault
+UNREACHABLE: Final = ops.COUNT + 27
+COUNT: Final = ops.COUNT + 28
 
 NAMES: Final = ops.NAMES + (
-    "global frame undef amount arg phi result sload store call asm get_stack set_stack alloca "
-    "memcpy memmove memset va_start jump branch switch table_jump return tail_call trap unreachable"
+    "global frame undef amount arg phi result sload store call asm get_stack set_stack breakpoint "
+    "alloca memcpy memmove memset atomic va_start jump branch switch table_jump return tail_call "
+    "trap unreachable"
 ).split(" ")
 DEAD: Final = -1  # the operation of a node that was removed
 
@@ -68,6 +74,30 @@ NO_UNSIGNED_WRAP: Final = 4  # also on the addition of an in-bounds address
 DISJOINT: Final = 8  # an OR whose operands share no set bit
 EXACT: Final = 16  # a division or right shift that loses no set bit; a SWITCH that lists all values
 NON_NEGATIVE: Final = 32  # a ZEXT whose operand's top bit is clear
+
+# Orderings of an ATOMIC, numbered as in C.
+RELAXED: Final = 0
+ACQUIRE: Final = 2
+RELEASE: Final = 3
+ACQUIRE_RELEASE: Final = 4
+SEQUENTIAL: Final = 5
+# How an ATOMIC combines memory with its operand. "nand" then inverts the result.
+UPDATES: Final = {
+    "add": ops.ADD,
+    "sub": ops.SUB,
+    "and": ops.AND,
+    "nand": ops.AND,
+    "or": ops.OR,
+    "xor": ops.XOR,
+    "max": ops.SMAX,
+    "min": ops.SMIN,
+    "umax": ops.UMAX,
+    "umin": ops.UMIN,
+    "fadd": ops.FADD,
+    "fsub": ops.FSUB,
+    "fmax": ops.FMAX,
+    "fmin": ops.FMIN,
+}
 
 # Kinds of frame slot.
 LOCAL: Final = 0
@@ -97,8 +127,7 @@ class Parameter:
         self.zero_extend = False
         self.inreg = False
         self.byval = -1  # if not -1, this points to so many bytes, which are the argument
-        self.align = 1  # in bytes: of the type, of the `byval` copy, or of the aggregate it starts
-        self.continues = False  # part of the same aggregate as the one before
+        self.align = 1  # in bytes: of a `byval` copy, or of the vector or unnamed value it starts
 
 
 class Signature:
@@ -112,26 +141,41 @@ class Call:
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
         self.tail = False  # the callee touches nothing in this frame
+        self.must_tail = False  # the stack may not grow; a RETURN of its results follows
+        self.returns_twice = False  # as `setjmp` does
         self.registers: list[Register] = []  # once lowered, of each argument ...
         self.result_registers: list[Register] = []  # ... and of each result
 
 
 class InlineAsm:
-    """`text` with each `$N` or `${N:modifier}` standing for `operands[N]`; `$$` is a dollar."""
+    """`text` with each `$N` or `${N:modifier}` standing for `operands[N]`; `$$` is a dollar.
 
-    def __init__(self, text: str) -> None:
+    It may read and write any memory. One with `labels` may jump to those: its last result then
+    says to which, from 1, or is 0. Lowering adds the code for that to the text.
+    """
+
+    def __init__(self, text: str, where: Location) -> None:
         self.text = text
+        self.where = where
         self.operands: list[AsmOperand] = []
-        self.clobbers: list[str] = []  # register names, as written
+        self.clobbers: list[str] = []  # register names, as written, and "cc"
+        self.labels: list[str] = []
+        self.is_variable = False  # it reads or writes a global register variable
 
 
 class AsmOperand:
     def __init__(self, constraint: str) -> None:
-        self.constraint = constraint  # "r", "i", "m" (an address), or "{register}"
+        # As read, LLVM's letters, with `|` between alternatives. Once lowered, "r", "i" or "m".
+        self.constraint = constraint
+        self.indirect = False  # its input is the address of the value
         self.input = -1  # position in the node's operands
         self.result = -1  # with an input too, the two are tied
         self.width = 0  # of the result
         self.early = False
+        # Once lowered: its one register, or its class if not the usual one, or its constant.
+        self.fixed: Register | None = None
+        self.registers: RegisterClass | None = None
+        self.constant: Immediate | None = None
 
 
 class Node:
@@ -195,6 +239,7 @@ class Function(Symbol):
         self.args: list[Node] = []
         self.slots: list[Slot] = []
         self.optimize_size = False
+        self.naked = False  # it has no prologue or epilogue
         self.registers: list[Register] = []  # once lowered: where each ARG arrives ...
         self.result_registers: list[Register] = []  # ... and what a RETURN fills
         self.node_count = 0

@@ -15,6 +15,7 @@ _FLAGS = (
     (ir.NON_NEGATIVE, "nneg"),
 )
 _SLOT_KINDS = ("local", "incoming", "outgoing", "dynamic")
+_ORDERINGS = ("relaxed", "consume", "acquire", "release", "acq_rel", "seq_cst")
 _ALIGNED = (ops.LOAD, ir.SLOAD, ir.STORE, ir.ALLOCA, ir.MEMCPY, ir.MEMMOVE, ir.MEMSET)
 
 
@@ -120,6 +121,9 @@ class _Printer:
             operands = [f"[{value}, {pred}]" for value, pred in zip(operands, preds, strict=False)]
         elif op in (ir.ARG, ir.RESULT):
             operands.append(str(node.index))
+        elif op == ir.ATOMIC:
+            words.append(node.name)
+            operands.append(_ORDERINGS[node.value] + (" local" if node.index else ""))
         elif op in _ALIGNED:
             operands.append(f"align {node.align}")
         elif node.asm is not None:

@@ -14,13 +14,14 @@ from isa import floats, ops
 _UNARY = (ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS, ops.FSQRT, ir.AMOUNT)
 _OPERANDS = {
     **dict.fromkeys([ir.ARG, ir.GET_STACK, ir.VA_START, ir.JUMP, ir.TRAP, ir.UNREACHABLE], 0),
+    ir.BREAKPOINT: 0,
     **dict.fromkeys([ops.LOAD, ir.SLOAD, ir.RESULT, ir.SET_STACK, ir.ALLOCA, ir.BRANCH], 1),
     **dict.fromkeys([ir.SWITCH, ir.TABLE_JUMP, ops.ZEXT, ops.SEXT, ops.TRUNC, *_UNARY], 1),
     **dict.fromkeys(range(ops.SITOF, ops.FTOF + 1), 1),
     **dict.fromkeys([ops.SELECT, ops.FSHL, ops.FSHR, ops.FMA], 3),
     **dict.fromkeys([ir.MEMCPY, ir.MEMMOVE, ir.MEMSET], 3),
 }
-_ANY_OPERANDS = (ir.PHI, ir.CALL, ir.TAIL_CALL, ir.ASM, ir.RETURN)
+_ANY_OPERANDS = (ir.PHI, ir.CALL, ir.TAIL_CALL, ir.ASM, ir.ATOMIC, ir.RETURN)
 _SUCCESSORS = {
     ir.JUMP: 1,
     ir.BRANCH: 2,

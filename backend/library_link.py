@@ -124,8 +124,8 @@ class Library:
             weak = user is not None and name in user.module.weak_references
             if weak or name in self.defined or name.startswith((".L", "llvm.")):
                 return None, None
-            if name.startswith("__isaforge_system_") and name not in self.services:
-                text = startup.service_assembly(self.compiler, name, len(self.services))
+            if name not in self.services:
+                text = startup.generated_assembly(self.compiler, name, len(self.services))
                 self.services.update({name: text} if text else {})
             user = None if name in self.services else self._owner(name)
         if user is None or name in user.wanted:

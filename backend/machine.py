@@ -105,6 +105,7 @@ class Machine:
         self.pushed_by_call = 0  # bytes
         self.trap: Step | None = None
         self.services: dict[int, Service] = {}  # by kind of statement
+        self.atomic_updates: dict[tuple[str, int], str] = {}  # by name and bits, as inline assembly
         self.push_list: Instruction | None = None  # these take one operand, a register list
         self.pop_list: Instruction | None = None
         self.push: Instruction | None = None  # and these, one register

@@ -11,6 +11,7 @@ from typing import Final
 from backend import ir
 from backend.context import Context
 from backend.ir import Block, Function, Node
+from backend.memory_order import READ, may_pass, of_node
 from isa import ops
 from isa.ops import ADD, CONST, LOAD, LSHR, OR, SHL, TRUNC, ZEXT
 
@@ -110,7 +111,7 @@ class _Merger:
                     root = _root_above(node.users[0])
                     if root.op == OR:
                         roots[root.number] = root
-            elif node.op != LOAD or node.flags & ir.VOLATILE:
+            elif not may_pass(READ, of_node(node)):
                 count += 1
         for root in roots.values():
             if root.op == OR:

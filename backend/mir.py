@@ -32,6 +32,7 @@ RETURN: Final = 4  # with CALL, a tail call
 EARLY: Final = 8  # no result may share a register with an input that it is not tied to
 JOINED: Final = 16  # in one packet with the instruction before
 UNNEEDED: Final = 32  # a mark that dead-code removal uses, and clears
+TWICE: Final = 64  # a call that may return again, as `setjmp` does
 
 NO_REGISTERS: Final[list[Register]] = []  # shared, and never added to
 NOTHING: Final = Register("undef", -1)  # a phi's operand where any value will do
@@ -211,6 +212,7 @@ class MachineFunction(Symbol):
         self.virtuals: list[Register] = []  # their indices follow the physical registers'
         self.physical_count = physical_count
         self.dynamic_stack = False  # the body moves the stack pointer
+        self.naked = False  # it is to have no prologue or epilogue
         self.framed = False  # prologue and epilogues are in place
         self.saved: list[Register] = []  # by the prologue
         self.ssa = True  # each virtual register has at most one definition

@@ -39,6 +39,7 @@ _SECTIONS = (".text", ".data", ".bss", ".rodata", ".section")
 _IGNORED = (".size", ".type", ".p2align", ".align", ".balign")
 _LINKAGES = {".globl": "global", ".global": "global", ".weak": "weak"}
 _NOTES = ("uses", "defs", "clobbers", "table")
+_MARKS = {"volatile": mir.VOLATILE, "joined": mir.JOINED, "twice": mir.TWICE}
 _MOST_ERRORS = 100
 
 
@@ -64,11 +65,11 @@ class _Statement:
         tokens = sentence.tokens.copy()
         while len(tokens) > 1:
             if (
-                tokens[-1] in ("volatile", "joined")
+                tokens[-1] in _MARKS
                 and tokens[-2] != ","
                 and (len(tokens) > 2 or tokens[-1] == "joined")
             ):
-                self.flags |= mir.VOLATILE if tokens.pop() == "volatile" else mir.JOINED
+                self.flags |= _MARKS[tokens.pop()]
                 continue
             start = len(tokens) - tokens[::-1].index("(") - 1 if "(" in tokens else 0
             if tokens[-1] != ")" or start < 2 or tokens[start - 1] not in _NOTES:
@@ -115,8 +116,9 @@ class _FunctionReader:
             self.function.slots.append(ir.Slot(SLOT_KINDS.index(parts[1]), *numbers))
         elif word == ".unreachable":
             self.lines.append(None)
-        elif word in (".unframed", ".dynamic_stack"):
+        elif word in (".unframed", ".dynamic_stack", ".naked"):
             self.unframed = True
+            self.function.naked |= word == ".naked"
             self.function.dynamic_stack |= word == ".dynamic_stack"
         elif word not in _IGNORED:
             raise sentence.error(0, f"'{word}' cannot stand inside a function of machine IR")
@@ -271,7 +273,7 @@ class _FunctionReader:
     def _asm(self, instr: MachineInstr, parts: list[list[str]], where: Location) -> MachineInstr:
         if not parts or len(parts[0]) != 1 or not is_string(parts[0][0]):
             raise error(where, 'expected `ASM "text", out %x, in %y, ...`')
-        asm = instr.asm = ir.InlineAsm(symbol_name(parts[0][0]))
+        asm = instr.asm = ir.InlineAsm(symbol_name(parts[0][0]), where)
         instr.asm_values, instr.extra_uses, instr.extra_defs, instr.clobbers = [], [], [], []
         for role, *tokens in filter(None, parts[1:]):
             written, _, read = "".join(tokens).partition("<-")

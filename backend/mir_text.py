@@ -108,6 +108,7 @@ class _Writer:
         if block.table is not None and instr is block.instrs[-1]:
             labels = ", ".join([entry.label.symbol for entry in block.table.entries])
             text += f"  table({self.printer.symbol(block.table.name)}, {labels})"
+        text += "  twice" if instr.flags & mir.TWICE else ""
         text += "  volatile" if instr.flags & mir.VOLATILE else ""
         return text + ("  joined" if instr.flags & mir.JOINED else "")
 
@@ -182,6 +183,7 @@ def format_machine_function(
         kind = SLOT_KINDS[slot.kind]
         lines.append(f"\t.slot {number}, {kind}, {slot.size}, {slot.align}, {slot.offset}")
     lines += ["\t.dynamic_stack"] if function.dynamic_stack and not function.framed else []
+    lines += ["\t.naked"] if function.naked and not function.framed else []
     plain = not (function.virtuals or function.slots or function.framed)
     lines += ["\t.unframed"] if plain else []
     jumps: dict[int, MachineInstr] = {}

@@ -14,6 +14,7 @@ from backend.context import Context
 from backend.graph import Shape
 from backend.machine_cse import eliminate_common_code
 from backend.machine_ssa import end_of_body, is_self_contained, sets_flags_for_next
+from backend.memory_order import READ, may_pass, of_instr
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.model import Register
 from regalloc import RegisterClass
@@ -144,7 +145,7 @@ class _Sinker:
                 wanted = self.wanted[instr.register(desc.defs[0]).index]
                 if wanted > to and _can_move(instrs, position, classes):
                     to = self._destination(instr, block, wanted)
-            stored = stored or desc.stores or desc.side_effects or instr.flags != 0
+            stored = stored or not may_pass(READ, of_instr(instr))
             if desc.index != mir.PHI:
                 for place in mir.input_positions(desc):
                     value = instr.ops[place]
@@ -229,7 +230,7 @@ def _last_use(block: MachineBlock, position: int, one: Register, other: Register
     for later in range(position + 1, min(end_of_body(block), position + _FARTHEST_DELAY)):
         instr = instrs[later]
         desc = instr.desc
-        if instr.flags or desc.side_effects or (desc.stores and moved.desc.loads):
+        if instr.flags or desc.side_effects or not may_pass(of_instr(moved), of_instr(instr)):
             break
         if result in instr.ops or result in instr.extra_uses:
             break

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 
 from backend import ir
+from backend.assembly_source import read_assembly
 from backend.compiler import Compiler, Options
 from backend.llvm import read_function
 from isa.assembler import assemble
@@ -80,18 +81,17 @@ class Builder:
             for body in module.bodies:
                 if body.name == function:
                     self.signature = read_function(module, body).signature
-            return assemble(self.target, text, f"{path} (as assembly)")
+            return self._assemble(text, f"{path} (as assembly)")
         self._floats = True  # there is no telling
         if kind == ".mir":
-            text = self.need_compiler().compile(path)
-        else:
-            text = read_text(path)
-            if kind not in _KINDS:
-                raise error(Location(path), "cannot tell what this is: name it .c, .ll, .mir or .s")
-            if not text.strip():
-                raise error(Location(path), "the file is empty")
-            return assemble(self.target, text, path)
-        return assemble(self.target, text, f"{path} (as assembly)")
+            return self._assemble(self.need_compiler().compile(path), f"{path} (as assembly)")
+        if kind not in _KINDS:
+            read_text(path)  # a file that is missing is reported as that
+            raise error(Location(path), "cannot tell what this is: name it .c, .ll, .mir or .s")
+        return self._assemble(read_assembly(self.target, path, self.options.clang_flags()), path)
+
+    def _assemble(self, text: str, name: str) -> Unit:
+        return assemble(self.target, text, name, includes=self.options.includes)
 
     def _library(self, wanted: list[str], defined: set[str]) -> list[Unit]:
         from backend.library_link import FLOAT_PRINTING, Library

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from backend import mir
 from backend.compiler import Compiler
+from backend.jump_buffer import jump_buffer
 from backend.machine import Machine, Service
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa import model
@@ -20,6 +21,7 @@ _SERVICES = {
     model.PUTCHAR: "__isaforge_system_putchar",
     model.GETCHAR: "__isaforge_system_getchar",
 }
+_RESUME = "__isaforge_resume"
 PRIMITIVES = ["__isaforge_exit", "__isaforge_write", "__isaforge_read"]
 
 # A loop over the `%n` bytes at `%p`, whose body gives `%stop`.
@@ -48,7 +50,7 @@ def _device(address: int, word: str) -> str:
 
 
 def console_ir(machine: Machine) -> str:
-    """The three primitives that the C library is written on."""
+    """The three primitives that the C library is written on, and `longjmp`."""
     memory, services, word = machine.target.memory, machine.services, f"i{machine.target.word}"
     integer = "i16" if machine.target.word == 16 else "i32"
     widen = f"%w = {'bitcast' if integer == word else 'sext'} {integer} %x to {word}"
@@ -102,6 +104,15 @@ define {word} @__isaforge_write{parameters} {{
 define {word} @__isaforge_read{parameters} {{
 {read}
 }}
+declare void @{_RESUME}(ptr)
+define void @longjmp(ptr %env, {integer} %x) {{
+{widen}
+%zero = icmp eq {word} %w, 0
+%value = select i1 %zero, {word} 1, {word} %w
+store {word} %value, ptr %env
+call void @{_RESUME}(ptr %env)
+unreachable
+}}
 """
 
 
@@ -116,10 +127,8 @@ def _service(compiler: Compiler, name: str, service: Service) -> MachineFunction
     machine = compiler.machine
     abi = machine.abi
     function, instrs = _function(machine, name)
-    if machine.returns is None or len(abi.arguments) < len(service.arguments):
-        raise machine.lacks(
-            "no return instruction, or too few argument registers for its system calls"
-        )
+    if len(abi.arguments) < len(service.arguments):
+        raise machine.lacks("too few argument registers for its system calls")
     held: list[tuple[Register, Register]] = []
     for source, wanted in zip(abi.arguments, service.arguments, strict=False):
         if wanted is not None:
@@ -130,12 +139,68 @@ def _service(compiler: Compiler, name: str, service: Service) -> MachineFunction
     instrs.append(service.step.build([], 0))
     if service.result is not None:
         instrs.append(mir.pseudo(mir.COPY, [abi.results[0], service.result]))
-    instrs.append(compiler.context.toolkit.transfer(machine.returns, Value()))
-    instrs[-1].flags, instrs[-1].extra_uses = mir.RETURN, abi.results[:1]
+    instrs.append(_return(compiler))
     return function
 
 
-def service_assembly(compiler: Compiler, name: str, number: int) -> str | None:
+def _return(compiler: Compiler) -> MachineInstr:
+    machine = compiler.machine
+    if machine.returns is None:
+        raise machine.lacks("no instruction that returns from a call")
+    instr = compiler.context.toolkit.transfer(machine.returns, Value())
+    instr.flags, instr.extra_uses = mir.RETURN, machine.abi.results[:1]
+    return instr
+
+
+def _context_switch(compiler: Compiler, name: str) -> MachineFunction:
+    """`setjmp` fills a buffer and returns 0. Its counterpart returns from that same call again,
+    with the buffer's first word as the result."""
+    machine, toolkit, saving = compiler.machine, compiler.context.toolkit, name != _RESUME
+    abi, word = machine.abi, machine.target.word
+    if len(abi.arguments) < 2:
+        raise machine.lacks("too few argument registers for 'setjmp'")
+    function, instrs = _function(machine, name)
+    pointer, spare = abi.arguments[:2]
+    passed = 0  # how far the pointer has moved, where offsets do not reach
+
+    def access(store: bool, register: Register, base: Register, offset: int) -> None:
+        nonlocal passed
+        distance = offset - passed if base is pointer else offset
+        code = toolkit.access(store, register, base, distance)
+        if code is None and base is pointer:
+            step = toolkit.add_immediate(pointer, pointer, distance)
+            near = toolkit.access(store, register, pointer, 0)
+            code, passed = None if step is None or near is None else step + near, offset
+        if code is None:
+            raise machine.lacks(f"no way for 'setjmp' to save {register.name}")
+        instrs.extend(code)
+
+    for register, offset in jump_buffer(abi, word)[0]:
+        if register is not None and register is not abi.stack:
+            access(saving, register, pointer, offset)
+        elif saving:
+            if register is None:
+                access(False, spare, abi.stack, 0)
+            instrs += [] if register is None else toolkit.copy(spare, register)
+            access(True, spare, pointer, offset)
+        else:
+            access(False, spare, pointer, offset)
+            instrs += [] if register is None else toolkit.copy(register, spare)
+            if register is None:
+                access(True, spare, abi.stack, 0)
+    if saving:
+        instrs += toolkit.constant(abi.results[0], Immediate(0))
+    else:
+        access(False, abi.results[0], pointer, 0)
+    instrs.append(_return(compiler))
+    function.framed = True
+    return function
+
+
+def generated_assembly(compiler: Compiler, name: str, number: int) -> str | None:
+    """A routine that is made from the description, if there is one of this name."""
+    if name in ("setjmp", _RESUME):
+        return compiler.finish(_context_switch(compiler, name), number)
     for kind, service in compiler.machine.services.items():
         if _SERVICES.get(kind) == name:
             return compiler.finish(_service(compiler, name, service), number)

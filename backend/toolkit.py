@@ -179,9 +179,12 @@ class Toolkit:
         return transfer.step.build([to], line)
 
     def jump(self, block: MachineBlock) -> MachineInstr:
+        return self.jump_to(block.label)
+
+    def jump_to(self, label: Immediate) -> MachineInstr:
         if not self.machine.jumps:
             raise self.machine.lacks("no instruction that jumps to a label")
-        return self.transfer(self.machine.jumps[0], block.label)
+        return self.transfer(self.machine.jumps[0], label)
 
     def is_jump(self, instr: MachineInstr) -> bool:
         """Whether an instruction always goes to the block that it names."""

@@ -16,6 +16,7 @@ from isa import c_flags, cache
 from isa.dialect import add_dialect
 from isa.forms import Forms
 from isa.inheritance import Description
+from isa.inline_asm import add_atomics, add_inline_asm
 from isa.instructions import InstructionBuilder
 from isa.legality import is_legal
 from isa.model import Abi, Alias, Attributes, Instruction, Oracle, Rule, Target, Value
@@ -24,7 +25,7 @@ from isa.packet_rules import add_packets
 from isa.registers import add_registers, find_register, find_registers
 from isa.schema import AbiSpec, RulesSpec, Spec, number, validate
 from isa.semantics import Vocabulary
-from isa.source import InputError, Location, error, read_text
+from isa.source import InputError, Location, error, read_text, suggest
 from isa.targets import MAX_TARGET_BYTES
 from isa.yaml_tree import Findings, Text, read_tree
 
@@ -90,6 +91,8 @@ def _add_instructions(target: Target, description: Description) -> InstructionBu
         with findings.collecting():
             if rows:
                 forms.rows(name, name)
+    with findings.collecting():
+        add_inline_asm(target, spec.inline_asm, types)
     builder = InstructionBuilder(words, types, forms, spec.limits, findings)
     for name, entries in spec.instructions.items():
         with findings.collecting():
@@ -165,6 +168,7 @@ def _add_rewrites(target: Target, description: Description, builder: Instruction
             break
         gone |= lost
     add_dialect(target, spec.assembly, builder, survives)
+    add_atomics(target, spec.atomics, survives)
     target.combines, target.expansions = _rules(spec.combines), _rules(spec.expansions)
     for rule in _rules(spec.patterns):
         if survives(rule.where, [rule.text["rule"].partition("=>")[2]]):
@@ -241,6 +245,17 @@ def _add_c(target: Target, description: Description) -> None:
         target.c_flags = spec.flags.split()
         for message in filter(None, map(c_flags.refusal, target.c_flags)):
             raise error(spec.flags.where, message)
+    names_machine = any(flag.startswith(("-march=", "-mcpu=")) for flag in target.c_flags)
+    target.c_borrowed = spec.triple is None and not names_machine
+    families = {instr.family for instr in target.instructions}
+    for name, macro in spec.macros.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*=[\w.+-]*", f"{name}={macro.value}", re.ASCII):
+            raise error(name.where, "a macro is a C identifier, and its value a number or a word")
+        for needed in macro.needs:
+            if needed not in families and needed not in description.removed:
+                hint = suggest(needed, families)
+                raise error(needed.where, f"there is no instruction '{needed}'{hint}")
+        target.c_macros[str(name)] = str(macro.value) if families.issuperset(macro.needs) else ""
 
 
 def _add_oracles(target: Target, description: Description) -> None:

@@ -371,6 +371,15 @@ class Oracle:
         self.skip: list[str] = []  # instructions and operand types that it gets wrong
 
 
+class Modifier:
+    """How inline assembly's `%z1` prints its operand."""
+
+    def __init__(self) -> None:
+        # By "register", "constant" or "memory": texts, placeholders such as `$x`, and formulas.
+        self.templates: dict[str, list[str | Expr]] = {}
+        self.names: dict[int, str] = {}  # what some constants are printed as
+
+
 class Rule:
     """A rewrite as it was written, for the pass that gives it meaning."""
 
@@ -409,6 +418,12 @@ class Target:
         self.elf_attributes: Attributes | None = None
         self.c_triple = ""  # empty if there is none for this word size and endianness
         self.c_flags: list[str] = []
+        self.c_borrowed = True  # the triple is another machine's, and only lends C its types
+        self.c_macros: dict[str, str] = {}  # an empty value leaves one undefined
+        self.constraints: dict[str, Operand] = {}  # of inline assembly, by letter
+        self.modifiers: dict[str, Modifier] = {}
+        self.fence = ""  # as inline assembly, as are the sequences of the next, by bits
+        self.compare_exchanges: dict[int, str] = {}
         self.oracles: dict[str, Oracle] = {}  # by tool
         self.combines: list[Rule] = []  # each list has the file's own rules first
         self.expansions: list[Rule] = []

@@ -146,7 +146,7 @@ class OperandTypes:
             parts, shift = [], kinds[0].align.bit_length() - 1
         if len(kinds) > MAX_KINDS:
             raise error(name.where, f"this passes the limit of {MAX_KINDS} alternatives")
-        means = None if spec.means is None else self._formula(spec.means, "x", width)
+        means = None if spec.means is None else self.formula(spec.means, "x", width)
         for kind in kinds:
             _adjust(kind, spec, width)
             kind.means = means or kind.means
@@ -238,7 +238,7 @@ class OperandTypes:
         if kind.align != 1 or held | ops.mask(kind.field_bits) != ops.mask(bits):
             raise error(line.where, f"a prefix holds the top bits of x, from x[{bits - 1}] down")
 
-    def _formula(self, text: Text, variable: str, width: int) -> Expr:
+    def formula(self, text: Text, variable: str, width: int) -> Expr:
         scope = self.new_scope(width)
         scope.names[variable] = fixed(var(0, width, variable))
         with reading(text):
@@ -247,7 +247,7 @@ class OperandTypes:
     def _compute(self, text: Text, kind: Kind, width: int) -> None:
         if kind.high - kind.low >= MAX_TABLE * kind.align or kind.magnitude:
             raise error(text.where, f"`value` needs a plain range of at most {MAX_TABLE} numbers")
-        field, value = var(0, width), self._formula(text, "field", width)
+        field, value = var(0, width), self.formula(text, "field", width)
         fields = range(kind.low, kind.high + 1, kind.align)
         self._work += len(fields) * value.size
         if self._work > MAX_TABLE_WORK:

@@ -392,11 +392,49 @@ class ElfSpec(Spec):
     attributes: AttributesSpec | None = _key("What tells other tools the architecture")
 
 
+class MacroSpec(Spec):
+    """A macro that C programs find defined."""
+
+    value: Scalar = Field(description="A number or a word; nothing leaves it undefined")
+    needs: Words = _key("The instructions without which it is not defined", [])
+
+
+MacroOrValue = Annotated[
+    MacroSpec, BeforeValidator(_short_for("value"), json_schema_input_type=MacroSpec | str | int)
+]
+
+
+class ModifierSpec(Spec):
+    """How inline assembly's %z1 prints each sort of operand. It refuses the other sorts."""
+
+    register_text: Scalar | None = _key("Text with $x, $low, $high or $code", alias="register")
+    constant_text: Scalar | None = _key("Text with $x or ${expression of x}", alias="constant")
+    memory_text: Scalar | None = _key("Text with $x, the register with the address", alias="memory")
+    names: Section[Number] = _key("Texts for particular constants", {})
+
+
+class InlineAsmSpec(Spec):
+    """What inline assembly may say beyond GCC's common constraints and modifiers."""
+
+    constraints: Section[TypeOrName] = _key("Letters, each with its class or operand type", {})
+    modifiers: Section[ModifierSpec] = _key("Letters, each with what it prints", {})
+
+
+class AtomicsSpec(Spec):
+    """The sequences that C's fences and atomic operations use."""
+
+    fence: Block | None = _key("Orders all earlier accesses to memory before all later ones")
+    compare_exchange: Section[Block] = _key(
+        "By bits: loads $old from $address and, if it is $expected, stores $value atomically", {}
+    )
+
+
 class CSpec(Spec):
     """How clang turns C into LLVM IR."""
 
     triple: Scalar | None = _key("clang's target; by default chosen by word size and endianness")
     flags: Block | None = _key("Further options, such as -march=rv32im")
+    macros: Section[MacroOrValue] = _key("Predefined macros that describe this machine", {})
 
 
 class OracleSpec(Spec):
@@ -457,6 +495,8 @@ class FileSpec(RulesSpec):
     memory: MemorySpec = _key("The address space", MemorySpec())
     elf: ElfSpec = _key("Fields of ELF headers", ElfSpec())
     c: CSpec = _key("Options for clang", CSpec())
+    inline_asm: InlineAsmSpec = _key("Constraints and modifiers", InlineAsmSpec())
+    atomics: AtomicsSpec = _key("Sequences for fences and atomic operations", AtomicsSpec())
     oracles: Section[OracleSpec] = _key("How to ask llvm-mc, keystone and capstone", {})
     patterns: Section[RuleOrText] = _key("Selection patterns beyond those that `does` gives", {})
     peepholes: Section[PeepholeSpec] = _key("Rewrites after register allocation", {})
@@ -474,11 +514,18 @@ _SECTIONS: dict[str, type[Spec]] = {
     "memory": MemorySpec,
     "elf": ElfSpec,
     "c": CSpec,
+    "inline_asm": InlineAsmSpec,
+    "atomics": AtomicsSpec,
     "oracles": OracleSpec,
     "combines": RuleSpec,
     "expansions": RuleSpec,
     "patterns": RuleSpec,
     "peepholes": PeepholeSpec,
+}
+_INNER_SECTIONS: dict[str, type[Spec]] = {
+    "constraints": TypeSpec,
+    "modifiers": ModifierSpec,
+    "macros": MacroSpec,
 }
 
 
@@ -510,6 +557,8 @@ def _explain(
             known = (MarkSpec if path[1] == "mark" else IssueSpec).keys()
         elif path[0] in ("assembly", "elf") and len(path) > 2:
             known = (PseudoSpec if path[0] == "assembly" else AttributesSpec).keys()
+        elif len(path) > 3 and path[1] in _INNER_SECTIONS:
+            known = _INNER_SECTIONS[str(path[1])].keys()
         hint = suggest(last, known) or f"; the keys here are {', '.join(known)}"
         return key, f"unknown key '{last}'{hint}"
     if kind == "missing":

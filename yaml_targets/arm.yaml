@@ -9,7 +9,12 @@ elf:
   machine: 40
   flags: 0x05000200
   attributes: {section: .ARM.attributes, vendor: aeabi, tags: {6: 10, 7: 65, 8: 1, 44: 2}}
-c: {triple: armv7a-linux-gnueabi, flags: -march=armv7ve -marm -mfloat-abi=soft}
+c:
+  triple: armv7a-linux-gnueabi
+  flags: -march=armv7ve -marm -mfloat-abi=soft
+  # These promise Thumb, and whole groups of instructions of which only some are described.
+  macros: {__ARM_ARCH_ISA_THUMB: "", __THUMB_INTERWORK__: "", __ARM_FEATURE_COPROC: "",
+           __ARM_FEATURE_DSP: "", __ARM_FEATURE_QBIT: "", __ARM_FEATURE_SIMD32: ""}
 oracles:
   llvm-mc:  {triple: armv7a-linux-gnueabi, flags: -mcpu=cortex-a7}
   keystone: {arch: arm, mode: arm v8}
@@ -35,6 +40,44 @@ abi:
   results: r0..r3
   preserved: r4..r11
   even_pairs: true
+
+inline_asm:
+  constraints:
+    l: gpr
+    I: rotated
+    J: {range: -4095..4095}
+    K: {type: rotated, means: ~x}
+    L: {type: rotated, means: -x}
+    M: {range: 0..32}
+    j: imm16
+  modifiers:
+    B: {constant: "${~x}"}
+    L: {constant: "${x & 0xffff}"}
+    Q: {register: $low}
+    R: {register: $high}
+    H: {register: $high}
+    m: {memory: $x}
+
+atomics:
+  fence: dmb sy
+  compare_exchange:
+    32: |
+      1: ldrex $old, [$address]
+         cmp $old, $expected
+         bne 2f
+         strex $scratch, $value, [$address]
+         cmp $scratch, #0
+         bne 1b
+      2:
+    64: |
+      1: ldrexd $old, ${old:H}, [$address]
+         cmp $old, $expected
+         cmpeq ${old:H}, ${expected:H}
+         bne 2f
+         strexd $scratch, $value, ${value:H}, [$address]
+         cmp $scratch, #0
+         bne 1b
+      2:
 
 operators:
   lower16: {asm: ":lower16:$x", value: "x[15:0]",  addend: 16}
@@ -324,6 +367,23 @@ forms:
     spared: rm is not rt and rm is not rt2
     latency: 3
 
+  LoadExclusive:
+    variants: cond
+    operands: {rt: nopc, rn: nopc}
+    asm: $name$cond $rt, [$rn]
+    bits: cond 00011 size 1 rn rt 1111 1001 1111
+    selectable: false
+  StoreExclusive:
+    variants: cond
+    operands: {rd: nopc, rt: nopc, rn: nopc}
+    asm: $name$cond $rd, $rt, [$rn]
+    bits: cond 00011 size 0 rn rd 1111 1001 rt
+    requires: [rd is not rt, rd is not rn]
+    selectable: false
+  TwoExclusive:
+    operands: {rt: even, rt2: odd}
+    requires: rt2 == rt + 1
+
   # A list of registers lies in order of number, from `lowest` upwards. The lists that ARMv7
   # deprecates are refused.
   List:
@@ -476,6 +536,22 @@ instructions:
   stm:   {form: Multiple StoreList}
   pop:   {form: Stack LoadList,  op: 0101, lowest: sp,        update: sp = sp + size}
   push:  {form: Stack StoreList, op: 1001, lowest: sp - size, update: sp = sp - size}
+
+  # Exclusive accesses. Nothing else runs here, so a store always succeeds.
+  ldrex:  {form: LoadExclusive,  size: 00, does: "rt = mem32[rn]; barrier()"}
+  ldrexb: {form: LoadExclusive,  size: 10, does: "rt = zext(mem8[rn]); barrier()"}
+  ldrexh: {form: LoadExclusive,  size: 11, does: "rt = zext(mem16[rn]); barrier()"}
+  ldrexd: {form: LoadExclusive TwoExclusive, asm: "ldrexd$cond $rt, $rt2, [$rn]",
+           bits: cond 0001101 1 rn rt&rt2 0 1111 1001 1111,
+           does: "rt, rt2 = mem32[rn], mem32[rn + 4]; barrier()"}
+  strex:  {form: StoreExclusive, size: 00, does: "mem32[rn] = rt; rd = 0; barrier()"}
+  strexb: {form: StoreExclusive, size: 10, does: "mem8[rn] = rt; rd = 0; barrier()"}
+  strexh: {form: StoreExclusive, size: 11, does: "mem16[rn] = rt; rd = 0; barrier()"}
+  strexd: {form: StoreExclusive TwoExclusive, asm: "strexd$cond $rd, $rt, $rt2, [$rn]",
+           bits: cond 0001101 0 rn rd 1111 1001 rt&rt2 0,
+           requires: rd is not rt2,
+           does: "mem32[rn], mem32[rn + 4] = rt, rt2; rd = 0; barrier()"}
+  clrex:  {bits: 11110101 0111 1111 1111 0000 0001 1111, does: barrier()}
 
   # Branches
   b:   {variants: cond, operands: {to: branch26}, asm: b$cond $to, bits: cond 1010 to,

@@ -672,6 +672,9 @@ abi:
   reserved: s0..s3 s[30:31] flat_scratch xnack_mask vcc ttmp0..ttmp15 m0 exec
   wait: s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
 
+inline_asm:
+  constraints: {v: vgpr, s: sgpr}
+
 c: {triple: amdgcn-amd-unknown, flags: -mcpu=gfx900}
 elf: {machine: 224, flags: 0x2c}
 oracles:

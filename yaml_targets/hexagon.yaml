@@ -29,6 +29,30 @@ abi:
   variadic_on_stack: true
   structs_on_stack: true
 
+inline_asm:
+  modifiers:
+    L: {register: $low}
+    H: {register: $high}
+    I: {register: "", constant: i}
+
+atomics:
+  fence: barrier
+  compare_exchange:
+    32: |
+      1: $old = memw_locked($address)
+         p0 = cmp.eq($old,$expected)
+         if (!p0) jump:nt 2f
+         memw_locked($address,p0) = $value
+         if (!p0) jump:nt 1b
+      2:
+    64: |
+      1: $old = memd_locked($address)
+         p0 = cmp.eq($old,$expected)
+         if (!p0) jump:nt 2f
+         memd_locked($address,p0) = $value
+         if (!p0) jump:nt 1b
+      2:
+
 packets:
   slots: 3 2 1 0
   mark: {bits: 15:14, more: 01}
@@ -625,6 +649,20 @@ instructions:
   jodd:     {form: NewJumpK, name: tstbit,  op: 1011, test: rs & 1 != 0, k: 0}
   jeqn1:    {form: NewJumpK, name: cmp.eq,  op: 1100, test: rs == k, k: -1}
   jgtn1:    {form: NewJumpK, name: cmp.gt,  op: 1101, test: signed(rs) > k, k: -1}
+
+  # Locked accesses. Nothing else runs here, so a store always succeeds.
+  memw_locked:
+    {issue: solo, operands: {rd: gpr, rs: gpr}, asm: "$rd = memw_locked($rs)",
+     bits: 1001 001 0000 rs 11 00 0000 000 rd, does: "rd = mem32[rs]; barrier()"}
+  memd_locked:
+    {issue: solo, operands: {rd: pair, rs: gpr}, asm: "$rd = memd_locked($rs)",
+     bits: 1001 001 0000 rs 11 01 0000 000 rd, does: "rd = mem64[rs]; barrier()"}
+  memw_locked_store:
+    {issue: solo, operands: {pd: pred, rs: gpr, rt: gpr}, asm: "memw_locked($rs,$pd) = $rt",
+     bits: 1010 0000 101 rs 11 0 rt 000000 pd, does: "mem32[rs] = rt; pd = 255; barrier()"}
+  memd_locked_store:
+    {issue: solo, operands: {pd: pred, rs: gpr, rt: pair}, asm: "memd_locked($rs,$pd) = $rt",
+     bits: 1010 0000 111 rs 11 0 rt 000000 pd, does: "mem64[rs] = rt; pd = 255; barrier()"}
 
   # The system
   addpc:

@@ -27,6 +27,29 @@ abi:
   reserved: gp tp
   indirect_above: 2
 
+c:
+  macros:
+    __riscv: 1
+    __riscv_xlen: 32
+    __riscv_arch_test: 1
+    __riscv_float_abi_soft: 1
+    __riscv_cmodel_medlow: 1
+    __riscv_i: 2001000
+    __riscv_m:      {value: 2000000, needs: mul div}
+    __riscv_mul:    {value: 1, needs: mul}
+    __riscv_div:    {value: 1, needs: div}
+    __riscv_muldiv: {value: 1, needs: mul div}
+
+inline_asm:
+  constraints: {I: simm12, J: {range: 0..0}, K: {unsigned: 5}, S: {signed: 32}}
+  modifiers:
+    z: {register: $x, constant: $x, names: {zero: 0}}
+    i: {register: "", constant: i}
+    N: {register: $code}
+
+atomics:
+  fence: fence iorw, iorw
+
 operators:
   # A wider word extends the sign of an upper part, and so cannot reach every address.
   hi: {asm: "%hi($x)", value: "(x + 0x800)[31:12]",

@@ -3,6 +3,7 @@ format: 1
 extends: rv32im
 elf:
   attributes: {tags: {5: rv32i2p1_m2p0_zbb1p0}}
+c: {macros: {__riscv_zbb: 1000000}}
 oracles:
   llvm-mc: {triple: riscv32, flags: -mattr=+m -mattr=+zbb}
 

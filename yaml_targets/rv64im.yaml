@@ -8,6 +8,22 @@ oracles:
   llvm-mc:  {triple: riscv64, flags: -mattr=+m}
   capstone: {arch: riscv, mode: riscv64}
 
+c:
+  macros:
+    __riscv: 1
+    __riscv_xlen: 64
+    __riscv_arch_test: 1
+    __riscv_float_abi_soft: 1
+    __riscv_cmodel_medlow: 1
+    __riscv_i: 2001000
+    __riscv_m:      {value: 2000000, needs: mul div}
+    __riscv_mul:    {value: 1, needs: mul}
+    __riscv_div:    {value: 1, needs: div}
+    __riscv_muldiv: {value: 1, needs: mul div}
+
+inline_asm:
+  constraints: {S: {signed: 64}}
+
 operands:
   shamt:  {unsigned: 6}
   shamtw: {unsigned: 5}

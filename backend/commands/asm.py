@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import sys
 
+from backend.assembly_source import read_assembly
 from isa.formats import FORMATS, write_image
 from isa.image import Image
 from isa.model import Target
-from isa.source import Diagnostic, InputError, Location, error, read_text, write_whole
+from isa.source import Diagnostic, InputError, Location, error, write_whole
 
 
 def address(text: str) -> int:
@@ -82,9 +83,7 @@ def main(args: argparse.Namespace) -> int:
     diagnostics: list[Diagnostic] = []
     for path in args.inputs:
         try:
-            text = read_text(path)
-            if not text.strip():
-                raise error(Location(path), "the file is empty")
+            text = read_assembly(target, path, [f"-I{folder}" for folder in args.includes])
             listing = (args.format or default) == "listing"
             units.append(assemble(target, text, path, listing, args.includes))
             for warning in units[-1].warnings:

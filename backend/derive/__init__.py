@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from backend.derive.addresses import derive_addresses
+from backend.derive.atomics import derive_atomics
 from backend.derive.control import derive_control
 from backend.derive.explicit import add_explicit_patterns
 from backend.derive.lanes import split_units
@@ -27,6 +28,7 @@ def derive(target: Target) -> Machine:
     operations.derive()
     derive_control(machine)
     derive_addresses(machine)
+    derive_atomics(machine)
     derive_packets(machine)
     for desc in target.instructions:
         pair = commutable_inputs(desc)

@@ -15,7 +15,9 @@ from isa import ops
 from isa.expr import Expr, binary, const, evaluate, leaves, var
 from isa.model import Operator, RegisterClass
 
-_ADDRESS_BITS = 31  # on a 64-bit machine, programs are linked below this
+# On a 64-bit machine, code is made for addresses below these, if its memory lies there.
+_NEAR_BITS = 31
+_NEAR_MARGIN = 0x10000
 
 
 def derive_addresses(machine: Machine) -> None:
@@ -51,9 +53,13 @@ class _Search:
             Expr(ops.SHL, width, [value, const(1, width)]),
         ]
         self.doublers = [p for p in plain if p.tree in twice and len(p.leaves) == 1]
-        self.bits = bits = width if width <= 32 else _ADDRESS_BITS
+        memory = machine.target.memory
+        end, top = memory.start + memory.size, ops.mask(width)
+        if width > 32:
+            near = ops.mask(_NEAR_BITS) - _NEAR_MARGIN
+            top = near if end <= near else min(ops.mask(end.bit_length()), top)
+        self.bits = top.bit_length()
         rng = random.Random(0)
-        top = ops.mask(bits) - (0x10000 if width > 32 else 0)
         self.samples = [top, 0, *(rng.randrange(top) for _ in range(48))]
 
     def best(self) -> list[Link]:
@@ -90,8 +96,11 @@ class _Search:
         """`bits` of the address from bit `low`, after adding `bias`."""
         width, flip = self.width, 1 << bits >> 1 if signed else 0
         value, before, after = var(0, width), "(", ")"
-        steps = [(ops.ADD, "+", bias), (ops.LSHR, ">>", low), (ops.AND, "&", ops.mask(bits))]
-        for op, sign, number in [*steps, (ops.XOR, "^", flip), (ops.SUB, "-", flip)]:
+        steps = [(ops.ADD, "+", bias), (ops.LSHR, ">>", low)]
+        # The top of a short address is left whole, so that the linker refuses one that is longer.
+        if low + bits < self.bits or self.bits == width:
+            steps += [(ops.AND, "&", ops.mask(bits)), (ops.XOR, "^", flip), (ops.SUB, "-", flip)]
+        for op, sign, number in steps:
             if number:
                 value = binary(op, value, const(number, width))
                 before, after = before + "(", f"{after}{sign}{number})"

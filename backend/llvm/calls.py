@@ -8,7 +8,7 @@ from typing import Final
 from backend import ir
 from backend.ir import Node
 from backend.llvm import intrinsics, variadic
-from backend.llvm.inline_asm import inline_assembly
+from backend.llvm.inline_asm import inline_assembly, register_variable
 from backend.llvm.layout import FLOAT, INTEGER, POINTER, STRUCT, VECTOR, VOID, Type
 from backend.llvm.slots import Lifetimes
 from backend.llvm.tokens import quoted
@@ -76,7 +76,8 @@ class Arguments:
         self.models: list[ir.Parameter] = []  # their attributes
 
 
-def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
+def call(p: ValueParser, marker: str, lifetimes: Lifetimes) -> list[Node]:
+    """`marker` is "tail", "musttail" or "notail", or "callbr" in place of a call, or nothing."""
     p.flags()
     p.convention()
     model = p.passing()
@@ -101,7 +102,7 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
         parts = _intrinsic(p, result, lifetimes)
         _attributes(p, token, start)
     elif token == "asm":
-        parts = _assembly(p, result)
+        parts = _assembly(p, result, marker == "callbr")
         _attributes(p, token, start)
     else:
         callee = p.operand(p.layout.address)[0]
@@ -111,7 +112,8 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
             raise p.fault(start, "the arguments do not have the types that the call states")
         signature = ir.Signature([], [])
         details = ir.Call(signature)
-        details.tail = tail
+        details.must_tail = marker == "musttail"
+        details.tail = details.must_tail or marker == "tail"
         operands: list[Node] = []
         for index in range(count):
             p.spread(arguments.models[index], arguments.types[index], signature.parameters)
@@ -122,7 +124,9 @@ def call(p: ValueParser, tail: bool, lifetimes: Lifetimes) -> list[Node]:
             operands += variadic.pass_unnamed(p, arguments.models[index], whole, value, details)
         p.spread(model, result, signature.results)
         _inherit_passing(p, token, signature)
-        _attributes(p, token, start)
+        details.returns_twice = "returns_twice" in _attributes(p, token, start)
+        if details.returns_twice:
+            lifetimes.keep_apart()
         parts = p.build.call(callee, operands, details)
     p.type = result
     return parts
@@ -180,7 +184,7 @@ def _inherit_passing(p: ValueParser, token: str, signature: ir.Signature) -> Non
                 parameter.byval, parameter.align = model.byval, model.align
 
 
-def _assembly(p: ValueParser, result: Type) -> list[Node]:
+def _assembly(p: ValueParser, result: Type, jumps: bool) -> list[Node]:
     p.expect("asm")
     p.accept("sideeffect")
     p.accept("alignstack")
@@ -194,13 +198,29 @@ def _assembly(p: ValueParser, result: Type) -> list[Node]:
             raise p.fault(start, f"an operand of inline assembly cannot be {whole.name}")
     inputs = [value[0] for value in arguments.values]
     widths = [leaf.width for leaf in result.leaves()]
+    if "!" in constraints and not jumps:
+        raise p.fault(start, "only 'callbr' can give labels to inline assembly")
     try:
-        assembly = inline_assembly(text, constraints, inputs, widths, p.build.line)
+        return inline_assembly(p.build, text, constraints, inputs, widths)
     except ValueError as failure:
         raise p.fault(start, str(failure)) from None
-    node = p.build.effect(ir.ASM, 0, inputs)
-    node.asm = assembly
-    return p.build.results(node, widths)
+
+
+def _register_variable(p: ValueParser, result: Type, writes: bool) -> list[Node]:
+    p.expect("(")
+    p.expect("metadata")
+    name = p.module.register_names.get(p.peek())
+    if name is None:
+        raise p.expected("metadata that names a register, as '!0' does after '!0 = !{!\"sp\"}'")
+    p.at += 1
+    value: Node | None = None
+    if writes:
+        p.expect(",")
+        value = p.scalar_of(INTEGER)
+    if result.kind != (VOID if writes else INTEGER):
+        raise p.fault(p.at, f"a register cannot be accessed with the result {result.name}")
+    p.expect(")")
+    return register_variable(p.build, name, value, result.width)
 
 
 def _intrinsic(p: ValueParser, result: Type, lifetimes: Lifetimes) -> list[Node]:
@@ -214,6 +234,8 @@ def _intrinsic(p: ValueParser, result: Type, lifetimes: Lifetimes) -> list[Node]
         raise p.unsupported(start, "exceptions")
     if name.startswith("threadlocal."):
         raise p.unsupported(start, "threads")
+    if name in ("read_register", "read_volatile_register", "write_register"):
+        return _register_variable(p, result, name == "write_register")
     if name in _IGNORED and result.kind == VOID and p.peek() == "(":
         p.skip()
         return []
@@ -332,6 +354,8 @@ def _primitive(p: ValueParser, name: str, result: Type, arguments: Arguments) ->
         return [build.resize(build.effect(ir.GET_STACK, word, []), result.width)]
     elif name == "stackrestore":
         build.effect(ir.SET_STACK, 0, [build.resize(args[0], word)])
+    elif name == "debugtrap":
+        build.effect(ir.BREAKPOINT, 0, [])
     elif name.endswith("trap"):
         build.effect(ir.TRAP, 0, [])  # `function.py` makes it the end of its block
     elif name == "ptrmask":

@@ -12,7 +12,7 @@ from typing import Final
 from backend import cfg, ir
 from backend.ir import Block, Function, Node
 from backend.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS
-from backend.llvm import calls, instructions, variadic
+from backend.llvm import atomics, calls, instructions, variadic
 from backend.llvm.freeze import freeze
 from backend.llvm.layout import INTEGER, POINTER, VOID, Type
 from backend.llvm.module import Body, Header, Module
@@ -40,6 +40,7 @@ def read_function(module: Module, body: Body) -> Function:
     function.linkage, function.section, function.align = body.linkage, header.section, header.align
     attributes = header.attributes
     function.optimize_size = "optsize" in attributes or "minsize" in attributes
+    function.naked = "naked" in attributes
     _BodyParser(module, body, function, header).parse(first_line)
     return function
 
@@ -173,6 +174,9 @@ class _BodyParser(ValueParser):
             elif not name and word in _TERMINATORS:
                 self._terminator(word)
                 break
+            elif word == "callbr":
+                self._assembly_jump(name, start)
+                break
             else:
                 only_phis = False
                 parts = self._instruction(word)
@@ -208,9 +212,9 @@ class _BodyParser(ValueParser):
         if word == "getelementptr":
             return self.element_pointer(self.flags())
         if word == "load":
-            return instructions.load(self)
+            return atomics.load(self) if self.accept("atomic") else instructions.load(self)
         if word == "store":
-            return instructions.store(self)
+            return atomics.store(self) if self.accept("atomic") else instructions.store(self)
         if word == "icmp":
             return instructions.integer_compare(self)
         if word in CASTS:
@@ -218,10 +222,10 @@ class _BodyParser(ValueParser):
         if word == "select":
             return instructions.select(self)
         if word == "call":
-            return calls.call(self, False, self.lifetimes)
+            return calls.call(self, "", self.lifetimes)
         if word in ("tail", "musttail", "notail"):
             self.expect("call")
-            return calls.call(self, word != "notail", self.lifetimes)
+            return calls.call(self, word, self.lifetimes)
         if word == "alloca":
             return instructions.allocate(self)
         if word == "fcmp":
@@ -247,20 +251,16 @@ class _BodyParser(ValueParser):
         if word == "va_arg":
             return variadic.next_argument(self)
         if word == "atomicrmw":
-            return instructions.atomic_update(self)
+            return atomics.update(self)
         if word == "cmpxchg":
-            return instructions.compare_exchange(self)
+            return atomics.compare_exchange(self)
         if word == "fence":
-            instructions.ordering(self)
-            self.type = self.layout.void
-            return []
+            return atomics.fence(self)
         raise self._refusal(word, self.at - 1)
 
     def _refusal(self, word: str, at: int) -> InputError:
         if word in _EXCEPTIONS:
             return self.unsupported(at, "exceptions")
-        if word == "callbr":
-            return self.unsupported(at, "jumps out of inline assembly")
         if word in _TERMINATORS:
             return self.fault(at, f"'{word}' gives no value")
         hint = suggest(word, [*BINARY, *CASTS, *_TERMINATORS, *_OTHER_OPCODES])
@@ -361,6 +361,29 @@ class _BodyParser(ValueParser):
         if len(block.succs) > len(targets) or (targets and block.succs[0] is not targets[0]):
             at = self.at if self.peek() != END else start
             raise self.fault(at, "a block has one terminator, and only that can name a label")
+
+    def _assembly_jump(self, name: str, start: int) -> None:
+        parts = calls.call(self, "callbr", self.lifetimes)
+        effects = self.build.block.effects
+        assembly = effects[-1].asm if effects else None
+        if assembly is None:
+            raise self.fault(start, "'callbr' takes only inline assembly")
+        way = parts.pop() if assembly.labels else self.build.const(0, 1)
+        if name:
+            self._define(name, parts, start)
+        self.expect("to")
+        self._label()
+        self.expect("[")
+        cases: dict[int, Block] = {}
+        while not self.accept("]"):
+            if cases:
+                self.expect(",")
+            cases[len(cases) + 1] = self._label()
+        if len(cases) != len(assembly.labels):
+            raise self.fault(start, "the constraints do not match the labels in number")
+        while self.peek() == ",":
+            self._attachment()
+        self._dispatch(way, cases, 0)
 
     def _switch(self, targets: list[Block]) -> None:
         whole = self.type_of(INTEGER)

@@ -1,7 +1,6 @@
 """Parse the instructions that compute values or access memory.
 
 Each parser starts after the opcode, gives the result's scalars and leaves its type in `p.type`.
-There is one thread, so an atomic access is a volatile one.
 """
 
 from __future__ import annotations
@@ -13,7 +12,6 @@ from backend.ir import Node
 from backend.llvm import intrinsics
 from backend.llvm.builder import Builder
 from backend.llvm.layout import ARRAY, FLOAT, INTEGER, POINTER, STRUCT, VECTOR, Type
-from backend.llvm.tokens import quoted
 from backend.llvm.values import ValueParser
 from isa import ops
 
@@ -47,23 +45,6 @@ _INVERSE_PREDICATES: Final = {
     "ord": "uno",
     "one": "ueq",
     "true": "false",
-}
-_ORDERINGS: Final = frozenset("unordered monotonic acquire release acq_rel seq_cst".split())
-_UPDATES: Final = {
-    "add": ops.ADD,
-    "sub": ops.SUB,
-    "and": ops.AND,
-    "nand": ops.AND,
-    "or": ops.OR,
-    "xor": ops.XOR,
-    "max": ops.SMAX,
-    "min": ops.SMIN,
-    "umax": ops.UMAX,
-    "umin": ops.UMIN,
-    "fadd": ops.FADD,
-    "fsub": ops.FSUB,
-    "fmax": ops.FMAX,
-    "fmin": ops.FMIN,
 }
 
 
@@ -244,15 +225,7 @@ def shuffle(p: ValueParser) -> list[Node]:
 
 
 def _volatility(p: ValueParser) -> int:
-    atomic = p.accept("atomic")
-    return ir.VOLATILE if p.accept("volatile") or atomic else 0
-
-
-def ordering(p: ValueParser) -> None:
-    if p.accept("syncscope"):
-        p.skip()
-    while p.peek() in _ORDERINGS:
-        p.at += 1
+    return ir.VOLATILE if p.accept("volatile") else 0
 
 
 def _alignment(p: ValueParser, whole: Type) -> int:
@@ -267,8 +240,6 @@ def load(p: ValueParser) -> list[Node]:
     whole = p.stored_type()
     p.expect(",")
     address = p.scalar_of(POINTER)
-    if flags:
-        ordering(p)
     p.type = whole
     return p.build.load(whole, address, _alignment(p, whole), flags)
 
@@ -279,56 +250,9 @@ def store(p: ValueParser) -> list[Node]:
     parts = p.operand(whole)
     p.expect(",")
     address = p.scalar_of(POINTER)
-    if flags:
-        ordering(p)
     p.build.store(whole, parts, address, _alignment(p, whole), flags)
     p.type = p.layout.void
     return []
-
-
-def _atomic_operand(p: ValueParser) -> Node:
-    p.expect(",")
-    start = p.at
-    parts = p.typed()
-    if p.type.kind > POINTER:
-        raise p.fault(start, f"an atomic operation needs a scalar, not {p.type.name}")
-    return parts[0]
-
-
-def atomic_update(p: ValueParser) -> list[Node]:
-    p.accept("volatile")
-    start = p.at
-    word = p.take("an operation")
-    address = p.scalar_of(POINTER)
-    value = _atomic_operand(p)
-    op = _UPDATES.get(word, -1)
-    if word != "xchg" and (op < 0 or p.type.kind != (FLOAT if op >= ops.FADD else INTEGER)):
-        raise p.fault(start, f"the atomic {quoted(word)} of {p.type.name} is not supported")
-    ordering(p)
-    align = _alignment(p, p.type)
-    old = p.build.load_scalar(value.width, address, align, ir.VOLATILE)
-    new = value if op < 0 else p.build.binary(op, old, value)
-    p.build.store_scalar(
-        p.build.invert(new) if word == "nand" else new, address, align, ir.VOLATILE
-    )
-    return [old]
-
-
-def compare_exchange(p: ValueParser) -> list[Node]:
-    p.accept("weak")
-    p.accept("volatile")
-    address = p.scalar_of(POINTER)
-    expected = _atomic_operand(p)
-    whole = p.type
-    p.expect(",")
-    value = p.typed_as(whole)[0]
-    ordering(p)
-    align = _alignment(p, whole)
-    old = p.build.load_scalar(value.width, address, align, ir.VOLATILE)
-    equal = p.build.compare(ops.EQ, old, expected)
-    p.build.store_scalar(p.build.select(equal, value, old), address, align, ir.VOLATILE)
-    p.type = p.layout.struct([whole, p.layout.boolean], False)
-    return [old, equal]
 
 
 def allocate(p: ValueParser) -> list[Node]:

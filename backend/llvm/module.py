@@ -49,6 +49,7 @@ class Module:
         self.accepted_groups: set[str] = set()  # ... and found fit for a function
         self.block_routines: set[str] = set()  # the functions that may not call `memcpy` or its kin
         self.branch_weights: dict[str, list[int]] = {}
+        self.register_names: dict[str, str] = {}  # the metadata that are one string
         self.block_numbers: dict[tuple[str, str], int] = {}  # what stands for a block's address
 
 

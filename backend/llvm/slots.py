@@ -29,6 +29,10 @@ class Lifetimes:
         elif address.op != ir.UNDEF and address.op != CONST and address.op != ir.ALLOCA:
             self._understood = False
 
+    def keep_apart(self) -> None:
+        """After a call that returns twice, control flows where the function has no edge."""
+        self._understood = False
+
     def share_slots(self, function: Function, nodes: list[Node]) -> None:
         """`nodes` holds every phi and pure node of the function."""
         slots = function.slots

@@ -29,6 +29,7 @@ _LABEL: Final = re.compile(rf"(?:^|\s)({_NAME}:)")
 _WEIGHT: Final = re.compile(r"i32 (-?[0-9]{1,10})\b")
 _SPACE: Final = re.compile(r"=[\w\s]*\baddrspace\s*\(\s*([0-9]{1,8})\s*\)\s*(?:global|const|ext)")
 _FLAG: Final = re.compile(r'!\{\s*i32\s+[0-9]+\s*,\s*!"([^"]*)"\s*,\s*(?:i[0-9]+\s+([0-9]+))?')
+_ONE_STRING: Final = re.compile(r'(![0-9]+)\s*=\s*!\{\s*!"([^"\\]*)(?:\\00)?"\s*\}')
 _UNSAFE: Final = re.compile(r"[^A-Za-z0-9_.]")
 
 
@@ -70,6 +71,8 @@ class _ModuleReader:
         if self.errors:
             raise InputError(self.errors)
         self._name_private_data()
+        if "_register." in self.text:
+            self.module.register_names = dict(_ONE_STRING.findall(self.text))
         if "blockaddress" in self.text:
             self._number_blocks()
         for statement in statements:

@@ -9,6 +9,7 @@ from backend.context import Context
 from backend.costs import Costs
 from backend.ir import Node
 from backend.loops.nest import Nest
+from backend.memory_order import READ, may_pass, of_node
 from isa import ops
 from isa.ops import ADD, CONST, LOAD
 
@@ -80,7 +81,7 @@ def _needs_register(arg: Node, user: Node) -> bool:
 def hoist(nest: Nest, nodes: list[Node], context: Context, spare: int) -> int:
     """Give how many registers are left."""
     loop, costs = nest.loop, context.costs
-    writes = [node for node in nodes if ir.SLOAD < node.op < ir.JUMP]
+    writes = [node for node in nodes if not may_pass(READ, of_node(node))]
     invariant: set[int] = set()
     for node in nodes:
         block, op = node.block, node.op
@@ -159,11 +160,11 @@ def _is_constant_load(nest: Nest, load: Node, writes: list[Node]) -> bool:
         return False
     if not all([nest.dominates(block, leaving) for leaving in loop.exits]):
         return False
-    return all([_are_apart(load, write) for write in writes])
+    return all([may_pass(READ, of_node(write), _are_apart(load, write)) for write in writes])
 
 
 def _are_apart(load: Node, write: Node) -> bool:
-    if write.op != ir.STORE:
+    if not is_access(write):
         return False
     a, first = _base_and_offset(load.args[0])
     b, second = _base_and_offset(write.args[0])

@@ -125,6 +125,10 @@ def make_tail_calls(function: Function) -> None:
         if slot.kind == ir.INCOMING and slot.offset < 0:
             return
     for block in function.blocks:
+        for effect in block.effects:
+            if effect.call is not None and effect.call.returns_twice:
+                return  # the callee might come back to this frame
+    for block in function.blocks:
         if len(block.effects) < 2:
             continue
         node, end = block.effects[-2], block.effects[-1]

@@ -107,13 +107,13 @@ class Entry:
 
     def __init__(self, v: Values, reads_unnamed: bool) -> None:
         function = v.function
-        self._convention = convention = Convention(v.abi, v.word, function.signature)
-        self._result_address = v.zero
+        self.convention = convention = Convention(v.abi, v.word, function.signature)
+        self.result_address = v.zero
         self.unnamed = v.zero  # the address of the first unnamed argument
         sources, function.args = function.args, []
         hidden = convention.hidden
         if hidden is not None:
-            self._result_address = self._parameter(v, hidden, Parameter(v.word))[0]
+            self.result_address = self._parameter(v, hidden, Parameter(v.word))[0]
         parameters = function.signature.parameters
         for source in sources:
             place = convention.parameters[source.index]
@@ -121,14 +121,14 @@ class Entry:
         if reads_unnamed:
             self._save_unnamed(v)
 
-    def _incoming(self, v: Values, offset: int, count: int) -> Node:
+    def incoming(self, v: Values, offset: int, count: int) -> Node:
         slot = Slot(ir.INCOMING, count * v.word_bytes, _stack_align(v, offset), offset)
         return v.function.add_slot(slot, v.word)
 
     def _parameter(self, v: Values, place: Place, parameter: Parameter) -> list[Node]:
         words = _receive(v, place, parameter, None, v.function.registers)
         stacked = place.words - len(words)
-        incoming = self._incoming(v, place.offset, stacked) if stacked else v.zero
+        incoming = self.incoming(v, place.offset, stacked) if stacked else v.zero
         if parameter.byval < 0:
             words += _load_words(v, incoming, stacked)
             if place.indirect:
@@ -144,42 +144,83 @@ class Entry:
         return [whole]
 
     def _save_unnamed(self, v: Values) -> None:
-        convention = self._convention
+        convention = self.convention
         if convention.buffer is not None:
             self.unnamed = self._parameter(v, convention.buffer, Parameter(v.word))[0]
             return
         left = v.abi.arguments[convention.next_register :] if convention.saves_registers else []
         if not left:
-            self.unnamed = self._incoming(v, convention.stack_size, 0)
+            self.unnamed = self.incoming(v, convention.stack_size, 0)
             return
         place = Place(len(left))
         place.registers = left
-        self.unnamed = self._incoming(v, -len(left) * v.word_bytes, len(left))
+        self.unnamed = self.incoming(v, -len(left) * v.word_bytes, len(left))
         words = _receive(v, place, Parameter(v.word), None, v.function.registers)
         _store_words(v, self.unnamed, words)
 
     def lower_return(self, v: Values, node: Node) -> None:
+        if v.block.effects and v.block.effects[-1].op == ir.TAIL_CALL:
+            return
         operands: list[Node] = []
         registers: list[Register] = []
         for index, arg in enumerate(node.args):
-            place, result = self._convention.results[index], v.function.signature.results[index]
+            place, result = self.convention.results[index], v.function.signature.results[index]
             words = _memory_order(v, v.words(arg, form_of(result)))
-            if self._convention.hidden is None:
+            if self.convention.hidden is None:
                 _send(v, place, result, words, operands, registers)
             else:
-                _store_words(v, v.offset(self._result_address, place.offset), words)
+                _store_words(v, v.offset(self.result_address, place.offset), words)
         v.function.result_registers = registers
         v.effect(ir.RETURN, 0, operands)
 
 
-def lower_call(v: Values, node: Node) -> None:
+def lower_call(v: Values, node: Node, entry: Entry) -> None:
     call = node.call
     assert call is not None
     parameters = call.signature.parameters
     arguments = [v.words(arg, form_of(parameters[i])) for i, arg in enumerate(node.args[1:])]
-    results = _call(v, v.single(node.args[0]), call.signature, arguments, call.tail)
+    callee = v.single(node.args[0])
+    if call.must_tail:
+        _call_in_place(v, callee, call.signature, arguments, entry)
+        return
+    results = _call(v, callee, call.signature, arguments, call.tail, call.returns_twice)
     for user in node.users:
         v.define(user, results[user.index])
+
+
+def _call_in_place(
+    v: Values, callee: Node, signature: Signature, arguments: list[list[Node]], entry: Entry
+) -> None:
+    """A tail call whose arguments on the stack replace this function's own."""
+    convention, own = Convention(v.abi, v.word, signature), entry.convention
+    places, parameters = convention.parameters, signature.parameters
+    if signature.named >= 0 or v.function.signature.named >= 0:
+        raise v.refuse("a 'musttail' call cannot be made to or from a variadic function")
+    if any([place.indirect for place in places]):
+        raise v.refuse("a 'musttail' call cannot have an argument that is passed by reference")
+    if convention.stack_size > own.stack_size or convention.result_size != own.result_size:
+        raise v.refuse("a 'musttail' call needs the same signature as the function that makes it")
+    if convention.hidden is not None:
+        places, parameters = [convention.hidden] + places, [Parameter(v.word)] + parameters
+        arguments = [[entry.result_address]] + arguments
+    prepared = [_prepare(v, place, parameters[i], arguments[i]) for i, place in enumerate(places)]
+    # A structure may lie among the arguments that it replaces, so it is copied twice.
+    aside = v.zero
+    if any([parameter.byval >= 0 for parameter in parameters]):
+        aside = temporary(v, convention.stack_size, v.abi.stack_align)
+    for index, place in enumerate(places):
+        if parameters[index].byval >= 0:
+            _stack_structure(v, place, parameters[index], arguments[index][0], aside)
+    area = entry.incoming(v, 0, convention.stack_size // v.word_bytes)
+    call, operands = Call(signature), [callee]
+    call.must_tail = True
+    for index, place in enumerate(places):
+        words, stacked = prepared[index], place.words - len(place.registers)
+        _send(v, place, parameters[index], words, operands, call.registers)
+        if parameters[index].byval >= 0:
+            words = words + _load_words(v, v.offset(aside, place.offset), stacked)
+        _store_words(v, v.offset(area, place.offset), words[len(place.registers) :])
+    v.effect(ir.TAIL_CALL, 0, operands).call = call
 
 
 def call_helper(
@@ -199,7 +240,12 @@ def call_helper(
 
 
 def _call(
-    v: Values, callee: Node, signature: Signature, arguments: list[list[Node]], tail: bool
+    v: Values,
+    callee: Node,
+    signature: Signature,
+    arguments: list[list[Node]],
+    tail: bool,
+    returns_twice: bool = False,
 ) -> list[list[Node]]:
     convention = Convention(v.abi, v.word, signature)
     places, parameters = convention.parameters, signature.parameters
@@ -223,6 +269,7 @@ def _call(
     # Copies may be calls themselves, so they all come before the stack's words are written.
     prepared = [_prepare(v, place, parameters[i], arguments[i]) for i, place in enumerate(places)]
     call = Call(signature)
+    call.returns_twice = returns_twice
     call.tail = tail and hidden is None and not convention.stack_size
     operands = [callee]
     for index, place in enumerate(places):

@@ -14,9 +14,11 @@ from backend.context import Context
 from backend.ir import Function, Node
 from backend.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS
 from backend.lower import memory
+from backend.lower.atomics import lower_atomic
 from backend.lower.builder import ANY, SIGN, ZERO
 from backend.lower.calls import Entry, lower_block_operation, lower_call, realigns_stack
 from backend.lower.floats import lower_float
+from backend.lower.inline_asm import lower_inline_assembly
 from backend.lower.integers import lower_integer
 from backend.lower.stack import lower_alloca
 from backend.lower.traversal import schedule, sweep
@@ -46,6 +48,8 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
         for effect in block.effects:
             reads_unnamed = reads_unnamed or effect.op == ir.VA_START
             v.dynamic_stack = v.dynamic_stack or effect.op == ir.ALLOCA or realigns_stack(v, effect)
+            if effect.call is not None and effect.call.must_tail:
+                _check_tail_position(v, effect, block.effects)
         block.effects = []
     v.order = min(lists[0][0].order, function.where.line)
     entry = Entry(v, reads_unnamed)
@@ -66,7 +70,7 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
             elif op <= ir.AMOUNT:
                 _pure(v, node)
             elif op != ir.RESULT:
-                _effect(v, node, entry, frame_is_private)
+                _effect(v, node, entry, frame_is_private, context)
     for phi in pending:
         _finish_phi(v, phi)
     if context.fired is not None:
@@ -87,6 +91,17 @@ def _check_size(v: Values, lists: list[list[Node]]) -> None:
             if total > MOST_OPERATIONS:
                 v.order = node.order
                 raise v.refuse(TOO_MANY_OPERATIONS)
+
+
+def _check_tail_position(v: Values, call: Node, effects: list[Node]) -> None:
+    after = [node for node in effects[effects.index(call) + 1 :] if node.op != ir.DEAD]
+    returned = after[0].op == ir.RETURN
+    for index, value in enumerate(after[0].args):
+        own = value.op == ir.RESULT and value.args[0] is call and value.index == index
+        returned = returned and (own or value.op == ir.UNDEF)
+    if not returned:
+        v.order = call.order
+        raise v.refuse("a 'musttail' call must be followed by a 'ret' of its result")
 
 
 def _renew_operands(v: Values, node: Node, first: int) -> None:
@@ -173,12 +188,12 @@ def _store(v: Values, node: Node) -> None:
     memory.store(v, _address(v, node.args[0], bits), words, (bits + 7) // 8, node.align, flags)
 
 
-def _effect(v: Values, node: Node, entry: Entry, frame_is_private: bool) -> None:
+def _effect(v: Values, node: Node, entry: Entry, frame_is_private: bool, context: Context) -> None:
     op = node.op
     if op == ir.STORE:
         _store(v, node)
     elif op == ir.CALL:
-        lower_call(v, node)
+        lower_call(v, node, entry)
     elif op == ir.RETURN:
         entry.lower_return(v, node)
     elif op == ir.BRANCH:
@@ -191,39 +206,12 @@ def _effect(v: Values, node: Node, entry: Entry, frame_is_private: bool) -> None
     elif op == ir.VA_START:
         v.define(node, [entry.unnamed])
     elif op == ir.ASM:
-        _inline_assembly(v, node)
+        lower_inline_assembly(v, node, context)
+    elif op == ir.ATOMIC:
+        lower_atomic(v, node, context)
     else:
         _renew_operands(v, node, 0)
         v.block.effects.append(node)
-
-
-def _register_width(v: Values, width: int) -> int:
-    if width > max(v.word, v.pair):
-        raise v.refuse(f"an inline assembly operand of {width} bits does not fit in a register")
-    return v.count_words(width) * v.word
-
-
-def _inline_assembly(v: Values, node: Node) -> None:
-    asm = node.asm
-    assert asm is not None
-    inputs: list[Node] = []
-    for arg in node.args:
-        if arg.op == CONST and ops.signed(arg.value, arg.width).bit_length() < v.word:
-            if arg.width > max(v.word, v.pair):  # a long constant may still be a short immediate
-                inputs.append(v.words(arg, SIGN)[0])
-                continue
-        _register_width(v, arg.width)
-        inputs.append(v.join(v.words(arg, v.usual_form(arg.width) if arg.block else ANY)))
-    lowered = v.effect(ir.ASM, 0, inputs)
-    lowered.asm, lowered.flags = asm, node.flags
-    for operand in asm.operands:
-        if operand.result >= 0:
-            operand.width = _register_width(v, operand.width)
-    for user in node.users:
-        width = _register_width(v, user.width)
-        result = v.function.new(ir.RESULT, width, [lowered], v.block, v.order)
-        result.index = user.index
-        v.define(user, v.split(result))
 
 
 def _start_phi(v: Values, source: Node) -> _Phi:

@@ -13,6 +13,7 @@ from typing import Final
 from backend import machine_cfg, mir
 from backend.allocate import register_file
 from backend.machine import holds
+from backend.memory_order import BARRIER, READ
 from backend.mir import MachineBlock, MachineInstr
 from backend.packets.blocks import Packed, Packer, ends_run, is_opaque
 from backend.packets.items import Item, commute
@@ -219,7 +220,7 @@ class Absorber:
     ) -> MachineInstr | None:
         """An instruction in a form that may run before some branches."""
         instr, first = item.instr, branches[0]
-        if item.fence or any([item.writes & branch.reads for branch in branches]):
+        if item.order == BARRIER or any([item.writes & branch.reads for branch in branches]):
             return None
         if not item.writes & others and (instr.is_pure() or self._cannot_fault(item)):
             return instr.copy()
@@ -236,7 +237,7 @@ class Absorber:
     def _cannot_fault(self, item: Item) -> bool:
         """Whether it only loads from the start of one of the module's variables."""
         address = item.traits.address
-        if address is None or item.stores or item.volatile or address.index >= 0:
+        if address is None or item.order != READ or address.index >= 0:
             return False
         if address.offset < 0 or len(item.instr.desc.statements) > 1:
             return False

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import ir, mir
+from backend import ir, memory_order, mir
 from backend.context import Context
 from backend.mir import MachineFunction, MachineInstr
 from backend.traits import Sum, Traits
@@ -30,14 +30,13 @@ class Item:
         self.words = 1
         self.loads = instr.desc.loads
         self.stores = instr.desc.stores
-        self.volatile = instr.flags & mir.VOLATILE != 0
-        self.fence = False  # no access may pass it, though one may share its packet
+        self.order = memory_order.NONE
         self.root = UNKNOWN
         self.offset = 0
         self.condition = -1  # equal for the same test of one value, and `^ 1` for the opposite
 
     def touches_memory(self) -> bool:
-        return self.loads or self.stores or self.fence
+        return self.order != memory_order.NONE
 
 
 def may_alias(a: Item, b: Item) -> bool:
@@ -54,15 +53,13 @@ def exclusive(a: Item, b: Item) -> bool:
 
 def memory_latency(earlier: Item, later: Item) -> int:
     """How many packets must lie between two instructions for memory's sake; -1 for any order."""
-    if not earlier.touches_memory() or not later.touches_memory():
+    if memory_order.may_pass(earlier.order, later.order):
         return -1
-    if earlier.volatile and later.volatile:
-        return 1
-    if not exclusive(earlier, later) and (earlier.stores or later.stores):
-        if (earlier.loads or earlier.stores) and (later.loads or later.stores):
-            if may_alias(earlier, later):
-                return int(earlier.stores and later.loads)
-    return 0 if earlier.fence or later.fence else -1
+    apart = exclusive(earlier, later) or not may_alias(earlier, later)
+    if memory_order.may_pass(earlier.order, later.order, apart):
+        return -1
+    both_volatile = earlier.instr.flags & later.instr.flags & mir.VOLATILE != 0
+    return int(both_volatile or (earlier.stores and later.loads and not apart))
 
 
 def commute(earlier: Item, later: Item) -> bool:
@@ -119,7 +116,7 @@ class Surveyor:
             item.writes |= self.mask(instr.register(position))
         for register in desc.writes:
             item.writes |= self.mask(register)
-        item.fence = item.writes & self.stack != 0
+        item.order = memory_order.of_instr(instr, item.writes & self.stack != 0)
         if desc.index >= 0:
             item.words = self.words(instr)
         return item

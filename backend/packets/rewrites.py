@@ -5,6 +5,7 @@ Each returns a sequential program with the same effect, or None if it has nothin
 
 from __future__ import annotations
 
+from backend.memory_order import BARRIER
 from backend.mir import MachineInstr
 from backend.packets.items import Item, Surveyor
 from backend.packets.packet import addend, build_twin, displace
@@ -16,7 +17,7 @@ def steps_first(surveyor: Surveyor, items: list[Item]) -> list[Item] | None:
     result, changed = list[Item](), False
     for step in items:
         amount, position = addend(step, step.instr), len(result)
-        steps = amount is not None and step.reads == step.writes and not step.fence
+        steps = amount is not None and step.reads == step.writes and step.order != BARRIER
         while position and steps and amount is not None:
             other = result[position - 1]
             if other.writes & step.writes:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import mir
+from backend import memory_order, mir
 from backend.context import Context
 from backend.liveness import mask_of
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
@@ -26,33 +26,28 @@ class Footprint:
     def __init__(self) -> None:
         self.reads = 0
         self.writes = 0
-        self.loads = False
-        self.stores = False
+        self.order = memory_order.NONE  # the strictest of theirs
 
     def add(self, other: Footprint) -> None:
         self.reads |= other.reads
         self.writes |= other.writes
-        self.loads = self.loads or other.loads
-        self.stores = self.stores or other.stores
+        self.order = max(self.order, other.order)
 
     def commutes(self, other: Footprint) -> bool:
         if self.writes & (other.reads | other.writes) or self.reads & other.writes:
             return False
-        return not (self.stores and (other.loads or other.stores) or self.loads and other.stores)
+        return memory_order.may_pass(self.order, other.order)
 
 
 def footprint(instr: MachineInstr, stack: int) -> Footprint:
-    """A volatile load keeps its place as a store does, and so does a change of the stack pointer,
-    which frees or claims memory."""
     found = Footprint()
     found.reads, found.writes = mask_of(instr.uses()), mask_of(instr.defs())
-    found.loads = instr.desc.loads
-    found.stores = instr.desc.stores or instr.flags & mir.VOLATILE != 0 or found.writes & stack != 0
+    found.order = memory_order.of_instr(instr, found.writes & stack != 0)
     return found
 
 
 def is_fence(instr: MachineInstr) -> bool:
-    """Whether nothing may move past it."""
+    """Whether it may not move, and nothing may move past it."""
     desc = instr.desc
     return desc.jumps or desc.side_effects or desc.reads_pc or instr.flags & mir.JOINED != 0
 
@@ -97,7 +92,7 @@ class _Reorderer:
                         return 2
                 elif not is_fence(instr) and second.commutes(between) and self._move(gap, 0):
                     return 2
-                elif first.commutes(between) and self._move(gap, gap):
+                elif not is_fence(ahead[-1]) and first.commutes(between) and self._move(gap, gap):
                     return gap + 2
             if is_fence(instr):
                 break

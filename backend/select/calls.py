@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from backend import ir, mir
 from backend.ir import InlineAsm, Node
-from backend.machine import Transfer, holds
+from backend.machine import Machine, Transfer, holds
 from backend.select.builder import Builder
-from isa import ops
 from isa.model import Immediate, Register, Value
-from isa.source import error, suggest
 
 
 def emit_call(out: Builder, node: Node, results: list[Node]) -> None:
     call = node.call
     assert call is not None
-    if node.op == ir.TAIL_CALL and _emit_tail_call(out, node, call.registers):
+    if node.op == ir.TAIL_CALL and _emit_tail_call(out, node, call):
         return
+    if call.must_tail:
+        what = "no jump, or no register left to jump through, for this 'musttail' call"
+        raise out.machine.lacks(what, out.where())
     instr = out.call(node.args[0], node.args[1:], call.registers)
+    instr.flags |= mir.TWICE if call.returns_twice else 0
     if node.op == ir.TAIL_CALL:
         instr.extra_defs = out.source.result_registers
         emit_return(out, [], [])
@@ -30,31 +32,42 @@ def emit_call(out: Builder, node: Node, results: list[Node]) -> None:
         out.copy(out.result(result), call.result_registers[result.index])
 
 
-def _emit_tail_call(out: Builder, node: Node, inputs: list[Register]) -> bool:
-    machine, callee = out.machine, out.cover.current(node.args[0])
+def _emit_tail_call(out: Builder, node: Node, call: ir.Call) -> bool:
+    machine, callee, inputs = out.machine, out.cover.current(node.args[0]), call.registers
     reach = machine.calls[0].reach if machine.calls else 1 << 64
     far = [jump for jump in machine.jumps if jump.reach >= reach]
     transfer: Transfer | None = far[0] if far and callee.op == ir.GLOBAL else machine.indirect_jump
+    if call.must_tail and callee.op == ir.GLOBAL and not far and machine.jumps:
+        if transfer is None or not _free_registers(out, transfer, inputs):
+            transfer = max(machine.jumps, key=_reach)  # the linker refuses one that falls short
     if transfer is None:
         return False
     to: Value = Immediate(callee.value, callee.name)
     args = node.args[1:]
     if transfer.registers is not None:
-        # The address must outlive the epilogue, which may need a register of its own.
-        abi, busy = machine.abi, {unit for register in inputs for unit in register.units}
-        free = [
-            register
-            for register in machine.word_class().registers
-            if register.index in machine.call_clobbers and register.index not in busy
-            if holds(transfer.registers, register) and register is not abi.link
-        ]
-        if not free or callee.op == ir.GLOBAL:
+        free = _free_registers(out, transfer, inputs)
+        if not free or (callee.op == ir.GLOBAL and not call.must_tail):
             return False
         to, inputs, args = free[0], [*inputs, free[0]], [*args, callee]
     out.set_all(inputs, args)
     instr = out.add(out.toolkit.transfer(transfer, to))
     instr.flags, instr.extra_uses = mir.CALL | mir.RETURN, inputs
     return True
+
+
+def _reach(transfer: Transfer) -> int:
+    return transfer.reach
+
+
+def _free_registers(out: Builder, jump: Transfer, inputs: list[Register]) -> list[Register]:
+    """Those in which the address to jump to outlives the epilogue."""
+    machine, busy = out.machine, {unit for register in inputs for unit in register.units}
+    return [
+        register
+        for register in machine.word_class().registers
+        if register.index in machine.call_clobbers and register.index not in busy
+        if holds(jump.registers, register) and register is not machine.abi.link
+    ]
 
 
 def emit_return(out: Builder, values: list[Node], registers: list[Register]) -> None:
@@ -74,52 +87,50 @@ def emit_trap(out: Builder) -> None:
         out.call(out.source.leaf(ir.GLOBAL, out.machine.target.word, "abort"), [], [])
 
 
-def _named_register(out: Builder, name: str) -> Register:
-    names = out.machine.target.register_names
-    register = names.get(name.lower())
-    if register is None:
-        raise error(
-            out.where(), f"inline assembly names no register '{name}'{suggest(name, names)}"
-        )
-    return register
-
-
 def emit_asm(out: Builder, node: Node, results: list[Node]) -> None:
     asm: InlineAsm | None = node.asm
     assert asm is not None
     instr = mir.pseudo(mir.ASM, [])
     instr.asm, instr.asm_values, instr.extra_uses, instr.extra_defs = asm, [], [], []
-    pinned: list[tuple[Register, Register]] = []
+    pinned: list[Register] = []
+    sources: list[Node] = []
     copies: list[tuple[Register, Register]] = []
     for operand in asm.operands:
-        constraint = operand.constraint
-        fixed = _named_register(out, constraint[1:-1]) if constraint.startswith("{") else None
-        value: Value = mir.NOTHING
+        fixed = operand.fixed
+        instr.asm_values.append(operand.constant or mir.NOTHING)
         if operand.input >= 0:
             arg = out.cover.current(node.args[operand.input])
-            if constraint != "i":
-                register = out.fit(out.value(arg), out.class_of(arg), operand.result >= 0)
-                if fixed is not None:
-                    pinned.append((fixed, register))
-                instr.extra_uses.append(fixed or register)
-            elif arg.op in (ops.CONST, ir.GLOBAL):
-                value = Immediate(ops.signed(arg.value, arg.width), arg.name)
+            if fixed is None:
+                registers = operand.registers or out.class_of(arg)
+                instr.extra_uses.append(out.fit(out.value(arg), registers, operand.result >= 0))
             else:
-                raise error(out.where(), "inline assembly wants a constant for its 'i' operand")
-        instr.asm_values.append(value)
+                instr.extra_uses.append(fixed)
+                if arg.op != ir.UNDEF or fixed not in out.machine.abi.reserved:
+                    pinned.append(fixed)
+                    sources.append(arg)
         if operand.result >= 0:
-            width = max(operand.width, out.machine.target.word)
-            register = fixed or out.function.virtual(out.machine.data[width])
+            registers = operand.registers or out.machine.data[operand.width]
+            register = fixed or out.function.virtual(registers)
             instr.extra_defs.append(register)
             copies += [
                 (out.result(one), register) for one in results if one.index == operand.result
             ]
             instr.flags |= mir.EARLY if operand.early else 0
-    # Names that are no register here, such as "memory" and "cc", ask for nothing more.
-    clobbered = [out.machine.target.register_names.get(name.lower()) for name in asm.clobbers]
-    instr.clobbers = [unit for register in clobbered if register for unit in register.units]
-    for register, source in pinned:
-        out.copy(register, source)
+    instr.clobbers = _clobbered_units(out.machine, asm.clobbers)
+    out.set_all(pinned, sources)
     out.add(instr)
     for register, source in copies:
         out.copy(register, source)
+
+
+def _clobbered_units(machine: Machine, names: list[str]) -> list[int]:
+    """The name "cc" stands for all that a call destroys and that holds no values of C's."""
+    units: list[int] = []
+    for name in names:
+        if name == "cc":
+            banks = [*machine.data.values(), *machine.uniform.values()]
+            held = {unit for bank in banks for one in bank.registers for unit in one.units}
+            units += [unit for unit in machine.call_clobbers if unit not in held]
+        else:
+            units += machine.target.register_names[name].units
+    return list(dict.fromkeys(units))

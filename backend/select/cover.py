@@ -12,6 +12,7 @@ from backend import ir
 from backend.context import Context
 from backend.ir import BRANCH, GLOBAL, SLOAD, Block, Function, Node
 from backend.machine import DIAMOND, HELPER, REWRITE, Plan
+from backend.memory_order import READ, may_pass, of_node
 from backend.pattern import UNIT
 from backend.select.banks import Banks
 from backend.select.match import Match, Matcher, bare
@@ -92,9 +93,9 @@ class Cover:
                     if address.op == GLOBAL:
                         anchor, start = anchors.get(address.name, (address.name, 0))
                         places.setdefault(anchor, {})[start + address.value] = address
-                if (node.op == LOAD or node.op == SLOAD) and not node.flags & ir.VOLATILE:
+                if of_node(node) == READ:
                     self.matcher.barriers[node.number] = barrier
-                elif node.op != ir.DEAD:
+                elif not may_pass(READ, of_node(node)):
                     barrier = node
         reach = min((high for _, high in self.context.costs.offsets.values()), default=0)
         for group in places.values():

@@ -223,7 +223,7 @@ class Emitter:
             emit_return(out, node.args, self.function.result_registers)
         elif op == ir.GET_STACK or op == ir.SET_STACK:
             self._stack(node)
-        elif op == ir.TRAP:
+        elif op == ir.TRAP or op == ir.BREAKPOINT:
             emit_trap(out)
         elif op == ir.TABLE_JUMP:
             self._table_jump(node)

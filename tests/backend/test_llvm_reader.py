@@ -101,7 +101,7 @@ def test_facts_are_kept():
     assembly = found["assembly"].blocks[0].effects[0].asm
     assert assembly.text == "$0, $1, ${0:x}, $2, $$"
     operands = [(o.constraint, o.input, o.result, o.early) for o in assembly.operands]
-    assert operands == [("r", 1, 0, True), ("m", 0, -1, False), ("i", 2, -1, False)]
+    assert operands == [("r", 1, 0, True), ("m", 0, -1, False), ("ri", 2, -1, False)]
     assert assembly.clobbers == ["t0"]
 
 

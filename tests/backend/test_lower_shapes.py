@@ -160,6 +160,6 @@ def test_inreg_arguments_take_uniform_registers():
 
 
 def test_an_assembly_operand_that_fits_no_register_is_refused_by_line():
-    text = body("void @f(i64 %a)", 'call void asm sideeffect "", "r"(i64 %a)', "ret void")
-    with pytest.raises(InputError, match="test.ll:2:.*64 bits does not fit in a register"):
+    text = body("void @f(i96 %a)", 'call void asm sideeffect "", "r"(i96 %a)', "ret void")
+    with pytest.raises(InputError, match="test.ll:2:.*cannot be wider than two registers"):
         lowered(text)

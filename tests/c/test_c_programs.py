@@ -50,7 +50,7 @@ def native(tmp_path_factory):
     def run(source):
         program = tmp_path_factory.mktemp("native") / source.stem
         compiler = "clang-19" if "_BitInt" in source.read_text(encoding="utf-8") else "gcc"
-        call(compiler, "-w", "-ffp-contract=off", source, "-o", program, "-lm")
+        call(compiler, "-w", "-ffp-contract=off", source, "-o", program, "-lm", "-latomic")
         done = subprocess.run([program], capture_output=True, timeout=60)
         assert done.stdout.count(b"\n") >= 2
         return done.stdout, done.returncode

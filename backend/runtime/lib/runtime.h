@@ -24,6 +24,10 @@ ptrdiff_t __isaforge_write(int fd, const void *data, size_t size);
 ptrdiff_t __isaforge_read(int fd, void *data, size_t size);
 _Noreturn void __isaforge_exit(int status);
 
+/* The critical section of an atomic operation. The first gives a state for the second to restore. */
+size_t __isaforge_atomic_enter(void);
+void __isaforge_atomic_leave(size_t state);
+
 /* Set by atexit, so that programs which never call it link none of it. */
 extern void (*__isaforge_run_atexit)(void);
 
