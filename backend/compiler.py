@@ -9,6 +9,7 @@ from backend import assembly, ir, mir, workers
 from backend.clobbers import clobbers_of, leaves
 from backend.context import Context
 from backend.llvm import Body, Module, read_function, read_module
+from backend.llvm.own_library import calls_itself, hidden_risks, invites_call
 from backend.machine import Machine
 from backend.mir import MachineFunction
 from backend.passes import Pipeline
@@ -21,6 +22,7 @@ from isa.source import Diagnostic, InputError, Location, error, read_text
 LEVELS = ["0", "1", "2", "3", "s", "z"]
 _PARALLEL_ABOVE = 60_000  # characters of IR; below this, forking costs more than it saves
 _MACHINES_KEPT = 16
+_NO_BUILTINS = ["-fno-builtin", "-w"]  # for a second run, so the warnings have been given
 _machines: dict[str, Machine] = {}
 
 
@@ -127,17 +129,27 @@ class Compiler:
         self.pipeline.disabled = options.disabled
         self.progress: Callable[[int, int], None] | None = None  # functions done, and in all
 
-    def read(self, path: str) -> Module:
-        """A `.c` or `.ll` file as IR."""
-        self.pipeline.begin("clang")
-        if os.path.splitext(path)[1].lower() == ".c":
-            from backend.clang import compile_c
+    def read(self, path: str, builtins: bool = True) -> Module:
+        """A `.c` or `.ll` file as IR. Without `builtins`, clang makes up no library calls."""
+        if os.path.splitext(path)[1].lower() != ".c":
+            return self.parse(read_text(path), path)
+        return self._read_c(path, [] if builtins else _NO_BUILTINS, [])
 
-            text, name = compile_c(self.target, path, self.options.clang_flags()), f"{path} (as IR)"
-            self.pipeline.end()
-        else:
-            text, name = read_text(path), path
-        return self.parse(text, name)
+    def _read_c(self, path: str, flags: list[str], texts: list[str]) -> Module:
+        """The last of `texts` becomes the IR that was read, or that could not be."""
+        from backend.clang import compile_c
+
+        self.pipeline.begin("clang")
+        texts.append(compile_c(self.target, path, self.options.clang_flags() + flags))
+        self.pipeline.end()
+        module = self.parse(texts[-1], f"{path} (as IR)")
+        cyclic, risks = calls_itself([module]), hidden_risks(module)
+        if _NO_BUILTINS[0] not in flags and (cyclic or risks):
+            plain = self._read_c(path, flags + _NO_BUILTINS, texts)
+            if cyclic or any(invites_call(plain, name) for name in risks):
+                return plain
+            texts.pop()
+        return module
 
     def parse(self, text: str, name: str) -> Module:
         self.pipeline.begin("read")
@@ -145,10 +157,10 @@ class Compiler:
         self.pipeline.end()
         return module
 
-    def compile_source(self, path: str) -> tuple[Module, str]:
+    def compile_source(self, path: str, builtins: bool = True) -> tuple[Module, str]:
         """A `.c` or `.ll` file as IR, and as assembly."""
         try:
-            module = self.read(path)
+            module = self.read(path, builtins)
             return module, self.compile_module(module)
         except InputError as failure:
             name = f"{path} (as IR)"
@@ -158,15 +170,15 @@ class Compiler:
 
     def _errors_in_c(self, path: str, name: str) -> list[Diagnostic]:
         """Compile again with debug information, which says what C each line of IR came from."""
-        from backend.clang import compile_c
         from backend.source_lines import relocate
 
-        flags = [*self.options.clang_flags(), "-g", "-w", "-fdebug-compilation-dir=/-"]
-        text = compile_c(self.target, path, flags)
+        texts: list[str] = []
         try:
-            self.compile_module(self.parse(text, name))
+            self.compile_module(
+                self._read_c(path, ["-g", "-w", "-fdebug-compilation-dir=/-"], texts)
+            )
         except InputError as failure:
-            return relocate(failure.diagnostics, name, text)
+            return relocate(failure.diagnostics, name, texts[-1]) if texts else []
         return []
 
     def compile(self, path: str) -> str:

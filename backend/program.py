@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 
 from backend import ir
 from backend.assembly_source import read_assembly
 from backend.compiler import Compiler, Options
-from backend.llvm import read_function
+from backend.llvm import Module, read_function
+from backend.llvm.own_library import calls_itself
 from isa.assembler import assemble
 from isa.image import Image
 from isa.linker import link
@@ -43,15 +45,22 @@ class Builder:
         """With a `function`, the program is for calling that alone, and has no start-up code.
         `base` and `paged` are for `isa.link`."""
         units: list[Unit] = []
+        modules: list[Module] = []
         diagnostics: list[Diagnostic] = []
         for path in paths:
             try:
-                units.append(self._unit(path, function))
+                units.append(self._unit(path, function, modules))
             except InputError as failure:
                 known = set(map(str, diagnostics))
                 diagnostics += [one for one in failure.diagnostics if str(one) not in known]
         if diagnostics:
             raise InputError(diagnostics)
+        if len(modules) > 1 and calls_itself(modules):
+            for number, path in enumerate(paths):
+                if path.lower().endswith(".c"):
+                    units[number] = self._unit(path, function, [], False)
+        for warning in [warning for unit in units for warning in unit.warnings]:
+            print(warning, file=sys.stderr)
         defined = {name for unit in units for name in unit.defined}
         labels = {name for unit in units for name, s in unit.symbols.items() if s.sentence}
         bare = self.compiler is None and (self.target.abi is None or "main" not in labels)
@@ -72,11 +81,13 @@ class Builder:
         entry = "_start" if "_start" in labels or not (function or bare) else ""
         return link(self.target, units, base, entry, paged and bool(entry))
 
-    def _unit(self, path: str, function: str) -> Unit:
+    def _unit(self, path: str, function: str, modules: list[Module], builtins: bool = True) -> Unit:
+        """If the file has IR, that is added to `modules`."""
         kind = os.path.splitext(path)[1].lower()
         if kind in (".c", ".ll"):
             compiler = self.need_compiler()
-            module, text = compiler.compile_source(path)
+            module, text = compiler.compile_source(path, builtins)
+            modules.append(module)
             self._floats |= any(body.has_float for body in module.bodies)
             for body in module.bodies:
                 if body.name == function:

@@ -15,10 +15,13 @@ _BLOCK_ROUTINES: Final = ["memcpy", "memmove", "memset"]
 # The functions of which LLVM makes up calls.
 _MADE_UP: Final = re.compile(
     r"mem(cpy|move|set|cmp|chr|rchr|ccpy|pcpy)|bcmp|(str|wcs)n?len|str(r?chr|n?cmp|dup|cat)|"
-    r"st[rp]n?cpy|[cm]alloc|f?puts|putchar|fputc|fwrite|(f|sn?)?i?printf|"
+    r"st[rp]n?cpy|[cm]alloc|f?puts|putchar|fputc|fwrite|"
     r"(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p|b)?|pow|sqrt|cbrt|ldexp|frexp|modf|fabs|"
     r"fm(in|ax|od|a)|floor|ceil|trunc|l*round|roundeven|l*rint|nearbyint|copysign)[fl]?"
 )
+# What it makes them from, beside each other.
+_MADE_FROM: Final = re.compile(r"v?(f|sn?)?printf|realloc|str(str|pbrk|cspn|ncat|ndup|lcpy)")
+_MADE_FROM_LOOPS: Final = ["strlen", "wcslen"]
 _INTRINSIC: Final = re.compile(
     r"@llvm\.([a-z0-9]+)\.(?:f(32|128)\b)?| frem\b(?:[a-z ]* (float|fp128))?"
 )
@@ -54,6 +57,20 @@ def calls_itself(modules: list[Module]) -> bool:
     """Whether some such function does. If clang made it so, `-fno-builtin` is the cure."""
     names = [name for name in _defined(modules) if _MADE_UP.fullmatch(name)]
     return any([name in _callees(modules, name, True) for name in names])
+
+
+def hidden_risks(module: Module) -> list[str]:
+    """Its functions whose made-up call of themselves would not be seen, as clang goes on to turn
+    it into a loop. A block operation stays in sight."""
+    names = [name for name in _defined([module]) if _MADE_UP.fullmatch(name)]
+    return [name for name in names if name not in _BLOCK_ROUTINES]
+
+
+def invites_call(module: Module, name: str) -> bool:
+    """Whether a function, as compiled with `-fno-builtin`, has what calls are made up from."""
+    callees = _callees([module], name, True)
+    related = [one for one in callees if _MADE_UP.fullmatch(one) or _MADE_FROM.fullmatch(one)]
+    return bool(related) or name in _MADE_FROM_LOOPS
 
 
 def block_routines(module: Module) -> set[str]:

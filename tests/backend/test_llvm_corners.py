@@ -134,3 +134,48 @@ def test_a_wide_bit_precise_integer_is_a_variable_argument(tmp_path):
     }
     int f(int x) { return high(0, (_BitInt(100))x << 72); }"""
     assert commands.call("rv64im", write(tmp_path, "f.c", text), "f", 9) == 36
+
+
+OWN_VERSIONS = {
+    "puts": [
+        """#include <stdio.h>
+        static void line(const char *text) { printf("%s\\n", text); }
+        int puts(const char *text) { putchar('>'); line(text); return 0; }""",
+        '#include <stdio.h>\nint main(void) { puts("text"); return 7; }',
+    ],
+    "floorf": [
+        "#include <math.h>\nfloat floorf(float x) { return floor(x); }",
+        "#include <math.h>\nvolatile float x = 7.5;\nint main(void) { return floorf(x); }",
+    ],
+    "memcpy": [
+        """#include <string.h>
+        void copy(char *restrict to, const char *restrict from, size_t size);
+        void *memcpy(void *to, const void *from, size_t size) { copy(to, from, size); return to; }
+        char from[9] = {[8] = 7}, to[9];
+        volatile size_t size = 9;
+        int main(void) { return ((char *)memcpy(to, from, size))[8]; }""",
+        """void copy(char *restrict to, const char *restrict from, __SIZE_TYPE__ size) {
+            while (size--) *to++ = *from++;
+        }""",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", OWN_VERSIONS)
+def test_clang_does_not_make_a_programs_own_function_call_itself(name, tmp_path):
+    files = [write(tmp_path, f"{n}.c", text) for n, text in enumerate(OWN_VERSIONS[name])]
+    outcome = isaforge("run", "-t", "toy", *files, "--max-steps", 100_000)
+    assert (outcome.status, outcome.out) == (7, ">text\n" if name == "puts" else ""), outcome.err
+
+
+def test_building_shows_the_assemblers_warnings(tmp_path):
+    source = write(tmp_path, "main.c", 'asm(".warning \\"mind this\\"");\nint main(void) {}')
+    outcome = isaforge("run", "-t", "toy", source)
+    assert outcome.status == 0 and outcome.err.count("warning: mind this") == 1
+
+
+def test_a_harmless_own_function_costs_no_built_ins(tmp_path):
+    text = """#include <string.h>
+    int putchar(int c) { return *(volatile int *)64 = c; }
+    void copy(int *to, int *from) { memcpy(to, from, 4); }"""
+    assert "memcpy" not in succeed("compile", "-t", "toy", write(tmp_path, "f.c", text))
