@@ -116,9 +116,9 @@ class _Sinker:
 
     def note(self, register: Register, block: int) -> None:
         if register.virtual_class is not None:
-            common, shape = self.wanted[register.index], self.shape
-            while common >= 0 and not shape.dominates(block, common):
-                block = shape.idom[block]
+            common = self.wanted[register.index]
+            if common >= 0:
+                block = self.shape.common_dominator(common, block)
             self.wanted[register.index] = block
 
     def run(self) -> None:

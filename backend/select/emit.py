@@ -55,7 +55,7 @@ class Emitter:
         self.lasts = self.firsts.copy()
         self.state = [_WAITING] * function.node_count
         self.block = function.blocks[0]
-        self.previous: dict[int, Node] = {}  # by effect: the one before it
+        self.previous: dict[int, Node] = {}  # by effect: the last before it that is emitted
         self.incoming: dict[tuple[int, int], Register] = {}  # by phi and predecessor
         self.positions = cfg.phi_positions(function)
 
@@ -92,8 +92,12 @@ class Emitter:
         pure = self.cover.pure[block.index]
         pure.sort(key=_place)
         effects = [node for node in block.effects if node.number in matches]
-        for position in range(1, len(effects)):
-            self.previous[effects[position].number] = effects[position - 1]
+        before: Node | None = None
+        for node in block.effects:
+            if before is not None:
+                self.previous[node.number] = before
+            if node.number in matches:
+                before = node
         late: list[Node] = []
         position = 0
         for effect in effects:
@@ -141,12 +145,8 @@ class Emitter:
 
     def _writes_before(self, load: Node) -> list[Node]:
         """The effect that an absorbed load must follow, if that has not been emitted."""
-        effects = self.block.effects
-        for position in range(effects.index(load) - 1, -1, -1):
-            node = effects[position]
-            if node.number in self.cover.matches:
-                return [] if self.state[node.number] == _DONE else [node]
-        return []
+        before = self.previous.get(load.number)
+        return [] if before is None or self.state[before.number] == _DONE else [before]
 
     def _ready(self, node: Node, without: Node) -> bool:
         """Whether a pure node can be emitted now, before `without` and with no effect."""
