@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 
 from backend import assembly, ir, mir, workers
@@ -67,24 +68,26 @@ class Options:
         ]
 
 
-def load_machine(target: Target) -> Machine:
-    """What the compiler derives from a target. Use its own `.target` from then on."""
+def load_machine(target: Target, warn: bool = True) -> Machine:
+    """What the compiler derives from a target. Use its own `.target` from then on.
+
+    With `warn`, the first load in a process tells of the rules that are left out unproved.
+    """
     key = cache.digest(cache.build_id(), target.digest, target.name, str(target.where))
     if key not in _machines:
         if len(_machines) >= _MACHINES_KEPT:
             del _machines[next(iter(_machines))]
         stored = cache.load("machines", key)
         _machines[key] = stored if isinstance(stored, Machine) else _derive(target, key)
+        for warning in _machines[key].warnings if warn else []:
+            print(warning, file=sys.stderr)
     return _machines[key]
 
 
 def _derive(target: Target, key: str) -> Machine:
     from backend.derive import derive
-    from backend.proofs import screen
 
-    peepholes = screen(target)
     machine = derive(target)
-    machine.peepholes = peepholes
     cache.store("machines", key, machine)
     return machine
 
@@ -209,6 +212,18 @@ class Compiler:
         return text
 
     def compile_body(self, module: Module, body: Body, number: int) -> Compiled:
+        """A true combine may ask for what the target cannot do, and the function then does without
+        the target's own. Rules that undo each other are still their author's to mend."""
+        result = self._compile_body(module, body, number)
+        if result.diagnostics and self.target.combines and self.pipeline.stage != "combine":
+            self.context.own_combines = False
+            try:
+                result = self._compile_body(module, body, number)
+            finally:
+                self.context.own_combines = True
+        return result
+
+    def _compile_body(self, module: Module, body: Body, number: int) -> Compiled:
         """Leaves the compiler's own counters and dumps as they were."""
         pipeline, context, result = self.pipeline, self.context, Compiled()
         kept, prefer_size = (context.stats, pipeline.seconds, pipeline.dumps), context.prefer_size

@@ -30,6 +30,7 @@ class Context:
         self.clobbers: dict[str, list[int]] = {}  # by function, where fewer than the ABI allows
         self.optimize = True  # False at -O0
         self.prefer_size = False
+        self.own_combines = True  # False for a second try at a function that they made impossible
         self.verify = False
         self.settings: dict[str, str] = {}
         self.stats: dict[str, int] = {}

@@ -14,10 +14,10 @@ from __future__ import annotations
 from itertools import permutations
 from typing import Final
 
-from backend.mir import MachineInstr
+from backend.mir import Label, MachineInstr
 from isa import ops
 from isa.expr import Expr, const, resize, substitute, var
-from isa.model import SET, Instruction, Register, Statement, Target, Value
+from isa.model import SET, Immediate, Instruction, Kind, Operand, Register, Statement, Target, Value
 
 _MOST_INPUTS: Final = 4  # of those whose every order is tried
 _ASSOCIATIVE: Final = frozenset(
@@ -30,11 +30,39 @@ def least_size(desc: Instruction) -> int:
     return desc.size + sum([min([k.extra_bytes for k in o.kinds]) for o in desc.operands])
 
 
+def _covers(new: Kind, old: Kind) -> bool:
+    if new is old or new.symbolic:
+        return True
+    if new.table is not None or old.table is not None or new.relative != old.relative:
+        return False
+    reach = new.low + new.bias <= old.low + old.bias and old.high + old.bias <= new.high + new.bias
+    return reach and old.align % new.align == 0
+
+
+def may_move(value: Value, old: Operand, new: Operand) -> bool:
+    """Whether a value that only the linker will know is sure to fit another operand.
+
+    `is_legal` answers for a named operator. Of a plain expression, or of a distance, all that is
+    known is that it fits where it is.
+    """
+    if not isinstance(value, Immediate):
+        return True
+    kinds = [kind for kind in new.kinds if kind.registers is None]
+    if value.operator is None or value.operator.name:
+        if isinstance(value, Label) or not any([kind.relative for kind in kinds]):
+            return True  # a branch that does not reach is lengthened later
+    for was in old.kinds:
+        if was.registers is None and not any([_covers(kind, was) for kind in kinds]):
+            return False
+    return True
+
+
 class Equivalent:
     """Another way to write an instruction. Positions are those of `MachineInstr.ops`."""
 
-    def __init__(self, desc: Instruction | None = None) -> None:
+    def __init__(self, desc: Instruction | None = None, old: Instruction | None = None) -> None:
         self.desc = desc or Instruction()
+        self.old = old or self.desc
         self.size = least_size(self.desc)
         self.sources: list[int] = []  # for each new position the old one, or -1 ...
         self.named: dict[int, Register] = {}  # ... and then the register that the old one names
@@ -47,7 +75,13 @@ class Equivalent:
                 return None
         new: list[Value] = []
         for source in self.sources:
-            new.append(old[source] if source >= 0 else self.named[len(new)])
+            value = old[source] if source >= 0 else self.named[len(new)]
+            if isinstance(value, Immediate) and value.symbol and source < len(self.old.operands):
+                if len(new) >= len(self.desc.operands) or not may_move(
+                    value, self.old.operands[source], self.desc.operands[len(new)]
+                ):
+                    return None
+            new.append(value)
         return new
 
 
@@ -252,7 +286,7 @@ def equivalents(table: list[Summary], summary: Summary) -> list[Equivalent]:
 
 def _connect(old: Summary, new: Summary, order: list[int]) -> Equivalent | None:
     """`new`, whose input number n is input `order[n]` of `old`."""
-    before, after, found = _Places(old), _Places(new), Equivalent(new.desc)
+    before, after, found = _Places(old), _Places(new), Equivalent(new.desc, old.desc)
     if len(new.desc.tied) > len(old.desc.tied):
         return None  # a tie may cost a copy
     found.sources = [-1] * (len(new.desc.operands) + len(new.desc.tied))

@@ -31,6 +31,7 @@ def bypass_empty_blocks(function: MachineFunction) -> None:
             continue
         succ = block.succs[0]
         bypassed.append((block, succ))
+        kept: list[MachineBlock] = []
         for pred in block.preds:
             if pred in tables:
                 if succ not in tables[pred]:
@@ -38,6 +39,9 @@ def bypass_empty_blocks(function: MachineFunction) -> None:
                     succ.preds.append(pred)
                 continue
             again = succ in pred.succs
+            if again and machine_cfg.does_more_than_jump(pred.instrs[-1]):
+                kept.append(pred)  # its branch must stay, and so needs two ways out
+                continue
             machine_cfg.redirect(pred, block, succ)
             if not again:
                 succ.preds.append(pred)
@@ -45,7 +49,7 @@ def bypass_empty_blocks(function: MachineFunction) -> None:
             pred.succs, pred.weights = list(dict.fromkeys(pred.succs)), None
             if len(pred.succs) == 1:
                 pred.instrs.pop()
-        block.preds = []
+        block.preds = kept
     ends: dict[MachineBlock, MachineBlock] = {}
     for block, succ in reversed(bypassed):
         ends[block] = ends.get(succ, succ)

@@ -12,7 +12,7 @@ from backend.peephole.rules import RuleSet
 from backend.traits import Traits
 from isa.expr import Expr
 from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target, Value
-from isa.source import InputError, Location, error
+from isa.source import Diagnostic, InputError, Location, error
 
 # How an operation is done, where no one pattern is the best way.
 DIRECT: Final = 0
@@ -88,8 +88,11 @@ class Machine:
         self.expansions: list[list[Expansion]] = [[] for _ in range(ir.COUNT)]
         self.plans: dict[Expr, Plan] = {}  # for operations on registers alone
         self.unselected: dict[str, str] = {}  # by instruction name: why nothing chooses it
+        self.unused_patterns: dict[str, str] = {}  # by name: why selection cannot use one
 
         self.peepholes = RuleSet()
+        self.unproved_combines: dict[str, list[int]] = {}  # by name: the widths to leave out
+        self.warnings: list[Diagnostic] = []  # of the rules that are left out for want of a proof
 
         self.moves: list[Pattern] = []
         self.seeds: list[Pattern] = []  # a constant from nothing

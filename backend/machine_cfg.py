@@ -6,7 +6,7 @@ from typing import Final
 
 from backend import mir
 from backend.graph import Shape, reverse_postorder
-from backend.mir import MachineBlock, MachineFunction
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.toolkit import Toolkit
 
 _EXIT_WEIGHT: Final = 1 / 12  # of an edge that leaves a loop, beside one that stays
@@ -179,13 +179,25 @@ def split_critical_edges(function: MachineFunction) -> None:
         redirect_table(pred, middles)
 
 
+def does_more_than_jump(branch: MachineInstr) -> bool:
+    """Whether a branch matters even where both of its ways lead to one place."""
+    return len(branch.desc.statements) > 1 or branch.desc.loads or branch.desc.side_effects
+
+
 def drop_jumps(function: MachineFunction, toolkit: Toolkit) -> None:
     """Let each block run off its end instead, and give the function an entry of its own."""
-    for block in function.blocks:
+    for block in function.blocks.copy():
         if block.instrs and block.instrs[-1].desc.jumps and toolkit.is_jump(block.instrs[-1]):
             block.instrs.pop()
         if len(block.succs) == 1 and block.instrs and block.instrs[-1].destination() is not None:
-            block.instrs.pop()
+            if does_more_than_jump(block.instrs[-1]):
+                succ, passed = block.succs[0], MachineBlock()
+                passed.preds, passed.succs = [block], [succ]
+                block.succs, block.weights, block.odds = [succ, passed], None, [0.5, 0.5]
+                succ.preds.append(passed)
+                function.blocks.append(passed)
+            else:
+                block.instrs.pop()
     first = function.blocks[0]
     if first.preds:
         entry = MachineBlock()

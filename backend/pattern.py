@@ -11,7 +11,18 @@ from typing import Final
 from backend.mir import MachineInstr
 from isa import ops
 from isa.expr import Expr, evaluate
-from isa.model import Immediate, Instruction, Kind, Operand, Register, RegisterClass, Rule, Value
+from isa.legality import is_legal
+from isa.model import (
+    Immediate,
+    Instruction,
+    Kind,
+    Operand,
+    Register,
+    RegisterClass,
+    Rule,
+    Target,
+    Value,
+)
 
 UNIT: Final = 32  # the cost of one instruction; each byte adds 1, to break ties
 
@@ -152,6 +163,9 @@ class Pattern:
         # Of the leaves that are constants: what they must meet, and immediates made from them.
         self.condition: Expr | None = None
         self.computed: list[tuple[int, Expr, Operand]] = []
+        # Where operands are legal only together: by slot, a virtual register to ask with.
+        self.stand_ins: dict[int, Register] = {}
+        self.target: Target | None = None
         self.inverted = False  # a branch that is taken when the tree's condition is false
         self.test = -1  # for a comparison: what then tells whether it holds
         # With a CONDITION leaf: by test, the patterns that differ from this one only in that.
@@ -164,6 +178,7 @@ class Pattern:
         twin.cost, twin.registers, twin.pinned = self.cost, self.registers, self.pinned
         twin.temporaries, twin.others = self.temporaries, self.others
         twin.condition, twin.computed = self.condition, self.computed
+        twin.stand_ins, twin.target = self.stand_ins, self.target
         twin.inverted, twin.test = self.inverted, self.test
         return twin
 
@@ -172,6 +187,15 @@ class Pattern:
 
     def build(self, values: list[Value], line: int = 0) -> list[MachineInstr]:
         return [step.build(values, line) for step in self.steps]
+
+    def stand_in(self, target: Target) -> None:
+        """Have `compute` ask whether the steps are legal."""
+        self.target = target
+        inputs = [(leaf.slots[0], leaf.registers) for leaf in self.leaves]
+        for slot, registers in [(0, self.registers), *inputs, *self.temporaries]:
+            if registers is not None:
+                self.stand_ins[slot] = Register("", len(target.registers) + slot, registers.bits)
+                self.stand_ins[slot].virtual_class = registers
 
     def compute(self, values: list[Value]) -> bool:
         """With the constants in their slots, test the condition and fill the computed ones."""
@@ -189,6 +213,11 @@ class Pattern:
             if taking(operand, result) is None:
                 return False
             values[slot] = Immediate(result)
+        if self.target is not None:
+            trial = [self.stand_ins.get(slot, values[slot]) for slot in range(len(values))]
+            for step in self.steps:
+                if not is_legal(self.target, step.desc, step.build(trial, 0).ops):
+                    return False
         return True
 
     def fill(self, values: list[Value], leaf: Leaf, number: int) -> bool:

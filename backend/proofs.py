@@ -1,210 +1,278 @@
-"""Prove a target's combines, expansions and explicit patterns, and the library's.
+"""Prove a target's rules of every kind, and the library's.
 
-A rule is *proved* if Z3 proves it at every width at which it applies, *refuted* if there is a
-counterexample at any, and otherwise *tested*. The verdicts of the rules that ship are stored beside
-the library under a digest of what each rule means; `python -m backend.proofs` writes them.
+The verdicts of the rules that ship are stored beside the library under a digest of what each rule
+means; `python -m backend.proofs` writes them, and `benchmarks/verdicts.py` proves them again.
 """
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import Final
 
-from backend import rules
-from backend.peephole import proofs as peepholes
+from backend import rules, solver
+from backend.claims import (
+    VERDICTS,
+    Claim,
+    Verdicts,
+    at_widths,
+    is_borrowed,
+    listed,
+    shipped_verdicts,
+)
+from backend.definedness import TRUE, defined
+from backend.pattern_text import PatternText
+from backend.peephole.proofs import PeepholeClaim, PeepholeClaims
 from backend.peephole.rules import RuleSet
 from backend.rules import Rewrite
-from isa import cache, smt
-from isa.expr import const
+from backend.solver import PROVED, REFUTED, UNDECIDED
+from isa import ops
+from isa.expr import Expr, binary
 from isa.model import Rule, Target
-from isa.smt import PROVED, REFUTED, TESTED, Verdict
-from isa.source import Diagnostic, InputError, read_text, write_whole
+from isa.source import Diagnostic, InputError, write_whole
 
-VERDICTS: Final = os.path.join(rules.LIBRARY, "verdicts.txt")
+WORDS: Final = (16, 32, 64)  # an expansion is used only on what a register holds
 
-_WORDS: Final = (16, 32, 64)  # an expansion is used only on what a register holds
-_SCREENING_TRIALS: Final = 120
+_MORE_EFFORT: Final = 8  # since another version of Z3 may need more steps for the same proof
+_OPEN_CASE: Final = (
+    "the right side divides by zero, overflows a division or converts a float out of range, "
+    "where the left does not; compiled code gives that no fixed value"
+)
 
 
-class Claim:
-    """One rule, as the equations that it stands for."""
+def _both(a: Expr | None, b: Expr) -> Expr:
+    return b if a is None else binary(ops.AND, a, b)
 
-    def __init__(self, kind: str, rule: Rule, rewrites: list[Rewrite], shared: bool) -> None:
-        self.kind = kind
-        self.rule = rule
+
+class Equations(Claim):
+    """A combine, an expansion or a pattern, as the equations that it stands for."""
+
+    def __init__(self, kind: str, rule: Rule, rewrites: list[Rewrite], word: int) -> None:
         self.rewrites = rewrites
-        self.shared = shared  # the library's
+        self.word = word
+        self.text: PatternText | None = None  # of a pattern
+        # Instructions do what their `does` says. A right side in the IR has yet to be selected.
+        self.domains = [
+            TRUE if kind == "pattern" else defined(one.rhs, one.constants) for one in rewrites
+        ]
         sides = [side for one in rewrites for side in (one.lhs, one.rhs, one.condition)]
-        self.key = smt.fingerprint(sides)
-        self.status = TESTED
-        self.tested: list[int] = []  # the widths at which the solver gave no answer
-        self.refutation: Diagnostic | None = None
+        for one, domain in zip(rewrites, self.domains, strict=True):
+            sides += [] if domain == TRUE else [domain, defined(one.lhs, one.constants)]
+        widths = sorted({one.width for one in rewrites})
+        super().__init__(kind, rule, solver.fingerprint(sides), widths)
 
-    def refute(self, rewrite: Rewrite, verdict: Verdict) -> None:
-        at = f"width {rewrite.width}" + (f", narrow {rewrite.narrow}" if rewrite.narrow else "")
-        left, right = verdict.values
-        message = (
-            f"{self.kind} '{self.rule.name}' is refuted at {at}; counterexample: "
-            f"{verdict.describe()} (the left side gives {left:#x}, the right {right:#x})"
-        )
-        self.status, self.refutation = REFUTED, Diagnostic(self.rule.where, message)
-
-    def try_values(self, word: int) -> bool:
-        """False, and refuted, if a corner or random value shows it wrong."""
-        for one in sorted(self.rewrites, key=lambda one: one.width != word):
-            trials = _SCREENING_TRIALS if one.width > 1 else 16
-            verdict = smt.try_values(one.lhs, one.rhs, one.condition, trials)
-            if verdict.status == REFUTED:
-                self.refute(one, verdict)
-                return False
-        return True
-
-    def prove(self, fresh: bool) -> None:
-        self.tested = []
-        for one in self.rewrites:
-            # What is too hard at one width is harder at the next.
-            effort = 0 if self.tested else smt.EFFORT
-            verdict = smt.prove_equal(one.lhs, one.rhs, one.condition, effort, fresh)
-            if verdict.status == REFUTED:
-                self.refute(one, verdict)
-                return
-            if verdict.status == TESTED and one.width not in self.tested:
-                self.tested.append(one.width)
-        self.status = TESTED if self.tested else PROVED
+    def prove(self, effort: int, fresh: bool) -> None:
+        self.undecided, self.refutation = [], None
+        statuses: dict[Rewrite, str] = {}
+        stories: dict[Rewrite, str] = {}
+        for one, domain in zip(self.rewrites, self.domains, strict=True):
+            # What is too hard at one width is harder at the next, and one refutation is enough.
+            settled = self.undecided or stories
+            statuses[one], story = _decide(one, domain, 0 if settled else effort, fresh)
+            if statuses[one] == REFUTED:
+                stories[one] = story
+            elif statuses[one] == UNDECIDED and one.width not in self.undecided:
+                self.undecided.append(one.width)
+        if stories:
+            one = min(stories, key=lambda one: abs(one.width - self.word))
+            at = f"width {one.width}" + (f", narrow {one.narrow}" if one.narrow else "")
+            self.refute(f"is refuted at {at}; counterexample: {stories[one]}{_narrowing(statuses)}")
 
     def is_vacuous(self) -> bool:
-        """Whether its condition is never true."""
-        for one in self.rewrites:
-            if one.condition is None:
-                return False
-            if smt.prove_equal(one.condition, const(0, 1), effort=0).status != PROVED:
-                return False
-        return True
+        return all(one.condition and solver.is_impossible(one.condition) for one in self.rewrites)
 
 
-def _register_widths(rule: Rule, target: Target | None) -> list[int]:
-    if "widths" in rule.text:
-        return rules.widths(rule)
-    held = [one.bits for one in target.classes if one.bits == 2 * target.word] if target else []
-    return sorted({*_WORDS, *held})
+def _decide(one: Rewrite, domain: Expr, effort: int, fresh: bool) -> tuple[str, str]:
+    """The verdict on one equation, and the counterexample if there is one."""
+    verdict = solver.prove_equal(one.lhs, one.rhs, one.condition, effort, fresh)
+    if verdict.status == REFUTED:
+        left, right = verdict.values
+        return (
+            REFUTED,
+            f"{verdict.describe()} (the left side gives {left:#x}, the right {right:#x})",
+        )
+    if domain != TRUE:
+        given = _both(one.condition, defined(one.lhs, one.constants))
+        other = solver.prove_equal(domain, TRUE, given, effort, fresh)
+        if other.status != PROVED:
+            return other.status, f"{other.describe()} ({_OPEN_CASE})"
+    return verdict.status, ""
 
 
-def _claim(kind: str, rule: Rule, target: Target | None, shared: bool) -> Claim:
-    if kind == "combine":
-        return Claim(kind, rule, rules.instances(rule), shared)
-    if kind == "expansion":
-        return Claim(kind, rule, rules.instances(rule, _register_widths(rule, target)), shared)
-    from backend.derive.explicit import meaning
-
-    assert target is not None
-    rewrite = Rewrite(rule.name)
-    rewrite.lhs, rewrite.rhs, rewrite.condition = meaning(target, rule)
-    rewrite.width = rewrite.lhs.width
-    return Claim(kind, rule, [rewrite], shared)
-
-
-def own_claims(target: Target, mistakes: list[Diagnostic]) -> list[Claim]:
-    """The target's rules; those that cannot be read add to `mistakes`."""
-    sections = {"combine": target.combines, "expansion": target.expansions}
-    found = []
-    for kind, section in {**sections, "pattern": target.patterns}.items():
-        for rule in section:
-            try:
-                found.append(_claim(kind, rule, target, False))
-            except InputError as failure:
-                mistakes += failure.diagnostics
-    return found
+def _narrowing(statuses: dict[Rewrite, str]) -> str:
+    """How to keep a rule to the widths at which it is not refuted."""
+    wrong = [one for one, status in statuses.items() if status == REFUTED]
+    widths = sorted({one.width for one in statuses} - {one.width for one in wrong})
+    narrows = sorted({one.narrow for one in statuses} - {one.narrow for one in wrong})
+    mends = []
+    if widths and widths != [1]:  # much that is wrong holds for single bits
+        mends.append(f"`widths: [{listed(widths)}]`")
+    if narrows and narrows != [1]:
+        mends.append(f"`if: {' or '.join(f'narrow == {narrow}' for narrow in narrows)}`")
+    if not mends:
+        right = [one for one, status in statuses.items() if status != REFUTED and one.narrow > 1]
+        pairs = [f"width == {one.width} and narrow == {one.narrow}" for one in right]
+        mends = [f"`if: {' or '.join(pairs)}`"] if pairs else []
+    return f"; to keep it to where it is not refuted, give it {' or '.join(mends)}" if mends else ""
 
 
-def library_claims(target: Target | None = None) -> list[Claim]:
+def _equations(kind: str, rule: Rule, word: int, held: list[int]) -> Equations:
+    widths = held if kind == "expansion" and "widths" not in rule.text else None
+    return Equations(kind, rule, rules.instances(rule, widths), word)
+
+
+def _pattern(target: Target, rule: Rule) -> Equations:
+    text = PatternText(target, rule)
+    claim = Equations("pattern", rule, [text.equation()], target.word)
+    claim.text = text
+    return claim
+
+
+def _held_widths(target: Target) -> list[int]:
+    pairs = [one.bits for one in target.classes if one.bits == 2 * target.word]
+    return sorted({*WORDS, target.word, *pairs})
+
+
+def library_claims() -> list[Claim]:
     kinds = ("combine", "expansion")
     return [
-        _claim(kind, rule, target, True) for kind in kinds for rule in rules.library(f"{kind}s")
+        _equations(kind, rule, WORDS[1], [*WORDS])
+        for kind in kinds
+        for rule in rules.library(f"{kind}s")
     ]
 
 
-def shipped_verdicts() -> dict[str, list[int]]:
-    """For each key, the widths at which its rule is only tested."""
-    lines = [line.partition("#")[0].split() for line in read_text(VERDICTS).split("\n")]
-    return {words[0]: [int(width) for width in words[2:]] for words in lines if words}
-
-
-def decide(claims: list[Claim], word: int, fresh: bool = False) -> Iterator[Claim]:
+def decide(claims: list[Claim], shipped: Verdicts, fresh: bool = False) -> Iterator[Claim]:
     """Give each claim its verdict, and yield it."""
-    shipped = {} if fresh else shipped_verdicts()
     for claim in claims:
-        if claim.key in shipped:
-            claim.tested = shipped[claim.key]
-            claim.status = TESTED if claim.tested else PROVED
-        elif claim.shared or claim.try_values(word):
-            claim.prove(fresh)
+        if claim.key in shipped and not fresh:
+            claim.undecided = shipped[claim.key]
+        else:
+            claim.prove(solver.EFFORT, fresh)
         yield claim
 
 
-def screen(target: Target) -> RuleSet:
-    """Raise InputError if one of a target's rules is unreadable, or plainly wrong; else return its
-    peepholes. Only a new peephole needs Z3: random values seldom make two addresses meet."""
-    mistakes: list[Diagnostic] = []
-    claims = own_claims(target, mistakes)
-    shipped = shipped_verdicts() if claims or target.peepholes else {}
-    for claim in claims:
-        if claim.key in shipped or cache.load("screened", claim.key):
-            continue
-        if claim.try_values(target.word):
-            cache.store("screened", claim.key, True)
-        elif claim.refutation is not None:
-            mistakes.append(claim.refutation)
-    decided = peepholes.decided_claims(target, shipped, mistakes)
-    mistakes = [mistake for mistake in mistakes if mistake.severity == "error"]
-    if mistakes:
-        raise InputError(mistakes)
-    return peepholes.rule_set(decided)
+class Rules:
+    """A target's own rules, as claims. Those that cannot be read have none."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.claims: list[Claim] = []
+        self._mistakes: list[tuple[str, Rule, list[Diagnostic]]] = []
+        peepholes, held = PeepholeClaims(target) if target.peepholes else None, _held_widths(target)
+        for kind, section in (
+            ("peephole", target.peepholes),
+            ("combine", target.combines),
+            ("expansion", target.expansions),
+            ("pattern", target.patterns),
+        ):
+            for rule in section:
+                try:
+                    if kind == "peephole" and peepholes is not None:
+                        self.claims.append(peepholes.claim(rule))
+                    elif kind == "pattern":
+                        self.claims.append(_pattern(target, rule))
+                    else:
+                        self.claims.append(_equations(kind, rule, target.word, held))
+                except InputError as failure:
+                    self._mistakes.append((kind, rule, failure.diagnostics))
+
+    def _failures(self) -> list[tuple[str, Rule, list[Diagnostic]]]:
+        found = [(claim.kind, claim.rule, claim.finding()) for claim in self.claims]
+        return self._mistakes + [(kind, rule, [one]) for kind, rule, one in found if one]
+
+    def findings(self) -> list[Diagnostic]:
+        """Once the claims are decided: the errors and warnings about the author's rules."""
+        own = [found for _, rule, found in self._failures() if not is_borrowed(self.target, rule)]
+        return [finding for found in own for finding in found]
+
+    def lost(self) -> list[Diagnostic]:
+        """An extension that changes an instruction loses the shipped rules that no longer hold."""
+        return [
+            Diagnostic(
+                rule.where,
+                f"the inherited {kind} '{rule.name}' does not hold in '{self.target.name}', and is "
+                f"not used; name it in `remove` ({found[0].message})",
+                "warning",
+            )
+            for kind, rule, found in self._failures()
+            if is_borrowed(self.target, rule)
+        ]
+
+    def usable(self, kind: str) -> list[Claim]:
+        return [claim for claim in self.claims if claim.kind == kind and claim.usable_widths()]
+
+    def patterns(self) -> list[PatternText]:
+        claims = self.usable("pattern")
+        return [claim.text for claim in claims if isinstance(claim, Equations) and claim.text]
+
+    def peepholes(self) -> RuleSet:
+        claims = [claim for claim in self.usable("peephole") if isinstance(claim, PeepholeClaim)]
+        return RuleSet([one for claim in claims for one in claim.peepholes])
+
+
+def proved_rules(target: Target) -> Rules:
+    """A target's rules, decided. Raises InputError if one is unreadable or refuted."""
+    own = Rules(target)
+    list(decide(own.claims, shipped_verdicts() if own.claims else {}))
+    errors = [finding for finding in own.findings() if finding.severity == "error"]
+    if errors:
+        raise InputError(errors)
+    return own
+
+
+def library_expansions(width: int) -> list[Rule]:
+    """Those that may be used at a width. Only for the usual words do their verdicts ship."""
+    shared = rules.library("expansions")
+    if width in WORDS:
+        return shared
+    claims: list[Claim] = [
+        Equations("expansion", rule, rules.instantiate(rule, width), width) for rule in shared
+    ]
+    return [claim.rule for claim in decide(claims, {}) if claim.usable_widths()]
 
 
 def shipped_claims() -> list[Claim]:
-    """The rules of the library and of every shipped target, each meaning once."""
+    """The rules of the library and of every shipped target, each meaning once, undecided."""
     from isa.targets import load_target, shipped_targets
 
-    claims, mistakes = library_claims(), list[Diagnostic]()
+    claims = library_claims()
     for name in shipped_targets():
-        claims += own_claims(load_target(name), mistakes)
-    if mistakes:
-        raise InputError(mistakes)
+        own = Rules(load_target(name))
+        errors = [finding for finding in own.findings() if finding.severity == "error"]
+        if errors:
+            raise InputError(errors)
+        claims += own.claims
     distinct: dict[str, Claim] = {}
     for claim in claims:
         distinct.setdefault(claim.key, claim)
     return list(distinct.values())
 
 
-def shipped_peepholes() -> list[peepholes.Claim]:
-    """Those of every shipped target, with their verdicts, each meaning once."""
-    from isa.targets import load_target, shipped_targets
-
-    mistakes: list[Diagnostic] = []
-    distinct: dict[str, peepholes.Claim] = {}
-    for name in shipped_targets():
-        for claim in peepholes.decided_claims(load_target(name), shipped_verdicts(), mistakes):
-            distinct.setdefault(claim.key, claim)
-    if mistakes:
-        raise InputError(mistakes)
-    return list(distinct.values())
+def disagreement(claim: Claim, verdicts: Verdicts, effort: int = solver.EFFORT) -> str:
+    """How a new proof falls short of the verdict that ships, if it does."""
+    if claim.key not in verdicts:
+        return f"{claim} has no verdict"
+    for limit in (effort, _MORE_EFFORT * effort):
+        claim.prove(limit, fresh=True)
+        if claim.refutation is not None:
+            return claim.refutation.message
+        lost = [width for width in claim.undecided if width not in verdicts[claim.key]]
+        if not lost:
+            return ""
+    return f"{claim} ships as proved, and is undecided {at_widths(lost)}"
 
 
 def _write_verdicts() -> None:
-    claims = list(decide(shipped_claims(), 32))
-    wrong = [claim.refutation for claim in claims if claim.refutation is not None]
-    if wrong:
-        raise InputError(wrong)
+    claims = list(decide(shipped_claims(), shipped_verdicts()))
+    findings = [finding for finding in map(Claim.finding, claims) if finding is not None]
+    if findings:
+        raise InputError(findings)
     lines = [
-        "# Written by `python -m backend.proofs`: a rule's digest, its verdict, tested widths."
+        "# Written by `python -m backend.proofs`: a digest, its verdict, the undecided widths."
     ]
     for claim in claims:
-        verdict = " ".join([claim.status, *map(str, claim.tested)])
+        verdict = " ".join([claim.status, *map(str, claim.undecided)])
         lines.append(f"{claim.key} {verdict}  # {claim.kind} {claim.rule.name}")
-    for one in shipped_peepholes():
-        widths = f" {one.target.word}" if one.status == TESTED else ""
-        lines.append(f"{one.key} {one.status}{widths}  # peephole {one.rule.name}")
     write_whole(VERDICTS, "\n".join([*lines, ""]).encode())
 
 

@@ -20,7 +20,7 @@ from isa.source import InputError, Location, error, suggest
 
 MAX_LEFT_SIDE: Final = 64
 
-_KEYS: Final = ("rule", "if", "let", "widths", "survivors")
+_KEYS: Final = ("rule", "if", "let", "widths", "survivors", "assumed")
 _CONSTANT: Final = re.compile(r"C\d+")
 _OPAQUE: Final = ops.COUNT  # wraps a part of a left side, so that nothing simplifies across it
 _WIDE, _NARROW, _BIT, _FIXED, _FREE = "<width>", "<narrow>", "<bit>", "<fixed>", ""

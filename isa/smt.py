@@ -1,27 +1,18 @@
-"""Decide whether two expressions are equal, with Z3.
+"""Expressions as Z3 terms, with the meaning that `isa.ops` gives them.
 
-The solver's effort is limited in its own steps, never in time, so that a verdict is the same on
-every machine. A counterexample is reported only after the evaluator has confirmed it. Memory and
-floating point are functions of which the solver knows nothing; what depends on them is only tested.
+Every value is a bit vector. Floating point goes through Z3's theory of it, and memory is a function
+of which Z3 knows nothing. `backend.solver` asks the questions.
 """
 
 from __future__ import annotations
 
-import random
 from typing import Any, Final
 
-from isa import cache, ops
-from isa.expr import Expr, evaluate, leaves, walk
+import z3  # type: ignore[import-untyped, unused-ignore]
 
-PROVED: Final = "proved"
-REFUTED: Final = "refuted"
-TESTED: Final = "tested"
-EFFORT: Final = 1_500_000  # in Z3's steps: a few tenths of a second
-TRIALS: Final = 400
+from isa import floats, ops
+from isa.expr import Expr, walk
 
-_GLANCE: Final = 30_000
-_CASES: Final = 20  # all the cases of a split together get this many times the effort
-_FORMAT: Final = "2"  # part of each stored verdict's key
 _BINARY: Final = {
     ops.ADD: "bvadd",
     ops.SUB: "bvsub",
@@ -42,51 +33,33 @@ _COMPARE: Final = {ops.ULT: "bvult", ops.ULE: "bvule", ops.SLT: "bvslt", ops.SLE
 _EXTREME: Final = {ops.UMIN: "bvult", ops.UMAX: "bvugt", ops.SMIN: "bvslt", ops.SMAX: "bvsgt"}
 
 
-class Verdict:
-    def __init__(self, status: str = PROVED, counterexample: dict[Expr, int] | None = None) -> None:
-        self.status = status
-        self.counterexample = counterexample or {}  # a value for each leaf
-        self.values = (0, 0)  # of the two sides, there
+def to_z3(
+    expr: Expr, leaves: dict[Expr, Any], context: Any = None, opaque_floats: bool = False
+) -> Any:
+    """An expression as a Z3 bit vector. Leaves that have no term yet are given a new one.
 
-    def describe(self) -> str:
-        """The counterexample, as `a = 0x1, b = 0x0`."""
-        shown = [f"{leaf!r} = {value:#x}" for leaf, value in self.counterexample.items()]
-        return ", ".join(shown) or "any values"
-
-
-def fingerprint(exprs: list[Expr | None]) -> str:
-    """A digest of structure alone, the same in every process."""
-    numbers: dict[Expr, int] = {}
-    lines = []
-    for expr in exprs:
-        for part in [] if expr is None else walk(expr):
-            if part not in numbers:
-                numbers[part] = len(numbers)
-                operands = [numbers[arg] for arg in part.args]
-                lines.append(f"{ops.NAMES[part.op]} {part.width} {part.value} {operands}")
-        lines.append("none" if expr is None else str(numbers[expr]))
-    return cache.digest(_FORMAT, "\n".join(lines))
-
-
-def to_z3(expr: Expr, leaves: dict[Expr, Any], context: Any = None) -> Any:
-    """An expression as a Z3 bit vector. Leaves that have no term yet are given a new one."""
-    import z3  # type: ignore[import-untyped, unused-ignore]
-
+    With `opaque_floats`, float operations are unknown functions, as memory is.
+    """
     terms: dict[Expr, Any] = {}
     for part in walk(expr):
-        if part.op == ops.CONST:
+        op, args = part.op, [terms[arg] for arg in part.args]
+        if op == ops.CONST:
             terms[part] = z3.BitVecVal(part.value, part.width, context)
-        elif part.args:
-            terms[part] = _operation(z3, part.op, part.width, [terms[arg] for arg in part.args])
-        else:
+        elif not args:
             if part not in leaves:
-                name = f"{ops.NAMES[part.op]}{part.value}_{part.width}"
+                name = f"{ops.NAMES[op]}{part.value}_{part.width}"
                 leaves[part] = z3.BitVec(name, part.width, context)
             terms[part] = leaves[part]
+        elif op == ops.LOAD or (op >= ops.FADD and opaque_floats):
+            sorts = [*(arg.sort() for arg in args), z3.BitVecSort(part.width, context)]
+            name = f"{ops.NAMES[op]}_{args[0].size()}_{part.width}"
+            terms[part] = z3.Function(name, *sorts)(*args)
+        else:
+            terms[part] = (_float if op >= ops.FADD else _integer)(op, part.width, args)
     return terms[expr]
 
 
-def _operation(z3: Any, op: int, width: int, args: list[Any]) -> Any:
+def _integer(op: int, width: int, args: list[Any]) -> Any:
     a, b = args[0], args[-1]
     context = a.ctx
 
@@ -97,9 +70,6 @@ def _operation(z3: Any, op: int, width: int, args: list[Any]) -> Any:
     def value(number: int) -> Any:
         return z3.BitVecVal(number, width, context)
 
-    if op == ops.LOAD or op >= ops.FADD:
-        sorts = [*(arg.sort() for arg in args), z3.BitVecSort(width, context)]
-        return z3.Function(f"{ops.NAMES[op]}_{a.size()}_{width}", *sorts)(*args)
     if op in _BINARY:
         return call(_BINARY[op])
     if ops.is_compare(op):
@@ -136,176 +106,80 @@ def _operation(z3: Any, op: int, width: int, args: list[Any]) -> Any:
     return result
 
 
-def _memory(address: int, width: int) -> int:
-    """Stands for arbitrary contents while testing."""
-    return random.Random(address * 1031 + width).getrandbits(width)
+def _format(width: int, context: Any) -> Any:
+    precision = floats.FRACTION_BITS[width] + 1
+    return z3.FPSort(width - precision, precision, context)
 
 
-def _sample(rng: random.Random, width: int, earlier: list[int]) -> int:
-    """Mostly the values at which rules go wrong, and those that their conditions ask for."""
-    kind, bit = rng.randrange(10), 1 << rng.randrange(width)
-    if kind == 0:
-        value = rng.choice((0, 1, -1, 1 << (width - 1), (1 << (width - 1)) - 1))
-    elif kind == 1:
-        value = rng.randrange(-2, width + 2)
-    elif kind == 2:
-        value = rng.choice((bit, bit - 1, bit + 1, -bit, ~bit))
-    elif kind == 3:
-        value = bit + rng.choice((1, -1)) * (1 << rng.randrange(width))
-    elif kind == 4 and earlier:
-        other = rng.choice(earlier)
-        multiple = other * (rng.getrandbits(width) // max(other, 1))
-        value = rng.choice((other, other + 1, other - 1, ~other, -other, multiple, multiple - 1))
-    elif kind <= 6:
-        value = rng.getrandbits(width) & (bit - 1)
-    elif kind == 7:
-        value = rng.getrandbits(width) | -bit if rng.randrange(2) else rng.getrandbits(width) & -bit
-    else:
-        value = rng.getrandbits(width)
-    return value & ops.mask(width)
+def _number(bits: Any) -> Any:
+    return z3.fpBVToFP(bits, _format(bits.size(), bits.ctx), bits.ctx)
 
 
-def _leaves(a: Expr, b: Expr, assuming: Expr | None) -> list[Expr]:
-    found = [*leaves(a), *leaves(b), *([] if assuming is None else leaves(assuming))]
-    return sorted(dict.fromkeys(found), key=lambda leaf: (leaf.op, leaf.value))
+def _bits(number: Any, width: int) -> Any:
+    """Z3 has one NaN, whose bits it leaves open."""
+    context = number.ctx
+    nan = z3.BitVecVal(floats.divide(0, 0, width), width, context)
+    return z3.If(z3.fpIsNaN(number, context), nan, z3.fpToIEEEBV(number, context))
 
 
-def _refutation(a: Expr, b: Expr, assuming: Expr | None, values: dict[Expr, int]) -> Verdict | None:
-    if assuming is not None and not evaluate(assuming, values, _memory):
-        return None
-    verdict = Verdict(REFUTED, values)
-    verdict.values = (evaluate(a, values, _memory), evaluate(b, values, _memory))
-    return None if verdict.values[0] == verdict.values[1] else verdict
+def _ordered(a: Any, b: Any) -> list[Any]:
+    """Commuted operands in one order, since Z3 cannot tell that two adders agree."""
+    return sorted([z3.simplify(one, bv_extract_prop=True) for one in (a, b)], key=z3.AstRef.hash)
 
 
-def try_values(a: Expr, b: Expr, assuming: Expr | None = None, trials: int = TRIALS) -> Verdict:
-    """Look for a counterexample among corner and random values, without the solver."""
-    rng = random.Random(a.code ^ b.code)
-    unknowns = _leaves(a, b, assuming)
-    tried = 0
-    for _ in range(trials if assuming is None else 5 * trials):
-        values: dict[Expr, int] = {}
-        for leaf in rng.sample(unknowns, len(unknowns)):
-            values[leaf] = _sample(rng, leaf.width, list(values.values()))
-        if assuming is None or evaluate(assuming, values, _memory):
-            found = _refutation(a, b, None, {leaf: values[leaf] for leaf in unknowns})
-            if found is not None:
-                return found
-            tried += 1
-            if tried == trials:
-                break
-    return Verdict(TESTED)
+def _float(op: int, width: int, args: list[Any]) -> Any:
+    """Signs are kept out of the theory's adders and multipliers where that is exact, so that two
+    sides which differ only in their signs share one circuit."""
+    a, b, context = args[0], args[-1], args[0].ctx
+    nearest, sign = z3.RNE(context), 1 << (width - 1)
+    if op >= ops.SITOF:
+        return _conversion(op, width, a)
+    if op in (ops.FADD, ops.FSUB):
+        x, y = map(_number, _ordered(a, b ^ sign if op == ops.FSUB else b))
+        return _bits(z3.fpAdd(nearest, x, y, context), width)
+    if op in (ops.FMUL, ops.FDIV):
+        sizes = [z3.ZeroExt(1, z3.Extract(width - 2, 0, one)) for one in args]
+        x, y = map(_number, _ordered(*sizes) if op == ops.FMUL else sizes)
+        size = (z3.fpMul if op == ops.FMUL else z3.fpDiv)(nearest, x, y, context)
+        return _bits(size, width) | z3.If(z3.fpIsNaN(size, context), 0, (a ^ b) & sign)
+    if op == ops.FMA:
+        for factor, other in (args[:2], args[1::-1]):
+            if z3.is_bv_value(other) and other.as_long() & ~sign == floats.pack(False, 1, 0, width):
+                return _float(ops.FADD, width, [factor ^ (other & sign), b])
+        x, y = map(_number, _ordered(a, args[1]))
+        return _bits(z3.fpFMA(nearest, x, y, _number(b), context), width)
+    x, y = _number(a), _number(b)
+    if op == ops.FSQRT:
+        return _bits(z3.fpSqrt(nearest, x, context), width)
+    x_nan, y_nan = z3.fpIsNaN(x, context), z3.fpIsNaN(y, context)
+    if op in (ops.FMIN, ops.FMAX):  # Z3's own leave the order of the zeros open
+        below = z3.Or(z3.fpLT(x, y, context), z3.And(z3.fpEQ(x, y, context), z3.UGT(a, b)))
+        chosen = z3.If(below, b, a) if op == ops.FMAX else z3.If(below, a, b)
+        nan = z3.BitVecVal(floats.divide(0, 0, width), width, context)
+        return z3.If(x_nan, z3.If(y_nan, nan, b), z3.If(y_nan, a, chosen))
+    compare = {ops.FEQ: z3.fpEQ, ops.FLT: z3.fpLT, ops.FLE: z3.fpLEQ}.get(op)
+    holds = z3.Or(x_nan, y_nan) if compare is None else compare(x, y, context)
+    return z3.If(holds, z3.BitVecVal(1, 1, context), z3.BitVecVal(0, 1, context))
 
 
-def _split(exprs: list[Expr]) -> tuple[Expr, list[int], int] | None:
-    """A leaf that is hard while unknown, and the values of its low bits that get a case each."""
-    found: dict[Expr, tuple[list[int], int]] = {}
-    for part in [part for expr in exprs for part in walk(expr)]:
-        op, width = part.op, part.width
-        wraps = op in (ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR) and not width & (width - 1)
-        shifts, divides = ops.SHL <= op <= ops.ASHR, ops.UDIV <= op <= ops.SREM
-        for leaf in leaves(part.args[-1]) if wraps or shifts or divides or op == ops.CTZ else []:
-            if op == ops.CTZ:
-                found[leaf] = [0, *(1 << bit for bit in range(leaf.width))], leaf.width
-            elif divides and leaf.width <= 8:
-                found[leaf] = list(range(1 << leaf.width)), leaf.width
-            elif wraps and 1 < width < 1 << leaf.width:
-                found.setdefault(leaf, (list(range(width)), width.bit_length() - 1))
-            elif shifts:
-                found.setdefault(leaf, (list(range(min(width + 1, 1 << leaf.width))), leaf.width))
-    if not found:
-        return None
-    leaf = min(found, key=lambda leaf: (leaf.op, leaf.value))
-    return leaf, *found[leaf]
-
-
-class _Question:
-    """Whether two expressions can differ, put to one Z3 context."""
-
-    def __init__(self, a: Expr, b: Expr, assuming: Expr | None, context: Any) -> None:
-        import z3
-
-        self.z3, self.context = z3, context
-        self.sides = (a, b, assuming)
-        self.terms: dict[Expr, Any] = {}
-        self.differ = to_z3(a, self.terms, context) != to_z3(b, self.terms, context)
-        if assuming is not None:
-            self.differ = z3.And(self.differ, to_z3(assuming, self.terms, context) == 1)
-        self.logic = "QF_UFBV" if _opaque([a, b, assuming]) else "QF_BV"
-        self.spent = 0
-
-    def ask(self, formula: Any, effort: int, fixed: dict[Expr, Any]) -> Verdict | None:
-        z3 = self.z3
-        formula = z3.simplify(formula, bv_ite2id=True, bv_extract_prop=True)
-        if z3.is_false(formula):
-            return Verdict(PROVED)
-        solver = z3.SolverFor(self.logic, self.context)
-        solver.set("rlimit", effort)
-        solver.add(formula)
-        answer = solver.check()
-        self.spent = solver.statistics().get_key_value("rlimit count")
-        if answer != z3.sat:
-            return Verdict(PROVED) if answer == z3.unsat else None
-        model = solver.model()
-        terms = self.terms | fixed
-        found = {leaf: model.eval(terms[leaf], True).as_long() for leaf in _leaves(*self.sides)}
-        return _refutation(*self.sides, found)
-
-    def by_cases(self, effort: int) -> Verdict | None:
-        """A shift by an unknown count is far harder than all the shifts by known ones."""
-        z3, split = self.z3, _split([side for side in self.sides if side is not None])
-        if split is None:
-            return self.ask(self.differ, effort, {})
-        leaf, values, bits = split
-        term = self.terms[leaf]
-        others = [z3.Extract(bits - 1, 0, term) != value for value in values]
-        verdict = self.ask(z3.And(self.differ, *others), effort, {})
-        for value in values:
-            if verdict is None or verdict.status == REFUTED:
-                break
-            if self.spent > _CASES * effort:
-                return None
-            case = z3.BitVecVal(value, bits, self.context)
-            if bits < leaf.width:
-                case = z3.Concat(z3.Extract(leaf.width - 1, bits, term), case)
-            verdict = self.ask(z3.substitute(self.differ, (term, case)), effort, {leaf: case})
-        return verdict
-
-    def for_any_product(self, effort: int) -> Verdict | None:
-        """What holds whatever each product of unknowns is can be proved without a multiplier."""
-        z3, sides = self.z3, [side for side in self.sides if side is not None]
-        products = [
-            to_z3(part, self.terms, self.context)
-            for part in dict.fromkeys(part for side in sides for part in walk(side))
-            if part.op in (ops.MUL, ops.MULHU, ops.MULHS) and part.args[1].op != ops.CONST
-        ]
-        unknowns = [(product, z3.FreshConst(product.sort())) for product in products]
-        return self.ask(z3.substitute(self.differ, *unknowns), effort, {}) if products else None
-
-
-def _opaque(exprs: list[Expr | None]) -> bool:
-    parts = [part for expr in exprs if expr is not None for part in walk(expr)]
-    return any(part.op == ops.LOAD or part.op >= ops.FADD for part in parts)
-
-
-def prove_equal(
-    a: Expr, b: Expr, assuming: Expr | None = None, effort: int = EFFORT, fresh: bool = False
-) -> Verdict:
-    """Whether `a` equals `b` wherever `assuming` (of width 1) holds.
-
-    A stored verdict is reused unless `fresh`. With no effort, the solver has only a glance.
-    """
-    key = cache.digest(fingerprint([a, b, assuming]), str(effort))
-    stored = None if fresh else cache.load("proofs", key)
-    if stored in (PROVED, TESTED):
-        return Verdict(str(stored))
-    question = _Question(a, b, assuming, None)
-    verdict = question.ask(question.differ, _GLANCE, {})
-    if verdict is None and effort:  # a context of its own keeps other proofs from steering this
-        verdict = _Question(a, b, assuming, question.z3.Context()).by_cases(effort)
-    if verdict is None and effort:
-        verdict = _Question(a, b, assuming, question.z3.Context()).for_any_product(effort)
-    verdict = verdict or try_values(a, b, assuming)
-    if verdict.status != REFUTED:
-        cache.store("proofs", key, verdict.status)
-    return verdict
+def _conversion(op: int, width: int, a: Any) -> Any:
+    context = a.ctx
+    if op in (ops.SITOF, ops.UITOF):
+        convert = z3.fpSignedToFP if op == ops.SITOF else z3.fpUnsignedToFP
+        wide = (z3.SignExt if op == ops.SITOF else z3.ZeroExt)(1, a)  # Z3 wants two bits or more
+        return _bits(convert(z3.RNE(context), wide, _format(width, context), context), width)
+    x = _number(a)
+    if op == ops.FTOF:
+        return _bits(z3.fpFPToFP(z3.RNE(context), x, _format(width, context), context), width)
+    signed = op == ops.FTOSI
+    bits, sort = width - signed, z3.BitVecSort(width, context)
+    low = _number(z3.BitVecVal(floats.pack(signed, signed, bits, a.size()), a.size(), context))
+    high = _number(z3.BitVecVal(floats.pack(False, 1, bits, a.size()), a.size(), context))
+    result = (z3.fpToSBV if signed else z3.fpToUBV)(z3.RTZ(context), x, sort, context)
+    for outside, value in (
+        (z3.fpLEQ(x, low, context), 1 << bits),
+        (z3.fpLEQ(high, x, context), ops.mask(bits)),
+        (z3.fpIsNaN(x, context), 0),
+    ):
+        result = z3.If(outside, z3.BitVecVal(value, width, context), result)
+    return result

@@ -33,8 +33,8 @@ _RANKS: Final = {  # the last measure of simplicity; any other operation has ran
 }
 
 
-def compile_rules(rules: list[Rule]) -> dict[int, bytes]:
-    """The records for each `patterns.key`, in the rules' order."""
+def compile_rules(rules: list[Rule], unproved: dict[str, list[int]]) -> dict[int, bytes]:
+    """The records for each `patterns.key`, in the rules' order, but for some widths of some."""
     buckets: dict[int, list[Record]] = {}
     mistakes: list[Diagnostic] = []
     for rule in rules:
@@ -44,6 +44,8 @@ def compile_rules(rules: list[Rule]) -> dict[int, bytes]:
             mistakes += failure.diagnostics
             continue
         for rewrite in rewrites:
+            if rewrite.width in unproved.get(rule.name, []):
+                continue
             root = rewrite.lhs
             key = patterns.key(root.op, root.width, root.args[0].width)
             buckets.setdefault(key, []).extend(records(rewrite))

@@ -49,7 +49,8 @@ class Combiner:
         size = context.prefer_size or function.optimize_size
         self.plan = Plan(function, Prices(context.costs, size), lowered)
         self.matcher = Matcher(self.plan, self.known)
-        self.own = target_table(context.target)
+        own = target_table(context.target, context.machine.unproved_combines)
+        self.own = own if context.own_combines else None
         self.library = library_table()
         self.trees = Trees(self.matcher, self.library)
         self._pieces: set[int] = set()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import marshal
-import os
 import zlib
 from typing import Final, cast
 
@@ -11,7 +10,7 @@ from backend import ir, rules
 from backend.ir import Node
 from isa import cache, ops
 from isa.model import Target
-from isa.source import Location, read_bytes
+from isa.source import Location
 
 ANY: Final = -1  # as an operand's operation
 
@@ -27,12 +26,6 @@ PART_FIELDS: Final = 4
 # The operations of the root's first two operands; name, file, line and column; the limit on
 # survivors; whether the right side is the simpler; the fields of the parts, and of the steps.
 Record = tuple[int, int, tuple[str, str, int, int], int, bool, list[int], list[int]]
-
-# What compiled rules depend on, from the root of the packages.
-_SOURCES: Final = (
-    "backend/library/combines.yaml backend/combine/compiler.py backend/combine/patterns.py "
-    "backend/rule_text.py backend/rules.py isa/language.py isa/expr.py isa/ops.py"
-)
 
 
 def key(op: int, width: int, operand_width: int) -> int:
@@ -131,29 +124,28 @@ _tables: Final[dict[str, Table]] = {}
 def library_table() -> Table:
     table = _tables.get("")
     if table is None:
-        root = os.path.dirname(os.path.dirname(rules.LIBRARY))
-        texts = [read_bytes(os.path.join(root, name)) for name in _SOURCES.split()]
-        table = _tables[""] = _load(cache.digest(root, *texts), None)
+        table = _tables[""] = _load(cache.build_id(), None, {})
     return table
 
 
-def target_table(target: Target) -> Table | None:
-    """The target's own combines, if it has any."""
+def target_table(target: Target, unproved: dict[str, list[int]]) -> Table | None:
+    """The target's own combines, if it has any, but for some widths of some."""
     if not target.combines:
         return None
     written = [f"{rule.name} {rule.where} {rule.text} {rule.tables}" for rule in target.combines]
-    name = "\n".join(written)
+    name = "\n".join([*written, repr(unproved)])
     table = _tables.get(name)
     if table is None:
-        table = _tables[name] = _load(cache.digest(cache.build_id(), name), target)
+        table = _tables[name] = _load(cache.digest(cache.build_id(), name), target, unproved)
     return table
 
 
-def _load(name: str, target: Target | None) -> Table:
+def _load(name: str, target: Target | None, unproved: dict[str, list[int]]) -> Table:
     packed = cache.load("combines", name)
     if packed is None:
         from backend.combine.compiler import compile_rules
 
-        packed = compile_rules(rules.library("combines") if target is None else target.combines)
+        written = rules.library("combines") if target is None else target.combines
+        packed = compile_rules(written, unproved)
         cache.store("combines", name, packed)
     return Table(cast(dict[int, bytes], packed), target is not None)

@@ -41,46 +41,28 @@ def _progress(text: str) -> None:
         print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
-def _rule_proofs(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
+def _proofs(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
     """Print a verdict for each of the target's own rules, and a summary of the library's."""
-    from backend import proofs
-    from isa.smt import PROVED, TESTED
+    from backend import claims, proofs
+    from backend.lint.idle_rules import never_firing
+    from backend.solver import PROVED
 
-    findings: list[Diagnostic] = []
-    own, shared = proofs.own_claims(target, findings), proofs.library_claims(target)
-    for done, claim in enumerate(proofs.decide(own + shared, target.word, args.fresh), 1):
-        _progress(f"{done} of {len(own + shared)} rules")
-        if claim.refutation is not None:
-            findings.append(claim.refutation)
+    own, shared, shipped = proofs.Rules(target), proofs.library_claims(), claims.shipped_verdicts()
+    every = own.claims + shared
+    for done, _ in enumerate(proofs.decide(every, shipped, args.fresh), 1):
+        _progress(f"{done} of {len(every)} rules")
     _progress("")
-    for claim in own:
-        widths = ", ".join(map(str, claim.tested))
-        note = f" (the solver gave no answer at width {widths})" if claim.status == TESTED else ""
-        print(f"{claim.status:7}  {claim.kind} {claim.rule.name}{note}")
-        if claim.is_vacuous():
-            message = f"{claim.kind} '{claim.rule.name}' never applies: its condition is never true"
-            findings.append(Diagnostic(claim.rule.where, message, "warning"))
+    for claim in own.claims:
+        if claim.refutation is None or not claims.is_borrowed(target, claim.rule):
+            partly = claim.refutation is None and [] != claim.undecided != claim.widths
+            note = f" ({claims.at_widths(claim.undecided)}; else proved)" if partly else ""
+            print(f"{claim.status:7}  {claim.kind} {claim.rule.name}{note}")
     proved = sum(claim.status == PROVED for claim in shared)
-    tested = [claim.rule.name for claim in shared if claim.status == TESTED]
-    summary = f"library: {proved} rules proved, {len(tested)} only tested: {', '.join(tested)}"
+    assumed = [claim.rule.name for claim in shared if claim.status == claims.ASSUMED]
+    summary = f"library: {proved} rules proved, {len(assumed)} assumed: {', '.join(assumed)}"
     print(textwrap.fill(summary, 100, subsequent_indent="  ", break_on_hyphens=False))
-    return findings
-
-
-def _peephole_proofs(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
-    from backend.peephole import proofs
-    from backend.proofs import shipped_verdicts
-    from isa.smt import TESTED
-
-    findings: list[Diagnostic] = []
-    shipped = {} if args.fresh else shipped_verdicts()
-    _progress("proving peepholes")
-    claims = proofs.decided_claims(target, shipped, findings, args.fresh)
-    _progress("")
-    for claim in claims:
-        note = " (the solver gave no answer)" if claim.status == TESTED else ""
-        print(f"{claim.status:7}  peephole {claim.rule.name}{note}")
-    return findings + proofs.warnings(claims, shipped)
+    refuted = [claim.refutation for claim in shared if claim.refutation is not None]
+    return own.findings() + refuted + own.lost() + never_firing(own, shipped)
 
 
 def _lints(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
@@ -90,4 +72,4 @@ def _lints(target: Target, args: argparse.Namespace) -> list[Diagnostic]:
 
 
 # Each prints what it has to report, and returns its errors and warnings.
-_CHECKS = [_peephole_proofs, _rule_proofs, _lints]
+_CHECKS = [_proofs, _lints]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from backend.derive.addresses import derive_addresses
 from backend.derive.atomics import derive_atomics
 from backend.derive.control import derive_control
-from backend.derive.explicit import add_explicit_patterns
+from backend.derive.explicit import explicit_patterns
 from backend.derive.lanes import split_units
 from backend.derive.operations import Operations, commutable_inputs
 from backend.derive.packets import derive_packets
 from backend.derive.tables import derive_costs, derive_plans, fill_expansions
 from backend.equivalents import survey
 from backend.machine import Machine
+from backend.proofs import proved_rules
 from backend.toolkit import Toolkit
 from isa import ops
 from isa.model import RegisterClass, Target
@@ -19,12 +20,19 @@ from isa.source import error
 
 
 def derive(target: Target) -> Machine:
+    own = proved_rules(target)
     if target.abi is None:
         raise error(target.where, f"target '{target.name}' has no 'abi', which compiling needs")
     machine = Machine(target)
+    machine.peepholes, machine.warnings = own.peepholes(), own.findings()
+    machine.unproved_combines = {
+        claim.rule.name: claim.undecided
+        for claim in own.claims
+        if claim.kind == "combine" and not claim.assumed and claim.undecided
+    }
     _find_banks(machine)
     operations = Operations(machine)
-    add_explicit_patterns(machine, operations.found)
+    operations.found += explicit_patterns(operations.requirements, own.patterns())
     operations.derive()
     derive_control(machine)
     derive_addresses(machine)
@@ -41,7 +49,7 @@ def derive(target: Target) -> Machine:
     inserted = machine.moves[:1] + toolkit.loads + toolkit.stores + toolkit.add_immediates[:1]
     inserted += machine.seeds[:1] + toolkit.add_registers[:1]
     machine.fragile_flags = any(step.desc.writes for one in inserted for step in one.steps)
-    fill_expansions(machine)
+    fill_expansions(machine, own.usable("expansion"))
     derive_plans(toolkit)
     derive_costs(toolkit)
     if toolkit.scalar is not None:

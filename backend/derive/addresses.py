@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import random
 
+from backend import solver
 from backend.constants import field_bits, writes_class
 from backend.machine import Link, Machine
 from backend.pattern import IMMEDIATE, Leaf, Pattern, taking
+from backend.peephole.cases import all_of, takes
 from isa import ops
-from isa.expr import Expr, binary, const, evaluate, leaves, var
+from isa.expr import Expr, binary, const, evaluate, leaves, resize, substitute, var
 from isa.model import Operator, RegisterClass
 
 # On a 64-bit machine, code is made for addresses below these, if its memory lies there.
@@ -58,7 +60,7 @@ class _Search:
         if width > 32:
             near = ops.mask(_NEAR_BITS) - _NEAR_MARGIN
             top = near if end <= near else min(ops.mask(end.bit_length()), top)
-        self.bits = top.bit_length()
+        self.top, self.bits = top, top.bit_length()
         rng = random.Random(0)
         self.samples = [top, 0, *(rng.randrange(top) for _ in range(48))]
 
@@ -73,7 +75,7 @@ class _Search:
             seconds.sort(key=lambda link: (link.pattern.cost, link.pattern.tree.op != ops.ADD))
             for second in seconds:
                 for first in firsts:
-                    if self._works([first, second]):
+                    if self._agrees([first, second]) and self._proved([first, second]):
                         return [first, second]
         return self._shifting_chain()
 
@@ -127,12 +129,31 @@ class _Search:
                         chain = [Link(seed, top)] + ([] if self.seeds else [Link(step, top)])
                         for low in lows[1:]:
                             chain += [*shift, Link(step, self._cut(low, bits, False))]
-                        if self._works(chain):
+                        if self._agrees(chain):
                             found.append(chain)
-        return min(found, key=len, default=[])
+        return next(filter(self._proved, sorted(found, key=len)), [])
 
-    def _works(self, chain: list[Link]) -> bool:
+    def _agrees(self, chain: list[Link]) -> bool:
+        """Samples turn down nearly every wrong chain, for far less than a proof costs."""
         return all(self._run(chain, address) == address for address in self.samples)
+
+    def _proved(self, chain: list[Link]) -> bool:
+        address, value, facts = var(0, self.width), const(0, self.width), []
+        for link in chain:
+            assert link.operator is not None and link.operator.value is not None
+            known: dict[Expr, Expr] = {}
+            for number, leaf in enumerate(link.pattern.leaves):
+                part = value
+                if leaf.kind == IMMEDIATE:
+                    operand = leaf.operands[0]
+                    part = resize(link.operator.value, operand.width, True)
+                    facts.append(takes(operand, part))
+                    if leaf.formula is not None:
+                        part = substitute(leaf.formula, {var(0, operand.width): part})
+                known[var(number, leaf.width)] = part
+            value = substitute(link.pattern.tree, known)
+        possible = binary(ops.ULE, address, const(self.top, self.width))
+        return solver.holds(all_of([binary(ops.EQ, value, address), *facts]), possible)
 
     def _run(self, chain: list[Link], address: int) -> int | None:
         value = 0

@@ -7,11 +7,11 @@ from backend.derive.forms import variable
 from backend.inline_asm import as_template, stand_in
 from backend.machine import Machine
 from backend.mir import MachineInstr
+from backend.solver import PROVED, prove_equal
 from isa import ops
 from isa.expr import Expr, binary, const, leaves, substitute, var, walk
 from isa.model import BARRIER, SET, STORE, Instruction, Value
 from isa.printer import Printer
-from isa.smt import PROVED, prove_equal
 
 # Where `lower.atomics` puts each operand of a sequence.
 _OLD, _ADDRESS, _VALUE = 0, 2, 3

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 
+from backend import solver
 from backend.derive.forms import TEST, Form, PatternBuilder, data_class, results, variable
 from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.recognise import Recogniser, comparands
@@ -169,10 +170,8 @@ def _without_kept_bits(composed: Expr, flags: dict[Expr, Expr]) -> Expr:
     wide = {leaf: zero for leaf, zero in wide.items() if leaf.op == ops.REG and leaf.width > 1}
     if not wide:
         return composed
-    from isa.smt import prove_equal
-
     cleared = substitute(composed, wide)
-    return cleared if prove_equal(composed, cleared).status == "proved" else composed
+    return cleared if solver.prove_equal(composed, cleared).status == solver.PROVED else composed
 
 
 def _tidy(recogniser: Recogniser, form: Form, value: Expr) -> Expr:

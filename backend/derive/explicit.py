@@ -1,106 +1,35 @@
-"""Patterns that the description spells out: `operation => assembly`, with the result in `$out`.
+"""Make selection patterns of those that the description spells out.
 
-A variable of the left side is a register, or with a name like C1, an immediate. A name from `let`
-is an immediate computed from those. Any other `$name` is a temporary register. Where a word stands
-in a pair's place, it is the low half.
+Requires that each is proved. One that selection could not use safely is left out, and its reason
+is kept for `check`.
 """
 
 from __future__ import annotations
 
-from backend import rules
-from backend.derive.forms import data_class, variable
+from backend import solver
+from backend.definedness import TRUE
+from backend.derive.forms import data_class
 from backend.derive.normal import Normaliser, Unmatchable
+from backend.derive.requirements import Requirements, allocatable
 from backend.equivalents import is_vector
 from backend.machine import Machine
-from backend.pattern import IMMEDIATE, REGISTER, UNIT, Leaf, Pattern, Step, cost_of
-from backend.rules import Rewrite
+from backend.pattern import IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern, Step, cost_of
+from backend.pattern_text import PatternText, name_of
 from isa import ops
-from isa.expr import Expr, const, leaves, resize, substitute, var
-from isa.model import SET, Immediate, Instruction, Kind, Operand, Register, Rule, Target, Value
-from isa.source import InputError, error
-
-_Line = tuple[Instruction, list[Value]]
+from isa.expr import Expr, binary, const, leaves, resize, substitute, var
+from isa.model import Instruction, Kind, Operand, Register, RegisterClass, Value
 
 
-def _wrong(rule: Rule, message: str) -> InputError:
-    return error(rule.where, f"in pattern '{rule.name}': {message}")
-
-
-def _name(value: Value) -> str:
-    return str(getattr(value, "text", "")).removeprefix("$")
-
-
-def _read(target: Target, rule: Rule) -> tuple[Rewrite, list[_Line]]:
-    from isa.syntax import Parser
-
-    found = rules.instantiate_left(
-        rule, min(rules.widths(rule), key=lambda w: abs(w - target.word))
-    )
-    if not found or not found[0].lhs.args:
-        raise _wrong(rule, "the left side must be an operation on words")
-    rewrite, parser, lines = found[0], Parser(target), []
-    constants = {rewrite.leaves[number].name for number in rewrite.constants} | set(rewrite.lets)
-    for formula in filter(None, [rewrite.condition, *rewrite.lets.values()]):
-        if any(leaf.value not in rewrite.constants for leaf in leaves(formula)):
-            raise _wrong(rule, "`if` and `let` can use only constants, such as C1")
-    for text in filter(str.strip, rule.text["rule"].partition("=>")[2].split("\n")):
-        for reading in parser.candidates(text, rule.where, True):
-            if all(
-                (operand.immediate if _name(value) in constants else operand.classes)
-                for desc, values in reading
-                for operand, value in zip(desc.operands, values, strict=False)
-                if _name(value)
-            ):
-                lines += reading
-                break
-        else:
-            raise _wrong(rule, f"no form of '{text.strip()}' takes these registers and constants")
-    return rewrite, lines
-
-
-def meaning(target: Target, rule: Rule) -> tuple[Expr, Expr, Expr | None]:
-    """The left side of a pattern, what its instructions leave in `$out`, and its condition."""
-    rewrite, lines = _read(target, rule)
-    named = {leaf.name: leaf for leaf in rewrite.leaves} | rewrite.lets
-    state: dict[Expr, Expr] = {}
-    for desc, values in lines:
-        if desc.jumps or desc.loads or desc.stores or desc.side_effects or desc.reads_pc:
-            raise _wrong(rule, f"'{desc.name}' does more than compute registers")
-        bindings = dict(state)
-        for operand, value in zip(desc.operands, values, strict=False):
-            if _name(value) in named:
-                given = named[_name(value)]
-                if operand.width == 2 * given.width == 2 * target.word and operand.classes:
-                    anything = var(rewrite.variables + len(bindings), given.width)
-                    given = Expr(ops.CONCAT, operand.width, [anything, given])
-                bindings[variable(operand)] = resize(given, operand.width)
-            elif isinstance(value, Register) and value.constant is not None:
-                bindings[variable(operand)] = const(value.constant, operand.width)
-            elif isinstance(value, Immediate) and not value.symbol and not _name(value):
-                bindings[variable(operand)] = const(value.value, operand.width)
-            elif not _name(value) or operand.index not in desc.defs or operand.index in desc.tied:
-                raise _wrong(rule, f"operand '{operand.name}' of '{desc.name}' has no known value")
-        for statement in desc.statements:
-            assert statement.kind == SET and statement.dest is not None
-            result = substitute(statement.args[0], bindings)
-            if statement.dest.op == ops.REG:
-                state[statement.dest] = result
-            else:
-                named[_name(values[statement.dest.value])] = result
-    if "out" not in named or any(leaf.op != ops.VAR for leaf in leaves(named["out"])):
-        raise _wrong(rule, "the instructions must compute $out from the left side's variables")
-    out = resize(named["out"], min(named["out"].width, max(rewrite.lhs.width, target.word)))
-    return resize(rewrite.lhs, out.width), out, rewrite.condition
-
-
-def add_explicit_patterns(machine: Machine, patterns: list[Pattern]) -> None:
-    for rule in machine.target.patterns:
-        lhs = meaning(machine.target, rule)[0]
+def explicit_patterns(requirements: Requirements, texts: list[PatternText]) -> list[Pattern]:
+    machine, found = requirements.machine, []
+    for text in texts:
         try:
-            tree = Normaliser(machine.costs.widths, []).value(lhs)
+            found.append(_Builder(requirements, text).build())
         except Unmatchable as reason:
-            raise _wrong(rule, f"it can never match: {reason}") from None
-        patterns.append(_pattern(machine, rule, tree))
+            machine.unused_patterns[text.rule.name] = str(reason)
+        else:
+            machine.unselected.update({desc.name: "" for desc, _ in text.lines})
+    return found
 
 
 def _any_number(width: int) -> Operand:
@@ -110,52 +39,157 @@ def _any_number(width: int) -> Operand:
     return operand
 
 
-def _pattern(machine: Machine, rule: Rule, tree: Expr) -> Pattern:
+def _tree(machine: Machine, text: PatternText) -> Expr:
+    """The left side as lowered IR. That tests words, so a tested variable becomes one."""
+    left, word = text.left, machine.target.word
+    words = {
+        leaf: var(leaf.value, word, leaf.name)
+        for leaf in left.leaves
+        if leaf.width == 1 and leaf.value not in left.constants
+    }
+    tests = {leaf: binary(ops.NE, wide, const(0, word)) for leaf, wide in words.items()}
+    if words:
+        claim = text.equation({wide.name: wide for wide in words.values()})
+        verdict = solver.prove_equal(substitute(claim.lhs, tests), claim.rhs, claim.condition)
+        if verdict.status != solver.PROVED:
+            raise Unmatchable("it needs 0 or 1 in a register; match the comparison too")
+    lhs = resize(substitute(left.lhs, tests), text.width)
+    tree = Normaliser(machine.costs.widths, []).value(lhs)
+    if not tree.args or len({leaf.value for leaf in leaves(tree)}) < left.variables:
+        raise Unmatchable("the IR has a simpler form of its left side")
+    if left.variables > MOST_LEAVES:
+        raise Unmatchable(f"it has more than {MOST_LEAVES} variables")
+    return tree
+
+
+class _Builder:
     """Each value that is written gets a slot of its own, so that the code is in SSA form."""
-    rewrite, lines = _read(machine.target, rule)
-    pattern, slots = Pattern(tree), dict[str, int]()
-    pattern.rule = rule
-    for leaf in rewrite.leaves:
-        made = Leaf(IMMEDIATE if leaf.value in rewrite.constants else REGISTER, leaf.width)
-        made.slots, made.registers = [pattern.slot_count], machine.data.get(leaf.width)
-        slots[leaf.name], pattern.slot_count = pattern.slot_count, pattern.slot_count + 1
-        pattern.leaves.append(made)
-    writes = [(i, p) for i, (d, v) in enumerate(lines) for p in d.defs if _name(v[p]) == "out"]
-    for number, (desc, values) in enumerate(lines):
-        step, before = Step(desc), dict(slots)
+
+    def __init__(self, requirements: Requirements, text: PatternText) -> None:
+        self.machine = requirements.machine
+        self.requirements = requirements
+        self.text = text
+        tree = _tree(self.machine, text)
+        variables = sorted(leaves(tree), key=lambda leaf: leaf.value)
+        self.pattern = Pattern(substitute(tree, {v: var(v.value, v.width) for v in variables}))
+        self.pattern.rule = text.rule
+        self.slots: dict[str, int] = {}
+        self.names: dict[int, str] = {}
+        self.places: dict[int, list[tuple[Instruction, Operand]]] = {}  # of each register's slot
+        for variable in variables:
+            constant = variable.value in text.left.constants
+            leaf = Leaf(IMMEDIATE if constant else REGISTER, variable.width)
+            leaf.slots = [self._slot(text.left.leaves[variable.value].name)]
+            self.pattern.leaves.append(leaf)
+
+    def _slot(self, name: str, result: bool = False) -> int:
+        slot = 0 if result else self.pattern.slot_count
+        self.pattern.slot_count += not result
+        self.slots[name], self.names[slot] = slot, name
+        return slot
+
+    def build(self) -> Pattern:
+        pattern, lines = self.pattern, self.text.lines
+        last = max(n for n, (d, v) in enumerate(lines) for p in d.defs if name_of(v[p]) == "out")
+        for number, (desc, values) in enumerate(lines):
+            self._check(desc, values)
+            pattern.steps.append(self._step(desc, values, number == last))
+            pattern.cost += cost_of(desc)
+        self._choose_classes()
+        self._constrain()
+        return pattern
+
+    def _check(self, desc: Instruction, values: list[Value]) -> None:
+        abi = self.machine.abi
+        fixed = {n: value for n, value in enumerate(values) if isinstance(value, Register)}
+        if abi.stack in desc.writes or abi.frame in desc.writes:
+            raise Unmatchable(f"'{desc.name}' moves the stack pointer or the frame pointer")
+        if not fixed.keys().isdisjoint(desc.tied):
+            raise Unmatchable(f"'{desc.name}' reads and writes a hard-wired register")
+        unmet = self.requirements.unmet(desc, fixed)
+        if unmet:
+            raise Unmatchable(f"'{desc.name}' requires that {unmet}, which allocation may not meet")
+
+    def _step(self, desc: Instruction, values: list[Value], last: bool) -> Step:
+        step, before = Step(desc), dict(self.slots)
         for operand, value in zip(desc.operands, values, strict=False):
-            name = _name(value)
-            if name in rewrite.lets:
-                pattern.computed.append((pattern.slot_count, rewrite.lets[name], operand))
-                step.add(pattern.slot_count)
-                pattern.slot_count += 1
-            elif operand.index in desc.defs:
-                registers = data_class(machine, operand) or operand.classes[0]
-                if (number, operand.index) == writes[-1]:
-                    slots[name], pattern.registers = 0, registers
-                else:
-                    slots[name], pattern.slot_count = pattern.slot_count, pattern.slot_count + 1
-                    pattern.temporaries.append((slots[name], registers))
-                step.add(slots[name])
+            name = name_of(value)
+            if not name:
+                step.add(-1, value)
+            elif name in self.text.constants:
+                step.add(self._number(operand, value))
             else:
-                step.add(before.get(name, -1), None if name else value)
-                if 0 < before.get(name, 0) <= len(pattern.leaves):
-                    made = pattern.leaves[before[name] - 1]
-                    if made.kind == IMMEDIATE:
-                        made.operands.append(operand)
-                    elif machine.costs.lanes or operand.width > made.width:
-                        made.registers = data_class(machine, operand, not is_vector(desc))
-                        pattern.cost += UNIT // 2 * (operand.width > made.width)
+                written = operand.index in desc.defs
+                step.add(self._slot(name, last and name == "out") if written else before[name])
+                self.places.setdefault(step.slots[-1], []).append((desc, operand))
         for position in desc.tied:
-            step.add(before[_name(values[position])])
-        pattern.steps.append(step)
-        pattern.cost += cost_of(desc)
-        machine.unselected[desc.name] = ""
-    pattern.condition = rewrite.condition or (const(1, 1) if rewrite.lets else None)
-    for made in pattern.leaves:
-        if made.kind == IMMEDIATE and not made.operands and pattern.condition is not None:
-            made.operands.append(_any_number(made.width))
-        if made.kind == IMMEDIATE and len({one.type_name for one in made.operands}) != 1:
-            raise _wrong(rule, "each constant must be used, and in one type of operand")
-    pattern.tree = substitute(tree, {leaf: var(leaf.value, leaf.width) for leaf in rewrite.leaves})
-    return pattern
+            slot = before[name_of(values[position])]
+            step.add(slot)
+            self.places.setdefault(slot, []).append((desc, desc.operands[position]))
+            if 0 < slot <= len(self.pattern.leaves):
+                self.pattern.leaves[slot - 1].tied = True
+        return step
+
+    def _number(self, operand: Operand, value: Value) -> int:
+        """A constant fills its first place as a leaf. Any other is computed from it."""
+        pattern, slot = self.pattern, self.slots.get(name_of(value))
+        if slot is not None:
+            leaf = pattern.leaves[slot - 1]
+            if not leaf.operands and operand.width == leaf.width:
+                leaf.operands.append(operand)
+            if leaf.operands and leaf.operands[0].kinds == operand.kinds:
+                return slot
+        formula = self.text.number(operand, value)
+        assert formula is not None
+        pattern.computed.append((pattern.slot_count, formula, operand))
+        pattern.slot_count += 1
+        return pattern.slot_count - 1
+
+    def _choose_classes(self) -> None:
+        machine, pattern = self.machine, self.pattern
+        pattern.registers = self._class_of(0, self.text.width)
+        for leaf in pattern.leaves:
+            if leaf.kind == REGISTER and leaf.slots[0] not in self.places:
+                leaf.registers = machine.data[leaf.width]
+            elif leaf.kind == REGISTER:
+                leaf.registers = self._class_of(leaf.slots[0], leaf.width)
+                pattern.cost += UNIT // 2 * (leaf.registers.bits > leaf.width)
+        for slot in self.places:
+            if slot > len(pattern.leaves):
+                pattern.temporaries.append((slot, self._class_of(slot, 0)))
+
+    def _class_of(self, slot: int, width: int) -> RegisterClass:
+        """One that suits every place of a register. With a `width`, it holds a value of the IR."""
+        machine, places, name = self.machine, self.places[slot], self.names[slot]
+        usual = [
+            data_class(machine, operand, operand.index not in desc.defs and not is_vector(desc))
+            for desc, operand in places
+        ]
+        if width and not all(one and one.bits in (width, 2 * width) for one in usual):
+            raise Unmatchable(f"no value of {width} bits lives where ${name} is")
+        others = sorted(machine.target.classes, key=lambda one: -len(one.registers))
+        needed = max(self._alongside(desc, operand) for desc, operand in places)
+        for registers in [*filter(None, usual), *places[0][1].classes, *others]:
+            if all(any(registers.within >> c.index & 1 for c in o.classes) for _, o in places):
+                if len(allocatable(machine, registers)) >= needed:
+                    return registers
+        raise Unmatchable(f"no class of free registers suits all the places of ${name}")
+
+    def _alongside(self, desc: Instruction, operand: Operand) -> int:
+        """How many registers of an operand's classes its instruction needs at once."""
+        alike = [one.index for one in desc.operands if one.classes == operand.classes]
+        read = sum(position in desc.uses + desc.tied for position in alike)
+        return len(alike) if desc.distinct else max(read, len(set(alike) & set(desc.defs)))
+
+    def _constrain(self) -> None:
+        pattern = self.pattern
+        unplaced = [one for one in pattern.leaves if one.kind == IMMEDIATE and not one.operands]
+        for leaf in unplaced:
+            leaf.operands.append(_any_number(leaf.width))
+        descs = [step.desc for step in pattern.steps]
+        shares = any(k.shared for desc in descs for one in desc.operands for k in one.kinds)
+        if shares or any(desc.requirements or desc.budgets for desc in descs):
+            pattern.stand_in(self.machine.target)
+        if pattern.computed or unplaced or pattern.stand_ins:
+            pattern.condition = TRUE
+        pattern.condition = self.text.left.condition or pattern.condition

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from backend import ir
+from backend import ir, solver
 from backend.derive import clamps
 from backend.derive.conditions import Conditions, Reading, rename
 from backend.derive.forms import (
@@ -17,6 +17,7 @@ from backend.derive.forms import (
 from backend.derive.lanes import lane_forms
 from backend.derive.normal import Normaliser, Unmatchable, commutations, negation
 from backend.derive.recognise import Recogniser
+from backend.derive.requirements import Requirements
 from backend.machine import Machine, holds
 from backend.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
 from isa import ops
@@ -39,6 +40,7 @@ class Operations:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.recogniser = Recogniser()
+        self.requirements = Requirements(machine)
         self.conditions = Conditions(machine, self.recogniser)
         self.found: list[Pattern] = []
         self.branches: dict[object, tuple[Instruction, list[int]]] = {}
@@ -80,6 +82,8 @@ class Operations:
             reason = "it takes a list of registers"
         elif self.machine.abi.stack in desc.writes:
             reason = "it moves the stack pointer"
+        elif unmet := self.requirements.unmet(desc):
+            reason = f"it requires that {unmet}, which allocation may not meet"
         if reason:
             self.machine.unselected[desc.name] = reason
         return not reason
@@ -277,7 +281,10 @@ class Operations:
         order = [slot - 1 for leaf in pattern.leaves for slot in leaf.slots] + [label]
         if sorted(order) != list(range(len(operands))):
             return
-        key = (signature(pattern, pattern.tree), test, operands[label].type_name)
+        # The two must also leave the same flags, which a peephole may have come to rely on.
+        names = {variable(operands[p]): var(n, operands[p].width) for n, p in enumerate(order)}
+        flags = [(s.dest, substitute(s.args[0], names)) for s in form.statements if s.kind == SET]
+        key = (signature(pattern, pattern.tree), test, operands[label].type_name, frozenset(flags))
         if pattern.inverted:
             self._opposites.append((form.desc, key, order))
         else:
@@ -376,6 +383,4 @@ def _symmetric(expr: Expr, swap: dict[Expr, Expr]) -> bool:
         return True
     if expr.width > 1:
         return False
-    from isa.smt import prove_equal
-
-    return prove_equal(expr, swapped).status == "proved"
+    return solver.prove_equal(expr, swapped).status == solver.PROVED

@@ -8,13 +8,13 @@ from __future__ import annotations
 import random
 from functools import cache
 
-from backend import ir
+from backend import ir, solver
+from backend.definedness import domain
 from isa import ops
 from isa.expr import Expr, binary, const, evaluate, leaves, make, resize, substitute, var, walk
 
 _BINARY = [*range(ops.ADD, ops.SMAX + 1)]
 _UNARY = [ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS]
-_DIVISIONS = (ops.UDIV, ops.SDIV, ops.UREM, ops.SREM)
 
 
 class Candidate:
@@ -85,12 +85,8 @@ def operations(width: int) -> list[Candidate]:
 def _operation(op: int, x: Expr, y: Expr) -> Candidate:
     width = x.width
     candidate = Candidate(binary(op, x, y))
-    if op in _DIVISIONS:  # the source leaves division by zero, and its one overflow, undefined
-        candidate.assuming = binary(ops.NE, y, const(0, width))
-        if op in (ops.SDIV, ops.SREM):
-            least = binary(ops.NE, x, const(1 << (width - 1), width))
-            fits = binary(ops.OR, least, binary(ops.NE, y, const(-1, width)))
-            candidate.assuming = binary(ops.AND, candidate.assuming, fits)
+    if ops.UDIV <= op <= ops.SREM:
+        candidate.assuming = domain(candidate.tree)
     elif ops.SHL <= op <= ops.ASHR:
         candidate.assuming = binary(ops.ULT, y, const(width, width))
         candidate.matches = Expr(op, width, [x, Expr(ir.AMOUNT, width, [y])])
@@ -136,11 +132,7 @@ def _agrees(
 
 
 def _proved(expr: Expr, candidate: Candidate) -> bool:
-    if expr == candidate.tree:
-        return True
-    from isa.smt import prove_equal
-
-    return prove_equal(expr, candidate.tree, candidate.assuming).status != "refuted"
+    return solver.prove_equal(expr, candidate.tree, candidate.assuming).status == solver.PROVED
 
 
 def comparands(exprs: list[Expr], inputs: list[Expr]) -> list[Expr]:

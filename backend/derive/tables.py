@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 
 from backend import ir, rules
+from backend.claims import Claim
 from backend.costs import IMPOSSIBLE, key
 from backend.machine import DIRECT, HELPER, Expansion, Machine
 from backend.pattern import IMMEDIATE, REGISTER, UNIT, Pattern
+from backend.proofs import library_expansions
 from backend.select import plan
 from backend.select.plan import Planner
 from backend.toolkit import Toolkit
@@ -18,28 +20,37 @@ from isa.model import Rule
 _ROUNDS = 12
 
 
-def fill_expansions(machine: Machine) -> None:
-    widths, target = machine.costs.widths, machine.target
+def fill_expansions(machine: Machine, claims: list[Claim]) -> None:
+    """One of the target's own takes the place of the library's of that name, where it is used."""
+    widths = machine.costs.widths
     name = cache.digest(cache.build_id(), os.path.basename(__file__), repr(widths))
     shared = cache.load("library", name)
     if not isinstance(shared, list):
-        shared = _instances(rules.library("expansions"), widths)
+        proved = {width: library_expansions(width) for width in widths}
+        shared = [
+            expansion
+            for rule in rules.library("expansions")
+            for expansion in _instances(rule, [w for w in widths if rule in proved[w]], widths)
+        ]
         cache.store("library", name, shared)
-    own = _instances(target.expansions, widths)
-    replaced = {rule.name for rule in target.expansions}
+    own, replaced = [], set()
+    for claim in claims:
+        usable = [width for width in widths if width in claim.usable_widths()]
+        own += _instances(claim.rule, usable, widths)
+        if claim.assumed or set(widths).isdisjoint(claim.undecided):
+            replaced.add(claim.rule.name)
     for expansion in own + [one for one in shared if one.name not in replaced]:
         machine.expansions[expansion.lhs.op].append(expansion)
 
 
-def _instances(library: list[Rule], widths: list[int]) -> list[Expansion]:
+def _instances(rule: Rule, at: list[int], widths: list[int]) -> list[Expansion]:
     found = []
-    for rule in library:
-        for rewrite in (one for width in widths for one in rules.instantiate(rule, width)):
-            if rewrite.lhs.args and rewrite.narrow in (0, *widths):
-                expansion = Expansion(rewrite.name, rewrite.lhs, rewrite.rhs)
-                expansion.where, expansion.constants = rewrite.where, rewrite.constants
-                expansion.condition = rewrite.condition
-                found.append(expansion)
+    for rewrite in rules.instances(rule, at) if at else []:
+        if rewrite.lhs.args and rewrite.narrow in (0, *widths):
+            expansion = Expansion(rewrite.name, rewrite.lhs, rewrite.rhs)
+            expansion.where, expansion.constants = rewrite.where, rewrite.constants
+            expansion.condition = rewrite.condition
+            found.append(expansion)
     return found
 
 

@@ -163,7 +163,8 @@ combines:
   down-more:       {rule: a >> C1 << C2 => a >> C1 - C2, if: C2 <= C1 and a & ~(-1 << C1) == 0}
   down-less:       {rule: a >> C1 << C2 => a << C2 - C1, if: C1 < C2 and a & ~(-1 << C1) == 0}
   field-down:      {rule: (a >> C1 & C3) << C2 => a >> C1 - C2 & C3 << C2, if: C2 <= C1}
-  field-up:        {rule: (a >> C1 & C3) << C2 => a << C2 - C1 & C3 << C2, if: C1 < C2 and C3 & ~(-1 >> C1) == 0}
+  field-up:
+    {rule: (a >> C1 & C3) << C2 => a << C2 - C1 & C3 << C2, if: C1 < C2 and C3 & ~(-1 >> C1) == 0, assumed: true}
   scaled-field:
     rule: a >> C1 & C2 => (a >> C1 + k & C2 >> k) << k
     if: C1 < width and 0 < k < 4
@@ -174,8 +175,10 @@ combines:
     let: {k: ctz(C2)}
   mask-around-shl: (a & C1) << C2 & C3 => a << C2 & (C1 << C2 & C3)
   mask-around-shr: (a & C1) >> C2 & C3 => a >> C2 & (C1 >> C2 & C3)
-  shl-around-mask: {rule: (a << C1 & C2) << C3 => a << C1 + C3 & C2 << C3, if: C1 < width and C3 < width - C1}
-  shr-around-mask: {rule: (a >> C1 & C2) >> C3 => a >> C1 + C3 & C2 >> C3, if: C1 < width and C3 < width - C1}
+  shl-around-mask:
+    {rule: (a << C1 & C2) << C3 => a << C1 + C3 & C2 << C3, if: C1 < width and C3 < width - C1, assumed: true}
+  shr-around-mask:
+    {rule: (a >> C1 & C2) >> C3 => a >> C1 + C3 & C2 >> C3, if: C1 < width and C3 < width - C1, assumed: true}
   mask-shifted-in: {rule: (a & C1) >> C2 => a >> C2, if: ~C1 >> C2 == 0}
   mask-shifted-up: {rule: (a & C1) << C2 => a << C2, if: ~C1 << C2 == 0}
 
@@ -227,6 +230,7 @@ combines:
     rule: a >> zext(b & width - 1) | a << zext(C1 - b & width - 1) => rotr(a, zext(b))
     if: narrow > 1 and C1 & width - 1 == 0
     widths: 64
+    assumed: true
   rotate-left-5:
     rule: a << zext(b) | a >> zext(width - b) => rotl(a, zext(b))
     if: narrow > 1 and zext(b) <= width
@@ -252,7 +256,7 @@ combines:
   rotl-by-none:    {rule: "rotl(a, C1) => a", if: C1 % width == 0}
   rotr-constant:   rotr(a, C1) => rotl(a, -C1 % width)
   rotl-constant:   rotl(a, C1) => rotr(a, -C1 % width)
-  rotl-rotl:       rotl(rotl(a, C1), C2) => rotl(a, (C1 + C2) % width)
+  rotl-rotl:       {rule: "rotl(rotl(a, C1), C2) => rotl(a, (C1 + C2) % width)", assumed: true}
   rotl-negated:    rotl(a, -b) => rotr(a, b)
   rotr-negated:    rotr(a, -b) => rotl(a, b)
   bswap-twice:     bswap(bswap(a)) => a
@@ -328,6 +332,7 @@ combines:
   narrow-range:
     rule: a + C1 & C2 < C3 => a + (C1 | ~C2) < C3
     if: C2 & C2 + 1 == 0 and C3 <= C1 & C2 and a <= C2
+    assumed: true
   narrow-range-2:
     rule: C3 < a + C1 & C2 => C3 < a + (C1 | ~C2)
     if: C2 & C2 + 1 == 0 and C3 < C1 & C2 and a <= C2
@@ -444,9 +449,9 @@ combines:
   # Dividing
   divide-naturals: {rule: signed(a) // b => a // b, if: signed(a | b) >= 0}
   modulo-naturals: {rule: signed(a) % b => a % b, if: signed(a | b) >= 0}
-  modulo-small:    {rule: a % b => a, if: a < b}
+  modulo-small:    {rule: a % b => a, if: a < b, assumed: true}
   divide-power:    {rule: a // C1 => a >> ctz(C1), if: C1 != 0 and C1 & C1 - 1 == 0}
-  modulo-power:    {rule: a % C1 => a & C1 - 1, if: C1 & C1 - 1 == 0}
+  modulo-power:    {rule: a % C1 => a & C1 - 1, if: C1 & C1 - 1 == 0, assumed: true}
   modulo-shifted:  a % (1 << b) => a & (1 << b) - 1
   divide-large:    {rule: a // C1 => zext(C1 <= a), if: signed(C1) < 0}
   divide-minus-one: signed(a) // -1 => -a
@@ -454,9 +459,11 @@ combines:
   multiple-of-power:
     rule: signed(a) % C1 == 0 => a & C1 - 1 == 0
     if: C1 & C1 - 1 == 0
+    assumed: true
   not-multiple-of-power:
     rule: signed(a) % C1 != 0 => a & C1 - 1 != 0
     if: C1 & C1 - 1 == 0
+    assumed: true
   halve:           signed(a) // 2 => signed(a + (a >> width - 1)) >> 1
   parity:          signed(a) % 2 => a - (a + (a >> width - 1) & -2)
   divide-power-signed:
@@ -469,13 +476,15 @@ combines:
     if: signed(C1) > 0 and C1 & C1 - 1 == 0
     let:
       bias: unsigned(signed(a) >> width - 1) >> width - ctz(C1)
-  divide-negative: {rule: signed(a) // C1 => -(signed(a) // -C1), if: signed(-C1) > 1}
-  modulo-constant: {rule: a % C1 => a - a // C1 * C1, if: C1 > 1}
-  modulo-constant-signed: {rule: signed(a) % C1 => a - signed(a) // C1 * C1, if: abs(C1) > 1}
-  modulo-beside-quotient: a % b => a - a // b * b
-  modulo-beside-quotient-signed: signed(a) % b => a - signed(a) // b * b
-  modulo-from-quotient: a - a // b * b => a % b
-  modulo-from-quotient-signed: a - signed(a) // b * b => signed(a) % b
+  divide-negative:
+    {rule: signed(a) // C1 => -(signed(a) // -C1), if: signed(-C1) > 1, assumed: true}
+  modulo-constant: {rule: a % C1 => a - a // C1 * C1, if: C1 > 1, assumed: true}
+  modulo-constant-signed:
+    {rule: signed(a) % C1 => a - signed(a) // C1 * C1, if: abs(C1) > 1, assumed: true}
+  modulo-beside-quotient: {rule: a % b => a - a // b * b, assumed: true}
+  modulo-beside-quotient-signed: {rule: signed(a) % b => a - signed(a) // b * b, assumed: true}
+  modulo-from-quotient: {rule: a - a // b * b => a % b, assumed: true}
+  modulo-from-quotient-signed: {rule: a - signed(a) // b * b => signed(a) % b, assumed: true}
 
   # Dividing by multiplying (Granlund and Montgomery). With m just above 2**k / d, a * m >> k is
   # a // d so long as a times the excess, m * d - 2**k, stays below 2**k.
@@ -484,11 +493,13 @@ combines:
     if: C1 & C1 - 1 != 0 and k < width and a <= -1 // m and a <= ((1 << k) - 1) // excess
     let: {k: width // 2 + width - 1 - clz(C1), m: (1 << k) // C1 + 1, excess: m * C1 - (1 << k)}
     widths: 8 16 32 64
+    assumed: true
   divide-high:
     rule: a // C1 => mulh(a, m)
     if: C1 & C1 - 1 != 0 and a <= -1 // (m * C1)
     let: {m: -1 // C1 + 1}
     widths: 8 16 32 64
+    assumed: true
   divide-high-shift:
     rule: a // C1 => mulh(a, m) >> s
     if: C1 & C1 - 1 != 0 and (m * C1 <= 1 << s or signed(a) >= 0)
@@ -496,6 +507,7 @@ combines:
       s: width - 1 - clz(C1)
       m: trunc(concat(1 << s, 0) // zext(C1, 2 * width)) + 1
     widths: 8 16 32 64
+    assumed: true
   divide-even:
     rule: a // C1 => mulh(a >> ctz(C1), m) >> s
     if: C1 & C1 - 1 != 0 and C1 & 1 == 0
@@ -504,6 +516,7 @@ combines:
       s: width - 1 - clz(d)
       m: trunc(concat(1 << s, 0) // zext(d, 2 * width)) + 1
     widths: 8 16 32 64
+    assumed: true
   divide-any:
     rule: a // C1 => (a - high >> 1) + high >> s
     if: C1 & C1 - 1 != 0
@@ -512,11 +525,13 @@ combines:
       m: trunc(concat((2 << s) - C1, 0) // zext(C1, 2 * width)) + 1
       high: mulh(a, m)
     widths: 8 16 32 64
+    assumed: true
   divide-signed-high:
     rule: signed(a) // C1 => mulh(signed(a), m) + (a >> width - 1)
     if: signed(C1) > 0 and C1 & C1 - 1 != 0 and m * C1 <= 2
     let: {m: -1 // C1 + 1}
     widths: 8 16 32 64
+    assumed: true
   divide-signed-shift:
     rule: signed(a) // C1 => (mulh(signed(a), m) >> s) + (a >> width - 1)
     if: signed(C1) > 0 and C1 & C1 - 1 != 0 and m * C1 <= 2 << s
@@ -524,6 +539,7 @@ combines:
       s: width - 2 - clz(C1)
       m: trunc(concat(1 << s, 0) // zext(C1, 2 * width)) + 1
     widths: 8 16 32 64
+    assumed: true
   divide-signed-any:
     rule: signed(a) // C1 => (mulh(signed(a), m) + a >> s) + (a >> width - 1)
     if: signed(C1) > 0 and C1 & C1 - 1 != 0
@@ -531,3 +547,4 @@ combines:
       s: width - 1 - clz(C1)
       m: trunc(concat(1 << s, 0) // zext(C1, 2 * width)) + 1
     widths: 8 16 32 64
+    assumed: true

@@ -12,6 +12,7 @@ expansions:
     rule: a - b => a + g + (g << 32)
     widths: 16 32 64
     let: {c: b + b + b, d: c + (c << 2), e: d + (d << 4), f: e + (e << 8), g: f + (f << 16)}
+    assumed: true
   add-by-sub:        a + b => a - (0 - b)
   not-by-sub:        ~a => -1 - a
   not-by-negate:     ~a => (0 - a) - 1
@@ -75,17 +76,21 @@ expansions:
   fshl-by-fshr:      {rule: "fshl(a, b, C1) => fshr(a, b, width - C1)", if: 0 < C1 < width}
 
   # Multiplying and dividing
-  urem-by-divide:    a % b => a - (a // b) * b
-  srem-by-divide:    signed(a) % signed(b) => a - (signed(a) // signed(b)) * b
+  urem-by-divide:    {rule: a % b => a - (a // b) * b, assumed: true}
+  srem-by-divide:
+    {rule: signed(a) % signed(b) => a - (signed(a) // signed(b)) * b, assumed: true}
   sdiv-by-udiv:
     rule: signed(a) // signed(b) => ((abs(a) // abs(b)) ^ sign) - sign
     let: {sign: unsigned(signed(a ^ b) >> (width - 1))}
+    assumed: true
   mulhu-by-mulhs:
     rule: mulh(a, b) => mulh(signed(a), signed(b)) + (sa & b) + (sb & a)
     let: {sa: signed(a) >> (width - 1), sb: signed(b) >> (width - 1)}
+    assumed: true
   mulhs-by-mulhu:
     rule: mulh(signed(a), signed(b)) => mulh(a, b) - (sa & b) - (sb & a)
     let: {sa: signed(a) >> (width - 1), sb: signed(b) >> (width - 1)}
+    assumed: true
   mulhu-in-halves:
     rule: mulh(a, b) => a1 * b1 + (t >> h) + (((t & low) + a0 * b1) >> h)
     widths: 8 16 32 64
@@ -97,6 +102,7 @@ expansions:
       b0: b & low
       b1: b >> h
       t: a1 * b0 + ((a0 * b0) >> h)
+    assumed: true
 
   # Comparisons, wherever they are used
   ule-constant:      {rule: a <= C1 => a < C1 + 1, if: C1 != -1}
@@ -176,6 +182,7 @@ expansions:
       d: (c + (c >> 4)) & ones // 17
       e: d + (d >> 8)
       f: e + (e >> 16)
+    assumed: true
   bswap-16:          {rule: "bswap(a) => rotl(a, 8)", widths: 16}
   bswap-32:
     rule: bswap(a) => a << 24 | (a & 0xff00) << 8 | (a >> 8) & 0xff00 | a >> 24

@@ -37,17 +37,20 @@ def lint(target: Target, against: list[str]) -> list[Diagnostic]:
 
 
 def _compiler_needs(report: Report) -> list[str]:
-    from backend.compiler import Compiler
+    from backend.compiler import Compiler, load_machine
     from backend.lint.coverage import check_coverage
+    from backend.lint.idle_rules import check_selection_rules
     from backend.lint.selection import check_selection
 
     try:
+        load_machine(report.target, warn=False)  # `check` has its own report of the rules
         compiler = Compiler(report.target)
     except InputError as failure:
         report.adopt(failure)
         return ["the errors below mended"]
     needs = check_coverage(report, compiler)
     check_selection(report, compiler)
+    check_selection_rules(report, compiler.machine)
     return needs
 
 

@@ -66,7 +66,7 @@ def _beaten(machine: Machine) -> dict[str, str]:
         earlier: dict[object, list[Pattern]] = {}
         for pattern in table:
             rivals = earlier.setdefault((pattern.tree, pattern.test), [])
-            winner = next((rival for rival in rivals if _covers(rival, pattern)), None)
+            winner = next((rival for rival in rivals if covers(rival, pattern)), None)
             rivals.append(pattern)
             for one in [pattern, *(pattern.variants or {}).values()]:
                 for step in one.steps:
@@ -81,7 +81,7 @@ def _beaten(machine: Machine) -> dict[str, str]:
     }
 
 
-def _covers(rival: Pattern, pattern: Pattern) -> bool:
+def covers(rival: Pattern, pattern: Pattern) -> bool:
     if rival.cost > pattern.cost or pattern.others or pattern.variants or rival.temporaries:
         return False
     if rival.pinned is not pattern.pinned or not _within(pattern.registers, rival.registers):

@@ -2,7 +2,8 @@
 
 A case gives each register variable a physical register: one that overlaps an earlier variable's,
 one that is hard-wired or that the rule or its instructions name, or else a fresh one, which stands
-for all the others like it. Numbers stay unknown, as does whether each register unit is dead.
+for all the others like it. Which of those it is matters only to a `requires`, and stays unknown
+there. So do numbers, and whether each register unit is dead.
 """
 
 from __future__ import annotations
@@ -10,18 +11,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
+from backend.definedness import TRUE as TRUE
 from backend.liveness import mask_of
 from backend.peephole.reader import registers_of
 from backend.peephole.rules import DEAD, SAME, Line, Peephole
 from isa import ops
 from isa.expr import Expr, binary, const, leaves, resize, substitute, var
 from isa.legality import kind_of
-from isa.model import Immediate, Kind, Register, Target
+from isa.model import Immediate, Kind, Operand, Register, Target
 
-TRUE: Final = const(1, 1)
 FALSE: Final = const(0, 1)
 DEAD_UNITS: Final = 5000  # VAR numbers from here say whether a unit is dead
 
+_IDENTITIES: Final = 50_000  # and from here, the index of the register that a fresh one stands for
+_INDEX_BITS: Final = 16
 _SMALL_TABLE: Final = 64
 
 
@@ -60,6 +63,11 @@ def _fits(kind: Kind, value: Expr, exact: bool) -> Expr:
     return all_of([within, binary(ops.EQ, remainder, const(-kind.low % kind.align, width))])
 
 
+def takes(operand: Operand, number: Expr, exact: bool = True) -> Expr:
+    """Whether a number fits an operand. Unless `exact`, a large table counts as every value."""
+    return any_of([_fits(kind, number, exact or number.op == ops.CONST) for kind in operand.kinds])
+
+
 def literal_slots(peephole: Peephole) -> dict[int, Register | Expr]:
     found: dict[int, Register | Expr] = {}
     for slot, value in peephole.literals:
@@ -74,7 +82,14 @@ def literal_slots(peephole: Peephole) -> dict[int, Register | Expr]:
 class Case:
     """What stands in each slot of a peephole: a register, or an expression for a number."""
 
-    def __init__(self, target: Target, peephole: Peephole, slots: dict[int, Register | Expr]):
+    def __init__(
+        self,
+        target: Target,
+        peephole: Peephole,
+        slots: dict[int, Register | Expr],
+        stands_for: dict[Register, list[Register]],
+    ) -> None:
+        self.stands_for = stands_for  # for each register that nothing names
         self.target = target
         self.peephole = peephole
         self.slots = slots | literal_slots(peephole)
@@ -133,6 +148,37 @@ class Case:
             bindings[var(-1 - number, 1)] = answer
         return substitute(expr, bindings)
 
+    def _identity(self, register: Register) -> Expr:
+        if register not in self.stands_for:
+            return const(register.index, _INDEX_BITS)
+        return var(_IDENTITIES + register.index, _INDEX_BITS)
+
+    def _identities(self, legal: Expr) -> list[Expr]:
+        """What is known of the registers that a `requires` asks about."""
+        asked, facts = set(leaves(legal)), []
+        registers = [one for one in self.stands_for if self._identity(one) in asked]
+        for number, register in enumerate(registers):
+            identity = self._identity(register)
+            indices = [const(one.index, _INDEX_BITS) for one in self.stands_for[register]]
+            facts.append(any_of([binary(ops.EQ, identity, index) for index in indices]))
+            facts += [binary(ops.NE, identity, self._identity(one)) for one in registers[:number]]
+        return facts
+
+    def names(self, values: dict[Expr, int]) -> dict[str, str]:
+        """For each register's name, that of the one which it stands for in a counterexample."""
+        names = {register.name: register.name for register in self.target.registers}
+        for register in self.stands_for:
+            index = values.get(self._identity(register))
+            if index is not None:
+                chosen = self.target.registers[index]
+                for one, real in [
+                    (register, chosen),
+                    *zip(register.parts, chosen.parts, strict=False),
+                ]:
+                    holder = next(name for name in names if names[name] == real.name)
+                    names[holder], names[one.name] = names[one.name], real.name
+        return names
+
     def _legal(self, line: Line, exact: bool) -> Expr:
         parts, values = [], []
         for operand, slot in zip(line.desc.operands, line.slots, strict=True):
@@ -140,9 +186,8 @@ class Case:
             if isinstance(value, Register):
                 parts.append(const(kind_of(operand, value) is not None, 1))
             else:
-                known = exact or value.op == ops.CONST
-                parts.append(any_of([_fits(kind, value, known) for kind in operand.kinds]))
-            values.append(const(value.index, 32) if isinstance(value, Register) else value)
+                parts.append(takes(operand, value, exact))
+            values.append(self._identity(value) if isinstance(value, Register) else value)
         for requirement in line.desc.requirements:
             assert requirement.condition is not None
             bindings = {v: resize(values[v.value], v.width, True) for v in requirement.variables}
@@ -157,7 +202,8 @@ class Case:
             if FALSE in parts:
                 return FALSE
             parts.append(self._legal(line, exact))
-        return all_of(parts)
+        whole = all_of(parts)
+        return all_of([whole, *self._identities(whole)])
 
 
 def _possible(peephole: Peephole) -> dict[int, list[Register]]:
@@ -186,12 +232,13 @@ class _Enumeration:
         named += [value for _, value in peephole.literals if isinstance(value, Register)]
         named += [register for register in target.registers if register.constant is not None]
         self.named = mask_of(named)
-        # Being next to another matters to a `requires` with arithmetic, and where pairs overlap.
+        self.restricted = any(line.desc.requirements for line in lines)
+        self.unnamed = {
+            slot: [one for one in registers if not mask_of([one]) & self.named]
+            for slot, registers in self.possible.items()
+        }
+        # Being next to another matters where pairs overlap.
         self.neighbourly = any(
-            len(line.desc.requirements) > len(line.desc.distinct)
-            and any(_counts(one.condition) for one in line.desc.requirements)
-            for line in lines
-        ) or any(
             sum(len(r.units) for r in registers) > mask_of(registers).bit_count()
             for registers in self.possible.values()
         )
@@ -213,19 +260,21 @@ class _Enumeration:
                 others.append(register)
         return list(dict.fromkeys([*fresh.values(), *others]))
 
+    def _stands_for(self, chosen: dict[int, Register | Expr]) -> dict[Register, list[Register]]:
+        found: dict[Register, list[Register]] = {}
+        for slot, register in chosen.items() if self.restricted else []:
+            assert isinstance(register, Register)
+            if not mask_of([register]) & self.named:
+                found.setdefault(register, self.unnamed[slot])
+        return found
+
     def extend(self, chosen: dict[int, Register | Expr], touched: int) -> Iterator[Case]:
         if len(chosen) == len(self.possible):
-            yield Case(self.target, self.peephole, chosen)
+            yield Case(self.target, self.peephole, chosen, self._stands_for(chosen))
             return
         slot = list(self.possible)[len(chosen)]
         for register in self.choices(slot, touched):
             yield from self.extend({**chosen, slot: register}, touched | mask_of([register]))
-
-
-def _counts(condition: Expr | None) -> bool:
-    return condition is not None and (
-        condition.op in (ops.ADD, ops.SUB, ops.ULT, ops.ULE) or any(map(_counts, condition.args))
-    )
 
 
 def cases(target: Target, peephole: Peephole) -> Iterator[Case]:

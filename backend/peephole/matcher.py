@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import mir
+from backend.equivalents import may_move
 from backend.mir import MachineInstr
 from backend.peephole.rules import DEAD, SAME, UNBOUND, Line, Peephole
 from backend.peephole.window import Window
@@ -133,11 +134,33 @@ class Attempt:
             operands.append(operands[position])
         return MachineInstr(line.desc, operands, source_line)
 
+    def _symbols_fit(self, line: Line) -> bool:
+        """The proof took the replacement to be legal, which a number not yet known may not be."""
+        for position in range(len(line.slots)):
+            slot = line.slots[position]
+            value, new = self.values[slot], line.desc.operands[position]
+            if not isinstance(value, Immediate) or not (value.symbol or value.operator):
+                continue
+            fits = False
+            for old in self.peephole.match:
+                for place in range(len(old.slots)):
+                    if old.slots[place] == slot and may_move(value, old.desc.operands[place], new):
+                        fits = True
+            for requirement in line.desc.requirements:
+                for variable in requirement.variables:
+                    fits = fits and variable.value != position
+            if not fits:
+                return False
+        return True
+
     def _build(self) -> list[MachineInstr] | None:
         window = self.window
         instrs = [self._instruction(line, window.ahead[-1].line) for line in self.peephole.replace]
         for instr in instrs:
             if not is_legal(window.machine.target, instr.desc, instr.ops):
+                return None
+        for line in self.peephole.replace:
+            if not self._symbols_fit(line):
                 return None
         last = window.ahead[-len(self.peephole.match)]
         if last.desc.jumps:

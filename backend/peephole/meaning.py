@@ -38,7 +38,7 @@ class World:
         self.target = case.target
         self.unknowns: dict[str, Expr] = {}
         self.probe = self.unknown("address", case.target.word)
-        # Memory is read afresh after each instruction with side effects.
+        # Memory is read afresh after each side effect that happens.
         self.bytes: dict[int, dict[Expr, Expr]] = {}
 
     def unknown(self, name: str, width: int) -> Expr:
@@ -82,7 +82,8 @@ class _Run:
     def __init__(self, world: World, lines: list[Line]) -> None:
         self.world = world
         self.registers: dict[int, Expr] = {}
-        self.stores: list[tuple[Expr, Expr, Expr]] = []  # guard, address, byte
+        # Each store's guard, address and byte. A side effect, by number, may change any byte.
+        self.stores: list[tuple[Expr, Expr, Expr] | tuple[Expr, int]] = []
         self.touched: list[tuple[Expr, Expr]] = []  # guard, address
         self.effects: list[tuple[int, list[Expr]]] = []
         self.following = world.unknown("next", world.target.word)
@@ -121,7 +122,7 @@ class _Run:
             seen = [*args, self.byte(self.world.probe)]
             seen = [select(guard, value, const(0, value.width)) for value in seen]
             self.effects.append((statement.kind, [guard, *seen]))
-            self.stores = []
+            self.stores.append((guard, len(self.effects)))
             if dest is not None:
                 result = self.world.unknown(f"input{len(self.effects)}.{dest.width}", dest.width)
                 self.registers[dest.value] = select(guard, result, self._value(dest, TRUE))
@@ -136,9 +137,12 @@ class _Run:
         return found
 
     def byte(self, address: Expr) -> Expr:
-        value = self.world.byte(len(self.effects), address)
-        for guard, stored_at, stored in self.stores:
-            value = select(all_of([guard, _equal(address, stored_at)]), stored, value)
+        value = self.world.byte(0, address)
+        for store in self.stores:
+            if len(store) == 2:
+                value = select(store[0], self.world.byte(store[1], address), value)
+            else:
+                value = select(all_of([store[0], _equal(address, store[1])]), store[2], value)
         return value
 
     def _value(self, expr: Expr, guard: Expr) -> Expr:

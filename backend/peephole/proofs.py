@@ -6,10 +6,10 @@ sides leave the same live registers, flags, memory and next address.
 
 from __future__ import annotations
 
-import os
 from typing import Final
 
-import yaml_targets
+from backend import solver
+from backend.claims import Claim, Verdicts, is_borrowed
 from backend.peephole.cases import (
     DEAD_UNITS,
     FALSE,
@@ -22,68 +22,60 @@ from backend.peephole.cases import (
 )
 from backend.peephole.meaning import Obligation, World, obligations
 from backend.peephole.reader import Reader
-from backend.peephole.rules import Peephole, RuleSet
-from isa import cache, ops, smt
+from backend.peephole.rules import Peephole
+from backend.solver import PROVED, REFUTED, UNDECIDED
+from isa import cache, ops
 from isa.expr import Expr, evaluate, leaves
 from isa.model import Immediate, Instruction, Register, Rule, Target
-from isa.smt import PROVED, REFUTED, TESTED
-from isa.source import Diagnostic, InputError
+from isa.source import Diagnostic
 
 MAX_OPERATIONS: Final = 2_000_000  # in what one case has to show, with shared parts repeated
 
-_FORMAT: Final = "1"  # part of each key
-_SHIPPED: Final = os.path.dirname(os.path.realpath(yaml_targets.__file__))
+_FORMAT: Final = "2"  # part of each key; a change in what is proved outdates those that ship
+_SOURCES: Final = (
+    "backend/peephole/proofs.py backend/peephole/cases.py backend/peephole/meaning.py "
+    "isa/binding.py isa/legality.py"
+)
 
 
-class Claim:
+class PeepholeClaim(Claim):
     """One rule, as the peepholes that it stands for."""
 
     def __init__(self, target: Target, rule: Rule, peepholes: list[Peephole], key: str) -> None:
+        super().__init__("peephole", rule, key, [target.word])
         self.target = target
-        self.rule = rule
         self.peepholes = peepholes
-        self.key = key
-        self.status = TESTED
-        self.refutation: Diagnostic | None = None
 
-    def prove(self, fresh: bool) -> None:
-        self.status = PROVED
+    def prove(self, effort: int, fresh: bool) -> None:
+        """Its cases take long to list, so the verdict on them all is stored too."""
+        key = cache.digest(solver.prover_id(_SOURCES), self.key, str(effort))
+        status = None if fresh else cache.load("peepholes", key)
+        self.refutation = None
+        if status is None:
+            status = self._prove_cases(effort, fresh)
+            if status != REFUTED:
+                cache.store("peepholes", key, status)
+        self.undecided = self.widths if status == UNDECIDED else []
+
+    def _prove_cases(self, effort: int, fresh: bool) -> str:
+        whole = PROVED
         seen: set[Expr] = set()
         for peephole in self.peepholes:
             for case in cases(self.target, peephole):
                 # What is too hard in one case is too hard in the rest.
-                effort = smt.EFFORT if self.status == PROVED else 0
-                status, story = _prove_case(case, effort, fresh, seen)
+                status, story = _prove_case(case, effort if whole == PROVED else 0, fresh, seen)
                 if status == REFUTED:
-                    message = f"peephole '{self.rule.name}' {story}"
-                    self.status, self.refutation = REFUTED, Diagnostic(self.rule.where, message)
-                    return
-                self.status = TESTED if status == TESTED else self.status
-
-    def decide(self, shipped: dict[str, list[int]], fresh: bool = False) -> None:
-        stored = None if fresh else cache.load("peepholes", self.key)
-        if self.key in shipped and not fresh:
-            self.status = TESTED if shipped[self.key] else PROVED
-        elif stored in (PROVED, TESTED):
-            self.status = str(stored)
-        else:
-            self.prove(fresh)
-            if self.status != REFUTED:
-                cache.store("peepholes", self.key, self.status)
+                    self.refute(story)
+                    return REFUTED
+                whole = UNDECIDED if status == UNDECIDED else whole
+        return whole
 
     def is_vacuous(self) -> bool:
-        """Whether it is never both wanted and legal."""
         return all(
-            _never(case.applies())
+            solver.is_impossible(case.applies())
             for peephole in self.peepholes
             for case in cases(self.target, peephole)
         )
-
-
-def _never(condition: Expr) -> bool:
-    if condition.op == ops.CONST or smt.try_values(condition, FALSE, trials=20).status == REFUTED:
-        return condition == FALSE
-    return smt.prove_equal(condition, FALSE, effort=0).status == PROVED
 
 
 def _prove_case(case: Case, effort: int, fresh: bool, seen: set[Expr]) -> tuple[str, str]:
@@ -99,9 +91,9 @@ def _prove_case(case: Case, effort: int, fresh: bool, seen: set[Expr]) -> tuple[
     if goal == TRUE or question in seen:
         return PROVED, ""
     seen.add(question)
-    verdict = smt.prove_equal(goal, TRUE, applies, effort, fresh)
+    verdict = solver.prove_equal(goal, TRUE, applies, effort, fresh)
     if verdict.status == REFUTED and case.applies(True) != applies:
-        verdict = smt.prove_equal(goal, TRUE, case.applies(True), effort, fresh)
+        verdict = solver.prove_equal(goal, TRUE, case.applies(True), effort, fresh)
     if verdict.status != REFUTED:
         return verdict.status, ""
     return REFUTED, f"is refuted; counterexample: {_story(world, wanted, verdict.counterexample)}"
@@ -115,22 +107,24 @@ def _story(world: World, wanted: list[Obligation], values: dict[Expr, int]) -> s
         return evaluate(expr, {leaf: values.get(leaf, 0) for leaf in leaves(expr)})
 
     failed = next(one for one in wanted if not value(one.holds))
+    names = case.names(values)
     operands = []
     for slot, name in enumerate(case.peephole.names):
         found = case.slots.get(slot)
         if name and isinstance(found, Register):
-            operands.append(f"${name} = {found.name}")
+            operands.append(f"${name} = {names[found.name]}")
         elif name and isinstance(found, Expr):
             operands.append(f"${name} = {ops.signed(value(found), case.peephole.widths[slot])}")
     read = dict.fromkeys(leaves(failed.old) + leaves(failed.new))
-    state = [f"{leaf.name} = {value(leaf):#x}" for leaf in read if leaf.op == ops.REG]
+    state = [f"{names[leaf.name]} = {value(leaf):#x}" for leaf in read if leaf.op == ops.REG]
     memory = {
         value(address): value(world.byte(0, address))
         for address, byte in world.bytes.get(0, {}).items()
         if byte in read
     }
     state += [f"mem8[{address:#x}] = {byte:#x}" for address, byte in sorted(memory.items())]
-    what = failed.text if failed.place is None else failed.text.format(hex(value(failed.place)))
+    what = names.get(failed.text, failed.text)
+    what = what if failed.place is None else what.format(hex(value(failed.place)))
     lines = " then ".join(line.desc.name for line in case.peephole.match)
     return (
         f"{', '.join(operands + state) or 'any values'} in {lines} ({what}: the pattern gives "
@@ -138,13 +132,18 @@ def _story(world: World, wanted: list[Obligation], values: dict[Expr, int]) -> s
     )
 
 
-class _Keys:
-    """Digests of all that a proof depends on, which cost far less than its cases."""
+class PeepholeClaims:
+    """Reads rules. A key digests all that a proof depends on, for far less than its cases cost."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
+        self.reader = Reader(target)
         self.instructions: dict[Instruction, str] = {}
         self.parts: dict[int, str] = {}
+
+    def claim(self, rule: Rule) -> PeepholeClaim:
+        peepholes = self.reader.read(rule)
+        return PeepholeClaim(self.target, rule, peepholes, self._key(peepholes))
 
     def _registers(self, registers: list[Register]) -> str:
         return repr([(r.units, r.bits, r.constant, r.pc_offset) for r in registers])
@@ -154,10 +153,12 @@ class _Keys:
             exprs = [one.condition for one in desc.requirements]
             for statement in desc.statements:
                 exprs += [statement.dest, statement.guard, *statement.args]
-            texts = [repr([one.kind for one in desc.statements]), smt.fingerprint(exprs)]
+            texts = [repr([one.kind for one in desc.statements]), solver.fingerprint(exprs)]
             texts.append(self._registers(desc.reads + desc.writes))
             for operand in desc.operands:
                 texts.append(f"operand {operand.width}")
+                if desc.requirements:  # in which a register stands for its index
+                    texts.append(repr([[*group.codes] for group in operand.classes]))
                 for kind in operand.kinds:
                     if id(kind) not in self.parts:
                         held = self._registers(kind.registers.registers if kind.registers else [])
@@ -169,12 +170,12 @@ class _Keys:
             self.instructions[desc] = cache.digest(*texts)
         return self.instructions[desc]
 
-    def of(self, peepholes: list[Peephole]) -> str:
+    def _key(self, peepholes: list[Peephole]) -> str:
         texts = [_FORMAT, repr((self.target.word, self.target.big_endian))]
         for one in peepholes:
             for side in (one.match, one.replace):
                 texts.append(repr([(self._instruction(line.desc), line.slots) for line in side]))
-            texts.append(smt.fingerprint([one.condition, *(expr for _, expr in one.computed)]))
+            texts.append(solver.fingerprint([one.condition, *(expr for _, expr in one.computed)]))
             texts.append(repr([one.widths, [(q.kind, q.first, q.second) for q in one.questions]]))
             texts += [f"{slot} {self._registers(registers)}" for slot, registers in one.scratch]
             for slot, value in one.literals:
@@ -182,50 +183,6 @@ class _Keys:
                 shown = value.value if isinstance(value, Immediate) else self._registers([value])
                 texts.append(f"{slot} {shown}")
         return cache.digest(*texts)
-
-
-def _is_borrowed(target: Target, rule: Rule) -> bool:
-    """Whether a rule comes from a shipped target that this one extends, where it was proved."""
-    folders = [os.path.dirname(os.path.realpath(one.where.file)) for one in (rule, target)]
-    return folders[0] == _SHIPPED != folders[1]
-
-
-def _fail(target: Target, rule: Rule, causes: list[Diagnostic], findings: list[Diagnostic]) -> None:
-    """An extension that changes an instruction loses the shipped rules that no longer hold."""
-    if not _is_borrowed(target, rule):
-        findings += causes
-        return
-    message = (
-        f"the inherited peephole '{rule.name}' does not hold in '{target.name}', and is not used; "
-        f"name it in `remove` ({causes[0].message})"
-    )
-    findings.append(Diagnostic(rule.where, message, "warning"))
-
-
-def decided_claims(
-    target: Target, shipped: dict[str, list[int]], findings: list[Diagnostic], fresh: bool = False
-) -> list[Claim]:
-    """A target's readable rules, with their verdicts. What is wrong adds to `findings`."""
-    if not target.peepholes:
-        return []
-    reader, keys, claims = Reader(target), _Keys(target), []
-    for rule in target.peepholes:
-        try:
-            peepholes = reader.read(rule)
-        except InputError as failure:
-            _fail(target, rule, failure.diagnostics, findings)
-            continue
-        claim = Claim(target, rule, peepholes, keys.of(peepholes))
-        claim.decide(shipped, fresh)
-        if claim.refutation is not None:
-            _fail(target, rule, [claim.refutation], findings)
-        if claim.refutation is None or not _is_borrowed(target, rule):
-            claims.append(claim)
-    return claims
-
-
-def rule_set(claims: list[Claim]) -> RuleSet:
-    return RuleSet([one for claim in claims if claim.status != REFUTED for one in claim.peepholes])
 
 
 def _takes_first(earlier: Peephole, case: Case) -> Expr:
@@ -245,7 +202,7 @@ def _takes_first(earlier: Peephole, case: Case) -> Expr:
                 return FALSE
             else:
                 tests.append(TRUE if first == value else Expr(ops.EQ, 1, [first, value]))
-    mine = Case(case.target, earlier, slots)
+    mine = Case(case.target, earlier, slots, case.stands_for)
     if len(earlier.match) < len(later.match):
         mine.liveness = DEAD_UNITS * (1 + len(earlier.match))
     return FALSE if FALSE in tests else all_of([*tests, mine.applies(True)])
@@ -256,9 +213,9 @@ def _is_prefix(earlier: Peephole, later: Peephole) -> bool:
     return not earlier.scratch and opcodes[0] == opcodes[1][: len(opcodes[0])]
 
 
-def hiders(claim: Claim, earlier: list[Claim]) -> list[str]:
+def _hiders(claim: PeepholeClaim, earlier: list[PeepholeClaim]) -> list[str]:
     """The earlier rules that between them always fire first, if there are such."""
-    rivals = [one for other in earlier if other.status != REFUTED for one in other.peepholes]
+    rivals = [one for other in earlier for one in other.peepholes]
     groups = [[one for one in rivals if _is_prefix(one, later)] for later in claim.peepholes]
     names: dict[str, None] = {}
     for later, group in zip(claim.peepholes, groups, strict=True) if all(groups) else []:
@@ -269,25 +226,21 @@ def hiders(claim: Claim, earlier: list[Claim]) -> list[str]:
             missed = Expr(ops.XOR, 1, [any_of([first for _, first in firsts]), TRUE])
             if all(first == FALSE for _, first in firsts):
                 return []
-            if not _never(all_of([case.applies(True), missed])):
+            if not solver.is_impossible(all_of([case.applies(True), missed])):
                 return []
             names.update({name: None for name, first in firsts if first != FALSE})
     return list(names)
 
 
-def warnings(claims: list[Claim], shipped: dict[str, list[int]]) -> list[Diagnostic]:
-    """Rules that can never fire. Those that ship were looked at together."""
+def hidden(claims: list[Claim], shipped: Verdicts) -> list[Diagnostic]:
+    """Rules that earlier ones always hide. Those that ship were looked at together."""
     found = []
-    for number, claim in enumerate(claims):
-        if claim.status == REFUTED or all(one.key in shipped for one in claims[: number + 1]):
-            continue
-        name, where = claim.rule.name, claim.rule.where
-        if claim.is_vacuous():
-            message = f"peephole '{name}' never applies: its condition is never true, or its "
-            found.append(Diagnostic(where, message + "replacement never legal", "warning"))
-        elif not _is_borrowed(claim.target, claim.rule):
-            names = " and ".join(f"'{other}'" for other in hiders(claim, claims[:number]))
+    used = [one for one in claims if isinstance(one, PeepholeClaim) and one.usable_widths()]
+    for number, claim in enumerate(used):
+        settled = all(one.key in shipped for one in used[: number + 1])
+        if not settled and not is_borrowed(claim.target, claim.rule):
+            names = " and ".join(f"'{other}'" for other in _hiders(claim, used[:number]))
             if names:
-                message = f"peephole '{name}' never fires: it is always hidden by {names}"
-                found.append(Diagnostic(where, message, "warning"))
+                message = f"{claim} never fires: it is always hidden by {names}"
+                found.append(Diagnostic(claim.rule.where, message, "warning"))
     return found

@@ -113,6 +113,14 @@ def _apply(rule: Expansion, shape: Expr) -> Expr | None:
     return substitute(rule.rhs, bindings)
 
 
+def _through_words(tree: Expr, word: int) -> Expr:
+    """Lowered IR makes a comparison's value in a word, and only then extends it to a pair."""
+    args = [_through_words(arg, word) for arg in tree.args]
+    if tree.op == ZEXT and args[0].width == 1 and tree.width > word:
+        args = [Expr(ZEXT, word, args)]
+    return Expr(tree.op, tree.width, args, tree.value)
+
+
 class Planner:
     def __init__(self, toolkit: Toolkit) -> None:
         self.toolkit = toolkit
@@ -187,6 +195,8 @@ class Planner:
             if cost < best.cost:
                 best = Plan(DIAMOND, cost)
         for tree, name, where in self._rewrites(shape, depth):
+            if shape.width > word:
+                tree = _through_words(tree, word)
             if tree != shape and self._is_lowered(tree):
                 cost = self.measure(tree, max(depth - 1, 0), in_loop, best.cost) + 1
                 if cost < best.cost:

@@ -4,7 +4,8 @@ import textwrap
 import pytest
 
 from backend import proofs
-from backend.peephole import proofs as peepholes
+from backend.claims import shipped_verdicts
+from backend.lint.idle_rules import never_firing
 from isa.source import InputError
 from isa.targets import load_target, shipped_targets
 from tests.commands import isaforge, write
@@ -19,10 +20,9 @@ def extension(folder, rules, base="rv32im", more=""):
 
 
 def decide(path):
-    findings, shipped = [], proofs.shipped_verdicts()
-    claims = peepholes.decided_claims(load_target(str(path)), shipped, findings)
-    findings += peepholes.warnings(claims, shipped)
-    return {claim.rule.name: claim for claim in claims}, findings
+    own, shipped = proofs.Rules(load_target(str(path))), shipped_verdicts()
+    claims = {claim.rule.name: claim for claim in proofs.decide(own.claims, shipped)}
+    return claims, own.findings() + own.lost() + never_firing(own, shipped)
 
 
 def test_check_refutes_merge_addi_without_its_condition_and_nothing_compiles(tmp_path):
@@ -119,9 +119,9 @@ def test_rules_that_never_fire_get_a_warning(tmp_path):
     _, findings = decide(extension(tmp_path, rules))
     assert {one.severity for one in findings} == {"warning"}
     assert [one.message.partition(" or its")[0] for one in findings] == [
+        "peephole 'illegal' never applies: its condition is never true,",
         "peephole 'hidden' never fires: it is always hidden by 'general'",
         "peephole 'longer' never fires: it is always hidden by 'short'",
-        "peephole 'illegal' never applies: its condition is never true,",
     ]
 
 
@@ -131,7 +131,7 @@ def test_an_extension_loses_the_shipped_rules_that_it_makes_wrong(tmp_path):
     _, findings = decide(path)
     assert [one.severity for one in findings] == ["warning"] * 2
     assert "peephole 'reload' does not hold in 'own'" in findings[0].message
-    kept = proofs.screen(load_target(str(path))).by_opcode.values()
+    kept = proofs.proved_rules(load_target(str(path))).peepholes().by_opcode.values()
     assert {one.name for group in kept for one in group} == {"merge-addi"}
 
 
@@ -161,17 +161,14 @@ MISTAKES = {
 def test_every_mistake_is_reported_on_its_own_line(tmp_path):
     rules = "\n".join(f"rule{number}: {text}" for number, text in enumerate(MISTAKES))
     with pytest.raises(InputError) as failure:
-        proofs.screen(load_target(str(extension(tmp_path, rules))))
+        proofs.proved_rules(load_target(str(extension(tmp_path, rules))))
     found = zip(failure.value.diagnostics, MISTAKES.values(), strict=True)
     for line, (diagnostic, expected) in enumerate(found, 5):
         assert (diagnostic.where.line, expected in diagnostic.message) == (line, True), diagnostic
 
 
 @pytest.mark.parametrize("name", shipped_targets())
-def test_shipped_rules_ship_as_proved_and_none_is_hidden(name, monkeypatch):
-    monkeypatch.setattr(peepholes.Claim, "prove", lambda *_: None)
-    findings, shipped = [], proofs.shipped_verdicts()
-    claims = peepholes.decided_claims(load_target(name), shipped, findings)
-    unproved = [claim.rule.name for claim in claims if shipped.get(claim.key) != []]
-    assert not unproved, "run `python -m backend.proofs`"
-    assert not findings + peepholes.warnings(claims, {})
+def test_no_shipped_rule_is_idle(name):
+    own = proofs.Rules(load_target(name))
+    list(proofs.decide(own.claims, shipped_verdicts()))
+    assert not own.findings() + never_firing(own, {})

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from pathlib import Path
 
 import pytest
 
@@ -12,8 +11,6 @@ from backend.rules import instances, instantiate
 from isa.source import InputError
 from isa.targets import load_target
 from tests.backend.combine_cases import rule
-
-DOCS = Path(__file__).parents[2] / "docs" / "rules.md"
 
 
 def extension(tmp_path, text):
@@ -75,7 +72,7 @@ def test_a_rule_skips_the_widths_at_which_it_cannot_be_written():
 )
 def test_mistakes_are_located(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        proofs.screen(load_target(extension(tmp_path, f"combines:\n  {text}")))
+        proofs.proved_rules(load_target(extension(tmp_path, f"combines:\n  {text}")))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +88,7 @@ def test_a_wrong_rule_is_refuted_and_never_compiles(tmp_path, text):
     path = extension(tmp_path, text)
     refuted = r"mine.yaml:4:3: error: \w+ 'wrong' is refuted .* counterexample: a = 0x"
     with pytest.raises(InputError, match=refuted):
-        proofs.screen(load_target(path))
+        proofs.proved_rules(load_target(path))
     with pytest.raises(InputError, match=refuted):
         run_check(path)
 
@@ -99,18 +96,12 @@ def test_a_wrong_rule_is_refuted_and_never_compiles(tmp_path, text):
 def test_check_gives_each_own_rule_its_verdict(tmp_path, capsys):
     text = """combines:
   absorb: a | (a & b) => a
-  twice: {rule: "fmul(a, 0x40000000) => fadd(a, a)", widths: 32}
+  twice: {rule: "fmul(a, 0x4000) => fadd(a, a)", widths: 16}
+  rest: {rule: a - b * (a // b) => a % b, widths: [4, 32]}
   never: {rule: a + C1 => a, if: C1 < 4 and C1 > 8, widths: [8, 32]}"""
     assert run_check(extension(tmp_path, text)) == 0
     output = capsys.readouterr()
-    assert re.search(r"^proved +combine absorb\ntested +combine twice", output.out, re.M)
+    assert re.search(r"^proved +combine absorb\nproved +combine twice", output.out, re.M)
+    assert "undecided  combine rest (at width 32; else proved)" in output.out
+    assert re.search(r"'rest' is undecided.*`assumed: true`.*`widths: \[4\]`", output.err)
     assert "warning: combine 'never' never applies" in output.err
-
-
-def test_every_shipped_rule_has_its_verdict_and_the_docs_list_the_tested():
-    verdicts, claims = proofs.shipped_verdicts(), proofs.shipped_claims()
-    missing = [claim.rule.name for claim in claims if claim.key not in verdicts]
-    assert not missing, "run `python -m backend.proofs`"
-    section = DOCS.read_text().partition("### Rules that are only tested")[2].partition("\n#")[0]
-    tested = {claim.rule.name for claim in claims if verdicts[claim.key]}
-    assert set(re.findall(r"`([\w-]+)`", section)) == tested
