@@ -27,6 +27,7 @@ ROUNDS = {"integers": 20000, "floats": 30000, "elementary": 3000, "text": 2000, 
 
 
 def library(*left_out):
+    left_out += ("atomic",)  # it rests on routines that are made from a target's description
     return [path for path in sorted(RUNTIME.glob("lib/*.c")) if path.stem not in left_out]
 
 
