@@ -112,7 +112,8 @@ def native_output(tmp_path_factory):
 
 
 def link(objects, program):
-    call("ld.lld-19", "--entry=enter", *objects, "-o", program)
+    cleared = "--defsym=__bss_end=__bss_start"  # Linux has done it
+    call("ld.lld-19", "--entry=enter", cleared, *objects, "-o", program)
     return program
 
 

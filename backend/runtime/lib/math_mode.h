@@ -1,6 +1,6 @@
 /* The exact and the correctly rounded functions of the format MODE. Included once for each.
  *
- * Requires SUFFIX, the type's letter in math.h. libgcc's routines are defined if COMPLEX_MODE is.
+ * Requires SUFFIX, the type's letter in math.h. Complex arithmetic is defined if COMPLEX_MODE is.
  */
 #define NAME(function) JOIN(function, SUFFIX, )
 
@@ -133,18 +133,6 @@ NOINLINE REAL NAME(sqrt)(REAL x) {
     }
     return REAL_OF(F(pack)(0, exponent >> 1, twice_root >> 1 | (rest != 0)));
 }
-
-#ifdef COMPLEX_MODE
-REAL JOIN(__powi, MODE, 2)(REAL x, int power) {
-    unsigned left = power < 0 ? -(unsigned)power : (unsigned)power;
-    REAL product = left & 1 ? x : 1;
-    while (left >>= 1) {
-        x *= x;
-        if (left & 1) product *= x;
-    }
-    return power < 0 ? 1 / product : product;
-}
-#endif
 
 /* A signed significand of double length, whose high half is placed as `pack` wants it. */
 typedef struct {
