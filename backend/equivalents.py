@@ -20,6 +20,7 @@ from isa.expr import Expr, const, resize, substitute, var
 from isa.model import SET, Immediate, Instruction, Kind, Operand, Register, Statement, Target, Value
 
 _MOST_INPUTS: Final = 4  # of those whose every order is tried
+_LARGEST_REGROUPED: Final = 20_000  # shared terms are listed each time
 _ASSOCIATIVE: Final = frozenset(
     [ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX]
 )
@@ -130,7 +131,7 @@ class _Shapes:
             total = _sum_carried(expr)
             if total is not None:
                 args = [self._expr(total, known)]
-            elif expr.op in _ASSOCIATIVE:
+            elif expr.op in _ASSOCIATIVE and expr.size <= _LARGEST_REGROUPED:
                 args = sorted([self._expr(term, known) for term in _terms(expr, expr.op)])
             else:
                 args = [self._expr(arg, known) for arg in expr.args]
@@ -141,7 +142,9 @@ class _Shapes:
 
 
 def _terms(expr: Expr, op: int) -> list[Expr]:
-    return _terms(expr.args[0], op) + _terms(expr.args[1], op) if expr.op == op else [expr]
+    if expr.op != op or expr.size > _LARGEST_REGROUPED:
+        return [expr]
+    return _terms(expr.args[0], op) + _terms(expr.args[1], op)
 
 
 def _sum_carried(expr: Expr) -> Expr | None:

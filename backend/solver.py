@@ -249,7 +249,10 @@ class _Attempt:
         leaf, values, bits = split
         term = self.terms[leaf]
         others = [z3.Extract(bits - 1, 0, term) != value for value in values]
-        verdict = self._ask(z3.And(self.differ, *others), effort, {})
+        verdict = None
+        if self.question.assuming is not None:  # which alone may rule out the other values
+            verdict = self._ask(z3.And(self.term(self.question.assuming) == 1, *others), effort, {})
+        verdict = verdict or self._ask(z3.And(self.differ, *others), effort, {})
         for value in values:
             if verdict is None or verdict.status == REFUTED:
                 break

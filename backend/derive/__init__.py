@@ -5,7 +5,7 @@ from __future__ import annotations
 from backend.derive.addresses import derive_addresses
 from backend.derive.atomics import derive_atomics
 from backend.derive.control import derive_control
-from backend.derive.explicit import explicit_patterns
+from backend.derive.explicit import drop_fragile_patterns, explicit_patterns
 from backend.derive.lanes import split_units
 from backend.derive.operations import Operations, commutable_inputs
 from backend.derive.packets import derive_packets
@@ -49,6 +49,8 @@ def derive(target: Target) -> Machine:
     inserted = machine.moves[:1] + toolkit.loads + toolkit.stores + toolkit.add_immediates[:1]
     inserted += machine.seeds[:1] + toolkit.add_registers[:1]
     machine.fragile_flags = any(step.desc.writes for one in inserted for step in one.steps)
+    if machine.fragile_flags:
+        drop_fragile_patterns(machine)
     fill_expansions(machine, own.usable("expansion"))
     derive_plans(toolkit)
     derive_costs(toolkit)

@@ -6,6 +6,8 @@ is kept for `check`.
 
 from __future__ import annotations
 
+import itertools
+
 from backend import solver
 from backend.definedness import TRUE
 from backend.derive.forms import data_class
@@ -30,6 +32,29 @@ def explicit_patterns(requirements: Requirements, texts: list[PatternText]) -> l
         else:
             machine.unselected.update({desc.name: "" for desc, _ in text.lines})
     return found
+
+
+def drop_fragile_patterns(machine: Machine) -> None:
+    """Where spills and copies change the flags, the allocator takes a setter and the readers just
+    after it for one instruction. Flags can go no further, and no register can go with them."""
+    for table in [*machine.patterns, machine.builders]:
+        for pattern in table.copy():
+            if pattern.rule is not None and not _keeps_flags(pattern.steps):
+                table.remove(pattern)
+                machine.unused_patterns[pattern.rule.name] = (
+                    "a spill or a copy could change the flags between its instructions"
+                )
+
+
+def _keeps_flags(steps: list[Step]) -> bool:
+    results: set[int] = set()  # the slots written in the group so far
+    for before, step in itertools.pairwise(steps):
+        results |= {before.slots[position] for position in before.desc.defs} - {-1}
+        if not step.desc.reads:
+            results = set()
+        elif not set(step.desc.reads) <= set(before.desc.writes) or results & set(step.slots):
+            return False
+    return True
 
 
 def _any_number(width: int) -> Operand:

@@ -23,9 +23,10 @@ from backend.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
 from isa import ops
 from isa.effects import predicated
 from isa.expr import Expr, invert, leaves, substitute, var, walk
-from isa.model import JUMP, SET, STORE, Instruction, Statement
+from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
 
 _BUILDS_CONSTANTS = {ops.ADD, ops.OR, ops.XOR, ops.AND, ops.SHL}
+_LARGEST_TREE = 20_000  # with a shared value counted each time, as a pattern would have it
 
 
 def _is_seed(pattern: Pattern) -> bool:
@@ -80,6 +81,8 @@ class Operations:
             reason = "it has an effect that C cannot ask for"
         elif any(kind.register_list for operand in desc.operands for kind in operand.kinds):
             reason = "it takes a list of registers"
+        elif any(arg.size > _LARGEST_TREE for s in desc.statements for arg in s.args):
+            reason = "it does too much for a pattern to match"
         elif self.machine.abi.stack in desc.writes:
             reason = "it moves the stack pointer"
         elif unmet := self.requirements.unmet(desc):
@@ -95,13 +98,18 @@ class Operations:
             return lane_forms(machine, desc)
         return [(f, [] if desc.base else special_forms(machine, f)) for f in plain_forms(desc)]
 
+    def _is_legal(self, form: Form) -> bool:
+        """Whether `requires` allows the particular registers that a special case names."""
+        fixed = {p: value for p, value in form.fixed.items() if isinstance(value, Register)}
+        return not (fixed and self.requirements.unmet(form.desc, fixed))
+
     def _instruction(self, desc: Instruction) -> list[Pattern]:
         patterns: list[Pattern] = []
         for form, specials in self._forms(desc):
             general = self._form(form)
             patterns += general
             shapes = [_skeleton(pattern.tree) for pattern in general]
-            for special in specials:
+            for special in filter(self._is_legal, specials):
                 for pattern in self._form(special):
                     shape = _skeleton(pattern.tree)
                     if len(shape) <= 2 + self.machine.costs.lanes and (

@@ -27,14 +27,14 @@ class Requirements:
         self._known: dict[object, bool] = {}
 
     def unmet(self, desc: Instruction, fixed: dict[int, Register] | None = None) -> str:
-        """A requirement on registers alone that allocation may break, or nothing.
+        """A requirement on registers that allocation may break, or nothing.
 
         `fixed` has the operands that are given particular registers, by position.
         """
         for requirement in desc.requirements:
             for part in conjuncts(requirement.condition or TRUE):
                 names = leaves(part)
-                if all(desc.operands[name.value].classes for name in names):
+                if any(desc.operands[name.value].classes for name in names):
                     given = fixed or {}
                     known = {
                         n: const(given[n.value].index, n.width) for n in names if n.value in given
@@ -49,10 +49,11 @@ class Requirements:
         results = [name.value in desc.defs for name in names]
         key = (part, *classes, *results, bool(desc.distinct))
         if key not in self._known:
-            given = [self._among(*pair) for pair in zip(names, classes, strict=True)]
+            pairs = zip(names, classes, strict=True)
+            given = [self._among(name, groups) for name, groups in pairs if groups]
             for a in names if desc.distinct else []:
                 for b in names:
-                    if a is not b and a.value in desc.defs:
+                    if a is not b and a.value in desc.defs and desc.operands[b.value].classes:
                         given.append(binary(ops.NE, a, resize(b, a.width)))
             self._known[key] = solver.holds(part, all_of(given))
         return self._known[key]

@@ -13,10 +13,23 @@ from backend.peephole.cases import FALSE, TRUE, Case, all_of, any_of
 from backend.peephole.rules import Line
 from isa import ops
 from isa.binding import bind_open
-from isa.expr import Expr, binary, const, extract, invert, make, select, var
+from isa.expr import (
+    Expr,
+    binary,
+    const,
+    extract,
+    invert,
+    leaves,
+    make,
+    select,
+    substitute,
+    var,
+    walk,
+)
 from isa.model import BARRIER, JUMP, SET, STORE, Register, Statement, Value
 
 _UNKNOWNS: Final = 100_000  # VAR numbers from here stand for memory and for input
+_SMALL_TREE: Final = 200  # a larger one may share parts, and is not walked as a tree
 
 
 class Obligation:
@@ -150,6 +163,9 @@ class _Run:
             return self.registers.get(expr.value, expr)
         if not expr.args:
             return expr
+        if expr.size > _SMALL_TREE and not any(part.op == ops.LOAD for part in walk(expr)):
+            named = [leaf for leaf in leaves(expr) if leaf.op == ops.REG]
+            return substitute(expr, {leaf: self._value(leaf, guard) for leaf in named})
         if expr.op == ops.SELECT:
             test = self._value(expr.args[0], guard)
             taken = self._value(expr.args[1], all_of([guard, test]))

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from backend import proofs
+from backend import proofs, solver
 from backend.compiler import load_machine
 from isa import InputError, load_target
 from tests.commands import call, isaforge, succeed, write
@@ -261,3 +261,50 @@ def test_check_warns_of_rules_that_never_fire(tmp_path):
     assert outcome.status == 0, outcome.err
     idle = re.findall(r"warning: \w+ '(\w+)' never", outcome.err)
     assert sorted(set(idle)) == sorted("minus folded nested bytes unfit dearer mask".split())
+
+
+def test_the_manuals_rule_for_powers_of_two_is_proved_at_every_width(tmp_path):
+    rule = "{rule: a * C1 => a << ctz(C1), if: C1 != 0 and C1 & C1 - 1 == 0}"
+    own = proofs.proved_rules(load_target(str(target(tmp_path, f"combines:\n  r: {rule}"))))
+    assert own.claims[-1].usable_widths() == [1, 8, 16, 32, 64, 128]
+
+
+def test_flags_pass_only_between_neighbours_where_a_move_changes_them(tmp_path):
+    path = target(
+        tmp_path,
+        r"""
+        registers:
+          flags: {bits: 1, names: B}
+        instructions:
+          addi: {form: I, f3: 000, does: "rd = rs1 + imm; B = rs1 + imm == 0"}
+          subs: {form: R, f7: 0100001, f3: 000, does: "rd = rs1 - rs2; B = rs1 < rs2"}
+          selb: {form: R, f7: 0100001, f3: 001, does: "rd = rs1 if B else rs2"}
+        patterns:
+          near: "max(a, b) => subs $t, $a, $b\n selb $out, $b, $a"
+          far: "a if a < b else a ^ b => subs $t, $a, $b\n xor $u, $a, $b\n selb $out, $a, $u"
+          both: "a if a < b else a - b => subs $t, $a, $b\n selb $out, $a, $t"
+        """,
+    )
+    assert sorted(load_machine(load_target(str(path))).unused_patterns) == ["both", "far"]
+
+
+def test_an_edit_proves_only_the_rules_that_it_touches(tmp_path, monkeypatch):
+    monkeypatch.setenv("ISAFORGE_CACHE", str(tmp_path / "cache"))
+    asked, decide = [], solver._Question.decide
+    monkeypatch.setattr(solver._Question, "decide", lambda *args: asked.append(1) or decide(*args))
+    rules = """
+        combines:
+          absorb: a | (a & b) => a
+        patterns:
+          sum: (a ^ b) + ((a & b) << 1) => add $out, $a, $b
+          same: (a | b) - (a & b) => xor $out, $a, $b
+        peepholes:
+          twice: {match: ["xor $a, $a, $b", "xor $a, $a, $b"], if: a is not b, replace: ""}
+        instructions:
+          add: {form: R, f7: 0000000, f3: 000, does: rd = DOES}"""
+    counts = []
+    for does in ("rs1 + rs2", "rs1 + rs2", "rs2 + rs1"):
+        asked.clear()
+        proofs.proved_rules(load_target(str(target(tmp_path, rules.replace("DOES", does)))))
+        counts.append(len(asked))
+    assert counts[0] > 6 and counts[1:] == [0, 1]
