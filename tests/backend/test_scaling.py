@@ -3,6 +3,8 @@
 Work is counted, never timed. The allowances that only huge functions reach are made small.
 """
 
+import zlib
+
 import pytest
 
 from backend import machine_cfg, passes
@@ -110,3 +112,23 @@ def test_the_frequencies_of_a_deep_nest_take_work_in_proportion(tmp_path, monkey
         succeed("compile", "-t", "rv32im", "-j", "1", path)
         work.append(sum(len(blocks) for blocks, _, _ in calls))
     assert work[1] < 2.2 * work[0]
+
+
+def test_c_can_use_an_instruction_whose_values_are_shared(tmp_path):
+    description = """format: 1
+extends: rv32im
+instructions:
+  crc32w:
+    operands: {rd: gpr, rs1: gpr, rs2: gpr}
+    bits: 0000000 rs2 rs1 000 rd 0001011
+    does: |
+      t = rs1 ^ rs2
+      for i in range(32): t = (t >> 1) ^ (0xedb88320 if t[0] else 0)
+      rd = t
+"""
+    program = """define i32 @f(i32 %x) {
+      %crc = call i32 asm "crc32w $0, $1, $2", "=r,r,r"(i32 -1, i32 %x)
+      %r = xor i32 %crc, -1
+      ret i32 %r }"""
+    target, path = write(tmp_path, "t.yaml", description), write(tmp_path, "t.ll", program)
+    assert call(target, path, "f", int.from_bytes(b"1234", "little")) == zlib.crc32(b"1234")
