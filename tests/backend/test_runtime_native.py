@@ -112,8 +112,10 @@ def native_output(tmp_path_factory):
 
 
 def link(objects, program):
-    cleared = "--defsym=__bss_end=__bss_start"  # Linux has done it
-    call("ld.lld-19", "--entry=enter", cleared, *objects, "-o", program)
+    # Linux clears .bss, and only our linker makes the two tables of constructors adjoin.
+    symbols = ["__bss_end=__bss_start", "__preinit_array_start=__init_array_start"]
+    defined = [f"--defsym={symbol}" for symbol in symbols]
+    call("ld.lld-19", "--entry=enter", *defined, *objects, "-o", program)
     return program
 
 
