@@ -64,7 +64,18 @@ class PatternText:
             faults = [next(filter(None, map(self._fault, one)), "") for one in readings]
             if "" not in faults:
                 raise self.wrong(f"in '{text.strip()}', {faults[0]}")
-            self.lines += readings[faults.index("")]
+            possible = [one for one, fault in zip(readings, faults, strict=True) if not fault]
+            self.lines += min(possible, key=self._misfits)
+
+    def _misfits(self, reading: list[Line]) -> int:
+        """How many variables it puts in registers of another width, as a word in a pair."""
+        widths = {leaf.name: leaf.width for leaf in self.left.leaves if leaf.width > 1}
+        return sum(
+            widths.get(name_of(value), operand.width) != operand.width
+            for desc, values in reading
+            for operand, value in zip(desc.operands, values, strict=False)
+            if name_of(value) not in self.constants
+        )
 
     def _fault(self, line: Line) -> str:
         """Why an instruction can never have these operands."""

@@ -308,3 +308,9 @@ def test_an_edit_proves_only_the_rules_that_it_touches(tmp_path, monkeypatch):
         proofs.proved_rules(load_target(str(target(tmp_path, rules.replace("DOES", does)))))
         counts.append(len(asked))
     assert counts[0] > 6 and counts[1:] == [0, 1]
+
+
+def test_a_pattern_on_pairs_is_read_as_instructions_on_pairs(tmp_path):
+    rule = r'r: {rule: "(a ^ b) + c => $t = xor($a,$b)\n $out = add($t,$c)", widths: 64}'
+    own = proofs.proved_rules(load_target(str(target(tmp_path, f"patterns:\n  {rule}", "hexagon"))))
+    assert [desc.operands[0].width for desc, _ in own.patterns()[0].lines] == [64, 64]
