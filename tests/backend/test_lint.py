@@ -107,7 +107,7 @@ extends: rv32im
 remove: xor xori div divu rem remu
 instructions:
   slow: {{{CUSTOM % "000"}, does: rd = rs2 + rs1, latency: 4}}
-  swap: {{{CUSTOM % "001"}, does: "rd = mem32[rs1]; mem32[rs1] = rs2"}}
+  swap: {{{CUSTOM % "001"}, does: "rd = mem32[rs1]; mem32[rs2] = rs1"}}
   mac:  {{{CUSTOM % "010"}, does: rd = rd + rs1 * rs2}}
   lea:  {{{CUSTOM % "100"}, does: rd = rs1 * 4 + rs2}}
   odd:  {{{CUSTOM % "101"}, does: rd = (rs1 & ~rs2) | rs2}}
