@@ -47,10 +47,9 @@ PAIRS = {
 PARTS = dict.fromkeys(PROMOTED + NARROW, [""]) | COMPOUND | PAIRS | ODD_SIZES | VECTORS
 NAMES = {spelling: f"t{number}" for number, spelling in enumerate(PARTS)}
 TYPES = "#include <stdarg.h>\n" + "".join(f"typedef {t} {name};\n" for t, name in NAMES.items())
-# A shipped target or a variant of one, and the types that clang itself passes in one way and reads
-# in another for its triple.
+# A shipped target or a variant of one, and the types that `va_arg` refuses there.
 MACHINES = {
-    "hexagon": list(PAIRS),
+    "hexagon": [],
     "toy16": [],
     "toy\nendian: big": list(VECTORS)[:1],
     "toy\nabi: {stack_align: 4}": [],
@@ -160,3 +159,16 @@ def test_variable_arguments_arrive_whole(name, seed, tmp_path):
     files = [write(tmp_path, f"{side}.c", text) for side, text in enumerate(sources)]
     outcome = isaforge("run", "-t", name, *files, "--verify")
     assert (outcome.status, outcome.err) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [(name, one) for name, refused in MACHINES.items() for one in refused]
+    + [("rv64im", "_BitInt(128)")],
+)
+def test_what_clang_would_misread_is_refused(name, spelling, tmp_path):
+    tool("clang-19")
+    target = write(tmp_path, "variant.yaml", f"format: 1\nextends: {name}\n")
+    text = f"{TYPES}typedef {spelling} t;\nvoid f(va_list l, t *p) {{ *p = va_arg(l, t); }}"
+    outcome = isaforge("compile", "-t", target, write(tmp_path, "a.c", text))
+    assert outcome.status == 1 and "pass a pointer to it" in outcome.err
