@@ -10,61 +10,13 @@ from __future__ import annotations
 import regalloc
 from backend import ir, machine_cfg, mir
 from backend.context import Context
-from backend.machine import Machine, holds
+from backend.machine import holds
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, input_positions
 from backend.pattern import UNIT
+from backend.register_file import is_parked, register_file
 from backend.returns_twice import save_across_second_returns
-from backend.toolkit import Toolkit
 from isa.model import Immediate, Register, RegisterClass
 from isa.source import error
-
-
-def frame_pointer(machine: Machine) -> Register:
-    abi = machine.abi
-    if abi.frame is None and not abi.preserved:
-        raise machine.lacks("no preserved register to serve as a frame pointer")
-    return abi.frame or abi.preserved[-1]
-
-
-def register_file(toolkit: Toolkit, dynamic_stack: bool) -> regalloc.RegisterFile:
-    cached = toolkit.register_files.get(dynamic_stack)
-    if cached is not None:
-        return cached
-    machine = toolkit.machine
-    target, abi = machine.target, machine.abi
-    reserved = abi.reserved + ([frame_pointer(machine)] if dynamic_stack else [])
-    banned = {unit for register in reserved for unit in register.units}
-    costly = {unit for r in abi.preserved + ([abi.link] if abi.link else []) for unit in r.units}
-    if not toolkit.can_spill(machine.word_class()) and machine.costs.lanes:
-        banned |= costly  # there is nowhere to save them
-    named = {
-        r.index for desc in target.instructions for r in desc.reads + desc.writes if r.bits == 1
-    }
-    arguments = {register.index: position for position, register in enumerate(abi.arguments)}
-
-    def preference(register: Register) -> tuple[bool, bool, int]:
-        place = arguments.get(register.units[0], len(arguments))
-        return not costly.isdisjoint(register.units), register is not abi.link, place
-
-    classes = []
-    for one in target.classes:
-        free = [r for r in one.registers if banned.isdisjoint(r.units) and r.index not in named]
-        order = [register.index for register in sorted(free, key=preference)]
-        stored = one.bits // 8 if toolkit.can_spill(one) or _is_parked(toolkit, one) else 0
-        classes.append(regalloc.RegisterClass(one.name, order, stored))
-    file = toolkit.register_files[dynamic_stack] = regalloc.RegisterFile(
-        [register.units for register in target.registers],
-        [[part.index for part in register.parts] for register in target.registers],
-        classes,
-        [r.index for r in target.registers if not costly.isdisjoint(r.units)],
-    )
-    return file
-
-
-def _is_parked(toolkit: Toolkit, registers: RegisterClass) -> bool:
-    """Whether a class is of uniform registers that, for want of a stack, spill to vector ones."""
-    uniform = toolkit.machine.uniform.get(registers.bits)
-    return registers is uniform and not toolkit.can_spill(registers)
 
 
 def _indices(registers: list[Register]) -> list[int]:
@@ -100,7 +52,7 @@ class _Allocator:
                 self._take_back(instr, first, block.instrs)
         function.virtuals = []
         uniform = self.machine.uniform.get(context.target.word)
-        if allocation.slots and uniform is not None and _is_parked(context.toolkit, uniform):
+        if allocation.slots and uniform is not None and is_parked(context.toolkit, uniform):
             self._park(file, uniform)
 
     def _park(self, file: regalloc.RegisterFile, uniform: RegisterClass) -> None:
@@ -298,7 +250,7 @@ def _asm_ties(instr: MachineInstr) -> list[tuple[int, int]]:
 def allocate(function: MachineFunction, context: Context) -> None:
     if function.framed:
         return
-    machine_cfg.drop_jumps(function, context.toolkit)
+    machine_cfg.drop_jumps(function, context.toolkit.is_jump)
     machine_cfg.split_critical_edges(function)
     machine_cfg.analyse(function)
     save_across_second_returns(function, context.toolkit)

@@ -34,4 +34,4 @@ def clobbers_of(function: MachineFunction, machine: Machine) -> list[int] | None
             for register in instr.defs():
                 written.update(register.units)
     values = machine.word_class().codes
-    return [unit for unit in machine.call_clobbers if unit in written or unit not in values]
+    return [unit for unit in machine.abi.call_clobbers if unit in written or unit not in values]

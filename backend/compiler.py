@@ -86,8 +86,9 @@ def load_machine(target: Target, warn: bool = True) -> Machine:
 
 def _derive(target: Target, key: str) -> Machine:
     from backend.derive import derive
+    from backend.proofs import proved_rules
 
-    machine = derive(target)
+    machine = derive(target, proved_rules(target).proved())
     cache.store("machines", key, machine)
     return machine
 

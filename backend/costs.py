@@ -55,6 +55,11 @@ class Costs:
             found = self.table.get(key(op, self.word), CALL_COST) * (1 if held == self.word else 3)
         return found * ((width + held - 1) // held)
 
+    def offset_fits(self, bits: int, offset: int) -> bool:
+        """Whether an access of so many bits adds an offset for free."""
+        low, high = self.offsets.get(bits, (0, 0))
+        return low <= offset <= high
+
     def fuses(self, outer: int, inner: int, width: int) -> bool:
         """Whether `outer(a, inner(b, c))` is one instruction, at least for a constant c."""
         return (outer, inner, width) in self.fusions

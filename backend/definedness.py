@@ -7,12 +7,8 @@ division that overflows, and the conversion of a float that no integer of that w
 
 from __future__ import annotations
 
-from typing import Final
-
 from isa import floats, ops
-from isa.expr import Expr, binary, const, select, walk
-
-TRUE: Final = const(1, 1)
+from isa.expr import TRUE, Expr, binary, const, select, walk
 
 
 def domain(operation: Expr) -> Expr:

@@ -176,12 +176,12 @@ class Expander:
         """A register that may be overwritten just before an instruction. `as_base` counts the uses
         of the stack pointer that it will replace."""
         if self._liveness is None:
-            self._liveness = Liveness(self.function, self.machine)
+            self._liveness = Liveness(self.function, self.machine.abi)
         if self._live is None:
             self._live = self._liveness.along(self._block)
         machine = self.machine
         own = mask_of([*instr.uses(), *instr.defs(), self.base]) | self._liveness.always
-        ours = mask_of(self._saved) | sum(1 << unit for unit in machine.call_clobbers)
+        ours = mask_of(self._saved) | sum(1 << unit for unit in machine.abi.call_clobbers)
         if machine.abi.link is not None and machine.abi.link not in self._saved:
             ours &= ~mask_of([machine.abi.link])
         candidates = [r for r in machine.word_class().registers if not own >> r.index & 1]

@@ -12,8 +12,7 @@ from backend import cfg, ir
 from backend.context import Context
 from backend.costs import Costs
 from backend.graph import Shape
-from backend.ir import Function, Node
-from backend.loops.hoist import is_access, offset_fits
+from backend.ir import Function, Node, is_access
 from backend.pattern import IMMEDIATE
 from isa import ops
 from isa.ops import ADD, CONST
@@ -49,7 +48,7 @@ def _is_far(access: Node, costs: Costs) -> bool:
     address = access.args[0]
     if address.op != ADD or address.args[1].op != CONST or address.args[0].block is None:
         return False
-    if offset_fits(costs, access.bits, ops.signed(address.args[1].value, address.width)):
+    if costs.offset_fits(access.bits, ops.signed(address.args[1].value, address.width)):
         return False
     low, high = costs.offsets.get(access.bits, (0, 0))
     # An address that is needed for its own sake is no better split.
@@ -69,7 +68,7 @@ class _Bases:
         x, constant = address.args
         offset = ops.signed(constant.value, address.width)
         base, high = self.indexed.get(address, (x, 0))
-        if not offset_fits(self.costs, access.bits, offset - high):
+        if not self.costs.offset_fits(access.bits, offset - high):
             index: Node | None = None
             if x.op == ADD and len(x.users) == 1 and all([a.block is not None for a in x.args]):
                 # An element of a far array: the earlier operand is the likelier to be shared.
@@ -92,7 +91,7 @@ class _Bases:
         made = self.made.setdefault(x, [])
         for base in made[:-_SEARCHED_BASES:-1]:
             assert base.block is not None
-            if offset_fits(self.costs, bits, offset - ops.signed(base.args[1].value, base.width)):
+            if self.costs.offset_fits(bits, offset - ops.signed(base.args[1].value, base.width)):
                 if self.shape.dominates(base.block.index, block.index):
                     return base
         least, most = self.costs.offsets[bits]

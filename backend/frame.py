@@ -10,12 +10,13 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir, machine_cfg, memory_order, mir
-from backend.allocate import frame_pointer
 from backend.context import Context
+from backend.dependence import memory_order_of
 from backend.expand import Expander
 from backend.liveness import Liveness, mask_of
 from backend.machine import holds
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from backend.register_file import frame_pointer
 from isa.effects import specialise
 from isa.legality import is_legal
 from isa.model import Immediate, Instruction, Register
@@ -29,7 +30,7 @@ def _round_up(value: int, boundary: int) -> int:
 
 
 def _may_reach_frame(instr: MachineInstr) -> bool:
-    return not instr.flags & mir.RETURN and memory_order.of_instr(instr) != memory_order.NONE
+    return not instr.flags & mir.RETURN and memory_order_of(instr) != memory_order.NONE
 
 
 class _Frame:
@@ -265,7 +266,7 @@ class _Frame:
             reach -= register.bits // 8
             accesses = [self.toolkit.access(s, register, self.stack, reach) for s in (False, True)]
             large = large or None in accesses
-        liveness = Liveness(function, self.machine) if large else None
+        liveness = Liveness(function, self.machine.abi) if large else None
         exits: dict[int, MachineBlock] = {}
         for block in [block for block in function.blocks if region[block.index]]:
             if block.instrs and block.instrs[-1].flags & mir.RETURN:
@@ -303,7 +304,7 @@ class _Frame:
                 return first + second
         abi = self.machine.abi
         for register in self.machine.word_class().registers:
-            spare = register.index in self.machine.call_clobbers and register is not abi.link
+            spare = register.index in self.machine.abi.call_clobbers and register is not abi.link
             if (
                 spare
                 and not live >> register.index & 1
@@ -331,7 +332,7 @@ class _Frame:
         """Where the offset does not fit, through a register that holds nothing."""
         abi, toolkit = self.machine.abi, self.toolkit
         for spare in self.machine.word_class().registers[::-1]:
-            free = spare.index in self.machine.call_clobbers and spare is not abi.link
+            free = spare.index in self.machine.abi.call_clobbers and spare is not abi.link
             if free and not live >> spare.index & 1:
                 address = toolkit.add_immediate(spare, self.stack, offset)
                 access = toolkit.access(store, register, spare, 0)

@@ -41,6 +41,12 @@ class Shape:
     def dominates(self, a: int, b: int) -> bool:
         return self.enter[a] <= self.enter[b] <= self.leave[a]
 
+    def is_in_loop(self, block: int, head: int) -> bool:
+        loop = self.header[block]
+        while loop > head:
+            loop = self.outer[loop]
+        return loop == head
+
     def common_dominator(self, a: int, b: int) -> int:
         if self.dom_depth[a] > self.dom_depth[b]:
             a, b = b, a

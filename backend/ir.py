@@ -218,6 +218,10 @@ def is_effect(op: int) -> bool:
     return op == LOAD or op >= SLOAD
 
 
+def is_access(node: Node) -> bool:
+    return node.op == LOAD or node.op == SLOAD or node.op == STORE
+
+
 class Symbol:
     """What functions, data and aliases share."""
 

@@ -21,42 +21,6 @@ _COPIED_DISPATCH: Final = 12  # ... and the longest that ends by jumping through
 _HOT: Final = 2.0
 
 
-def bypass_empty_blocks(function: MachineFunction) -> None:
-    # A table may have thousands of edges, so it is rewritten once, at the end.
-    tables = {block: set(block.succs) for block in function.blocks if block.table is not None}
-    bypassed: list[tuple[MachineBlock, MachineBlock]] = []
-    for position in range(len(function.blocks) - 1, 0, -1):
-        block = function.blocks[position]
-        if block.instrs or len(block.succs) != 1 or block.succs[0] is block:
-            continue
-        succ = block.succs[0]
-        bypassed.append((block, succ))
-        kept: list[MachineBlock] = []
-        for pred in block.preds:
-            if pred in tables:
-                if succ not in tables[pred]:
-                    tables[pred].add(succ)
-                    succ.preds.append(pred)
-                continue
-            again = succ in pred.succs
-            if again and machine_cfg.does_more_than_jump(pred.instrs[-1]):
-                kept.append(pred)  # its branch must stay, and so needs two ways out
-                continue
-            machine_cfg.redirect(pred, block, succ)
-            if not again:
-                succ.preds.append(pred)
-                continue
-            pred.succs, pred.weights = list(dict.fromkeys(pred.succs)), None
-            if len(pred.succs) == 1:
-                pred.instrs.pop()
-        block.preds = kept
-    ends: dict[MachineBlock, MachineBlock] = {}
-    for block, succ in reversed(bypassed):
-        ends[block] = ends.get(succ, succ)
-    for block in tables:
-        machine_cfg.redirect_table(block, ends)
-
-
 def _join_straight_lines(function: MachineFunction) -> None:
     for block in function.blocks:
         while len(block.succs) == 1 and block.table is None:
@@ -175,11 +139,11 @@ def _add_jumps(function: MachineFunction, context: Context) -> None:
 
 
 def lay_out(function: MachineFunction, context: Context) -> None:
-    machine_cfg.drop_jumps(function, context.toolkit)
-    bypass_empty_blocks(function)
+    machine_cfg.drop_jumps(function, context.toolkit.is_jump)
+    machine_cfg.bypass_empty_blocks(function)
     machine_cfg.analyse(function)
     if context.optimize and merge_tails(function, context):
-        bypass_empty_blocks(function)
+        machine_cfg.bypass_empty_blocks(function)
         machine_cfg.analyse(function)
     _join_straight_lines(function)
     _chain(function, context.toolkit)

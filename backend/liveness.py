@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from backend import mir
-from backend.machine import Machine
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
-from isa.model import Register
+from isa.model import Abi, Register
 
 
 def mask_of(registers: list[Register]) -> int:
@@ -19,18 +18,18 @@ def mask_of(registers: list[Register]) -> int:
 class Liveness:
     """A return keeps its results and the preserved registers live; reserved ones always are."""
 
-    def __init__(self, function: MachineFunction, machine: Machine) -> None:
-        self.always = mask_of(machine.abi.reserved)
+    def __init__(self, function: MachineFunction, abi: Abi) -> None:
+        self.always = mask_of(abi.reserved)
         # Until there is a prologue, whether a preserved register is free is the frame's business.
-        self.at_return = mask_of(machine.abi.preserved) if function.framed else 0
-        if function.framed and machine.abi.link is not None:
-            self.at_tail_call = mask_of([machine.abi.link])
+        self.at_return = mask_of(abi.preserved) if function.framed else 0
+        if function.framed and abi.link is not None:
+            self.at_tail_call = mask_of([abi.link])
         else:
             self.at_tail_call = 0
         self._open_end = function.open_end
-        self._results = mask_of(machine.abi.results) | self.at_return | self.at_tail_call
-        self._call_clobbers = machine.call_clobbers
-        self._clobbered = sum(1 << unit for unit in machine.call_clobbers)
+        self._results = mask_of(abi.results) | self.at_return | self.at_tail_call
+        self._call_clobbers = abi.call_clobbers
+        self._clobbered = sum(1 << unit for unit in abi.call_clobbers)
         blocks = function.blocks
         reads, writes = [0] * len(blocks), [0] * len(blocks)
         for index, block in enumerate(blocks):

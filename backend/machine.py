@@ -80,7 +80,6 @@ class Machine:
         self.scalar: Machine | None = None  # there, the same with the scalar unit's patterns
         self.summaries: list[Summary] = []  # by instruction
         self.hard_wired: dict[int, Register] = {}  # by value, those in the word's class
-        self.call_clobbers: list[int] = []  # units
         self.fragile_flags = False  # a move, load, store or addition may change the flags
 
         self.patterns: list[list[Pattern]] = [[] for _ in range(ir.COUNT)]  # by root operation

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from backend import mir
 from backend.graph import Shape, reverse_postorder
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
-from backend.toolkit import Toolkit
 
 _EXIT_WEIGHT: Final = 1 / 12  # of an edge that leaves a loop, beside one that stays
 _MOST_TRIPS: Final = 64.0
@@ -184,10 +184,10 @@ def does_more_than_jump(branch: MachineInstr) -> bool:
     return len(branch.desc.statements) > 1 or branch.desc.loads or branch.desc.side_effects
 
 
-def drop_jumps(function: MachineFunction, toolkit: Toolkit) -> None:
+def drop_jumps(function: MachineFunction, is_jump: Callable[[MachineInstr], bool]) -> None:
     """Let each block run off its end instead, and give the function an entry of its own."""
     for block in function.blocks.copy():
-        if block.instrs and block.instrs[-1].desc.jumps and toolkit.is_jump(block.instrs[-1]):
+        if block.instrs and block.instrs[-1].desc.jumps and is_jump(block.instrs[-1]):
             block.instrs.pop()
         if len(block.succs) == 1 and block.instrs and block.instrs[-1].destination() is not None:
             if does_more_than_jump(block.instrs[-1]):
@@ -204,3 +204,39 @@ def drop_jumps(function: MachineFunction, toolkit: Toolkit) -> None:
         entry.succs = [first]
         first.preds.append(entry)
         function.blocks.insert(0, entry)
+
+
+def bypass_empty_blocks(function: MachineFunction) -> None:
+    # A table may have thousands of edges, so it is rewritten once, at the end.
+    tables = {block: set(block.succs) for block in function.blocks if block.table is not None}
+    bypassed: list[tuple[MachineBlock, MachineBlock]] = []
+    for position in range(len(function.blocks) - 1, 0, -1):
+        block = function.blocks[position]
+        if block.instrs or len(block.succs) != 1 or block.succs[0] is block:
+            continue
+        succ = block.succs[0]
+        bypassed.append((block, succ))
+        kept: list[MachineBlock] = []
+        for pred in block.preds:
+            if pred in tables:
+                if succ not in tables[pred]:
+                    tables[pred].add(succ)
+                    succ.preds.append(pred)
+                continue
+            again = succ in pred.succs
+            if again and does_more_than_jump(pred.instrs[-1]):
+                kept.append(pred)  # its branch must stay, and so needs two ways out
+                continue
+            redirect(pred, block, succ)
+            if not again:
+                succ.preds.append(pred)
+                continue
+            pred.succs, pred.weights = list(dict.fromkeys(pred.succs)), None
+            if len(pred.succs) == 1:
+                pred.instrs.pop()
+        block.preds = kept
+    ends: dict[MachineBlock, MachineBlock] = {}
+    for block, succ in reversed(bypassed):
+        ends[block] = ends.get(succ, succ)
+    for block in tables:
+        redirect_table(block, ends)

@@ -9,12 +9,11 @@ from __future__ import annotations
 from typing import Final
 
 from backend import machine_cfg, mir
-from backend.allocate import register_file
 from backend.context import Context
 from backend.liveness import mask_of
 from backend.machine_ssa import is_self_contained, remove_dead_code, sets_flags_for_next
-from backend.mir import MachineFunction, MachineInstr
-from backend.tails import same_value
+from backend.mir import MachineFunction, MachineInstr, same_value
+from backend.register_file import register_file
 from isa.model import Immediate, Register
 
 _CANDIDATES: Final = 8

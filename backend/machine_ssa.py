@@ -5,6 +5,7 @@ from __future__ import annotations
 from backend import mir
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, input_positions
 from isa.model import Register
+from regalloc import RegisterClass
 
 
 def sets_flags_for_next(instrs: list[MachineInstr], position: int) -> bool:
@@ -92,3 +93,25 @@ def _is_optional(instr: MachineInstr) -> bool:
         if register.bits > 1:
             return False
     return True
+
+
+def can_move(instrs: list[MachineInstr], position: int, classes: list[RegisterClass]) -> bool:
+    """Whether an instruction may go to another place, memory aside."""
+    instr = instrs[position]
+    desc = instr.desc
+    if (
+        desc.stores
+        or desc.jumps
+        or desc.side_effects
+        or desc.reads_pc
+        or not is_self_contained(instr)
+    ):
+        return False
+    for register in instr.ops:
+        if isinstance(register, Register) and register.virtual_class is not None:
+            if not classes[register.virtual_class.index].spill_bytes and register.bits < 16:
+                return False
+    for register in desc.writes:
+        if register.bits > 1:
+            return False
+    return not sets_flags_for_next(instrs, position)

@@ -9,9 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import ir, mir
+from backend import ir
 from backend.ir import Node
-from backend.mir import MachineInstr
 from isa import ops
 
 NONE: Final = 0
@@ -32,13 +31,3 @@ def of_node(node: Node) -> int:
     if op == ops.LOAD or op == ir.SLOAD or op == ir.STORE:
         return VOLATILE if node.flags & ir.VOLATILE else WRITE if op == ir.STORE else READ
     return BARRIER if ir.STORE < op < ir.JUMP else NONE
-
-
-def of_instr(instr: MachineInstr, moves_stack: bool = False) -> int:
-    """Until there is a frame, what moves the stack pointer is marked volatile."""
-    desc = instr.desc
-    if moves_stack or desc.side_effects or instr.flags & mir.CALL:
-        return BARRIER
-    if instr.flags & mir.VOLATILE:
-        return VOLATILE if desc.loads or desc.stores else BARRIER
-    return WRITE if desc.stores else READ if desc.loads else NONE

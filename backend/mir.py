@@ -247,3 +247,16 @@ def asm_use(instr: MachineInstr, number: int) -> int:
     assert instr.asm is not None and instr.asm_values is not None
     operands, values = instr.asm.operands, instr.asm_values
     return sum(1 for i in range(number) if operands[i].input >= 0 and values[i] is NOTHING)
+
+
+def same_value(a: Value, b: Value) -> bool:
+    if a is b or not isinstance(a, Immediate) or not isinstance(b, Immediate):
+        return a is b
+    if isinstance(a, Label) or isinstance(b, Label):
+        return False
+    return (
+        a.value == b.value
+        and a.symbol == b.symbol
+        and a.operator is b.operator
+        and a.slot == b.slot
+    )

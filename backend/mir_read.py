@@ -140,7 +140,7 @@ class _FunctionReader:
         function.ssa = len(defined) == len(set(defined))
         pseudos = any(mir.ASM < instr.desc.index < 0 for instr in instrs)
         function.framed = not (function.virtuals or function.slots or pseudos or self.unframed)
-        self.diagnostics += problems(function, self.context)
+        self.diagnostics += problems(function, self.context.target)
         self._check()
         return function
 
@@ -349,7 +349,7 @@ class _FunctionReader:
             self._classify(last, where)
             last.extra_uses = abi.arguments if last.flags & mir.CALL else abi.results
             if not last.flags & mir.RETURN:
-                last.extra_defs, last.clobbers = abi.results, self.machine.call_clobbers
+                last.extra_defs, last.clobbers = abi.results, self.machine.abi.call_clobbers
         if last.flags & (mir.CALL | mir.RETURN):
             listed = {
                 note: [self._register("".join(part), where) for part in parts]

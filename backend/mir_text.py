@@ -102,7 +102,7 @@ class _Writer:
                 text += f"  uses({self.list_of(instr.extra_uses)})"
             if not instr.flags & mir.RETURN and instr.extra_defs != abi.results:
                 text += f"  defs({self.list_of(instr.extra_defs)})"
-            if instr.clobbers is not None and instr.clobbers != self.machine.call_clobbers:
+            if instr.clobbers is not None and instr.clobbers != self.machine.abi.call_clobbers:
                 lost = [self.context.target.registers[unit] for unit in instr.clobbers]
                 text += f"  clobbers({self.list_of(lost)})"
         if block.table is not None and instr is block.instrs[-1]:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from backend import mir
-from backend.context import Context
 from backend.graph import Shape, reverse_postorder
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa import packets
 from isa.legality import refusal, size_of
-from isa.model import Immediate
+from isa.model import Immediate, Target
 from isa.source import Diagnostic
 
 
 class _Verifier:
-    def __init__(self, function: MachineFunction, context: Context) -> None:
+    def __init__(self, function: MachineFunction, target: Target) -> None:
         self.function = function
-        self.context = context
+        self.target = target
         self.found: list[Diagnostic] = []
 
     def report(self, instr: MachineInstr | None, message: str) -> None:
@@ -50,7 +49,7 @@ class _Verifier:
             if function.framed and desc.index != mir.ASM:
                 self.report(instr, f"{desc.name} is left after the frame was built")
             return
-        reason = refusal(self.context.target, desc, instr.ops)
+        reason = refusal(self.target, desc, instr.ops)
         if reason:
             self.report(instr, f"'{desc.name}' is illegal: {reason}")
         for number, place in enumerate(desc.tied):
@@ -61,7 +60,7 @@ class _Verifier:
                 self.report(instr, f"'{desc.name}' must write the register that it reads")
 
     def packets(self, block: MachineBlock) -> None:
-        target, groups = self.context.target, list[list[MachineInstr]]()
+        target, groups = self.target, list[list[MachineInstr]]()
         for instr in block.instrs:
             if not instr.flags & mir.JOINED:
                 groups.append([instr])
@@ -106,8 +105,8 @@ class _Verifier:
                             )
 
 
-def problems(function: MachineFunction, context: Context) -> list[Diagnostic]:
-    verifier = _Verifier(function, context)
+def problems(function: MachineFunction, target: Target) -> list[Diagnostic]:
+    verifier = _Verifier(function, target)
     known = {id(block) for block in function.blocks}
     for block in function.blocks:
         verifier.edges(block, known)

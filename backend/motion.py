@@ -1,7 +1,6 @@
-"""Move instructions to where they run less often: out of loops, and down to their uses.
+"""Move instructions down to their uses, where they run less often.
 
-Requires machine SSA. Hoisting a constant costs nothing under pressure, since the allocator can make
-it again where it was.
+Requires machine SSA.
 """
 
 from __future__ import annotations
@@ -9,101 +8,18 @@ from __future__ import annotations
 from typing import Final
 
 from backend import machine_cfg, mir
-from backend.allocate import register_file
 from backend.context import Context
-from backend.graph import Shape
-from backend.machine_cse import eliminate_common_code
-from backend.machine_ssa import end_of_body, is_self_contained, sets_flags_for_next
-from backend.memory_order import READ, may_pass, of_instr
+from backend.dependence import memory_order_of
+from backend.machine_ssa import can_move, end_of_body
+from backend.memory_order import READ, may_pass
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from backend.register_file import register_file
 from isa.model import Register
 from regalloc import RegisterClass
 
 _FARTHEST_SINK: Final = 16  # blocks
 _FARTHEST_DELAY: Final = 48  # instructions
 _RARE: Final = 0.3
-
-
-def _can_move(instrs: list[MachineInstr], position: int, classes: list[RegisterClass]) -> bool:
-    instr = instrs[position]
-    desc = instr.desc
-    if (
-        desc.stores
-        or desc.jumps
-        or desc.side_effects
-        or desc.reads_pc
-        or not is_self_contained(instr)
-    ):
-        return False
-    for register in instr.ops:
-        if isinstance(register, Register) and register.virtual_class is not None:
-            if not classes[register.virtual_class.index].spill_bytes and register.bits < 16:
-                return False
-    for register in desc.writes:
-        if register.bits > 1:
-            return False
-    return not sets_flags_for_next(instrs, position)
-
-
-def _inside(shape: Shape, block: int, head: int) -> bool:
-    loop = shape.header[block]
-    while loop > head:
-        loop = shape.outer[loop]
-    return loop == head
-
-
-def hoist(function: MachineFunction, context: Context) -> None:
-    if not function.ssa:
-        return
-    shape, blocks = machine_cfg.analyse(function), function.blocks
-    classes = register_file(context.toolkit, False).classes
-    homes = [0] * function.register_count()
-    arrivals: dict[int, list[MachineInstr]] = {}
-    for block in blocks:
-        instrs, kept = block.instrs, list[MachineInstr]()
-        for position in range(len(instrs)):
-            instr, to = instrs[position], block.index
-            if block.loop_depth and not instr.desc.loads and instr.desc.index != mir.UNDEF:
-                if _can_move(instrs, position, classes):
-                    to = _outermost(instr, block, shape, blocks, homes)
-            for place in instr.desc.defs:
-                homes[instr.register(place).index] = to
-            for register in instr.extra_defs:
-                homes[register.index] = to
-            if to == block.index:
-                kept.append(instr)
-            else:
-                context.count("hoist.moved")
-                arrivals.setdefault(to, []).append(instr)
-        block.instrs = kept
-    for index, moved in arrivals.items():
-        block = blocks[index]
-        risky = context.machine.fragile_flags or any(instr.desc.writes for instr in moved)
-        end = end_of_body(block) if risky else block.body_end()
-        block.instrs[end:end] = moved
-    if any([len(moved) > 1 for moved in arrivals.values()]):
-        eliminate_common_code(function, context)  # the arms of a branch may bring the same thing
-
-
-def _outermost(
-    instr: MachineInstr,
-    block: MachineBlock,
-    shape: Shape,
-    blocks: list[MachineBlock],
-    homes: list[int],
-) -> int:
-    best, head = block, shape.header[block.index]
-    inputs = [register for register in instr.uses() if register.virtual_class is not None]
-    while head > 0:
-        for register in inputs:
-            if _inside(shape, homes[register.index], head):
-                return best.index
-        before = blocks[shape.idom[head]]
-        safe = not instr.desc.writes or len(before.succs) == 1
-        if before.frequency < best.frequency and safe:
-            best = before
-        head = shape.outer[head]
-    return best.index
 
 
 class _Sinker:
@@ -143,9 +59,9 @@ class _Sinker:
             desc = instr.desc
             if len(desc.defs) == 1 and not (desc.loads and stored):
                 wanted = self.wanted[instr.register(desc.defs[0]).index]
-                if wanted > to and _can_move(instrs, position, classes):
+                if wanted > to and can_move(instrs, position, classes):
                     to = self._destination(instr, block, wanted)
-            stored = stored or not may_pass(READ, of_instr(instr))
+            stored = stored or not may_pass(READ, memory_order_of(instr))
             if desc.index != mir.PHI:
                 for place in mir.input_positions(desc):
                     value = instr.ops[place]
@@ -171,7 +87,7 @@ class _Sinker:
             other = self.blocks[wanted]
             head = shape.header[wanted]
             if other.frequency < best.frequency * 0.95 and (
-                head < 0 or _inside(shape, block.index, head)
+                head < 0 or shape.is_in_loop(block.index, head)
             ):
                 adjacent = len(other.preds) == 1 and other.preds[0] is block
                 if (adjacent or not near) and not self._costs_a_jump(other):
@@ -212,7 +128,7 @@ def _delay_updates(function: MachineFunction, context: Context) -> None:
             if len(desc.defs) != 1 or desc.writes:
                 continue
             present = feeds.get(instr.register(desc.defs[0]).index)
-            if present is not None and _can_move(instrs, position, classes):
+            if present is not None and can_move(instrs, position, classes):
                 # The phi may only join paths, and pass the value on to the one that is stepped.
                 inputs = instr.uses()
                 stepped = inputs[0] if len(inputs) == 1 and not desc.loads else present
@@ -230,7 +146,11 @@ def _last_use(block: MachineBlock, position: int, one: Register, other: Register
     for later in range(position + 1, min(end_of_body(block), position + _FARTHEST_DELAY)):
         instr = instrs[later]
         desc = instr.desc
-        if instr.flags or desc.side_effects or not may_pass(of_instr(moved), of_instr(instr)):
+        if (
+            instr.flags
+            or desc.side_effects
+            or not may_pass(memory_order_of(moved), memory_order_of(instr))
+        ):
             break
         if result in instr.ops or result in instr.extra_uses:
             break

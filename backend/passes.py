@@ -10,9 +10,11 @@ from backend import ir
 from backend.allocate import allocate
 from backend.combine import combine
 from backend.context import Context
+from backend.exits import predicate_exits
 from backend.far_offsets import share_far_bases
 from backend.fold import fold
 from backend.frame import build_frame
+from backend.hoist import hoist
 from backend.layout import lay_out
 from backend.loops import optimize_loops
 from backend.loops.trips import note_trip_bounds
@@ -21,11 +23,12 @@ from backend.machine_cse import eliminate_common_code
 from backend.merge import merge_accesses
 from backend.mir import MachineFunction
 from backend.mir_text import format_machine_function
-from backend.motion import hoist, sink
-from backend.packets import fill_packets, order_for_packets
+from backend.motion import sink
+from backend.packets import fill_packets
+from backend.packets.ordering import order_for_packets
 from backend.peephole.reorder import reorder
 from backend.peephole.scan import peephole2
-from backend.predicate import predicate, predicate_exits
+from backend.predicate import predicate
 from backend.relax import relax
 from backend.select import select
 from backend.waits import insert_waits
@@ -51,7 +54,7 @@ IR_PASSES: Final[list[tuple[str, Callable[[ir.Function, Context], None], bool]]]
     ("offsets", share_far_bases, True),
     ("loops", optimize_loops, True),
 ]
-MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], None], bool]]] = [
+MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], bool | None], bool]]] = [
     ("cse", eliminate_common_code, True),
     ("hoist", hoist, True),
     ("sink", sink, True),
@@ -130,7 +133,7 @@ class Pipeline:
         if self.context.verify:
             from backend.mir_verify import problems
 
-            found = problems(function, self.context)
+            found = problems(function, self.context.target)
             assert not found, "; ".join([one.message for one in found[:3]])
 
     def run_ir(self, function: ir.Function) -> MachineFunction:
@@ -154,5 +157,6 @@ class Pipeline:
     def run_one(self, wanted: str, function: MachineFunction) -> None:
         run = next(run for name, run, _ in MACHINE_PASSES if name == wanted)
         self.begin(wanted)
-        run(function, self.context)
+        if run(function, self.context):
+            eliminate_common_code(function, self.context)
         self.after_machine(function)

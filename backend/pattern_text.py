@@ -11,13 +11,12 @@ import copy
 import itertools
 
 from backend import rules
-from backend.definedness import TRUE, domain
-from backend.peephole.cases import all_of, takes
+from backend.definedness import domain
 from backend.rules import Rewrite
 from isa import ops
 from isa.binding import contents, pieces
-from isa.expr import Expr, const, extract, leaves, resize, substitute, var
-from isa.legality import describe, kind_of
+from isa.expr import TRUE, Expr, all_of, const, extract, leaves, resize, substitute, var
+from isa.legality import describe, kind_of, takes
 from isa.model import Immediate, Instruction, Operand, Register, Rule, Target, Value
 from isa.source import InputError, error
 

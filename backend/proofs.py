@@ -19,14 +19,15 @@ from backend.claims import (
     listed,
     shipped_verdicts,
 )
-from backend.definedness import TRUE, defined
+from backend.definedness import defined
+from backend.derive.proved import ProvedExpansion, ProvedRules
 from backend.pattern_text import PatternText
 from backend.peephole.proofs import PeepholeClaim, PeepholeClaims
 from backend.peephole.rules import RuleSet
 from backend.rules import Rewrite
 from backend.solver import PROVED, REFUTED, UNDECIDED
 from isa import ops
-from isa.expr import Expr, binary
+from isa.expr import TRUE, Expr, binary
 from isa.model import Rule, Target
 from isa.source import Diagnostic, InputError, write_whole
 
@@ -208,6 +209,23 @@ class Rules:
     def peepholes(self) -> RuleSet:
         claims = [claim for claim in self.usable("peephole") if isinstance(claim, PeepholeClaim)]
         return RuleSet([one for claim in claims for one in claim.peepholes])
+
+    def proved(self) -> ProvedRules:
+        def left_out(claim: Claim) -> list[int]:
+            return [] if claim.assumed else claim.undecided
+
+        combines = [claim for claim in self.claims if claim.kind == "combine" and left_out(claim)]
+        return ProvedRules(
+            patterns=self.patterns(),
+            peepholes=self.peepholes(),
+            expansions=[
+                ProvedExpansion(claim.rule, claim.usable_widths(), left_out(claim))
+                for claim in self.usable("expansion")
+            ],
+            library_expansions=library_expansions,
+            unproved_combines={claim.rule.name: claim.undecided for claim in combines},
+            warnings=self.findings(),
+        )
 
 
 def proved_rules(target: Target) -> Rules:

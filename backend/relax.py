@@ -123,7 +123,7 @@ class _Relaxer:
         if longer:
             block.instrs[-1] = toolkit.transfer(longer[0], to.label, instr.line)
             return
-        through, live = machine.indirect_jump, Liveness(self.function, machine)
+        through, live = machine.indirect_jump, Liveness(self.function, machine.abi)
         able = [
             register
             for register in machine.word_class().registers

@@ -11,26 +11,12 @@ from typing import Final
 
 from backend import mir
 from backend.context import Context
-from backend.mir import MachineBlock, MachineFunction, MachineInstr
-from isa.model import Immediate, Value
+from backend.mir import MachineBlock, MachineFunction, MachineInstr, same_value
 
 _MOST_PREDECESSORS: Final = 64
 _COLD: Final = 0.3
 _RARE_RETURN: Final = 0.05
 _SHORT: Final = 4  # instructions: an ending that is not worth a frequent jump
-
-
-def same_value(a: Value, b: Value) -> bool:
-    if a is b or not isinstance(a, Immediate) or not isinstance(b, Immediate):
-        return a is b
-    if isinstance(a, mir.Label) or isinstance(b, mir.Label):
-        return False
-    return (
-        a.value == b.value
-        and a.symbol == b.symbol
-        and a.operator is b.operator
-        and a.slot == b.slot
-    )
 
 
 def same_instruction(a: MachineInstr, b: MachineInstr) -> bool:

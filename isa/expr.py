@@ -338,3 +338,23 @@ def _evaluate(
     if done is not None:
         done[expr] = result
     return result
+
+
+TRUE: Final = const(1, 1)
+FALSE: Final = const(0, 1)
+
+
+def _balanced(op: int, parts: list[Expr], empty: Expr) -> Expr:
+    """As a balanced tree, since expressions are walked by recursion."""
+    if len(parts) < 2:
+        return parts[0] if parts else empty
+    half = len(parts) // 2
+    return binary(op, _balanced(op, parts[:half], empty), _balanced(op, parts[half:], empty))
+
+
+def all_of(parts: list[Expr]) -> Expr:
+    return _balanced(ops.AND, parts, TRUE)
+
+
+def any_of(parts: list[Expr]) -> Expr:
+    return _balanced(ops.OR, parts, FALSE)

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from isa import ops
-from isa.expr import Expr, evaluate
+from isa.expr import FALSE, TRUE, Expr, all_of, any_of, binary, const, evaluate
 from isa.model import (
     Budget,
     Immediate,
@@ -22,6 +22,8 @@ from isa.model import (
     Target,
     Value,
 )
+
+_SMALL_TABLE: Final = 64  # entries
 
 _SHOWN_VALUES: Final = 8
 
@@ -214,3 +216,27 @@ def _show(value: Value) -> str:
 
 def _list(values: list[Value]) -> str:
     return " and ".join([_show(value) for value in values])
+
+
+def _fits(kind: Kind, value: Expr, exact: bool) -> Expr:
+    width = value.width
+    if kind.registers is not None:
+        return FALSE
+    if kind.relative:
+        return TRUE
+    if kind.table is not None:
+        if len(kind.table) > _SMALL_TABLE and not exact:
+            return TRUE
+        return any_of([binary(ops.EQ, value, const(entry, width)) for entry in kind.table])
+    above = binary(ops.SUB, value, const(kind.low, width))
+    span = min(kind.high - kind.low, ops.mask(width))
+    within = TRUE if span == ops.mask(width) else binary(ops.ULE, above, const(span, width))
+    if kind.align == 1:
+        return within
+    remainder = binary(ops.UREM, above, const(kind.align, width))
+    return all_of([within, binary(ops.EQ, remainder, const(-kind.low % kind.align, width))])
+
+
+def takes(operand: Operand, number: Expr, exact: bool = True) -> Expr:
+    """Whether a number fits an operand. Unless `exact`, a large table counts as every value."""
+    return any_of([_fits(kind, number, exact or number.op == ops.CONST) for kind in operand.kinds])

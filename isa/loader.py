@@ -299,6 +299,10 @@ def _add_abi(target: Target, description: Description) -> None:
     findings.raise_any()
     fixed = [r for r in target.registers if r.constant is not None or r.pc_offset is not None]
     abi.reserved = list(dict.fromkeys([abi.stack, *fixed, *abi.reserved]))
+    kept = {unit for register in abi.preserved for unit in register.units}
+    kept -= set() if abi.link is None else set(abi.link.units)
+    kept |= {unit for r in abi.reserved if r is not abi.link for unit in r.units}
+    abi.call_clobbers = [r.index for r in target.registers if not r.parts and r.index not in kept]
     abi.even_pairs, abi.split_arguments = spec.even_pairs, spec.split_arguments
     abi.variadic_on_stack, abi.structs_on_stack = spec.variadic_on_stack, spec.structs_on_stack
     abi.indirect_above = spec.indirect_above

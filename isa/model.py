@@ -332,6 +332,7 @@ class Abi:
         self.results: list[Register] = []
         self.preserved: list[Register] = []
         self.reserved: list[Register] = []  # never allocated; includes stack, pc and hard-wired
+        self.call_clobbers: list[int] = []  # the register units that a call may destroy
         self.even_pairs = False  # a named double-word argument starts at an even register
         self.split_arguments = True  # one argument may lie partly in registers
         self.variadic_on_stack = False

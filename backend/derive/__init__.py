@@ -9,30 +9,25 @@ from backend.derive.explicit import drop_fragile_patterns, explicit_patterns
 from backend.derive.lanes import split_units
 from backend.derive.operations import Operations, commutable_inputs
 from backend.derive.packets import derive_packets
+from backend.derive.proved import ProvedRules
 from backend.derive.tables import derive_costs, derive_plans, fill_expansions
 from backend.equivalents import survey
 from backend.machine import Machine
-from backend.proofs import proved_rules
 from backend.toolkit import Toolkit
 from isa import ops
 from isa.model import RegisterClass, Target
 from isa.source import error
 
 
-def derive(target: Target) -> Machine:
-    own = proved_rules(target)
+def derive(target: Target, rules: ProvedRules) -> Machine:
     if target.abi is None:
         raise error(target.where, f"target '{target.name}' has no 'abi', which compiling needs")
     machine = Machine(target)
-    machine.peepholes, machine.warnings = own.peepholes(), own.findings()
-    machine.unproved_combines = {
-        claim.rule.name: claim.undecided
-        for claim in own.claims
-        if claim.kind == "combine" and not claim.assumed and claim.undecided
-    }
+    machine.peepholes, machine.warnings = rules.peepholes, rules.warnings
+    machine.unproved_combines = rules.unproved_combines
     _find_banks(machine)
     operations = Operations(machine)
-    operations.found += explicit_patterns(operations.requirements, own.patterns())
+    operations.found += explicit_patterns(operations.requirements, rules.patterns)
     operations.derive()
     derive_control(machine)
     derive_addresses(machine)
@@ -51,7 +46,7 @@ def derive(target: Target) -> Machine:
     machine.fragile_flags = any(step.desc.writes for one in inserted for step in one.steps)
     if machine.fragile_flags:
         drop_fragile_patterns(machine)
-    fill_expansions(machine, own.usable("expansion"))
+    fill_expansions(machine, rules)
     derive_plans(toolkit)
     derive_costs(toolkit)
     if toolkit.scalar is not None:
@@ -92,12 +87,6 @@ def _find_banks(machine: Machine) -> None:
         raise machine.lacks("no register for arguments or results in its 'abi'")
     home = machine.word_class()
     machine.hard_wired = {r.constant: r for r in home.registers if r.constant is not None}
-    kept = {unit for register in abi.preserved for unit in register.units}
-    kept -= set() if abi.link is None else set(abi.link.units)
-    kept |= {unit for r in abi.reserved if r is not abi.link for unit in r.units}
-    machine.call_clobbers = [
-        r.index for r in target.registers if not r.parts and r.index not in kept
-    ]
     machine.costs.widths = sorted(machine.data)
     machine.costs.lanes = bool(machine.uniform)
     machine.costs.registers = room(home)[0]

@@ -12,9 +12,9 @@ from backend import solver
 from backend.constants import field_bits, writes_class
 from backend.machine import Link, Machine
 from backend.pattern import IMMEDIATE, Leaf, Pattern, taking
-from backend.peephole.cases import all_of, takes
 from isa import ops
-from isa.expr import Expr, binary, const, evaluate, leaves, resize, substitute, var
+from isa.expr import Expr, all_of, binary, const, evaluate, leaves, resize, substitute, var
+from isa.legality import takes
 from isa.model import Operator, RegisterClass
 
 # On a 64-bit machine, code is made for addresses below these, if its memory lies there.

@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 
 from backend import solver
-from backend.definedness import TRUE
 from backend.derive.forms import data_class
 from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.requirements import Requirements, allocatable
@@ -18,7 +17,7 @@ from backend.machine import Machine
 from backend.pattern import IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern, Step, cost_of
 from backend.pattern_text import PatternText, name_of
 from isa import ops
-from isa.expr import Expr, binary, const, leaves, resize, substitute, var
+from isa.expr import TRUE, Expr, binary, const, leaves, resize, substitute, var
 from isa.model import Instruction, Kind, Operand, Register, RegisterClass, Value
 
 

@@ -7,12 +7,10 @@ where it is asked to. Selection may use an instruction only if every such choice
 from __future__ import annotations
 
 from backend import solver
-from backend.definedness import TRUE
 from backend.machine import Machine
 from backend.pattern_text import conjuncts
-from backend.peephole.cases import all_of, any_of
 from isa import ops
-from isa.expr import Expr, binary, const, leaves, resize, substitute
+from isa.expr import TRUE, Expr, all_of, any_of, binary, const, leaves, resize, substitute
 from isa.model import Instruction, Register, RegisterClass
 
 

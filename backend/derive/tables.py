@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 
 from backend import ir, rules
-from backend.claims import Claim
 from backend.costs import IMPOSSIBLE, key
+from backend.derive.proved import ProvedRules
 from backend.machine import DIRECT, HELPER, Expansion, Machine
 from backend.pattern import IMMEDIATE, REGISTER, UNIT, Pattern
-from backend.proofs import library_expansions
 from backend.select import plan
 from backend.select.plan import Planner
 from backend.toolkit import Toolkit
@@ -20,25 +19,24 @@ from isa.model import Rule
 _ROUNDS = 12
 
 
-def fill_expansions(machine: Machine, claims: list[Claim]) -> None:
+def fill_expansions(machine: Machine, proved: ProvedRules) -> None:
     """One of the target's own takes the place of the library's of that name, where it is used."""
     widths = machine.costs.widths
     name = cache.digest(cache.build_id(), os.path.basename(__file__), repr(widths))
     shared = cache.load("library", name)
     if not isinstance(shared, list):
-        proved = {width: library_expansions(width) for width in widths}
+        usable = {width: proved.library_expansions(width) for width in widths}
         shared = [
             expansion
             for rule in rules.library("expansions")
-            for expansion in _instances(rule, [w for w in widths if rule in proved[w]], widths)
+            for expansion in _instances(rule, [w for w in widths if rule in usable[w]], widths)
         ]
         cache.store("library", name, shared)
     own, replaced = [], set()
-    for claim in claims:
-        usable = [width for width in widths if width in claim.usable_widths()]
-        own += _instances(claim.rule, usable, widths)
-        if claim.assumed or set(widths).isdisjoint(claim.undecided):
-            replaced.add(claim.rule.name)
+    for one in proved.expansions:
+        own += _instances(one.rule, [width for width in widths if width in one.widths], widths)
+        if set(widths).isdisjoint(one.left_out):
+            replaced.add(one.rule.name)
     for expansion in own + [one for one in shared if one.name not in replaced]:
         machine.expansions[expansion.lhs.op].append(expansion)
 

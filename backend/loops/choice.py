@@ -11,7 +11,6 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Block
-from backend.loops.hoist import offset_fits
 from backend.loops.induction import ADDRESS, AFTER, TEST, VALUE, Affine, Induction, Use
 from backend.loops.linear import Sum, is_zero
 from backend.loops.trips import safe_stride
@@ -153,7 +152,7 @@ class _Chooser:
             for constant, index in constants:
                 use = family[index]
                 bits = use.user.bits if use.kind == ADDRESS else self.costs.word
-                if not offset_fits(self.costs, bits, constant - first):
+                if not self.costs.offset_fits(bits, constant - first):
                     first = constant
                     groups.append([])
                 groups[-1].append(use)
@@ -184,7 +183,7 @@ class _Chooser:
             for use in accesses[:1] + accesses[-1:] if self.costs.post_increment else []:
                 step = use.value.step
                 if use.user.block is use.block and self.nest.is_always_run(use.block):
-                    if not step.key and offset_fits(self.costs, use.user.bits, step.constant):
+                    if not step.key and self.costs.offset_fits(use.user.bits, step.constant):
                         stepped = Candidate(use.value.base, step, use.block, use.order + 1)
                         stepped.access = use
                         self._offer(stepped)
@@ -279,7 +278,7 @@ class _Chooser:
             offset = algebra.wrap(use.value.base.constant - start.constant + shift)
             plan.recipes.append(Recipe(use, late, rest, offset))
             bits = use.user.bits if use.kind == ADDRESS else 0
-            if offset and not (bits and offset_fits(costs, bits, offset)):
+            if offset and not (bits and costs.offset_fits(bits, offset)):
                 offsets[offset] = max(offsets.get(offset, 0.0), self._frequency(use.block))
             if offset or ratio.bit_length() - 1 not in costs.index_shifts.get(bits, []):
                 indexed = False
@@ -290,7 +289,7 @@ class _Chooser:
         for price in offsets.values():
             plan.price += price
         if not is_zero(rest):
-            if rest.key or not ratio or not offset_fits(costs, costs.word, rest.constant):
+            if rest.key or not ratio or not costs.offset_fits(costs.word, rest.constant):
                 self._hold(plan, rest)
             if indexed or not ratio:
                 return
@@ -308,7 +307,7 @@ class _Chooser:
         for use in uses:
             offset = use.value.base.constant - start.constant + rest.constant
             bits = use.user.bits if use.kind == ADDRESS else self.costs.word
-            if not offset_fits(self.costs, bits, offset):
+            if not self.costs.offset_fits(bits, offset):
                 return not rest.constant
         return True
 

@@ -7,24 +7,15 @@ from typing import Final
 from backend import ir
 from backend.context import Context
 from backend.costs import Costs
-from backend.ir import Node
+from backend.ir import Node, is_access
 from backend.loops.nest import Nest
 from backend.memory_order import READ, may_pass, of_node
 from isa import ops
-from isa.ops import ADD, CONST, LOAD
+from isa.ops import ADD, CONST
 
 _SPECULATION_COST: Final = 2  # the most that is spent on a value that may not be needed
 _SMALL_CONSTANT: Final = 256  # most machines have immediates up to here
 _MOST_STORES: Final = 32
-
-
-def is_access(node: Node) -> bool:
-    return node.op == LOAD or node.op == ir.SLOAD or node.op == ir.STORE
-
-
-def offset_fits(costs: Costs, bits: int, offset: int) -> bool:
-    low, high = costs.offsets.get(bits, (0, 0))
-    return low <= offset <= high
 
 
 def is_folded(node: Node, costs: Costs) -> bool:
@@ -38,7 +29,7 @@ def is_folded(node: Node, costs: Costs) -> bool:
     for user in node.users:
         if op == ADD and is_access(user) and user.args[0] is node and user.args.count(node) == 1:
             offset = ops.signed(node.args[1].value, node.width)
-            if constant and offset_fits(costs, user.bits, offset):
+            if constant and costs.offset_fits(user.bits, offset):
                 continue
             if not constant and 0 in costs.index_shifts.get(user.bits, []):
                 continue

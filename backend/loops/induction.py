@@ -10,9 +10,9 @@ from typing import Final
 
 from backend import ir
 from backend.costs import Costs
-from backend.ir import Block, Node
+from backend.ir import Block, Node, is_access
 from backend.known_bits import KnownBits
-from backend.loops.hoist import is_access, is_folded
+from backend.loops.hoist import is_folded
 from backend.loops.linear import Algebra, Sum, is_zero
 from backend.loops.nest import Nest
 from isa import ops

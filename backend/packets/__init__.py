@@ -1,8 +1,8 @@
 """Fill packets, on a target that has them.
 
-`order_for_packets` runs before register allocation, and `fill_packets` after layout. The second
-marks each instruction that shares a packet with the one before as `mir.JOINED`, and leaves room for
-the word that a far branch adds. A block may then end in two branches.
+Requires a finished layout. Marks each instruction that shares a packet with the one before as
+`mir.JOINED`, and leaves room for the word that a far branch adds. A block may then end in two
+branches.
 """
 
 from __future__ import annotations
@@ -12,9 +12,6 @@ from backend.context import Context
 from backend.mir import MachineFunction
 from backend.packets.absorb import Absorber
 from backend.packets.blocks import Packer
-from backend.packets.ordering import order_for_packets
-
-__all__ = ["fill_packets", "order_for_packets"]
 
 
 def fill_packets(function: MachineFunction, context: Context) -> None:

@@ -11,13 +11,13 @@ from __future__ import annotations
 from typing import Final
 
 from backend import machine_cfg, mir
-from backend.allocate import register_file
 from backend.machine import holds
 from backend.memory_order import BARRIER, READ
 from backend.mir import MachineBlock, MachineInstr
 from backend.packets.blocks import Packed, Packer, ends_run, is_opaque
 from backend.packets.items import Item, commute
 from backend.packets.packet import Packet, build_twin, packet_of
+from backend.register_file import register_file
 from isa.model import Register
 
 _WINDOW: Final = 4  # packets at a block's end that are scheduled again

@@ -57,7 +57,7 @@ class Packer:
         self.function = function
         self.context = context
         self.surveyor = Surveyor(function, context)
-        self.liveness = Liveness(function, context.machine)
+        self.liveness = Liveness(function, context.machine.abi)
         self.packet_bytes = len(self.surveyor.rules.slots) * self.surveyor.rules.word_bytes
         self.blocks = {id(block): Packed(block) for block in function.blocks}
         self.first = self.of(function.blocks[0])

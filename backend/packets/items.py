@@ -11,6 +11,7 @@ from typing import Final
 
 from backend import ir, memory_order, mir
 from backend.context import Context
+from backend.dependence import memory_order_of
 from backend.mir import MachineFunction, MachineInstr
 from backend.traits import Sum, Traits
 from isa.legality import size_of
@@ -116,7 +117,7 @@ class Surveyor:
             item.writes |= self.mask(instr.register(position))
         for register in desc.writes:
             item.writes |= self.mask(register)
-        item.order = memory_order.of_instr(instr, item.writes & self.stack != 0)
+        item.order = memory_order_of(instr, item.writes & self.stack != 0)
         if desc.index >= 0:
             item.words = self.words(instr)
         return item

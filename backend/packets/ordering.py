@@ -10,12 +10,12 @@ from __future__ import annotations
 from typing import Final
 
 from backend import machine_cfg, mir
-from backend.allocate import register_file
 from backend.context import Context
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.packets.items import Item, Surveyor, commute
 from backend.packets.listing import MAX_RUN, PACKET, Graph, Lister
 from backend.packets.packet import Packet
+from backend.register_file import register_file
 from isa.model import Register
 
 _FREE: Final = (mir.COPY, mir.PART, mir.GATHER, mir.UNDEF)  # the allocator usually removes them
@@ -32,7 +32,7 @@ class _Banks:
 
     def __init__(self, context: Context) -> None:
         target = context.target
-        file, costly = register_file(context.toolkit, False), set(context.machine.call_clobbers)
+        file, costly = register_file(context.toolkit, False), set(context.machine.abi.call_clobbers)
         self.of_class: list[int] = []
         self.weights: list[int] = []
         self.all: list[int] = []

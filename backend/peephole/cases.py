@@ -11,61 +11,30 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from backend.definedness import TRUE as TRUE
 from backend.liveness import mask_of
 from backend.peephole.reader import registers_of
 from backend.peephole.rules import DEAD, SAME, Line, Peephole
 from isa import ops
-from isa.expr import Expr, binary, const, leaves, resize, substitute, var
-from isa.legality import kind_of
-from isa.model import Immediate, Kind, Operand, Register, Target
+from isa.expr import (
+    FALSE,
+    TRUE,
+    Expr,
+    all_of,
+    any_of,
+    binary,
+    const,
+    leaves,
+    resize,
+    substitute,
+    var,
+)
+from isa.legality import kind_of, takes
+from isa.model import Immediate, Register, Target
 
-FALSE: Final = const(0, 1)
 DEAD_UNITS: Final = 5000  # VAR numbers from here say whether a unit is dead
 
 _IDENTITIES: Final = 50_000  # and from here, the index of the register that a fresh one stands for
 _INDEX_BITS: Final = 16
-_SMALL_TABLE: Final = 64
-
-
-def _fold(op: int, parts: list[Expr], empty: Expr) -> Expr:
-    """As a balanced tree, since expressions are walked by recursion."""
-    if len(parts) < 2:
-        return parts[0] if parts else empty
-    half = len(parts) // 2
-    return binary(op, _fold(op, parts[:half], empty), _fold(op, parts[half:], empty))
-
-
-def all_of(parts: list[Expr]) -> Expr:
-    return _fold(ops.AND, parts, TRUE)
-
-
-def any_of(parts: list[Expr]) -> Expr:
-    return _fold(ops.OR, parts, FALSE)
-
-
-def _fits(kind: Kind, value: Expr, exact: bool) -> Expr:
-    width = value.width
-    if kind.registers is not None:
-        return FALSE
-    if kind.relative:
-        return TRUE
-    if kind.table is not None:
-        if len(kind.table) > _SMALL_TABLE and not exact:
-            return TRUE
-        return any_of([binary(ops.EQ, value, const(entry, width)) for entry in kind.table])
-    above = binary(ops.SUB, value, const(kind.low, width))
-    span = min(kind.high - kind.low, ops.mask(width))
-    within = TRUE if span == ops.mask(width) else binary(ops.ULE, above, const(span, width))
-    if kind.align == 1:
-        return within
-    remainder = binary(ops.UREM, above, const(kind.align, width))
-    return all_of([within, binary(ops.EQ, remainder, const(-kind.low % kind.align, width))])
-
-
-def takes(operand: Operand, number: Expr, exact: bool = True) -> Expr:
-    """Whether a number fits an operand. Unless `exact`, a large table counts as every value."""
-    return any_of([_fits(kind, number, exact or number.op == ops.CONST) for kind in operand.kinds])
 
 
 def literal_slots(peephole: Peephole) -> dict[int, Register | Expr]:

@@ -6,10 +6,9 @@ from typing import Final
 
 from backend import mir
 from backend.equivalents import may_move
-from backend.mir import MachineInstr
+from backend.mir import MachineInstr, same_value
 from backend.peephole.rules import DEAD, SAME, UNBOUND, Line, Peephole
 from backend.peephole.window import Window
-from backend.tails import same_value
 from isa import ops
 from isa.expr import Expr
 from isa.legality import is_legal

@@ -9,12 +9,16 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend.peephole.cases import FALSE, TRUE, Case, all_of, any_of
+from backend.peephole.cases import Case
 from backend.peephole.rules import Line
 from isa import ops
 from isa.binding import bind_open
 from isa.expr import (
+    FALSE,
+    TRUE,
     Expr,
+    all_of,
+    any_of,
     binary,
     const,
     extract,

@@ -10,22 +10,13 @@ from typing import Final
 
 from backend import solver
 from backend.claims import Claim, Verdicts, is_borrowed
-from backend.peephole.cases import (
-    DEAD_UNITS,
-    FALSE,
-    TRUE,
-    Case,
-    all_of,
-    any_of,
-    cases,
-    literal_slots,
-)
+from backend.peephole.cases import DEAD_UNITS, Case, cases, literal_slots
 from backend.peephole.meaning import Obligation, World, obligations
 from backend.peephole.reader import Reader
 from backend.peephole.rules import Peephole
 from backend.solver import PROVED, REFUTED, UNDECIDED
 from isa import cache, ops
-from isa.expr import Expr, evaluate, leaves
+from isa.expr import FALSE, TRUE, Expr, all_of, any_of, evaluate, leaves
 from isa.model import Immediate, Instruction, Register, Rule, Target
 from isa.source import Diagnostic
 

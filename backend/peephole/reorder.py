@@ -11,6 +11,7 @@ from typing import Final
 
 from backend import memory_order, mir
 from backend.context import Context
+from backend.dependence import memory_order_of
 from backend.liveness import mask_of
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.peephole.matcher import Attempt, opcodes_match
@@ -42,7 +43,7 @@ class Footprint:
 def footprint(instr: MachineInstr, stack: int) -> Footprint:
     found = Footprint()
     found.reads, found.writes = mask_of(instr.uses()), mask_of(instr.defs())
-    found.order = memory_order.of_instr(instr, found.writes & stack != 0)
+    found.order = memory_order_of(instr, found.writes & stack != 0)
     return found
 
 

@@ -101,7 +101,7 @@ class Window:
     def _current(self) -> Liveness:
         liveness = self._liveness
         if liveness is None:
-            liveness = self._liveness = Liveness(self.function, self.machine)
+            liveness = self._liveness = Liveness(self.function, self.machine.abi)
             self._stale = self.changed
         if self._stale:
             self._stale = False

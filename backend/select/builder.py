@@ -188,9 +188,9 @@ class Builder:
             to = self.fit(to, transfer.registers, False)
         self.set_all(inputs, args)
         instr = self.add(self.toolkit.transfer(transfer, to))
-        instr.flags, instr.extra_uses, instr.clobbers = mir.CALL, inputs, machine.call_clobbers
+        instr.flags, instr.extra_uses, instr.clobbers = mir.CALL, inputs, machine.abi.call_clobbers
         if callee.op == ir.GLOBAL and not callee.value and not self.source.section:
-            instr.clobbers = self.cover.context.clobbers.get(callee.name, machine.call_clobbers)
+            instr.clobbers = self.cover.context.clobbers.get(callee.name, machine.abi.call_clobbers)
         return instr
 
     def set_all(self, registers: list[Register], nodes: list[Node]) -> None:

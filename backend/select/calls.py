@@ -65,7 +65,7 @@ def _free_registers(out: Builder, jump: Transfer, inputs: list[Register]) -> lis
     return [
         register
         for register in machine.word_class().registers
-        if register.index in machine.call_clobbers and register.index not in busy
+        if register.index in machine.abi.call_clobbers and register.index not in busy
         if holds(jump.registers, register) and register is not machine.abi.link
     ]
 
@@ -130,7 +130,7 @@ def _clobbered_units(machine: Machine, names: list[str]) -> list[int]:
         if name == "cc":
             banks = [*machine.data.values(), *machine.uniform.values()]
             held = {unit for bank in banks for one in bank.registers for unit in one.units}
-            units += [unit for unit in machine.call_clobbers if unit not in held]
+            units += [unit for unit in machine.abi.call_clobbers if unit not in held]
         else:
             units += machine.target.register_names[name].units
     return list(dict.fromkeys(units))

@@ -6,11 +6,11 @@ import pytest
 
 from backend.compiler import Compiler
 from backend.far_offsets import share_far_bases
+from backend.ir import is_access
 from backend.ir_text import live_nodes
 from backend.ir_verify import verify
 from backend.llvm import read_module
 from backend.llvm.interpreter import load_module
-from backend.loops.hoist import is_access, offset_fits
 from isa import ops
 from isa.targets import load_target
 
@@ -46,7 +46,7 @@ def test_addresses_are_kept_and_offsets_fit(seed):
             for node in nodes
             if node.op == ops.ADD and node.width == 32 and node.args[1].op == ops.CONST
         ]
-        far = [value for value, _ in added if not offset_fits(context.costs, 32, value)]
+        far = [value for value, _ in added if not context.costs.offset_fits(32, value)]
         assert 0 < len(far) <= 8 and all(value % 4096 == 0 for value in far)
         assert sum(map(is_access, nodes)) == 60
 

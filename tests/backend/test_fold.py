@@ -38,7 +38,7 @@ def run_fold(target, *lines):
     context.stats = {}
     (function,) = read_machine_ir("\n".join(["f:", *lines]), "f.mir", context)
     fold(function, context)
-    assert not problems(function, context)
+    assert not problems(function, context.target)
     text = format_machine_function(function, context, compiler.printer)
     counts = tuple(context.stats[f"fold.{name}"] for name in ("folded", "commuted", "undone"))
     return [line.strip() for line in text.split("\n") if line.startswith("\t")], counts
@@ -234,7 +234,7 @@ def test_random_functions_stay_legal_and_equal(target, count):
         before = {instr: instr.copy() for instr in function.blocks[0].instrs}
         wanted = [execute(function, context.target, seed) for seed in (1, 2)]
         fold(function, context)
-        assert not problems(function, context)
+        assert not problems(function, context.target)
         assert [execute(function, context.target, seed) for seed in (1, 2)] == wanted
         for instr in function.blocks[0].instrs:
             old = before[instr]

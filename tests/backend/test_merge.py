@@ -6,11 +6,11 @@ from collections import Counter
 import pytest
 
 from backend.compiler import Compiler
+from backend.ir import is_access
 from backend.ir_text import live_nodes
 from backend.ir_verify import verify
 from backend.llvm import read_module
 from backend.llvm.interpreter import load_module
-from backend.loops.hoist import is_access
 from backend.merge import merge_accesses
 from isa.targets import load_target
 from tests.commands import write

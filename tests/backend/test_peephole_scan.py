@@ -194,7 +194,7 @@ def test_liveness_stays_exact_through_replacements_in_loops():
                 bodies[number] = window.behind + window.ahead[::-1]
                 if rng.random() < 0.7:
                     fresh = function_of(context, bodies, results, edges)
-                    masks = Liveness(fresh, context.machine).along(fresh.blocks[number])
+                    masks = Liveness(fresh, context.machine.abi).along(fresh.blocks[number])
                     assert window.live_after(1) == masks[len(window.behind) + 1]
             window.close()
 

@@ -13,7 +13,7 @@ import re
 import pytest
 
 from backend import proofs
-from backend.derive import derive
+from backend.compiler import load_machine
 from isa import InputError, Simulator, assemble, link, load_target
 from tests.commands import write
 
@@ -200,7 +200,7 @@ def test_no_wrong_mutant_is_used(tmp_path, section):
     )
     assert used(target) == []
     with pytest.raises(InputError) as failure:
-        derive(target)
+        load_machine(target)
     assert len(failure.value.diagnostics) == MUTANTS
     assert sum("is refuted" in one.message for one in failure.value.diagnostics) > MUTANTS // 2
 
@@ -220,5 +220,5 @@ def test_no_rule_that_is_wrong_for_one_value_is_used(tmp_path, section):
             rule = f"{left}=> ({right}) ^ zext(a == {rare})"
         entries.append(entry(section, rule, False))
     with pytest.raises(InputError) as failure:
-        derive(target_with(tmp_path, section, entries))
+        load_machine(target_with(tmp_path, section, entries))
     assert ["is refuted" in one.message for one in failure.value.diagnostics] == [True] * 4
