@@ -14,7 +14,7 @@ def main() -> None:
     theirs -= {os.path.dirname(os.path.abspath(__file__)), os.path.dirname(os.__file__)}
     sys.path.sort(key=theirs.__contains__)
     try:
-        from backend.cli import console
+        from backend.cli.main import console
 
         console()
     except KeyboardInterrupt:  # before the command has its own handler

@@ -14,28 +14,54 @@ from typing import Any
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-HOT = {
-    "isa": "ops expr model legality encoding printer tokens templates operands formula syntax "
-    "sizing literals unit macro_arguments macros directives assembler linker placement "
-    "disassembler packets packet_text",
-    "regalloc": "*",
-    "backend": "ir graph cfg costs context known_bits pattern machine constants toolkit mir "
-    "machine_cfg machine_ssa machine_cse motion liveness allocate frame expand layout tails relax "
-    "assembly clobbers far_offsets merge fold moves equivalents predicate traits waits",
-    "backend/peephole": "rules window matcher scan reorder",
-    "backend/packets": "*",
-    "backend/llvm": "*",
-    "backend/combine": "*",
-    "backend/loops": "*",
-    "backend/lower": "*",
-    "backend/select": "*",
-}
-COLD = ["regalloc/checker.py", "backend/combine/compiler.py", "backend/combine/search.py"]
+# All that is in these folders, at any depth, is compiled ...
+HOT = [
+    "isa/expr",
+    "isa/model",
+    "isa/asm",
+    "isa/binary",
+    "regalloc",
+    "backend/ir",
+    "backend/frontend/llvm",
+    "backend/mir",
+    "backend/target",
+    "backend/text",
+    "backend/opt",
+    "backend/select",
+    "backend/codegen",
+]
+# ... but for these, which seldom run and would only lengthen the build.
+COLD = [
+    "isa/expr/floats.py",
+    "isa/expr/floats_text.py",
+    "isa/expr/language.py",
+    "isa/expr/smt.py",
+    "isa/model/binding.py",
+    "isa/model/effects.py",
+    "isa/model/sampling.py",
+    "isa/binary/elf.py",
+    "isa/binary/formats.py",
+    "isa/binary/image.py",
+    "regalloc/checker.py",
+    "backend/ir/definedness.py",
+    "backend/ir/interpret.py",
+    "backend/ir/text.py",
+    "backend/ir/verify.py",
+    "backend/mir/verify.py",
+    "backend/text/inline_asm.py",
+    "backend/text/mir_reader.py",
+    "backend/text/mir_writer.py",
+    "backend/opt/combine/compiler.py",
+    "backend/opt/combine/search.py",
+]
 
 
 def hot_files() -> list[str]:
-    patterns = [f"{folder}/{name}.py" for folder, names in HOT.items() for name in names.split()]
-    files = sorted(path.replace(os.sep, "/") for pattern in patterns for path in glob(pattern))
+    missing = [path for path in HOT + COLD if not os.path.exists(path)]
+    if missing:
+        raise SystemExit(f"setup.py lists what is not there: {', '.join(missing)}")
+    found = [path for folder in HOT for path in glob(f"{folder}/**/*.py", recursive=True)]
+    files = sorted(path.replace(os.sep, "/") for path in found)
     return [path for path in files if path not in COLD and not path.endswith("__init__.py")]
 
 

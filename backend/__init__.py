@@ -1,10 +1,10 @@
-"""The compiler. Its public functions are in `backend.api`, which is imported when first used."""
+"""The compiler. Its public functions are in `driver.api`, which is imported when first used."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from backend.api import build_program, compile_file, match, read_values
+    from backend.driver.api import build_program, compile_file, match, read_values
 
 __all__ = ["build_program", "compile_file", "match", "read_values"]
 
@@ -13,4 +13,4 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'backend' has no attribute {name!r}")
-        return getattr(import_module("backend.api"), name)
+        return getattr(import_module("backend.driver.api"), name)

@@ -1,3 +1,3 @@
-from backend.cli import console
+from backend.cli.main import console
 
 console()

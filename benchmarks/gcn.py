@@ -12,8 +12,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 
-from backend.compiler import Compiler, Options
-from isa.targets import load_target
+from backend.driver.compiler import Compiler, Options
+from isa.description.targets import load_target
 from tests.oracles import call
 from tests.targets import gcn_functions as functions
 from tests.targets import gcn_statements as statements

@@ -16,9 +16,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from backend.clang import compile_c  # noqa: E402
-from backend.compiler import Compiler, Options  # noqa: E402
-from isa.targets import load_target  # noqa: E402
+from backend.driver.compiler import Compiler, Options
+from backend.frontend.clang import compile_c
+from isa.description.targets import load_target
 
 MODES = ("first", "backup", "restart")
 TARGETS = ["rv32im", "arm", "hexagon", "toy", "toy16"]

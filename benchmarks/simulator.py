@@ -24,9 +24,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from isa.formats import read_elf  # noqa: E402
-from isa.simulator import Simulator  # noqa: E402
-from isa.targets import load_target  # noqa: E402
+from isa.binary.formats import read_elf
+from isa.description.targets import load_target
+from isa.sim.simulator import Simulator
 
 CLANG = "clang-19 --target=riscv32 -march=rv32im -O2 -w -ffreestanding -nostdlib".split()
 RUNTIME = ROOT / "backend" / "runtime"

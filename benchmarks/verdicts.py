@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prove again every verdict in backend/library/verdicts.txt, trusting nothing that is stored.
+"""Prove again every verdict in backend/rules/library/verdicts.txt, trusting nothing that is stored.
 
     benchmarks/verdicts.py [NAME ...]
 
@@ -15,8 +15,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from backend import proofs  # noqa: E402
-from backend.claims import shipped_verdicts  # noqa: E402
+from backend.proofs import rules as proofs
+from backend.proofs.claims import shipped_verdicts
 
 
 def main() -> int:

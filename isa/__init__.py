@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from isa.assembler import assemble
-    from isa.disassembler import disassemble
-    from isa.formats import write_image
-    from isa.linker import link
-    from isa.simulator import Fault, Simulator
+    from isa.asm.assembler import assemble
+    from isa.binary.disassembler import disassemble
+    from isa.binary.formats import write_image
+    from isa.binary.linker import link
+    from isa.description.targets import load_target
+    from isa.sim.simulator import Fault, Simulator
     from isa.source import InputError
-    from isa.targets import load_target
 
 __all__ = [
     "Fault",
@@ -26,14 +26,14 @@ __all__ = [
     "write_image",
 ]
 _HOMES = {
-    "Fault": "simulator",
+    "Fault": "sim.simulator",
     "InputError": "source",
-    "Simulator": "simulator",
-    "assemble": "assembler",
-    "disassemble": "disassembler",
-    "link": "linker",
-    "load_target": "targets",
-    "write_image": "formats",
+    "Simulator": "sim.simulator",
+    "assemble": "asm.assembler",
+    "disassemble": "binary.disassembler",
+    "link": "binary.linker",
+    "load_target": "description.targets",
+    "write_image": "binary.formats",
 }
 
 if not TYPE_CHECKING:

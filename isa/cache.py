@@ -12,6 +12,7 @@ from importlib.machinery import PathFinder
 
 from isa.source import InputError, write_whole
 
+ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # holds the packages
 _PACKAGES = ("isa", "backend", "regalloc", "yaml_targets")
 _DIGEST_BYTES = 16
 _KIND_BYTES = 128 << 20
@@ -35,9 +36,8 @@ def digest(*parts: str | bytes) -> str:
 @cache
 def build_id() -> str:
     """Differs whenever isaforge's files, Python or Z3 do; part of the key of all they derive."""
-    root = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    stamps = [root, sys.version, solver_id()]
-    pending = [os.path.join(root, name) for name in _PACKAGES]
+    stamps = [ROOT, sys.version, solver_id()]
+    pending = [os.path.join(ROOT, name) for name in _PACKAGES]
     while pending:
         for entry in os.scandir(pending.pop()):
             if not entry.is_dir():

@@ -4,7 +4,7 @@ import contextlib
 import io
 from dataclasses import dataclass
 
-from backend.cli import main
+from backend.cli.main import main
 
 
 @dataclass

@@ -11,7 +11,7 @@ sys.path.append(str(GOLDEN.parent.parent))  # last, so that an installed build i
 
 
 def pytest_collect_file(parent, file_path):
-    from backend.golden.case import is_test
+    from backend.tools.golden.case import is_test
 
     if GOLDEN in file_path.resolve().parents and is_test(str(file_path)):
         return GoldenFile.from_parent(parent, path=file_path)
@@ -25,9 +25,9 @@ class GoldenFile(pytest.File):
 
 class GoldenItem(pytest.Item):
     def runtest(self):
-        from backend.cli import main
-        from backend.golden.report import Report
-        from backend.golden.runner import run_test
+        from backend.cli.main import main
+        from backend.tools.golden.report import Report
+        from backend.tools.golden.runner import run_test
 
         result = run_test(str(self.path), main)
         if not result.passed():

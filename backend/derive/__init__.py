@@ -11,62 +11,64 @@ from backend.derive.operations import Operations, commutable_inputs
 from backend.derive.packets import derive_packets
 from backend.derive.proved import ProvedRules
 from backend.derive.tables import derive_costs, derive_plans, fill_expansions
-from backend.equivalents import survey
-from backend.machine import Machine
-from backend.toolkit import Toolkit
-from isa import ops
+from backend.target.equivalents import survey
+from backend.target.instr_info import InstrInfo
+from backend.target.target_info import TargetInfo
+from isa.expr import ops
 from isa.model import RegisterClass, Target
 from isa.source import error
 
 
-def derive(target: Target, rules: ProvedRules) -> Machine:
+def derive(target: Target, rules: ProvedRules) -> TargetInfo:
     if target.abi is None:
         raise error(target.where, f"target '{target.name}' has no 'abi', which compiling needs")
-    machine = Machine(target)
-    machine.peepholes, machine.warnings = rules.peepholes, rules.warnings
-    machine.unproved_combines = rules.unproved_combines
-    _find_banks(machine)
-    operations = Operations(machine)
+    target_info = TargetInfo(target)
+    target_info.peepholes, target_info.warnings = rules.peepholes, rules.warnings
+    target_info.unproved_combines = rules.unproved_combines
+    _find_banks(target_info)
+    operations = Operations(target_info)
     operations.found += explicit_patterns(operations.requirements, rules.patterns)
     operations.derive()
-    derive_control(machine)
-    derive_addresses(machine)
-    derive_atomics(machine)
-    derive_packets(machine)
+    derive_control(target_info)
+    derive_addresses(target_info)
+    derive_atomics(target_info)
+    derive_packets(target_info)
     for desc in target.instructions:
         pair = commutable_inputs(desc)
         if pair is not None:
-            machine.commutable[desc.name] = pair
-    machine.summaries = survey(target, machine.costs.lanes)
-    if machine.costs.lanes:
-        machine.scalar = split_units(machine)
-    toolkit = Toolkit(machine)
-    inserted = machine.moves[:1] + toolkit.loads + toolkit.stores + toolkit.add_immediates[:1]
-    inserted += machine.seeds[:1] + toolkit.add_registers[:1]
-    machine.fragile_flags = any(step.desc.writes for one in inserted for step in one.steps)
-    if machine.fragile_flags:
-        drop_fragile_patterns(machine)
-    fill_expansions(machine, rules)
-    derive_plans(toolkit)
-    derive_costs(toolkit)
-    if toolkit.scalar is not None:
-        derive_plans(toolkit.scalar)
-    return machine
+            target_info.commutable[desc.name] = pair
+    target_info.summaries = survey(target, target_info.costs.lanes)
+    if target_info.costs.lanes:
+        target_info.scalar = split_units(target_info)
+    instr_info = InstrInfo(target_info)
+    inserted = (
+        target_info.moves[:1] + instr_info.loads + instr_info.stores + instr_info.add_immediates[:1]
+    )
+    inserted += target_info.seeds[:1] + instr_info.add_registers[:1]
+    target_info.fragile_flags = any(step.desc.writes for one in inserted for step in one.steps)
+    if target_info.fragile_flags:
+        drop_fragile_patterns(target_info)
+    fill_expansions(target_info, rules)
+    derive_plans(instr_info)
+    derive_costs(instr_info)
+    if instr_info.scalar is not None:
+        derive_plans(instr_info.scalar)
+    return target_info
 
 
-def _find_banks(machine: Machine) -> None:
+def _find_banks(target_info: TargetInfo) -> None:
     """Choose the classes that values live in: the largest that hold the arguments."""
-    target, abi, word = machine.target, machine.abi, machine.target.word
+    target, abi, word = target_info.target, target_info.abi, target_info.target.word
     reserved = {register.index for register in abi.reserved}
 
     def room(registers: RegisterClass) -> tuple[int, int]:
         return len(registers.codes.keys() - reserved), -len(registers.registers)
 
     for bank, arguments in (
-        (machine.data, abi.arguments),
-        (machine.uniform, abi.uniform_arguments),
+        (target_info.data, abi.arguments),
+        (target_info.uniform, abi.uniform_arguments),
     ):
-        first = (arguments or abi.results)[:1] if bank is machine.data else arguments[:1]
+        first = (arguments or abi.results)[:1] if bank is target_info.data else arguments[:1]
         homes = [one for one in target.classes for register in first if register.index in one.codes]
         if not homes:
             continue
@@ -79,17 +81,17 @@ def _find_banks(machine: Machine) -> None:
         ]
         if (
             pairs
-            and bank is machine.data
+            and bank is target_info.data
             and (abi.uniform_arguments or _computes_on(target, pairs))
         ):
             bank[2 * word] = max(pairs, key=room)
-    if word not in machine.data:
-        raise machine.lacks("no register for arguments or results in its 'abi'")
-    home = machine.word_class()
-    machine.hard_wired = {r.constant: r for r in home.registers if r.constant is not None}
-    machine.costs.widths = sorted(machine.data)
-    machine.costs.lanes = bool(machine.uniform)
-    machine.costs.registers = room(home)[0]
+    if word not in target_info.data:
+        raise target_info.lacks("no register for arguments or results in its 'abi'")
+    home = target_info.word_class()
+    target_info.hard_wired = {r.constant: r for r in home.registers if r.constant is not None}
+    target_info.costs.widths = sorted(target_info.data)
+    target_info.costs.lanes = bool(target_info.uniform)
+    target_info.costs.registers = room(home)[0]
 
 
 def _computes_on(target: Target, pairs: list[RegisterClass]) -> bool:

@@ -9,30 +9,29 @@ from __future__ import annotations
 import random
 
 from backend import solver
-from backend.constants import field_bits, writes_class
-from backend.machine import Link, Machine
-from backend.pattern import IMMEDIATE, Leaf, Pattern, taking
-from isa import ops
-from isa.expr import Expr, all_of, binary, const, evaluate, leaves, resize, substitute, var
-from isa.legality import takes
+from backend.target.constants import field_bits, writes_class
+from backend.target.pattern import IMMEDIATE, Leaf, Pattern, taking
+from backend.target.target_info import Link, TargetInfo
+from isa.expr import Expr, all_of, binary, const, evaluate, leaves, ops, resize, substitute, var
 from isa.model import Operator, RegisterClass
+from isa.model.legality import takes
 
 # On a 64-bit machine, code is made for addresses below these, if its memory lies there.
 _NEAR_BITS = 31
 _NEAR_MARGIN = 0x10000
 
 
-def derive_addresses(machine: Machine) -> None:
-    word = machine.target.word
-    for registers in filter(None, (machine.data.get(word), machine.uniform.get(word))):
-        machine.addresses[registers.index] = _Search(machine, registers).best()
-    chain = machine.addresses[machine.word_class().index]
+def derive_addresses(target_info: TargetInfo) -> None:
+    word = target_info.target.word
+    for registers in filter(None, (target_info.data.get(word), target_info.uniform.get(word))):
+        target_info.addresses[registers.index] = _Search(target_info, registers).best()
+    chain = target_info.addresses[target_info.word_class().index]
     if any(link.operator is not None and link.operator.addend_bits for link in chain):
         return  # a low part that is folded into an access could not be given a far offset
     if len(chain) > 1 and chain[-1].pattern.tree.op == ops.ADD and chain[-1].pattern.tree.size == 3:
         leaf = _immediate(chain[-1].pattern)
         if leaf is not None and leaf.formula is None:
-            machine.low_part = chain[-1].operator
+            target_info.low_part = chain[-1].operator
 
 
 def _immediate(pattern: Pattern) -> Leaf | None:
@@ -41,13 +40,13 @@ def _immediate(pattern: Pattern) -> Leaf | None:
 
 
 class _Search:
-    def __init__(self, machine: Machine, registers: RegisterClass) -> None:
+    def __init__(self, target_info: TargetInfo, registers: RegisterClass) -> None:
         self.width = width = registers.bits
-        self.seeds = [p for p in machine.seeds if writes_class(p, registers) and _immediate(p)]
+        self.seeds = [p for p in target_info.seeds if writes_class(p, registers) and _immediate(p)]
         self.builders = [
-            p for p in machine.builders if writes_class(p, registers) and _immediate(p)
+            p for p in target_info.builders if writes_class(p, registers) and _immediate(p)
         ]
-        plain = [p for p in machine.seeds + machine.builders if writes_class(p, registers)]
+        plain = [p for p in target_info.seeds + target_info.builders if writes_class(p, registers)]
         self.zeros = [p for p in plain if p.tree == const(0, width)]
         value = var(0, width)
         twice = [
@@ -55,7 +54,7 @@ class _Search:
             Expr(ops.SHL, width, [value, const(1, width)]),
         ]
         self.doublers = [p for p in plain if p.tree in twice and len(p.leaves) == 1]
-        memory = machine.target.memory
+        memory = target_info.target.memory
         end, top = memory.start + memory.size, ops.mask(width)
         if width > 32:
             near = ops.mask(_NEAR_BITS) - _NEAR_MARGIN

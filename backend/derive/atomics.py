@@ -4,34 +4,38 @@ from __future__ import annotations
 
 from backend import ir
 from backend.derive.forms import variable
-from backend.inline_asm import as_template, stand_in
-from backend.machine import Machine
 from backend.mir import MachineInstr
 from backend.solver import PROVED, prove_equal
-from isa import ops
-from isa.expr import Expr, binary, const, leaves, substitute, var, walk
+from backend.target.target_info import TargetInfo
+from backend.text.inline_asm import as_template, stand_in
+from isa.asm.printer import Printer
+from isa.expr import Expr, binary, const, leaves, ops, substitute, var, walk
 from isa.model import BARRIER, SET, STORE, Instruction, Value
-from isa.printer import Printer
 
 # Where `lower.atomics` puts each operand of a sequence.
 _OLD, _ADDRESS, _VALUE = 0, 2, 3
 
 
-def derive_atomics(machine: Machine) -> None:
-    for desc in machine.target.instructions:
-        if desc.loads and desc.stores and desc.selectable and _has_plain_operands(machine, desc):
-            _recognise(machine, desc)
+def derive_atomics(target_info: TargetInfo) -> None:
+    for desc in target_info.target.instructions:
+        if (
+            desc.loads
+            and desc.stores
+            and desc.selectable
+            and _has_plain_operands(target_info, desc)
+        ):
+            _recognise(target_info, desc)
 
 
-def _has_plain_operands(machine: Machine, desc: Instruction) -> bool:
+def _has_plain_operands(target_info: TargetInfo, desc: Instruction) -> bool:
     """One result and two inputs, each of which may be any register that holds values."""
-    within = machine.word_class().within
+    within = target_info.word_class().within
     plain = all(any(within >> one.index & 1 for one in o.classes) for o in desc.operands)
     fixed = desc.reads or desc.writes or desc.tied or desc.requirements or desc.budgets
     return plain and not fixed and len(desc.operands) == 3 and len(desc.defs) == 1
 
 
-def _recognise(machine: Machine, desc: Instruction) -> None:
+def _recognise(target_info: TargetInfo, desc: Instruction) -> None:
     statements = sorted((s for s in desc.statements if s.kind != BARRIER), key=lambda s: s.kind)
     if [s.kind for s in statements] != [SET, STORE] or statements[1].guard is not None:
         return
@@ -47,12 +51,12 @@ def _recognise(machine: Machine, desc: Instruction) -> None:
         return
     values: list[Value] = [Value()] * 3
     for place, number in ((desc.defs[0], _OLD), (address.value, _ADDRESS), (position, _VALUE)):
-        values[place] = stand_in(number, machine.word_class())
+        values[place] = stand_in(number, target_info.word_class())
     for name, meaning in _meanings(old, _low(value, bits)).items():
-        if (name, bits) not in machine.atomic_updates and _is_proved(stored, meaning):
-            text = as_template([MachineInstr(desc, values)], Printer(machine.target))
-            machine.atomic_updates[name, bits] = text
-            machine.unselected[desc.name] = ""
+        if (name, bits) not in target_info.atomic_updates and _is_proved(stored, meaning):
+            text = as_template([MachineInstr(desc, values)], Printer(target_info.target))
+            target_info.atomic_updates[name, bits] = text
+            target_info.unselected[desc.name] = ""
 
 
 def _meanings(old: Expr, value: Expr) -> dict[str, Expr]:

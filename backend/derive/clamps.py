@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend.derive.forms import Form, immediate_values
-from isa import ops
-from isa.expr import Expr, evaluate, leaves
+from isa.expr import Expr, evaluate, leaves, ops
 
 _INNER: Final = {ops.SMIN: ops.SMAX, ops.SMAX: ops.SMIN, ops.UMIN: ops.UMAX, ops.UMAX: ops.UMIN}
 

@@ -13,10 +13,9 @@ from backend import solver
 from backend.derive.forms import TEST, Form, PatternBuilder, data_class, results, variable
 from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.recognise import Recogniser, comparands
-from backend.machine import Machine
-from backend.pattern import IMMEDIATE, Pattern
-from isa import ops
-from isa.expr import Expr, const, evaluate, invert, leaves, substitute, var, walk
+from backend.target.pattern import IMMEDIATE, Pattern
+from backend.target.target_info import TargetInfo
+from isa.expr import Expr, const, evaluate, invert, leaves, ops, substitute, var, walk
 
 _PREDICATE = 2000  # plus a class's index: the VAR that stands for a predicate operand
 _TABULATED_BITS = 10
@@ -32,16 +31,16 @@ class Reading:
 
 
 class Conditions:
-    def __init__(self, machine: Machine, recogniser: Recogniser) -> None:
-        self.machine = machine
+    def __init__(self, target_info: TargetInfo, recogniser: Recogniser) -> None:
+        self.target_info = target_info
         self.recogniser = recogniser
         self.tests: list[Expr] = []
         self._numbers: dict[object, int] = {}
-        abi = machine.abi
+        abi = target_info.abi
         reserved = {register.index for register in abi.reserved} - {abi.stack.index}
         self._data = {
             index
-            for bank in (machine.data, machine.uniform)
+            for bank in (target_info.data, target_info.uniform)
             for registers in bank.values()
             for index in registers.codes
             if index not in reserved
@@ -54,7 +53,7 @@ class Conditions:
         if leaf.op != ops.VAR or leaf.value >= TEST or leaf.value in form.immediates:
             return None
         operand = form.desc.operands[leaf.value]
-        if not operand.classes or data_class(self.machine, operand) is not None:
+        if not operand.classes or data_class(self.target_info, operand) is not None:
             return None
         return var(_PREDICATE + operand.classes[0].index, leaf.width)
 
@@ -144,8 +143,8 @@ class Conditions:
         excluded: list[int],
         value: Expr | None,
     ) -> Pattern | None:
-        normaliser = Normaliser(self.machine.costs.widths, form.constants())
-        builder = PatternBuilder(self.machine, form, predicate)
+        normaliser = Normaliser(self.target_info.costs.widths, form.constants())
+        builder = PatternBuilder(self.target_info, form, predicate)
         try:
             pattern = builder.build(normaliser.condition(tree))
             if value is not None:

@@ -5,96 +5,105 @@ from __future__ import annotations
 import itertools
 
 from backend.derive.forms import Form, plain_forms, special_forms, variable
-from backend.machine import Machine, Service, Transfer, holds
-from backend.pattern import Step, taking
-from isa import model, ops
-from isa.effects import specialise
-from isa.expr import Expr, binary, const, evaluate, leaves, substitute, walk
+from backend.target.pattern import Step, taking
+from backend.target.target_info import Service, TargetInfo, Transfer, holds
+from isa import model
+from isa.expr import Expr, binary, const, evaluate, leaves, ops, substitute, walk
 from isa.model import JUMP, SET, STORE, Immediate, Instruction, Register, Statement, Value
+from isa.model.effects import specialise
 
 _SERVICES = (model.EXIT, model.WRITE, model.READ, model.PUTCHAR, model.GETCHAR, model.FAULT)
 _LEAST_CALL_REACH = 30_000  # bytes; the linker cannot lengthen a call, and the library is large
 
 
-def derive_control(machine: Machine) -> None:
-    for desc in sorted(machine.target.instructions, key=lambda desc: desc.size):
+def derive_control(target_info: TargetInfo) -> None:
+    for desc in sorted(target_info.target.instructions, key=lambda desc: desc.size):
         if not desc.selectable:
             continue
         if len(desc.operands) == 1 and (desc.loads or desc.stores):
-            _stack_instruction(machine, desc)
+            _stack_instruction(target_info, desc)
         if desc.side_effects:
-            _services(machine, desc)
+            _services(target_info, desc)
         elif desc.jumps and not any(k.register_list for o in desc.operands for k in o.kinds):
             for form in plain_forms(desc):
-                for special in [form, *special_forms(machine, form)]:
-                    twice = special_forms(machine, special) if special.special() else []
+                for special in [form, *special_forms(target_info, form)]:
+                    twice = special_forms(target_info, special) if special.special() else []
                     for one in [special, *twice]:
-                        _transfer(machine, one)
-    machine.jumps.sort(key=lambda jump: (jump.step.desc.size, -jump.reach))
-    machine.calls.sort(key=lambda call: (-call.reach, call.step.desc.size))
-    if machine.indirect_call is not None:
-        far = min(_LEAST_CALL_REACH, machine.target.memory.size)
-        for call in machine.calls:
-            machine.unselected[call.step.desc.name] = "it does not reach far enough for a call"
-        machine.calls = [call for call in machine.calls if call.reach >= far]
-    link = machine.abi.link
-    if machine.returns is None and link is not None and machine.indirect_jump is not None:
-        through = machine.indirect_jump.step
+                        _transfer(target_info, one)
+    target_info.jumps.sort(key=lambda jump: (jump.step.desc.size, -jump.reach))
+    target_info.calls.sort(key=lambda call: (-call.reach, call.step.desc.size))
+    if target_info.indirect_call is not None:
+        far = min(_LEAST_CALL_REACH, target_info.target.memory.size)
+        for call in target_info.calls:
+            target_info.unselected[call.step.desc.name] = "it does not reach far enough for a call"
+        target_info.calls = [call for call in target_info.calls if call.reach >= far]
+    link = target_info.abi.link
+    if target_info.returns is None and link is not None and target_info.indirect_jump is not None:
+        through = target_info.indirect_jump.step
         step = Step(through.desc)
         for slot, value in zip(through.slots, through.fixed, strict=True):
             step.add(-1, link if slot == 0 else value)
-        machine.returns = Transfer(step)
-    transfers = [*machine.jumps, *machine.calls, machine.indirect_jump, machine.indirect_call]
-    steps = [one.step for one in [*transfers, machine.returns, *machine.services.values()] if one]
-    used = [step.desc for step in [*steps, machine.trap] if step]
-    stack = [machine.push_list, machine.pop_list, machine.push, machine.pop]
+        target_info.returns = Transfer(step)
+    transfers = [
+        *target_info.jumps,
+        *target_info.calls,
+        target_info.indirect_jump,
+        target_info.indirect_call,
+    ]
+    steps = [
+        one.step for one in [*transfers, target_info.returns, *target_info.services.values()] if one
+    ]
+    used = [step.desc for step in [*steps, target_info.trap] if step]
+    stack = [target_info.push_list, target_info.pop_list, target_info.push, target_info.pop]
     for desc in [*used, *filter(None, stack)]:
-        machine.unselected[desc.name] = ""
+        target_info.unselected[desc.name] = ""
 
 
-def _register(machine: Machine, register: Register) -> Expr:
-    return Expr(ops.REG, machine.target.word, [], register.index)
+def _register(target_info: TargetInfo, register: Register) -> Expr:
+    return Expr(ops.REG, target_info.target.word, [], register.index)
 
 
 def _plus(base: Expr, offset: int) -> Expr:
     return binary(ops.ADD, base, const(offset, base.width))
 
 
-def _transfer(machine: Machine, form: Form) -> None:
-    desc, abi, word = form.desc, machine.abi, machine.target.word
+def _transfer(target_info: TargetInfo, form: Form) -> None:
+    desc, abi, word = form.desc, target_info.abi, target_info.target.word
     to = next(statement.args[0] for statement in form.statements if statement.kind == JUMP)
     if to.op == ops.AND and to.args[1].op == ops.CONST and to.args[1].value | 3 == ops.mask(word):
         to = to.args[0]  # the low bits of a code address are clear anyway
     if to.op == ops.TRUNC and abi.link is not None and to.args[0].width == abi.link.bits:
         to = to.args[0]  # code addresses are held in pairs
     rest = [statement for statement in form.statements if statement.kind != JUMP]
-    stack, size = _register(machine, abi.stack), word // 8
+    stack, size = _register(target_info, abi.stack), word // 8
     free = set(form.inputs() + form.immediates)
     if not free:
         popped = _does(rest, [Statement(SET, stack, [_plus(stack, size)])])
         if abi.link is None and popped and to == Expr(ops.LOAD, word, [stack]):
-            machine.returns = machine.returns or Transfer(form.step({}))
-        elif abi.link is not None and not rest and to == _register(machine, abi.link):
-            machine.returns = machine.returns or Transfer(form.step({}))
+            target_info.returns = target_info.returns or Transfer(form.step({}))
+        elif abi.link is not None and not rest and to == _register(target_info, abi.link):
+            target_info.returns = target_info.returns or Transfer(form.step({}))
     if to.op != ops.VAR or free != {to.value}:
         return
     after = {_plus(Expr(ops.PC, word, []), desc.size): Expr(ops.NEXT, word, [])}
     rest = [Statement(s.kind, s.dest, [substitute(arg, after) for arg in s.args]) for s in rest]
     back, pushed = Expr(ops.NEXT, word, []), _plus(stack, -size)
     if not rest:
-        _add(machine, form, to.value, {}, False)
+        _add(target_info, form, to.value, {}, False)
     elif abi.link is None:
         if _does(rest, [Statement(STORE, None, [pushed, back]), Statement(SET, stack, [pushed])]):
-            machine.pushed_by_call = size
-            _add(machine, form, to.value, {}, True)
-    elif _does(rest, [Statement(SET, _register(machine, abi.link), [back])]):
-        _add(machine, form, to.value, {}, True)
+            target_info.pushed_by_call = size
+            _add(target_info, form, to.value, {}, True)
+    elif _does(rest, [Statement(SET, _register(target_info, abi.link), [back])]):
+        _add(target_info, form, to.value, {}, True)
     elif len(desc.defs) == 1:
         operand = desc.operands[desc.defs[0]]
         if _does(rest, [Statement(SET, variable(operand), [back])]):
-            for register in [abi.link, *machine.hard_wired.values()]:
+            for register in [abi.link, *target_info.hard_wired.values()]:
                 if any(holds(registers, register) for registers in operand.classes):
-                    _add(machine, form, to.value, {operand.index: register}, register is abi.link)
+                    _add(
+                        target_info, form, to.value, {operand.index: register}, register is abi.link
+                    )
 
 
 def _does(statements: list[Statement], wanted: list[Statement]) -> bool:
@@ -104,7 +113,9 @@ def _does(statements: list[Statement], wanted: list[Statement]) -> bool:
     return set(map(key, statements)) == set(map(key, wanted))
 
 
-def _add(machine: Machine, form: Form, position: int, fixed: dict[int, Value], call: bool) -> None:
+def _add(
+    target_info: TargetInfo, form: Form, position: int, fixed: dict[int, Value], call: bool
+) -> None:
     step = form.step({position: 0})
     for place, value in fixed.items():
         step.slots[place], step.fixed[place] = -1, value
@@ -112,28 +123,28 @@ def _add(machine: Machine, form: Form, position: int, fixed: dict[int, Value], c
     if position in form.immediates:
         kinds = [kind for kind in operand.kinds if kind.relative or kind.symbolic]
         if kinds:
-            everywhere = 1 << machine.target.word
+            everywhere = 1 << target_info.target.word
             transfer.reach = max(kind.high if kind.relative else everywhere for kind in kinds)
-            (machine.calls if call else machine.jumps).append(transfer)
+            (target_info.calls if call else target_info.jumps).append(transfer)
         return
     transfer.registers = operand.classes[0]
     if call:
-        machine.indirect_call = machine.indirect_call or transfer
+        target_info.indirect_call = target_info.indirect_call or transfer
     else:
-        machine.indirect_jump = machine.indirect_jump or transfer
+        target_info.indirect_jump = target_info.indirect_jump or transfer
 
 
-def _stack_instruction(machine: Machine, desc: Instruction) -> None:
+def _stack_instruction(target_info: TargetInfo, desc: Instruction) -> None:
     """Note an instruction that pushes or pops its one operand, lowest register lowest."""
-    operand, word = desc.operands[0], machine.target.word
-    stack, size = _register(machine, machine.abi.stack), word // 8
+    operand, word = desc.operands[0], target_info.target.word
+    stack, size = _register(target_info, target_info.abi.stack), word // 8
     listed = operand.kinds[0].register_list
     values, statements = [variable(operand)], desc.statements
     if listed is not None:
-        chosen = [i for i, r in enumerate(listed.registers) if r in machine.abi.preserved][:2]
-        values = [_register(machine, listed.registers[number]) for number in chosen]
-        statements = specialise(machine.target, desc, 0, sum(1 << n for n in chosen)).statements
-    elif machine.word_class().within & sum(1 << one.index for one in operand.classes) == 0:
+        chosen = [i for i, r in enumerate(listed.registers) if r in target_info.abi.preserved][:2]
+        values = [_register(target_info, listed.registers[number]) for number in chosen]
+        statements = specialise(target_info.target, desc, 0, sum(1 << n for n in chosen)).statements
+    elif target_info.word_class().within & sum(1 << one.index for one in operand.classes) == 0:
         return
     total = size * len(values)
     pushes = [Statement(SET, stack, [_plus(stack, -total)])]
@@ -143,34 +154,34 @@ def _stack_instruction(machine: Machine, desc: Instruction) -> None:
         pops.append(Statement(SET, value, [Expr(ops.LOAD, word, [_plus(stack, size * number)])]))
     if _does(statements, pushes):
         if listed is None:
-            machine.push = desc
+            target_info.push = desc
         else:
-            machine.push_list = desc
+            target_info.push_list = desc
     elif _does(statements, pops):
         if listed is None:
-            machine.pop = desc
+            target_info.pop = desc
         else:
-            machine.pop_list = desc
+            target_info.pop_list = desc
 
 
-def _services(machine: Machine, desc: Instruction) -> None:
+def _services(target_info: TargetInfo, desc: Instruction) -> None:
     for statement in desc.statements:
-        if statement.kind in _SERVICES and statement.kind not in machine.services:
-            service = _service(machine, desc, statement)
+        if statement.kind in _SERVICES and statement.kind not in target_info.services:
+            service = _service(target_info, desc, statement)
             if service is None:
                 continue
             if statement.kind != model.FAULT:
-                machine.services[statement.kind] = service
-            elif not service.presets and machine.trap is None and statement.guard is None:
-                machine.trap = service.step
+                target_info.services[statement.kind] = service
+            elif not service.presets and target_info.trap is None and statement.guard is None:
+                target_info.trap = service.step
 
 
-def _service(machine: Machine, desc: Instruction, statement: Statement) -> Service | None:
+def _service(target_info: TargetInfo, desc: Instruction, statement: Statement) -> Service | None:
     """How to make a statement happen: operands for its guard, and registers for its arguments."""
     settings = _satisfy(statement.guard)
     if settings is None:
         return None
-    service, spare = Service(Step(desc)), list(machine.abi.arguments)
+    service, spare = Service(Step(desc)), list(target_info.abi.arguments)
     for operand in desc.operands:
         number = settings.get(variable(operand), 0)
         fitting = [r for r in spare if any(holds(one, r) for one in operand.classes)]
@@ -189,7 +200,7 @@ def _service(machine: Machine, desc: Instruction, statement: Statement) -> Servi
         if len(found) != 1 or found[0].op not in (ops.REG, ops.VAR):
             return None
         if found[0].op == ops.REG:
-            return machine.target.registers[found[0].value]
+            return target_info.target.registers[found[0].value]
         value = service.step.fixed[found[0].value]
         return value if isinstance(value, Register) else None
 

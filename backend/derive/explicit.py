@@ -12,35 +12,43 @@ from backend import solver
 from backend.derive.forms import data_class
 from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.requirements import Requirements, allocatable
-from backend.equivalents import is_vector
-from backend.machine import Machine
-from backend.pattern import IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern, Step, cost_of
-from backend.pattern_text import PatternText, name_of
-from isa import ops
-from isa.expr import TRUE, Expr, binary, const, leaves, resize, substitute, var
+from backend.rules.pattern_text import PatternText, name_of
+from backend.target.equivalents import is_vector
+from backend.target.pattern import (
+    IMMEDIATE,
+    MOST_LEAVES,
+    REGISTER,
+    UNIT,
+    Leaf,
+    Pattern,
+    Step,
+    cost_of,
+)
+from backend.target.target_info import TargetInfo
+from isa.expr import TRUE, Expr, binary, const, leaves, ops, resize, substitute, var
 from isa.model import Instruction, Kind, Operand, Register, RegisterClass, Value
 
 
 def explicit_patterns(requirements: Requirements, texts: list[PatternText]) -> list[Pattern]:
-    machine, found = requirements.machine, []
+    target_info, found = requirements.target_info, []
     for text in texts:
         try:
-            found.append(_Builder(requirements, text).build())
+            found.append(_ExplicitPattern(requirements, text).build())
         except Unmatchable as reason:
-            machine.unused_patterns[text.rule.name] = str(reason)
+            target_info.unused_patterns[text.rule.name] = str(reason)
         else:
-            machine.unselected.update({desc.name: "" for desc, _ in text.lines})
+            target_info.unselected.update({desc.name: "" for desc, _ in text.lines})
     return found
 
 
-def drop_fragile_patterns(machine: Machine) -> None:
+def drop_fragile_patterns(target_info: TargetInfo) -> None:
     """Where spills and copies change the flags, the allocator takes a setter and the readers just
     after it for one instruction. Flags can go no further, and no register can go with them."""
-    for table in [*machine.patterns, machine.builders]:
+    for table in [*target_info.patterns, target_info.builders]:
         for pattern in table.copy():
             if pattern.rule is not None and not _keeps_flags(pattern.steps):
                 table.remove(pattern)
-                machine.unused_patterns[pattern.rule.name] = (
+                target_info.unused_patterns[pattern.rule.name] = (
                     "a spill or a copy could change the flags between its instructions"
                 )
 
@@ -63,9 +71,9 @@ def _any_number(width: int) -> Operand:
     return operand
 
 
-def _tree(machine: Machine, text: PatternText) -> Expr:
+def _tree(target_info: TargetInfo, text: PatternText) -> Expr:
     """The left side as lowered IR. That tests words, so a tested variable becomes one."""
-    left, word = text.left, machine.target.word
+    left, word = text.left, target_info.target.word
     words = {
         leaf: var(leaf.value, word, leaf.name)
         for leaf in left.leaves
@@ -78,7 +86,7 @@ def _tree(machine: Machine, text: PatternText) -> Expr:
         if verdict.status != solver.PROVED:
             raise Unmatchable("it needs 0 or 1 in a register; match the comparison too")
     lhs = resize(substitute(left.lhs, tests), text.width)
-    tree = Normaliser(machine.costs.widths, []).value(lhs)
+    tree = Normaliser(target_info.costs.widths, []).value(lhs)
     if not tree.args or len({leaf.value for leaf in leaves(tree)}) < left.variables:
         raise Unmatchable("the IR has a simpler form of its left side")
     if left.variables > MOST_LEAVES:
@@ -86,14 +94,14 @@ def _tree(machine: Machine, text: PatternText) -> Expr:
     return tree
 
 
-class _Builder:
+class _ExplicitPattern:
     """Each value that is written gets a slot of its own, so that the code is in SSA form."""
 
     def __init__(self, requirements: Requirements, text: PatternText) -> None:
-        self.machine = requirements.machine
+        self.target_info = requirements.target_info
         self.requirements = requirements
         self.text = text
-        tree = _tree(self.machine, text)
+        tree = _tree(self.target_info, text)
         variables = sorted(leaves(tree), key=lambda leaf: leaf.value)
         self.pattern = Pattern(substitute(tree, {v: var(v.value, v.width) for v in variables}))
         self.pattern.rule = text.rule
@@ -124,7 +132,7 @@ class _Builder:
         return pattern
 
     def _check(self, desc: Instruction, values: list[Value]) -> None:
-        abi = self.machine.abi
+        abi = self.target_info.abi
         fixed = {n: value for n, value in enumerate(values) if isinstance(value, Register)}
         if abi.stack in desc.writes or abi.frame in desc.writes:
             raise Unmatchable(f"'{desc.name}' moves the stack pointer or the frame pointer")
@@ -170,11 +178,11 @@ class _Builder:
         return pattern.slot_count - 1
 
     def _choose_classes(self) -> None:
-        machine, pattern = self.machine, self.pattern
+        target_info, pattern = self.target_info, self.pattern
         pattern.registers = self._class_of(0, self.text.width)
         for leaf in pattern.leaves:
             if leaf.kind == REGISTER and leaf.slots[0] not in self.places:
-                leaf.registers = machine.data[leaf.width]
+                leaf.registers = target_info.data[leaf.width]
             elif leaf.kind == REGISTER:
                 leaf.registers = self._class_of(leaf.slots[0], leaf.width)
                 pattern.cost += UNIT // 2 * (leaf.registers.bits > leaf.width)
@@ -184,18 +192,18 @@ class _Builder:
 
     def _class_of(self, slot: int, width: int) -> RegisterClass:
         """One that suits every place of a register. With a `width`, it holds a value of the IR."""
-        machine, places, name = self.machine, self.places[slot], self.names[slot]
+        target_info, places, name = self.target_info, self.places[slot], self.names[slot]
         usual = [
-            data_class(machine, operand, operand.index not in desc.defs and not is_vector(desc))
+            data_class(target_info, operand, operand.index not in desc.defs and not is_vector(desc))
             for desc, operand in places
         ]
         if width and not all(one and one.bits in (width, 2 * width) for one in usual):
             raise Unmatchable(f"no value of {width} bits lives where ${name} is")
-        others = sorted(machine.target.classes, key=lambda one: -len(one.registers))
+        others = sorted(target_info.target.classes, key=lambda one: -len(one.registers))
         needed = max(self._alongside(desc, operand) for desc, operand in places)
         for registers in [*filter(None, usual), *places[0][1].classes, *others]:
             if all(any(registers.within >> c.index & 1 for c in o.classes) for _, o in places):
-                if len(allocatable(machine, registers)) >= needed:
+                if len(allocatable(target_info, registers)) >= needed:
                     return registers
         raise Unmatchable(f"no class of free registers suits all the places of ${name}")
 
@@ -213,7 +221,7 @@ class _Builder:
         descs = [step.desc for step in pattern.steps]
         shares = any(k.shared for desc in descs for one in desc.operands for k in one.kinds)
         if shares or any(desc.requirements or desc.budgets for desc in descs):
-            pattern.stand_in(self.machine.target)
+            pattern.stand_in(self.target_info.target)
         if pattern.computed or unplaced or pattern.stand_ins:
             pattern.condition = TRUE
         pattern.condition = self.text.left.condition or pattern.condition

@@ -9,9 +9,8 @@ from __future__ import annotations
 import itertools
 
 from backend.derive.normal import FORMULA, Unmatchable, formula_operands
-from backend.equivalents import is_vector
-from backend.machine import Machine
-from backend.pattern import (
+from backend.target.equivalents import is_vector
+from backend.target.pattern import (
     CONDITION,
     IMMEDIATE,
     MOST_LEAVES,
@@ -22,8 +21,8 @@ from backend.pattern import (
     cost_of,
     taking,
 )
-from isa import ops
-from isa.expr import Expr, const, evaluate, substitute, var
+from backend.target.target_info import TargetInfo
+from isa.expr import Expr, const, evaluate, ops, substitute, var
 from isa.model import (
     SET,
     Immediate,
@@ -98,7 +97,7 @@ def plain_forms(desc: Instruction) -> list[Form]:
     return [Form(desc, only), *(Form(desc, sorted([*only, position])) for position in either)]
 
 
-def special_forms(machine: Machine, form: Form) -> list[Form]:
+def special_forms(target_info: TargetInfo, form: Form) -> list[Form]:
     operands, found = form.desc.operands, []
     for position in form.immediates:
         operand = operands[position]
@@ -112,7 +111,7 @@ def special_forms(machine: Machine, form: Form) -> list[Form]:
         operand = operands[position]
         if position in form.desc.tied:
             continue
-        for number, register in machine.hard_wired.items():
+        for number, register in target_info.hard_wired.items():
             if any(register.index in registers.codes for registers in operand.classes):
                 found.append(form.narrowed(position, const(number, operand.width), register))
         for other in inputs:
@@ -122,9 +121,15 @@ def special_forms(machine: Machine, form: Form) -> list[Form]:
     return found
 
 
-def data_class(machine: Machine, operand: Operand, uniform: bool = False) -> RegisterClass | None:
+def data_class(
+    target_info: TargetInfo, operand: Operand, uniform: bool = False
+) -> RegisterClass | None:
     """The class through which an operand takes ordinary values, if it does."""
-    for bank in (machine.uniform, machine.data) if uniform else (machine.data, machine.uniform):
+    for bank in (
+        (target_info.uniform, target_info.data)
+        if uniform
+        else (target_info.data, target_info.uniform)
+    ):
         home = bank.get(operand.width)
         for registers in operand.classes:
             if home is not None and not home.codes.keys().isdisjoint(registers.codes):
@@ -139,8 +144,8 @@ def results(form: Form) -> list[Statement]:
 class PatternBuilder:
     """Turns a normalised tree of one form's operands into a pattern."""
 
-    def __init__(self, machine: Machine, form: Form, result: Expr | None) -> None:
-        self.machine = machine
+    def __init__(self, target_info: TargetInfo, form: Form, result: Expr | None) -> None:
+        self.target_info = target_info
         self.form = form
         self.result = result
         self.pattern = Pattern()
@@ -162,7 +167,7 @@ class PatternBuilder:
         named = {self.label: 0}
         for position in desc.defs:
             operand = desc.operands[position]
-            registers = data_class(self.machine, operand) or operand.classes[0]
+            registers = data_class(self.target_info, operand) or operand.classes[0]
             if variable(operand) == self.result:
                 named[position], pattern.registers = 0, registers
             else:
@@ -170,7 +175,7 @@ class PatternBuilder:
                 pattern.temporaries.append((named[position], registers))
                 pattern.cost += 1
         if self.result is not None and self.result.op == ops.REG:
-            pattern.pinned = self.machine.target.registers[self.result.value]
+            pattern.pinned = self.target_info.target.registers[self.result.value]
         computed = any(leaf.formula is not None for leaf in pattern.leaves)
         pattern.cost += bool(desc.writes) + (
             2 * computed if not tree.args or tree.op == FORMULA else 0
@@ -197,7 +202,7 @@ class PatternBuilder:
             return _immediate_leaf(desc, tree.args[0])
         leaf = Leaf(REGISTER, tree.width)
         if tree.op == ops.REG:
-            leaf.pinned = self.machine.target.registers[tree.value]
+            leaf.pinned = self.target_info.target.registers[tree.value]
         elif tree.value == TEST:
             leaf.kind, leaf.test = CONDITION, test
             if self.carrier >= 0:
@@ -207,7 +212,7 @@ class PatternBuilder:
                 )
         else:
             leaf.slots, leaf.tied = [1 + tree.value], tree.value in desc.tied
-            leaf.registers = data_class(self.machine, desc.operands[tree.value], self.uniform)
+            leaf.registers = data_class(self.target_info, desc.operands[tree.value], self.uniform)
             if leaf.registers is None:
                 raise Unmatchable(f"no value of C lives in '{desc.operands[tree.value].type_name}'")
         return leaf

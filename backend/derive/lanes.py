@@ -10,24 +10,23 @@ from __future__ import annotations
 import copy
 
 from backend import ir
-from backend.costs import Costs
 from backend.derive.forms import Form, special_forms, variable
-from backend.equivalents import is_vector
-from backend.machine import Machine
-from backend.pattern import Pattern, taking
-from isa import ops
-from isa.expr import binary, const, leaves, resize, walk
+from backend.target.costs import Costs
+from backend.target.equivalents import is_vector
+from backend.target.pattern import Pattern, taking
+from backend.target.target_info import TargetInfo
+from isa.expr import binary, const, leaves, ops, resize, walk
 from isa.model import Immediate, Instruction
 
 
-def lane_forms(machine: Machine, desc: Instruction) -> list[tuple[Form, list[Form]]]:
+def lane_forms(target_info: TargetInfo, desc: Instruction) -> list[tuple[Form, list[Form]]]:
     """The forms worth a pattern, each with its special cases."""
     only = [operand.index for operand in desc.operands if not operand.classes]
     plain = Form(desc, only)
     parts = [part for s in desc.statements for arg in s.args for part in walk(arg)]
     if any(part.op >= ops.FADD for part in parts) or _has_modifier(desc):
         return [(plain, [])]
-    found = [(plain, special_forms(machine, plain) + _masks(plain))]
+    found = [(plain, special_forms(target_info, plain) + _masks(plain))]
     for operand in (desc.operands[position] for position in desc.uses):
         if not operand.immediate:
             continue
@@ -66,25 +65,25 @@ def _on_vector_unit(pattern: Pattern) -> bool:
     return any(is_vector(step.desc) for step in pattern.steps)
 
 
-def split_units(machine: Machine) -> Machine:
+def split_units(target_info: TargetInfo) -> TargetInfo:
     """Leave the vector unit's patterns in a machine, and return another with the scalar unit's."""
-    word = machine.target.word
-    for move in machine.moves.copy():
+    word = target_info.target.word
+    for move in target_info.moves.copy():
         leaf = move.leaves[0]
         if leaf.slots and leaf.width == word and _on_vector_unit(move):
-            if machine.uniform[word] in move.steps[0].desc.operands[leaf.slots[0] - 1].classes:
+            if target_info.uniform[word] in move.steps[0].desc.operands[leaf.slots[0] - 1].classes:
                 broadcast = move.with_tree(move.tree)
                 broadcast.leaves = [copy.copy(leaf)]
-                broadcast.leaves[0].registers = machine.uniform[word]
-                machine.moves.append(broadcast)
-    scalar = copy.copy(machine)
-    scalar.data, scalar.plans, scalar.costs = machine.uniform, {}, Costs(word)
+                broadcast.leaves[0].registers = target_info.uniform[word]
+                target_info.moves.append(broadcast)
+    scalar = copy.copy(target_info)
+    scalar.data, scalar.plans, scalar.costs = target_info.uniform, {}, Costs(word)
     scalar.costs.lanes = True
     scalar.patterns, scalar.comparisons = [], []
     for op in range(ir.COUNT):
         for whole, part in (
-            (machine.patterns, scalar.patterns),
-            (machine.comparisons, scalar.comparisons),
+            (target_info.patterns, scalar.patterns),
+            (target_info.comparisons, scalar.comparisons),
         ):
             part.append([pattern for pattern in whole[op] if not _on_vector_unit(pattern)])
             if op != ir.BRANCH:  # a uniform condition may still have to be computed on vectors

@@ -9,9 +9,8 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from isa import ops
-from isa.expr import Expr, binary, const, leaves, make, resize
-from isa.ops import (
+from isa.expr import Expr, binary, const, leaves, make, ops, resize
+from isa.expr.ops import (
     ADD,
     AND,
     ASHR,

@@ -18,12 +18,11 @@ from backend.derive.lanes import lane_forms
 from backend.derive.normal import Normaliser, Unmatchable, commutations, negation
 from backend.derive.recognise import Recogniser
 from backend.derive.requirements import Requirements
-from backend.machine import Machine, holds
-from backend.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
-from isa import ops
-from isa.effects import predicated
-from isa.expr import Expr, invert, leaves, substitute, var, walk
+from backend.target.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
+from backend.target.target_info import TargetInfo, holds
+from isa.expr import Expr, invert, leaves, ops, substitute, var, walk
 from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
+from isa.model.effects import predicated
 
 _BUILDS_CONSTANTS = {ops.ADD, ops.OR, ops.XOR, ops.AND, ops.SHL}
 _LARGEST_TREE = 20_000  # with a shared value counted each time, as a pattern would have it
@@ -38,38 +37,38 @@ def _skeleton(tree: Expr) -> list[int]:
 
 
 class Operations:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+    def __init__(self, target_info: TargetInfo) -> None:
+        self.target_info = target_info
         self.recogniser = Recogniser()
-        self.requirements = Requirements(machine)
-        self.conditions = Conditions(machine, self.recogniser)
+        self.requirements = Requirements(target_info)
+        self.conditions = Conditions(target_info, self.recogniser)
         self.found: list[Pattern] = []
         self.branches: dict[object, tuple[Instruction, list[int]]] = {}
         self._opposites: list[tuple[Instruction, object, list[int]]] = []
 
     def derive(self) -> None:
-        machine = self.machine
-        usable = [desc for desc in machine.target.instructions if self._usable(desc)]
+        target_info = self.target_info
+        usable = [desc for desc in target_info.target.instructions if self._usable(desc)]
         for desc in usable:
             patterns = self._instruction(desc)
             simple = any(p.tree.size <= 3 and not p.temporaries for p in patterns[:1])
             if desc.jumps or (
                 simple and not (desc.writes or desc.reads or desc.loads or desc.stores)
             ):
-                for copy in predicated(machine.target, desc):
+                for copy in predicated(target_info.target, desc):
                     self._instruction(copy)
         if not any(_is_seed(pattern) for pattern in self.found):
             self.found += [pattern for desc in usable for pattern in self._clearings(desc)]
         for desc in usable:
             if not (desc.jumps or desc.loads or desc.stores):
-                for form in plain_forms(desc)[: 1 if machine.costs.lanes else None]:
+                for form in plain_forms(desc)[: 1 if target_info.costs.lanes else None]:
                     self.found += self.conditions.comparisons(form)
         self._file()
         for desc, key, order in self._opposites:
             if key in self.branches:
                 other, places = self.branches[key]
                 sources = dict(zip(places, order, strict=True))
-                machine.inverses[desc.name] = (other, [sources[p] for p in sorted(sources)])
+                target_info.inverses[desc.name] = (other, [sources[p] for p in sorted(sources)])
 
     def _usable(self, desc: Instruction) -> bool:
         reason = ""
@@ -83,20 +82,20 @@ class Operations:
             reason = "it takes a list of registers"
         elif any(arg.size > _LARGEST_TREE for s in desc.statements for arg in s.args):
             reason = "it does too much for a pattern to match"
-        elif self.machine.abi.stack in desc.writes:
+        elif self.target_info.abi.stack in desc.writes:
             reason = "it moves the stack pointer"
         elif unmet := self.requirements.unmet(desc):
             reason = f"it requires that {unmet}, which allocation may not meet"
         if reason:
-            self.machine.unselected[desc.name] = reason
+            self.target_info.unselected[desc.name] = reason
         return not reason
 
     def _forms(self, desc: Instruction) -> list[tuple[Form, list[Form]]]:
         """Each general form, with its special cases."""
-        machine = self.machine
-        if machine.costs.lanes:
-            return lane_forms(machine, desc)
-        return [(f, [] if desc.base else special_forms(machine, f)) for f in plain_forms(desc)]
+        target_info = self.target_info
+        if target_info.costs.lanes:
+            return lane_forms(target_info, desc)
+        return [(f, [] if desc.base else special_forms(target_info, f)) for f in plain_forms(desc)]
 
     def _is_legal(self, form: Form) -> bool:
         """Whether `requires` allows the particular registers that a special case names."""
@@ -112,7 +111,7 @@ class Operations:
             for special in filter(self._is_legal, specials):
                 for pattern in self._form(special):
                     shape = _skeleton(pattern.tree)
-                    if len(shape) <= 2 + self.machine.costs.lanes and (
+                    if len(shape) <= 2 + self.target_info.costs.lanes and (
                         shape not in shapes or pattern.tree.size < 3
                     ):
                         patterns.append(pattern)
@@ -123,9 +122,9 @@ class Operations:
 
     def _clearings(self, desc: Instruction) -> list[Pattern]:
         """Constants that come of any input, as in `x & 0`. The stack pointer always has a value."""
-        stack, patterns = self.machine.abi.stack, list[Pattern]()
+        stack, patterns = self.target_info.abi.stack, list[Pattern]()
         for plain in plain_forms(desc) if not (desc.tied or desc.jumps or desc.loads) else []:
-            for form in special_forms(self.machine, plain):
+            for form in special_forms(self.target_info, plain):
                 inputs = [desc.operands[position] for position in form.inputs()]
                 if len(inputs) == 1 and holds(inputs[0].classes[0], stack):
                     if all(s.args and s.args[0].op == ops.CONST for s in form.statements):
@@ -138,9 +137,9 @@ class Operations:
         roots = [
             statement
             for statement in form.statements
-            if statement.dest is None or statement.dest.width >= self.machine.target.word
+            if statement.dest is None or statement.dest.width >= self.target_info.target.word
         ]
-        if self.machine.costs.lanes:  # a mask is as wide as a value, and is none
+        if self.target_info.costs.lanes:  # a mask is as wide as a value, and is none
             roots = [s for s in roots if not (s.dest and self.conditions.carrier(form, s.dest))]
         for statement in roots:
             try:
@@ -154,14 +153,14 @@ class Operations:
                     raise Unmatchable("it does several things at once")
             except Unmatchable as reason:
                 if not form.special():
-                    self.machine.unselected.setdefault(form.desc.name, str(reason))
+                    self.target_info.unselected.setdefault(form.desc.name, str(reason))
         return patterns
 
     def _normaliser(self, form: Form) -> Normaliser:
-        return Normaliser(self.machine.costs.widths, form.constants())
+        return Normaliser(self.target_info.costs.widths, form.constants())
 
     def _build(self, form: Form, result: Expr | None, tree: Expr, reading: Reading) -> Pattern:
-        builder = PatternBuilder(self.machine, form, result)
+        builder = PatternBuilder(self.target_info, form, result)
         builder.carrier = reading.carrier
         return builder.build(tree, reading.test)
 
@@ -178,7 +177,7 @@ class Operations:
     def _value(self, form: Form, statement: Statement, roots: list[Statement]) -> list[Pattern]:
         dest, normaliser = statement.dest, self._normaliser(form)
         assert dest is not None
-        if dest.width not in self.machine.costs.widths:
+        if dest.width not in self.target_info.costs.widths:
             raise Unmatchable(f"no value of C lives in a register of {dest.width} bits")
         if form.desc.loads and (len(roots) > 1 or form.desc.reads_pc):
             raise Unmatchable("it does several things at once")
@@ -191,7 +190,7 @@ class Operations:
             meanings.append(Reading(spelling, reading.test, reading.carrier))
         for meaning in meanings:
             try:
-                builder = PatternBuilder(self.machine, form, dest)
+                builder = PatternBuilder(self.target_info, form, dest)
                 builder.carrier = meaning.carrier
                 tree = normaliser.value(meaning.expr)
                 patterns.append(builder.build(tree, meaning.test))
@@ -274,7 +273,7 @@ class Operations:
         elif tree.op <= ops.SLE and reading.test < 0:
             senses.append((negation(tree), -1))
         for sense, test in senses:
-            builder = PatternBuilder(self.machine, form, None)
+            builder = PatternBuilder(self.target_info, form, None)
             builder.carrier, builder.label = reading.carrier, label.value
             pattern = builder.build(Expr(ir.BRANCH, 0, [sense]), test)
             pattern.inverted = bool(patterns)
@@ -300,9 +299,9 @@ class Operations:
 
     def _file(self) -> None:
         """Sort the patterns into the machine's tables, in every commutation, without repeats."""
-        machine = self.machine
+        target_info = self.target_info
         self.found.sort(key=lambda pattern: pattern.cost + pattern.inverted)
-        machine.moves = [
+        target_info.moves = [
             p for p in self.found if p.tree.op == ops.VAR and p.leaves[0].kind == REGISTER
         ]
         answered = {pattern.test for pattern in self.found}
@@ -329,17 +328,17 @@ class Operations:
                 if tests:
                     variants = filed[key].variants = filed[key].variants or {}
                     variants.setdefault(tests[0], twin)
-        machine.unselected.update(reasons)
+        target_info.unselected.update(reasons)
         chosen = list(filed.values())
         chosen += [v for pattern in filed.values() for v in (pattern.variants or {}).values()]
         for pattern in chosen:
-            machine.unselected[pattern.steps[0].desc.name] = ""
+            target_info.unselected[pattern.steps[0].desc.name] = ""
 
     def _reachable(self, pattern: Pattern) -> bool:
         """Whether values can be copied to and from the fixed registers that it works on."""
-        home, reserved = self.machine.word_class(), self.machine.abi.reserved
-        into = [move.pinned for move in self.machine.moves]
-        out_of = [move.leaves[0].pinned for move in self.machine.moves]
+        home, reserved = self.target_info.word_class(), self.target_info.abi.reserved
+        into = [move.pinned for move in self.target_info.moves]
+        out_of = [move.leaves[0].pinned for move in self.target_info.moves]
         wanted = [(pattern.pinned, out_of), *((leaf.pinned, into) for leaf in pattern.leaves)]
         return all(
             register is None
@@ -348,20 +347,20 @@ class Operations:
         )
 
     def _place(self, pattern: Pattern) -> None:
-        machine, tree = self.machine, pattern.tree
+        target_info, tree = self.target_info, pattern.tree
         kinds = [leaf.kind for leaf in pattern.leaves]
         alone = pattern.registers is not None and not (pattern.temporaries or pattern.condition)
         if pattern.test >= 0:
-            machine.comparisons[tree.op].append(pattern)
+            target_info.comparisons[tree.op].append(pattern)
         elif not tree.args:
             if alone and kinds in ([], [IMMEDIATE]):
-                machine.seeds.append(pattern)
+                target_info.seeds.append(pattern)
         else:
-            machine.patterns[tree.op].append(pattern)
+            target_info.patterns[tree.op].append(pattern)
             builds = _BUILDS_CONSTANTS.issuperset(_skeleton(tree)) and tree.op != ops.AND
             if alone and builds and sorted(kinds) in ([REGISTER], [REGISTER, IMMEDIATE]):
                 if all(leaf.pinned is None for leaf in pattern.leaves):
-                    machine.builders.append(pattern)
+                    target_info.builders.append(pattern)
 
 
 def _loads_conditionally(expr: Expr) -> bool:

@@ -6,23 +6,22 @@ Twins are found by their statements alone, with operands numbered in order of ap
 from __future__ import annotations
 
 from backend.derive.forms import Form, plain_forms, special_forms, variable
-from backend.machine import Machine
-from backend.pattern import Step
-from backend.traits import Sum, Traits
-from isa import ops
-from isa.expr import Expr, const, evaluate, invert, leaves, substitute, var, walk
+from backend.target.pattern import Step
+from backend.target.target_info import TargetInfo
+from backend.target.traits import Sum, Traits
+from isa.expr import Expr, const, evaluate, invert, leaves, ops, substitute, var, walk
 from isa.model import SET, STORE, Instruction, Statement
-from isa.packets import guard_of, produces
+from isa.model.packets import guard_of, produces
 
 _Key = tuple[object, ...]
 
 
-def derive_packets(machine: Machine) -> None:
-    if machine.target.packets is None:
+def derive_packets(target_info: TargetInfo) -> None:
+    if target_info.target.packets is None:
         return
-    instructions = machine.target.instructions
+    instructions = target_info.target.instructions
     tests: list[Expr] = []
-    machine.traits = [_traits(desc, machine.target.word, tests) for desc in instructions]
+    target_info.traits = [_traits(desc, target_info.target.word, tests) for desc in instructions]
     plain: dict[_Key, list[tuple[Instruction, list[int]]]] = {}
     for desc in instructions:
         if desc.described and not desc.new:
@@ -30,29 +29,31 @@ def derive_packets(machine: Machine) -> None:
             if len(order) == len(desc.operands):
                 plain.setdefault(key, []).append((desc, order))
     for twin in instructions:
-        traits = machine.traits[twin.index]
+        traits = target_info.traits[twin.index]
         if twin.new:
             key, order = _canonical(twin, twin.statements)
             for desc, places in plain.get(key, []) if len(order) == len(twin.operands) else []:
                 sources = dict(zip(order, places, strict=True))
                 mask = sum(1 << sources[position] for position in twin.new)
                 step = _step(Form(twin, []), sources)
-                machine.traits[desc.index].with_new.setdefault(mask, []).append(step)
+                target_info.traits[desc.index].with_new.setdefault(mask, []).append(step)
             if twin.jumps and traits.guard is not None and traits.predicate < 0:
-                machine.compare_branches.append(twin)
+                target_info.compare_branches.append(twin)
         elif traits.predicate >= 0 and twin.selectable:
-            _relate_predicated(machine, twin, plain)
+            _relate_predicated(target_info, twin, plain)
 
 
 def _relate_predicated(
-    machine: Machine, twin: Instruction, plain: dict[_Key, list[tuple[Instruction, list[int]]]]
+    target_info: TargetInfo,
+    twin: Instruction,
+    plain: dict[_Key, list[tuple[Instruction, list[int]]]],
 ) -> None:
-    traits, general = machine.traits[twin.index], plain_forms(twin)[0]
+    traits, general = target_info.traits[twin.index], plain_forms(twin)[0]
     assert traits.guard is not None
     predicate = variable(twin.operands[traits.predicate])
     ones = ops.mask(predicate.width)
     holding = const(ones if evaluate(traits.guard, {predicate: ones}) else 0, predicate.width)
-    for form in [general, *(one for one in special_forms(machine, general) if not one.same)]:
+    for form in [general, *(one for one in special_forms(target_info, general) if not one.same)]:
         statements = [
             Statement(s.kind, s.dest, [substitute(arg, {predicate: holding}) for arg in s.args])
             for s in form.statements
@@ -62,7 +63,7 @@ def _relate_predicated(
             for desc, places in plain.get(key, []):
                 sources = dict(zip(order, places, strict=True))
                 sources[traits.predicate] = len(desc.operands)
-                twins = machine.traits[desc.index].with_test.setdefault(traits.test, [])
+                twins = target_info.traits[desc.index].with_test.setdefault(traits.test, [])
                 twins.append(_step(form, sources))
 
 

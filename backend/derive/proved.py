@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from backend.pattern_text import PatternText
-from backend.peephole.rules import RuleSet
+from backend.rules.pattern_text import PatternText
+from backend.target.peephole.rules import RuleSet
 from isa.model import Rule
 from isa.source import Diagnostic
 

@@ -9,9 +9,8 @@ import random
 from functools import cache
 
 from backend import ir, solver
-from backend.definedness import domain
-from isa import ops
-from isa.expr import Expr, binary, const, evaluate, leaves, make, resize, substitute, var, walk
+from backend.ir.definedness import domain
+from isa.expr import Expr, binary, const, evaluate, leaves, make, ops, resize, substitute, var, walk
 
 _BINARY = [*range(ops.ADD, ops.SMAX + 1)]
 _UNARY = [ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS]

@@ -7,21 +7,20 @@ where it is asked to. Selection may use an instruction only if every such choice
 from __future__ import annotations
 
 from backend import solver
-from backend.machine import Machine
-from backend.pattern_text import conjuncts
-from isa import ops
-from isa.expr import TRUE, Expr, all_of, any_of, binary, const, leaves, resize, substitute
+from backend.rules.pattern_text import conjuncts
+from backend.target.target_info import TargetInfo
+from isa.expr import TRUE, Expr, all_of, any_of, binary, const, leaves, ops, resize, substitute
 from isa.model import Instruction, Register, RegisterClass
 
 
-def allocatable(machine: Machine, registers: RegisterClass) -> list[Register]:
-    reserved = {unit for register in machine.abi.reserved for unit in register.units}
+def allocatable(target_info: TargetInfo, registers: RegisterClass) -> list[Register]:
+    reserved = {unit for register in target_info.abi.reserved for unit in register.units}
     return [one for one in registers.registers if reserved.isdisjoint(one.units)]
 
 
 class Requirements:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+    def __init__(self, target_info: TargetInfo) -> None:
+        self.target_info = target_info
         self._known: dict[object, bool] = {}
 
     def unmet(self, desc: Instruction, fixed: dict[int, Register] | None = None) -> str:
@@ -57,5 +56,5 @@ class Requirements:
         return self._known[key]
 
     def _among(self, name: Expr, classes: tuple[RegisterClass, ...]) -> Expr:
-        registers = [one for group in classes for one in allocatable(self.machine, group)]
+        registers = [one for group in classes for one in allocatable(self.target_info, group)]
         return any_of([binary(ops.EQ, name, const(one.index, name.width)) for one in registers])

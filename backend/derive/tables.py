@@ -5,23 +5,23 @@ from __future__ import annotations
 import os
 
 from backend import ir, rules
-from backend.costs import IMPOSSIBLE, key
 from backend.derive.proved import ProvedRules
-from backend.machine import DIRECT, HELPER, Expansion, Machine
-from backend.pattern import IMMEDIATE, REGISTER, UNIT, Pattern
 from backend.select import plan
 from backend.select.plan import Planner
-from backend.toolkit import Toolkit
-from isa import cache, ops
-from isa.expr import Expr, const, substitute, var
+from backend.target.costs import IMPOSSIBLE, key
+from backend.target.instr_info import InstrInfo
+from backend.target.pattern import IMMEDIATE, REGISTER, UNIT, Pattern
+from backend.target.target_info import DIRECT, HELPER, Expansion, TargetInfo
+from isa import cache
+from isa.expr import Expr, const, ops, substitute, var
 from isa.model import Rule
 
 _ROUNDS = 12
 
 
-def fill_expansions(machine: Machine, proved: ProvedRules) -> None:
+def fill_expansions(target_info: TargetInfo, proved: ProvedRules) -> None:
     """One of the target's own takes the place of the library's of that name, where it is used."""
-    widths = machine.costs.widths
+    widths = target_info.costs.widths
     name = cache.digest(cache.build_id(), os.path.basename(__file__), repr(widths))
     shared = cache.load("library", name)
     if not isinstance(shared, list):
@@ -38,7 +38,7 @@ def fill_expansions(machine: Machine, proved: ProvedRules) -> None:
         if set(widths).isdisjoint(one.left_out):
             replaced.add(one.rule.name)
     for expansion in own + [one for one in shared if one.name not in replaced]:
-        machine.expansions[expansion.lhs.op].append(expansion)
+        target_info.expansions[expansion.lhs.op].append(expansion)
 
 
 def _instances(rule: Rule, at: list[int], widths: list[int]) -> list[Expansion]:
@@ -72,13 +72,13 @@ def operations() -> list[int]:
     return [op for op in range(ops.ADD, ops.COUNT) if op not in skipped]
 
 
-def _shapes(machine: Machine) -> list[Expr]:
-    widths, word, found = machine.costs.widths, machine.target.word, []
+def _shapes(target_info: TargetInfo) -> list[Expr]:
+    widths, word, found = target_info.costs.widths, target_info.target.word, []
     for width in widths:
         for op in operations():
             if not ops.is_compare(op):
                 found.append(shape(op, width))
-            elif op <= ops.SLE or machine.comparisons[op]:
+            elif op <= ops.SLE or target_info.comparisons[op]:
                 found += [shape(op, width, ir.BRANCH), shape(op, width, ops.ZEXT, word)]
                 found += [shape(op, width, ops.SELECT, result) for result in widths]
         found += [
@@ -87,20 +87,22 @@ def _shapes(machine: Machine) -> list[Expr]:
     return found + [Expr(ops.SEXT, width, [var(0, word)]) for width in widths[1:]]
 
 
-def derive_plans(toolkit: Toolkit) -> None:
+def derive_plans(instr_info: InstrInfo) -> None:
     """Each round may build on what the last one found, until nothing gets cheaper."""
-    machine, planner = toolkit.machine, Planner(toolkit)
-    shapes = _shapes(machine)
+    target_info, planner = instr_info.target_info, Planner(instr_info)
+    shapes = _shapes(target_info)
     for one in shapes:
-        machine.plans[one] = planner.search(one, 0, False) if one.op != ops.SELECT else plan.NONE
+        target_info.plans[one] = (
+            planner.search(one, 0, False) if one.op != ops.SELECT else plan.NONE
+        )
     for _ in range(_ROUNDS):
         planner.forget()
         changed = False
         for one in shapes:
-            if machine.plans[one].cost >= UNIT + UNIT // 2:
+            if target_info.plans[one].cost >= UNIT + UNIT // 2:
                 found = planner.search(one, plan.DEPTH + 1, False)
-                if found.cost < machine.plans[one].cost:
-                    machine.plans[one], changed = found, True
+                if found.cost < target_info.plans[one].cost:
+                    target_info.plans[one], changed = found, True
         if not changed:
             break
     planner.forget()
@@ -110,23 +112,25 @@ def _instructions(cost: int) -> int:
     return IMPOSSIBLE if cost >= plan.IMPOSSIBLE else max(1, (cost + UNIT // 4) // (UNIT + 6))
 
 
-def _slowness(machine: Machine, op: int, width: int) -> int:
+def _slowness(target_info: TargetInfo, op: int, width: int) -> int:
     """A slow instruction, such as a divide, is worth a few quick ones."""
-    trees = [p for p in machine.patterns[op] if p.tree.width == width]
+    trees = [p for p in target_info.patterns[op] if p.tree.width == width]
     return min((pattern.steps[-1].desc.latency // 4 for pattern in trees), default=0)
 
 
-def derive_costs(toolkit: Toolkit) -> None:
-    machine, planner = toolkit.machine, Planner(toolkit)
-    costs, word = machine.costs, machine.target.word
+def derive_costs(instr_info: InstrInfo) -> None:
+    target_info, planner = instr_info.target_info, Planner(instr_info)
+    costs, word = target_info.costs, target_info.target.word
     for width in costs.widths:
         for op in [*operations(), ops.SELECT]:
             if op == ops.SELECT:
                 general = shape(ops.NE, word, op, width)
             else:
                 general = shape(op, width, ops.ZEXT, word)
-            found = machine.plans.get(general, plan.NONE)
-            costs.table[key(op, width)] = _instructions(found.cost) + _slowness(machine, op, width)
+            found = target_info.plans.get(general, plan.NONE)
+            costs.table[key(op, width)] = _instructions(found.cost) + _slowness(
+                target_info, op, width
+            )
             native = found.how == DIRECT and found.cost < plan.IMPOSSIBLE
             if op <= ops.SLE or op in (ops.FSHL, ops.FSHR):
                 last = var(2 if op > ops.SLE else 1, width)
@@ -141,9 +145,9 @@ def derive_costs(toolkit: Toolkit) -> None:
             if native:
                 costs.natives.add(key(op, width))
     if not costs.lanes:
-        _note_pairs(machine)
+        _note_pairs(target_info)
     for op in range(ops.ADD, ops.SMAX + 1):
-        for pattern in machine.patterns[op]:
+        for pattern in target_info.patterns[op]:
             for inner in pattern.tree.args:
                 if len(inner.args) == 2 and pattern.tree.size <= 6 and not pattern.variants:
                     costs.fusions.add((op, inner.op, inner.width))
@@ -154,26 +158,26 @@ def derive_costs(toolkit: Toolkit) -> None:
         (ir.SLOAD, costs.signed_loads),
         (ir.STORE, costs.stores),
     ):
-        for pattern in machine.patterns[op]:
+        for pattern in target_info.patterns[op]:
             if op != ir.STORE or not pattern.tree.args[1].args:
                 sizes.add(pattern.tree.value)
-                _note_address(machine, pattern)
-    costs.indirect_jump = machine.indirect_jump is not None and not costs.lanes
+                _note_address(target_info, pattern)
+    costs.indirect_jump = target_info.indirect_jump is not None and not costs.lanes
     costs.post_increment = any(
-        desc.loads and len(desc.defs) == 2 and desc.tied for desc in machine.target.instructions
+        desc.loads and len(desc.defs) == 2 and desc.tied for desc in target_info.target.instructions
     )
     planner.forget()
 
 
-def _note_pairs(machine: Machine) -> None:
+def _note_pairs(target_info: TargetInfo) -> None:
     """Find what `select.pairs` can use, and keep on pairs what their shifts do well."""
-    costs, word = machine.costs, machine.target.word
-    for pattern in machine.patterns[ops.MUL]:
+    costs, word = target_info.costs, target_info.target.word
+    for pattern in target_info.patterns[ops.MUL]:
         for op, extension in ((ops.MULHU, ops.ZEXT), (ops.MULHS, ops.SEXT)):
             factors = [Expr(extension, 2 * word, [var(number, word)]) for number in (0, 1)]
             if pattern.tree.args == factors and IMMEDIATE not in [it.kind for it in pattern.leaves]:
                 costs.widening.add(op)
-    for pattern in machine.patterns[ops.TRUNC]:
+    for pattern in target_info.patterns[ops.TRUNC]:
         count = pattern.tree.args[0]
         if count.op in (ops.CLZ, ops.CTZ, ops.POPCOUNT) and count.args[0].op == ops.VAR:
             for width in (2 * word, word) if count.op == ops.POPCOUNT else (2 * word,):
@@ -185,8 +189,8 @@ def _note_pairs(machine: Machine) -> None:
         costs.natives.add(key(ops.ROTR, 2 * word))
 
 
-def _note_address(machine: Machine, pattern: Pattern) -> None:
-    costs, bits, address = machine.costs, pattern.tree.value, pattern.tree.args[0]
+def _note_address(target_info: TargetInfo, pattern: Pattern) -> None:
+    costs, bits, address = target_info.costs, pattern.tree.value, pattern.tree.args[0]
     if address.op != ops.ADD or address.args[0].op != ops.VAR or pattern.tree.op == ir.SLOAD:
         return
     if pattern.leaves[address.args[0].value].kind == IMMEDIATE:  # the commuted twin of an offset

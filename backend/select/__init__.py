@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from backend import cfg, machine_cfg
-from backend.context import Context
-from backend.ir import Function
+from backend.ir import Function, cfg
 from backend.mir import MachineFunction
+from backend.mir import cfg as machine_cfg
 from backend.select.cover import Cover
 from backend.select.emit import Emitter
 from backend.select.pairs import use_pairs
+from backend.target.context import Context
 
 
 def select(function: Function, context: Context) -> MachineFunction:

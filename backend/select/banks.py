@@ -10,25 +10,25 @@ A divergent branch is refused, so all lanes take one path, and a phi is as unifo
 from __future__ import annotations
 
 from backend import ir
-from backend.context import Context
 from backend.ir import Function, Node
-from backend.machine import holds
 from backend.select.match import Match, Matcher
 from backend.select.plan import DEPTH, IMPOSSIBLE, Planner, shape_of
 from backend.select.sources import MOVE, price_sources
-from backend.toolkit import Toolkit
-from isa import ops
+from backend.target.context import Context
+from backend.target.instr_info import InstrInfo
+from backend.target.target_info import holds
+from isa.expr import ops
 from isa.source import InputError, Location, error
 
 
 class Banks:
-    def __init__(self, function: Function, context: Context, unit: Toolkit) -> None:
+    def __init__(self, function: Function, context: Context, unit: InstrInfo) -> None:
         self.function = function
-        self.machine = context.machine
+        self.target_info = context.target_info
         self.matcher = Matcher(unit, function)  # the scalar unit's
         self.planner = Planner(unit)
         self.scalars: set[int] = set()
-        self._vector_planner = Planner(context.toolkit)
+        self._vector_planner = Planner(context.instr_info)
         nodes = _nodes(function)
         self._check(nodes)
         vector = _spread([node for node in nodes if not self._suits_scalar_unit(node)])
@@ -36,7 +36,7 @@ class Banks:
 
     def _check(self, nodes: list[Node]) -> None:
         divergent = _spread([node for node in nodes if self._diverges(node)])
-        name, word = self.function.name, self.machine.target.word
+        name, word = self.function.name, self.target_info.target.word
         for node in sorted(nodes, key=_line):
             if node.op == ir.BRANCH and node.number in divergent:
                 raise self._refusal(
@@ -49,10 +49,13 @@ class Banks:
                     raise self._refusal(
                         node,
                         f"'{name}' needs the stack, for a variable or an argument in memory, and "
-                        f"target '{self.machine.target.name}' has no instruction that reaches it",
+                        f"target '{self.target_info.target.name}' has no instruction "
+                        "that reaches it",
                     )
             if node.op == ops.LOAD or node.op == ir.SLOAD or node.op == ir.STORE:
-                wanted = [pattern.tree.args[0].width for pattern in self.machine.patterns[node.op]]
+                wanted = [
+                    pattern.tree.args[0].width for pattern in self.target_info.patterns[node.op]
+                ]
                 if wanted and node.args[0].width == word and word not in wanted:
                     raise self._refusal(
                         node,
@@ -65,12 +68,12 @@ class Banks:
 
     def _diverges(self, node: Node) -> bool:
         if node.op == ir.ARG:
-            uniform = self.machine.uniform.get(node.width)
+            uniform = self.target_info.uniform.get(node.width)
             return not holds(uniform, self.function.registers[node.index])
         return node.op == ir.RESULT
 
     def _suits_scalar_unit(self, node: Node) -> bool:
-        op, word = node.op, self.machine.target.word
+        op, word = node.op, self.target_info.target.word
         if self._diverges(node) or node.width > word or (node.args and node.args[-1].width > word):
             return False
         if op == ir.ARG or op == ir.PHI or op == ir.AMOUNT or op == ir.BRANCH:
@@ -78,7 +81,7 @@ class Banks:
         if ir.is_effect(op):
             return op in (ops.LOAD, ir.SLOAD) and self.matcher.best(node) is not None
         if node.width == 1:
-            return op < ops.FADD or bool(self.matcher.machine.comparisons[op])
+            return op < ops.FADD or bool(self.matcher.target_info.comparisons[op])
         operands: list[Node] = []
         shape = shape_of(self.matcher, node, operands)
         own = self.planner.plan(shape, DEPTH, False).cost
@@ -102,10 +105,12 @@ class Banks:
             if node.op >= ir.AMOUNT or node.args[0].width == 1:
                 continue
             before = price_sources(
-                vector.toolkit, pattern, match.values, match.inputs, self.scalars
+                vector.instr_info, pattern, match.values, match.inputs, self.scalars
             )
             self.scalars.remove(node.number)
-            after = price_sources(vector.toolkit, pattern, match.values, match.inputs, self.scalars)
+            after = price_sources(
+                vector.instr_info, pattern, match.values, match.inputs, self.scalars
+            )
             own = vector.best(node) if before - after > MOVE // 2 else None
             if own is None or own.score + own.saved > MOVE + MOVE // 2:
                 self.scalars.add(node.number)

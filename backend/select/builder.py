@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from backend import ir, mir
-from backend.context import Context
 from backend.ir import Function, Node
-from backend.machine import holds
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.select.cover import Cover
 from backend.select.match import HIGH
-from isa import ops
+from backend.target.context import Context
+from backend.target.target_info import holds
+from isa.expr import ops
 from isa.model import Immediate, Register, RegisterClass, Value
 from isa.source import Location
 
 
-class Builder:
+class MachineBuilder:
     def __init__(self, source: Function, context: Context, cover: Cover) -> None:
         self.source = source
-        self.machine = context.machine
-        self.toolkit = context.toolkit
+        self.target_info = context.target_info
+        self.instr_info = context.instr_info
         self.cover = cover
         self.function = MachineFunction(source.name, source.where, len(context.target.registers))
         self.block = MachineBlock()
@@ -53,8 +53,8 @@ class Builder:
 
     def class_of(self, node: Node) -> RegisterClass:
         if self._scalars and (self.scalar if node.block is None else node.number in self._scalars):
-            return self.machine.uniform[node.width]
-        return self.machine.data[node.width]
+            return self.target_info.uniform[node.width]
+        return self.target_info.data[node.width]
 
     def work_for(self, node: Node) -> None:
         """Put the constants that follow in the registers of the unit that computes a node."""
@@ -62,7 +62,9 @@ class Builder:
 
     def in_own_unit(self, register: Register) -> Register:
         """A value in the registers of the unit that wants it."""
-        home = (self.machine.uniform if self.scalar else self.machine.data).get(register.bits)
+        home = (self.target_info.uniform if self.scalar else self.target_info.data).get(
+            register.bits
+        )
         return register if home is None or not self._scalars else self.fit(register, home, False)
 
     def result(self, node: Node) -> Register:
@@ -78,9 +80,9 @@ class Builder:
         node = self.cover.current(node)
         if node.block is None:
             if node.op == ir.GET_STACK:
-                return self.machine.abi.stack
-            if node.op == ops.CONST and node.width == self.machine.target.word:
-                wired = self.machine.hard_wired.get(node.value)
+                return self.target_info.abi.stack
+            if node.op == ops.CONST and node.width == self.target_info.target.word:
+                wired = self.target_info.hard_wired.get(node.value)
                 if wired is not None:
                     return wired
         return self.virtual_value(node)
@@ -105,7 +107,7 @@ class Builder:
 
     def materialise(self, register: Register, node: Node) -> None:
         """By one instruction, or one pseudo-instruction, so that the allocator can repeat it."""
-        registers, constants = self.class_of(node), self.toolkit.constants
+        registers, constants = self.class_of(node), self.instr_info.constants
         if node.op == ir.UNDEF:
             self.add(mir.pseudo(mir.UNDEF, [register]))
             return
@@ -117,8 +119,8 @@ class Builder:
             chain = constants.number(registers, node.value)
         else:
             chain = constants.address(registers, node.name, node.value, node.index == HIGH)
-            value.operator = self.machine.low_part if node.index == HIGH else None
-        word = self.machine.target.word
+            value.operator = self.target_info.low_part if node.index == HIGH else None
+        word = self.target_info.target.word
         if chain.pattern is not None and chain.before is None:
             self.add(chain.build(register, self.line)[0])
         elif node.width > word and node.op == ops.CONST:
@@ -128,11 +130,11 @@ class Builder:
             self.add(mir.pseudo(mir.CONST, [register, value]))
         else:
             what = "an address" if node.name else f"the constant {value.value}"
-            raise self.machine.lacks(f"no way to put {what} in a register", self.where())
+            raise self.target_info.lacks(f"no way to put {what} in a register", self.where())
 
     def narrowest(self, registers: RegisterClass) -> RegisterClass:
         """The class for a value that must be in `registers`: the usual one, if that will do."""
-        home = (self.machine.uniform if registers.uniform else self.machine.data).get(
+        home = (self.target_info.uniform if registers.uniform else self.target_info.data).get(
             registers.bits
         )
         return home if home is not None and home.within >> registers.index & 1 else registers
@@ -142,7 +144,10 @@ class Builder:
         if holds(registers, register) and not (overwritten and register.virtual_class is None):
             return register
         if registers.bits > register.bits:  # of which the instruction wants only the low half
-            low, high = self.in_own_unit(register), self.function.virtual(self.machine.word_class())
+            low, high = (
+                self.in_own_unit(register),
+                self.function.virtual(self.target_info.word_class()),
+            )
             pair = self.function.virtual(self.narrowest(registers))
             self.add(mir.pseudo(mir.UNDEF, [high]))
             self.add(mir.pseudo(mir.GATHER, [pair, low, high]))
@@ -177,20 +182,26 @@ class Builder:
         return self.value(callee)
 
     def call(self, callee: Node, args: list[Node], inputs: list[Register]) -> MachineInstr:
-        machine = self.machine
-        to = self.destination(callee, bool(machine.calls))
-        transfer = machine.calls[0] if isinstance(to, Immediate) else machine.indirect_call
+        target_info = self.target_info
+        to = self.destination(callee, bool(target_info.calls))
+        transfer = target_info.calls[0] if isinstance(to, Immediate) else target_info.indirect_call
         if transfer is None:
             whom = f"'{callee.name}'" if callee.op == ir.GLOBAL else "through a register"
             needs = f"which '{self.source.name}' needs to call {whom}"
-            raise machine.lacks(f"no suitable call instruction, {needs}", self.where())
+            raise target_info.lacks(f"no suitable call instruction, {needs}", self.where())
         if isinstance(to, Register) and transfer.registers is not None:
             to = self.fit(to, transfer.registers, False)
         self.set_all(inputs, args)
-        instr = self.add(self.toolkit.transfer(transfer, to))
-        instr.flags, instr.extra_uses, instr.clobbers = mir.CALL, inputs, machine.abi.call_clobbers
+        instr = self.add(self.instr_info.transfer(transfer, to))
+        instr.flags, instr.extra_uses, instr.clobbers = (
+            mir.CALL,
+            inputs,
+            target_info.abi.call_clobbers,
+        )
         if callee.op == ir.GLOBAL and not callee.value and not self.source.section:
-            instr.clobbers = self.cover.context.clobbers.get(callee.name, machine.abi.call_clobbers)
+            instr.clobbers = self.cover.context.clobbers.get(
+                callee.name, target_info.abi.call_clobbers
+            )
         return instr
 
     def set_all(self, registers: list[Register], nodes: list[Node]) -> None:
@@ -201,8 +212,11 @@ class Builder:
                     self.set(registers[position], nodes[position])
 
     def call_helper(self, name: str, args: list[Node], result: Register) -> None:
-        abi, callee = self.machine.abi, self.source.leaf(ir.GLOBAL, self.machine.target.word, name)
+        abi, callee = (
+            self.target_info.abi,
+            self.source.leaf(ir.GLOBAL, self.target_info.target.word, name),
+        )
         if len(abi.arguments) < len(args):
-            raise self.machine.lacks(f"too few argument registers to call {name}", self.where())
+            raise self.target_info.lacks(f"too few argument registers to call {name}", self.where())
         self.call(callee, args, abi.arguments[: len(args)]).extra_defs = abi.results[:1]
         self.copy(result, abi.results[0])

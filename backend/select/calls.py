@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from backend import ir, mir
 from backend.ir import InlineAsm, Node
-from backend.machine import Machine, Transfer, holds
-from backend.select.builder import Builder
+from backend.select.builder import MachineBuilder
+from backend.target.target_info import TargetInfo, Transfer, holds
 from isa.model import Immediate, Register, Value
 
 
-def emit_call(out: Builder, node: Node, results: list[Node]) -> None:
+def emit_call(out: MachineBuilder, node: Node, results: list[Node]) -> None:
     call = node.call
     assert call is not None
     if node.op == ir.TAIL_CALL and _emit_tail_call(out, node, call):
         return
     if call.must_tail:
         what = "no jump, or no register left to jump through, for this 'musttail' call"
-        raise out.machine.lacks(what, out.where())
+        raise out.target_info.lacks(what, out.where())
     instr = out.call(node.args[0], node.args[1:], call.registers)
     instr.flags |= mir.TWICE if call.returns_twice else 0
     if node.op == ir.TAIL_CALL:
@@ -32,14 +32,16 @@ def emit_call(out: Builder, node: Node, results: list[Node]) -> None:
         out.copy(out.result(result), call.result_registers[result.index])
 
 
-def _emit_tail_call(out: Builder, node: Node, call: ir.Call) -> bool:
-    machine, callee, inputs = out.machine, out.cover.current(node.args[0]), call.registers
-    reach = machine.calls[0].reach if machine.calls else 1 << 64
-    far = [jump for jump in machine.jumps if jump.reach >= reach]
-    transfer: Transfer | None = far[0] if far and callee.op == ir.GLOBAL else machine.indirect_jump
-    if call.must_tail and callee.op == ir.GLOBAL and not far and machine.jumps:
+def _emit_tail_call(out: MachineBuilder, node: Node, call: ir.Call) -> bool:
+    target_info, callee, inputs = out.target_info, out.cover.current(node.args[0]), call.registers
+    reach = target_info.calls[0].reach if target_info.calls else 1 << 64
+    far = [jump for jump in target_info.jumps if jump.reach >= reach]
+    transfer: Transfer | None = (
+        far[0] if far and callee.op == ir.GLOBAL else target_info.indirect_jump
+    )
+    if call.must_tail and callee.op == ir.GLOBAL and not far and target_info.jumps:
         if transfer is None or not _free_registers(out, transfer, inputs):
-            transfer = max(machine.jumps, key=_reach)  # the linker refuses one that falls short
+            transfer = max(target_info.jumps, key=_reach)  # the linker refuses one that falls short
     if transfer is None:
         return False
     to: Value = Immediate(callee.value, callee.name)
@@ -50,7 +52,7 @@ def _emit_tail_call(out: Builder, node: Node, call: ir.Call) -> bool:
             return False
         to, inputs, args = free[0], [*inputs, free[0]], [*args, callee]
     out.set_all(inputs, args)
-    instr = out.add(out.toolkit.transfer(transfer, to))
+    instr = out.add(out.instr_info.transfer(transfer, to))
     instr.flags, instr.extra_uses = mir.CALL | mir.RETURN, inputs
     return True
 
@@ -59,35 +61,35 @@ def _reach(transfer: Transfer) -> int:
     return transfer.reach
 
 
-def _free_registers(out: Builder, jump: Transfer, inputs: list[Register]) -> list[Register]:
+def _free_registers(out: MachineBuilder, jump: Transfer, inputs: list[Register]) -> list[Register]:
     """Those in which the address to jump to outlives the epilogue."""
-    machine, busy = out.machine, {unit for register in inputs for unit in register.units}
+    target_info, busy = out.target_info, {unit for register in inputs for unit in register.units}
     return [
         register
-        for register in machine.word_class().registers
-        if register.index in machine.abi.call_clobbers and register.index not in busy
-        if holds(jump.registers, register) and register is not machine.abi.link
+        for register in target_info.word_class().registers
+        if register.index in target_info.abi.call_clobbers and register.index not in busy
+        if holds(jump.registers, register) and register is not target_info.abi.link
     ]
 
 
-def emit_return(out: Builder, values: list[Node], registers: list[Register]) -> None:
-    transfer = out.machine.returns
+def emit_return(out: MachineBuilder, values: list[Node], registers: list[Register]) -> None:
+    transfer = out.target_info.returns
     if transfer is None:
-        raise out.machine.lacks("no instruction that returns from a call", out.where())
+        raise out.target_info.lacks("no instruction that returns from a call", out.where())
     registers = registers[: len(values)]
     out.set_all(registers, values)
-    instr = out.add(out.toolkit.transfer(transfer, Value()))
+    instr = out.add(out.instr_info.transfer(transfer, Value()))
     instr.flags, instr.extra_uses = mir.RETURN, registers
 
 
-def emit_trap(out: Builder) -> None:
-    if out.machine.trap is not None:
-        out.add(out.machine.trap.build([], 0))
+def emit_trap(out: MachineBuilder) -> None:
+    if out.target_info.trap is not None:
+        out.add(out.target_info.trap.build([], 0))
     else:
-        out.call(out.source.leaf(ir.GLOBAL, out.machine.target.word, "abort"), [], [])
+        out.call(out.source.leaf(ir.GLOBAL, out.target_info.target.word, "abort"), [], [])
 
 
-def emit_asm(out: Builder, node: Node, results: list[Node]) -> None:
+def emit_asm(out: MachineBuilder, node: Node, results: list[Node]) -> None:
     asm: InlineAsm | None = node.asm
     assert asm is not None
     instr = mir.pseudo(mir.ASM, [])
@@ -105,32 +107,32 @@ def emit_asm(out: Builder, node: Node, results: list[Node]) -> None:
                 instr.extra_uses.append(out.fit(out.value(arg), registers, operand.result >= 0))
             else:
                 instr.extra_uses.append(fixed)
-                if arg.op != ir.UNDEF or fixed not in out.machine.abi.reserved:
+                if arg.op != ir.UNDEF or fixed not in out.target_info.abi.reserved:
                     pinned.append(fixed)
                     sources.append(arg)
         if operand.result >= 0:
-            registers = operand.registers or out.machine.data[operand.width]
+            registers = operand.registers or out.target_info.data[operand.width]
             register = fixed or out.function.virtual(registers)
             instr.extra_defs.append(register)
             copies += [
                 (out.result(one), register) for one in results if one.index == operand.result
             ]
             instr.flags |= mir.EARLY if operand.early else 0
-    instr.clobbers = _clobbered_units(out.machine, asm.clobbers)
+    instr.clobbers = _clobbered_units(out.target_info, asm.clobbers)
     out.set_all(pinned, sources)
     out.add(instr)
     for register, source in copies:
         out.copy(register, source)
 
 
-def _clobbered_units(machine: Machine, names: list[str]) -> list[int]:
+def _clobbered_units(target_info: TargetInfo, names: list[str]) -> list[int]:
     """The name "cc" stands for all that a call destroys and that holds no values of C's."""
     units: list[int] = []
     for name in names:
         if name == "cc":
-            banks = [*machine.data.values(), *machine.uniform.values()]
+            banks = [*target_info.data.values(), *target_info.uniform.values()]
             held = {unit for bank in banks for one in bank.registers for unit in one.units}
-            units += [unit for unit in machine.abi.call_clobbers if unit not in held]
+            units += [unit for unit in target_info.abi.call_clobbers if unit not in held]
         else:
-            units += machine.target.register_names[name].units
+            units += target_info.target.register_names[name].units
     return list(dict.fromkeys(units))

@@ -9,11 +9,8 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.context import Context
 from backend.ir import BRANCH, GLOBAL, SLOAD, Block, Function, Node
-from backend.machine import DIAMOND, HELPER, REWRITE, Plan
-from backend.memory_order import READ, may_pass, of_node
-from backend.pattern import UNIT
+from backend.ir.memory_order import READ, may_pass, of_node
 from backend.select.banks import Banks
 from backend.select.match import Match, Matcher, bare
 from backend.select.plan import (
@@ -26,9 +23,11 @@ from backend.select.plan import (
     shape_of,
 )
 from backend.select.ration import RationedPlanner
-from isa import ops
-from isa.expr import select, var
-from isa.ops import CONST, LOAD
+from backend.target.context import Context
+from backend.target.pattern import UNIT
+from backend.target.target_info import DIAMOND, HELPER, REWRITE, Plan
+from isa.expr import ops, select, var
+from isa.expr.ops import CONST, LOAD
 from isa.source import InputError, Location
 
 BUILT_IN: Final = -1  # a `Match.how`: the emitter knows the operation itself
@@ -42,9 +41,9 @@ class Cover:
         self.function = function
         self.context = context
         self.word = context.target.word
-        self.matcher = Matcher(context.toolkit, function)
-        self.planner: Planner = RationedPlanner(context.toolkit)
-        unit = context.toolkit.scalar
+        self.matcher = Matcher(context.instr_info, function)
+        self.planner: Planner = RationedPlanner(context.instr_info)
+        unit = context.instr_info.scalar
         self.banks = None if unit is None else Banks(function, context, unit)
         if self.banks is not None:
             self.matcher.scalars = self.banks.scalars
@@ -251,6 +250,6 @@ class Cover:
             what += f" on '{ops.NAMES[shape.args[0].op]}'"
         where = Location(self.function.where.file, node.order, 1)
         hint = "`isaforge check` says what would mend it"
-        return self.context.machine.lacks(
+        return self.context.target_info.lacks(
             f"no way to do '{what}' in '{self.function.name}'; {hint}", where
         )

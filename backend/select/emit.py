@@ -9,18 +9,18 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import cfg, ir, mir
-from backend.context import Context
-from backend.ir import Block, Function, Node
-from backend.machine import DIAMOND, HELPER
+from backend import ir, mir
+from backend.ir import Block, Function, Node, cfg
 from backend.mir import JumpTable, MachineBlock, MachineInstr
-from backend.pattern import CONDITION, REGISTER
-from backend.select.builder import Builder
+from backend.select.builder import MachineBuilder
 from backend.select.calls import emit_asm, emit_call, emit_return, emit_trap
 from backend.select.cover import Cover
 from backend.select.match import Match
 from backend.select.plan import is_high_half
-from isa import ops
+from backend.target.context import Context
+from backend.target.pattern import CONDITION, REGISTER
+from backend.target.target_info import DIAMOND, HELPER
+from isa.expr import ops
 from isa.model import Immediate, Register, Value
 
 _WAITING: Final = 0
@@ -50,7 +50,7 @@ class Emitter:
         self.function = function
         self.context = context
         self.cover = cover
-        self.out = Builder(function, context, cover)
+        self.out = MachineBuilder(function, context, cover)
         self.firsts = [MachineBlock() for _ in function.blocks]
         self.lasts = self.firsts.copy()
         self.state = [_WAITING] * function.node_count
@@ -233,7 +233,7 @@ class Emitter:
             assert op == ir.UNREACHABLE, f"{ir.NAMES[op]} was not lowered"
 
     def _stack(self, node: Node) -> None:
-        out, stack = self.out, self.context.machine.abi.stack
+        out, stack = self.out, self.context.target_info.abi.stack
         if node.op == ir.SET_STACK:
             out.function.dynamic_stack = True
             out.copy(stack, out.value(node.args[0]))
@@ -354,10 +354,10 @@ class Emitter:
         out.resume(join)
 
     def _table_jump(self, node: Node) -> None:
-        out, jump = self.out, self.context.machine.indirect_jump
+        out, jump = self.out, self.context.target_info.indirect_jump
         assert jump is not None and jump.registers is not None and node.cases is not None
         address = out.fit(out.value(node.args[0]), jump.registers, False)
-        out.add(self.context.toolkit.transfer(jump, address))
+        out.add(self.context.instr_info.transfer(jump, address))
         succs = out.block.succs = [self.firsts[succ.index] for succ in self.block.succs]
         out.block.table = JumpTable(node.name, [succs[position] for _, position in node.cases])
 

@@ -10,19 +10,18 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir, mir
-from backend.constants import extra_bytes
-from backend.costs import MOST_ABSORBERS
 from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
-from backend.known_bits import KnownBits
-from backend.machine import DIRECT
-from backend.pattern import CONDITION, IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern
+from backend.ir.known_bits import KnownBits
 from backend.select.sources import price_sources
-from backend.toolkit import Toolkit
-from isa import ops
-from isa.expr import Expr
-from isa.legality import meets_requirements
+from backend.target.constants import extra_bytes
+from backend.target.costs import MOST_ABSORBERS
+from backend.target.instr_info import InstrInfo
+from backend.target.pattern import CONDITION, IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern
+from backend.target.target_info import DIRECT
+from isa.expr import Expr, ops
+from isa.expr.ops import ADD, AND, CONST, LOAD, OR, VAR
 from isa.model import Immediate, Value
-from isa.ops import ADD, AND, CONST, LOAD, OR, VAR
+from isa.model.legality import meets_requirements
 
 # The `index` of a GLOBAL that stands for a part of its address.
 HIGH: Final = 1
@@ -57,11 +56,11 @@ def bare(node: Node) -> Node:
 
 
 class Matcher:
-    def __init__(self, toolkit: Toolkit, function: Function) -> None:
-        self.toolkit = toolkit
-        self.machine = toolkit.machine
+    def __init__(self, instr_info: InstrInfo, function: Function) -> None:
+        self.instr_info = instr_info
+        self.target_info = instr_info.target_info
         self.function = function
-        self.stack = function.leaf(ir.GET_STACK, toolkit.machine.target.word)
+        self.stack = function.leaf(ir.GET_STACK, instr_info.target_info.target.word)
         self.bases: dict[int, tuple[Node, int]] = {}  # by GLOBAL: a shared base, and the offset
         self.barriers: dict[int, Node] = {}  # by load: the next effect that it may not pass
         self.in_loop = False
@@ -91,7 +90,7 @@ class Matcher:
 
     def best(self, node: Node) -> Match | None:
         self._root = node
-        return self._best(self.machine.patterns[node.op], node, None)
+        return self._best(self.target_info.patterns[node.op], node, None)
 
     def _best(self, patterns: list[Pattern], node: Node, reader: Pattern | None) -> Match | None:
         best: Match | None = None
@@ -164,8 +163,8 @@ class Matcher:
         for position in range(len(tree.args)):
             if not self._match(tree.args[position], node.args[position], address):
                 return False
-        if len(node.users) > 1 and ops.AND <= op <= ops.XOR and not self.machine.costs.lanes:
-            if self.machine.patterns[op]:
+        if len(node.users) > 1 and ops.AND <= op <= ops.XOR and not self.target_info.costs.lanes:
+            if self.target_info.patterns[op]:
                 self._saved = min(self._saved, saved + 1)  # it stays, and absorbs those itself
         return True
 
@@ -201,7 +200,7 @@ class Matcher:
         inner, count = tree.args
         if count.op != CONST or inner.op != ops.SHL or inner.args[1] != count:
             return False
-        if inner.args[0].op != VAR or node is self._root or not self.machine.costs.lanes:
+        if inner.args[0].op != VAR or node is self._root or not self.target_info.costs.lanes:
             return False
         if node.op == ops.ASHR and node.args[0].op == ops.SHL:
             if node.args[1] is node.args[0].args[1] and node.args[1].value == count.value:
@@ -222,7 +221,7 @@ class Matcher:
         if shared is not None:
             bound[base.value], bound[offset.value] = shared[0], function.const(shared[1], width)
             return True
-        if self.machine.low_part is None:
+        if self.target_info.low_part is None:
             return False
         bound[base.value] = function.leaf(GLOBAL, width, node.name, HIGH, node.value)
         bound[offset.value] = function.leaf(GLOBAL, width, node.name, LOW, node.value)
@@ -235,28 +234,30 @@ class Matcher:
         if own is None or block is None:
             return False
         near = own is block or own.loop_depth >= block.loop_depth
-        if AND <= node.op <= ops.XOR and not self.machine.patterns[node.op]:
+        if AND <= node.op <= ops.XOR and not self.target_info.patterns[node.op]:
             self._saved += _UNMATCHED  # alone it would be expanded, perhaps into this very tree
-        if self._looks_ahead and self.machine.costs.lanes:
+        if self._looks_ahead and self.target_info.costs.lanes:
             if not address and node.number not in self.scalars:
                 self._saved += self._lone_cost(node)
         elif self._looks_ahead and near and _has_leaf_operand(node):
             self._with_leaves = [*self._with_leaves, node]
         if len(node.users) == 1 and near:
             self._saved += UNIT + 2
-            if node.op == ops.ZEXT and node.args[0].width == 1 and self.machine.costs.lanes:
+            if node.op == ops.ZEXT and node.args[0].width == 1 and self.target_info.costs.lanes:
                 self._saved += UNIT + 2  # alone, it is a comparison and a select
             else:
                 self._saved += self._carry_cost(node)
             for arg in node.args:  # left alone, it might have absorbed an operand itself
-                if len(arg.users) == 1 and self.machine.costs.fuses(node.op, arg.op, node.width):
+                if len(arg.users) == 1 and self.target_info.costs.fuses(
+                    node.op, arg.op, node.width
+                ):
                     self._saved -= 2
                     break
         elif address:
             # Where the sum is wanted anyway, using it frees the base sooner.
             offset = node.args[1].op == CONST
             self._saved += 3 if (offset or near) and (own is block or not _feeds_phi(node)) else -3
-        elif own is block and self.machine.costs.lanes and not _feeds_phi(node):
+        elif own is block and self.target_info.costs.lanes and not _feeds_phi(node):
             self._saved += 2 + UNIT // len(node.users)  # its other users may well absorb it too
         elif near and self._all_absorb(node):
             self._saved += 2
@@ -273,7 +274,7 @@ class Matcher:
         if node.args[0].op == ir.PHI and node.args[0].block is not node.block:
             return False  # its old value would outlive its step
         for user in node.users:
-            if not self.machine.costs.fuses(user.op, node.op, node.width):
+            if not self.target_info.costs.fuses(user.op, node.op, node.width):
                 return False
             if user.args[1].op == CONST or not (user.args[1] is node or ops.commutes(user.op)):
                 return False
@@ -285,7 +286,7 @@ class Matcher:
             return 0
         if node.users[0].op != ADD and node.users[0].op != ops.SUB:
             return 0
-        costs = self.machine.costs
+        costs = self.target_info.costs
         return 0 if costs.lanes else min(costs.cost(ops.ULT, costs.word) - 1, 2) * UNIT
 
     def _lone_cost(self, node: Node) -> int:
@@ -304,7 +305,7 @@ class Matcher:
     def _lone_match(self, node: Node) -> Match | None:
         second = self._second
         if second is None:
-            second = self._second = Matcher(self.toolkit, self.function)
+            second = self._second = Matcher(self.instr_info, self.function)
             second._looks_ahead, second.bases = False, self.bases
         second._known, second.scalars, second.in_loop = self.known(), self.scalars, self.in_loop
         return second.best(node)
@@ -363,15 +364,15 @@ class Matcher:
             if not self._settle(pattern, values):
                 return None
             score += 2 * extra_bytes(pattern, values)
-        if self.machine.costs.lanes:
-            constants = price_sources(self.toolkit, pattern, values, inputs, self.scalars)
+        if self.target_info.costs.lanes:
+            constants = price_sources(self.instr_info, pattern, values, inputs, self.scalars)
         match = Match(pattern, values, inputs)
         match.saved, match.constants, match.loads = self._saved, constants, self._loads
-        if pattern.others and not (self.machine.fragile_flags and self._root.op == ir.BRANCH):
+        if pattern.others and not (self.target_info.fragile_flags and self._root.op == ir.BRANCH):
             self._find_others(match, pattern, node)
         match.score = score + constants - match.saved
         if condition is not None:
-            setter = self._best(self.machine.comparisons[condition.op], condition, pattern)
+            setter = self._best(self.target_info.comparisons[condition.op], condition, pattern)
             if setter is None:
                 return None
             assert pattern.variants is not None and setter.pattern is not None
@@ -412,8 +413,10 @@ class Matcher:
                     values[leaf.slots[0]] = mir.slot_offset(node.index, node.value)
                     return True
             elif node.index == LOW:
-                if self.machine.low_part in kind.operators:
-                    values[leaf.slots[0]] = Immediate(node.value, node.name, self.machine.low_part)
+                if self.target_info.low_part in kind.operators:
+                    values[leaf.slots[0]] = Immediate(
+                        node.value, node.name, self.target_info.low_part
+                    )
                     return True
             elif kind.symbolic:
                 values[leaf.slots[0]] = Immediate(node.value, node.name)
@@ -437,15 +440,18 @@ class Matcher:
 
     def constant_cost(self, node: Node, overwritten: bool) -> int:
         """Of having a node that belongs to no block in a register."""
-        registers, constants = self.machine.data[node.width], self.toolkit.constants
+        registers, constants = self.target_info.data[node.width], self.instr_info.constants
         if node.op == CONST:
-            if node.value in self.machine.hard_wired and node.width == self.machine.target.word:
+            if (
+                node.value in self.target_info.hard_wired
+                and node.width == self.target_info.target.word
+            ):
                 return UNIT if overwritten else 0
             cost = constants.number(registers, node.value).cost if registers.bits <= 64 else UNIT
-            if node.width > self.machine.target.word:
+            if node.width > self.target_info.target.word:
                 cost = min(cost, 3 * UNIT)
         elif node.op == GLOBAL:
-            length = len(self.machine.addresses.get(registers.index, []))
+            length = len(self.target_info.addresses.get(registers.index, []))
             shared = node.number in self.bases
             cost = _HOISTED if shared else (length - (node.index == HIGH)) * (UNIT + 4)
         elif node.op == FRAME:

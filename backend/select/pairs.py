@@ -7,9 +7,9 @@ a product become one widening multiplication, and a count of bits is taken from 
 from __future__ import annotations
 
 from backend import ir
-from backend.costs import Costs, key
 from backend.ir import Function, Node
-from isa import ops
+from backend.target.costs import Costs, key
+from isa.expr import ops
 
 
 def _candidates(function: Function) -> list[Node]:

@@ -11,15 +11,14 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.costs import CALL_COST
 from backend.ir import AMOUNT, BRANCH, Block, Function, Node, Signature
-from backend.machine import DIAMOND, DIRECT, HELPER, REWRITE, Expansion, Plan
-from backend.pattern import UNIT
 from backend.select.match import Match, Matcher, bare
-from backend.toolkit import Toolkit
-from isa import ops
-from isa.expr import Expr, const, substitute, var
-from isa.ops import CONST, EQ, NE, SELECT, SLE, VAR, ZEXT
+from backend.target.costs import CALL_COST
+from backend.target.instr_info import InstrInfo
+from backend.target.pattern import UNIT
+from backend.target.target_info import DIAMOND, DIRECT, HELPER, REWRITE, Expansion, Plan
+from isa.expr import Expr, const, ops, substitute, var
+from isa.expr.ops import CONST, EQ, NE, SELECT, SLE, VAR, ZEXT
 from isa.source import Location
 
 IMPOSSIBLE: Final = 1 << 20
@@ -122,14 +121,14 @@ def _through_words(tree: Expr, word: int) -> Expr:
 
 
 class Planner:
-    def __init__(self, toolkit: Toolkit) -> None:
-        self.toolkit = toolkit
-        self.machine = toolkit.machine
-        if not toolkit.plans:
+    def __init__(self, instr_info: InstrInfo) -> None:
+        self.instr_info = instr_info
+        self.target_info = instr_info.target_info
+        if not instr_info.plans:
             self.forget()
 
     def forget(self) -> None:
-        self.toolkit.plans = [{} for _ in range(2 * (_DEEPER + 1))]
+        self.instr_info.plans = [{} for _ in range(2 * (_DEEPER + 1))]
 
     def choose(
         self, matcher: Matcher, node: Node, depth: int, operands: list[Node]
@@ -153,11 +152,11 @@ class Planner:
         return plan
 
     def plan(self, shape: Expr, depth: int, in_loop: bool) -> Plan:
-        known = self.toolkit.plans[2 * depth + in_loop]
-        plan = self.machine.plans.get(shape) or known.get(shape)
+        known = self.instr_info.plans[2 * depth + in_loop]
+        plan = self.target_info.plans.get(shape) or known.get(shape)
         if plan is None:
             found: list[Expr] = []
-            general = self.machine.plans.get(_generalise(shape, found))
+            general = self.target_info.plans.get(_generalise(shape, found))
             plan = self.search(shape, depth, in_loop)
             if general is not None and general.how == REWRITE:
                 matcher = self._scratch(in_loop)
@@ -183,12 +182,12 @@ class Planner:
         best = Plan(DIRECT, IMPOSSIBLE if match is None else min(match.score, IMPOSSIBLE))
         if best.cost < UNIT + UNIT // 2:
             return best
-        op, word = shape.op, self.machine.target.word
+        op, word = shape.op, self.target_info.target.word
         ranged = not ops.SHL <= op <= ops.ASHR or shape.args[1].op != VAR
         if op in _HELPERS and shape.width == word and ranged and best.cost > CALL_COST * UNIT:
             best = Plan(HELPER, CALL_COST * UNIT)
             best.name = self._helper_prefix(op) + _HELPERS[op].format(_MODES[word])
-        if op == SELECT and not self.machine.costs.lanes:
+        if op == SELECT and not self.target_info.costs.lanes:
             branch = self.plan(Expr(BRANCH, 0, shape.args[:1]), min(depth, DEPTH), in_loop)
             cost = branch.cost + UNIT + 12
             cost += sum(UNIT // 2 + 4 for arm in shape.args[1:] if arm.op == CONST)
@@ -208,7 +207,7 @@ class Planner:
         """The usual helpers shift right one bit at a time, which not every machine can."""
         if op != ops.LSHR and op != ops.ASHR:
             return "__"
-        word = self.machine.target.word
+        word = self.target_info.target.word
         for shift in (ops.LSHR, ops.ASHR, ops.ROTL, ops.ROTR):
             matcher, count = self._scratch(False), word - 1 if shift == ops.ROTL else 1
             once = Expr(shift, word, [var(0, word), const(count, word)])
@@ -220,7 +219,7 @@ class Planner:
         found: list[tuple[Expr, str, Location | None]] = []
         if depth == 0:
             return found
-        for rule in self.machine.expansions[shape.op]:
+        for rule in self.target_info.expansions[shape.op]:
             tree = _apply(rule, shape)
             # A select of 1 and 0 is what a comparison's value was expanded to.
             if tree is not None and not (tree.op == ZEXT and tree.args[0] == shape.args[0]):
@@ -228,13 +227,13 @@ class Planner:
         compare = shape.args[0]
         if not is_conditional(shape.op, compare.op):
             return found
-        for rule in self.machine.expansions[compare.op]:
+        for rule in self.target_info.expansions[compare.op]:
             tree = _apply(rule, compare)
             if tree is not None:
                 within = Expr(shape.op, shape.width, [tree, *shape.args[1:]])
                 found.append((within, rule.name, rule.where))
         # The three uses of a comparison can stand in for each other.
-        word = self.machine.target.word
+        word = self.target_info.target.word
         zero = const(0, word)
         if shape.op == ZEXT:
             arms = [compare, const(1, shape.width), const(0, shape.width)]
@@ -252,13 +251,13 @@ class Planner:
         return found
 
     def _is_lowered(self, tree: Expr) -> bool:
-        if tree.op != BRANCH and tree.width not in self.machine.costs.widths:
+        if tree.op != BRANCH and tree.width not in self.target_info.costs.widths:
             return False
         args = tree.args
         if args and args[0].width == 1:
             if not ops.is_compare(args[0].op) or not is_conditional(tree.op, args[0].op):
                 return False
-            if tree.op == ZEXT and tree.width != self.machine.target.word:
+            if tree.op == ZEXT and tree.width != self.target_info.target.word:
                 return False
             args = args[0].args + args[1:]
         for arg in args:
@@ -269,7 +268,7 @@ class Planner:
     def _scratch(self, in_loop: bool) -> Matcher:
         function = Function("", Location(), Signature([], []))
         function.blocks.append(Block(""))
-        matcher = Matcher(self.toolkit, function)
+        matcher = Matcher(self.instr_info, function)
         matcher.in_loop = in_loop
         return matcher
 
@@ -299,9 +298,9 @@ class Planner:
             if node.block is None or node.op == ir.ARG or node.number in seen:
                 continue
             seen.add(node.number)
-            if is_pair_operation(node, self.machine.target.word):
+            if is_pair_operation(node, self.target_info.target.word):
                 total += UNIT // 2
-                pending.extend(pair_inputs(node, self.machine.target.word))
+                pending.extend(pair_inputs(node, self.target_info.target.word))
                 continue
             operands: list[Node] = []
             choice = self.choose(matcher, node, depth, operands)

@@ -10,12 +10,12 @@ from __future__ import annotations
 from typing import Final
 
 from backend.ir import Node
-from backend.machine import REWRITE, Plan
 from backend.select.match import Match, Matcher
 from backend.select.plan import DEPTH, Planner, shape_of
-from backend.toolkit import Toolkit
+from backend.target.instr_info import InstrInfo
+from backend.target.target_info import REWRITE, Plan
 from isa.expr import Expr
-from isa.ops import CONST
+from isa.expr.ops import CONST
 
 _RATION: Final = 64  # different constants
 
@@ -36,8 +36,8 @@ def _without_values(shape: Expr) -> Expr:
 
 
 class RationedPlanner(Planner):
-    def __init__(self, toolkit: Toolkit) -> None:
-        super().__init__(toolkit)
+    def __init__(self, instr_info: InstrInfo) -> None:
+        super().__init__(instr_info)
         self._families: dict[tuple[Expr, bool], _Family] = {}
         self._spent: set[int] = set()  # the operations of which some family has had its ration
 

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend.equivalents import equivalents
 from backend.ir import Node
-from backend.machine import Machine
-from backend.pattern import CONDITION, REGISTER, UNIT, Pattern
-from backend.toolkit import Toolkit
-from isa import ops
-from isa.legality import is_legal, size_of
+from backend.target.equivalents import equivalents
+from backend.target.instr_info import InstrInfo
+from backend.target.pattern import CONDITION, REGISTER, UNIT, Pattern
+from backend.target.target_info import TargetInfo
+from isa.expr import ops
 from isa.model import Immediate, Value
+from isa.model.legality import is_legal, size_of
 
 MOVE: Final = UNIT + 6
 _OWN: Final = 1 << 64  # plus which it is: a source in the unit's own registers ...
@@ -23,7 +23,11 @@ _NEVER: Final = 1 << 20
 
 
 def price_sources(
-    toolkit: Toolkit, pattern: Pattern, values: list[Value], inputs: list[Node], scalars: set[int]
+    instr_info: InstrInfo,
+    pattern: Pattern,
+    values: list[Value],
+    inputs: list[Node],
+    scalars: set[int],
 ) -> int:
     """The cost of the moves and bytes that a match needs beyond its pattern's."""
     sorts: list[int] = []
@@ -37,28 +41,36 @@ def price_sources(
     if plain:
         return 0
     key = (pattern, tuple(sorts))
-    price = toolkit.source_prices.get(key)
+    price = instr_info.source_prices.get(key)
     if price is None:
-        price = toolkit.source_prices[key] = _search(toolkit.machine, pattern, values, sorts)
+        price = instr_info.source_prices[key] = _search(
+            instr_info.target_info, pattern, values, sorts
+        )
     return price
 
 
-def _search(machine: Machine, pattern: Pattern, values: list[Value], sorts: list[int]) -> int:
+def _search(
+    target_info: TargetInfo, pattern: Pattern, values: list[Value], sorts: list[int]
+) -> int:
     foreign = list(dict.fromkeys([sort for sort in sorts if not _OWN <= sort < _UNIFORM]))
     best = MOVE * len(foreign)
     if len(pattern.steps) > 1:
         return best
     for chosen in range(1, 1 << len(foreign)):
         folded = [foreign[bit] for bit in range(len(foreign)) if chosen >> bit & 1]
-        filled = _stand_ins(machine, pattern, values, sorts, folded)
+        filled = _stand_ins(target_info, pattern, values, sorts, folded)
         if filled is not None:
             moves = MOVE * (len(foreign) - len(folded))
-            best = min(best, moves + _growth(machine, pattern, filled))
+            best = min(best, moves + _growth(target_info, pattern, filled))
     return best
 
 
 def _stand_ins(
-    machine: Machine, pattern: Pattern, values: list[Value], sorts: list[int], folded: list[int]
+    target_info: TargetInfo,
+    pattern: Pattern,
+    values: list[Value],
+    sorts: list[int],
+    folded: list[int],
 ) -> list[Value] | None:
     filled, position = values.copy(), 0
     if pattern.registers is not None:
@@ -78,18 +90,18 @@ def _stand_ins(
             if sort in folded and sort < _OWN:
                 filled[leaf.slots[0]] = Immediate(ops.signed(sort, leaf.width))
             else:
-                home = machine.uniform[leaf.width] if sort in folded else leaf.registers
+                home = target_info.uniform[leaf.width] if sort in folded else leaf.registers
                 filled[leaf.slots[0]] = home.registers[sorts.index(sort) % len(home.registers)]
     return filled
 
 
-def _growth(machine: Machine, pattern: Pattern, filled: list[Value]) -> int:
+def _growth(target_info: TargetInfo, pattern: Pattern, filled: list[Value]) -> int:
     """The fewest bytes that any form of the instruction adds to take these operands."""
     instr = pattern.steps[0].build(filled, 0)
-    desc, target, least = instr.desc, machine.target, _NEVER
+    desc, target, least = instr.desc, target_info.target, _NEVER
     if is_legal(target, desc, instr.ops):
         least = size_of(desc, instr.ops)
-    for form in equivalents(machine.summaries, machine.summaries[desc.index]):
+    for form in equivalents(target_info.summaries, target_info.summaries[desc.index]):
         operands = form.operands(instr.ops)
         if operands is not None and is_legal(target, form.desc, operands):
             least = min(least, size_of(form.desc, operands))

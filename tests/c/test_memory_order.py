@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from backend.compiler import Options
-from backend.program import Builder
+from backend.driver.compiler import Options
+from backend.driver.program import ProgramBuilder
 from isa import Fault, Simulator, load_target
 from tests.commands import isaforge, succeed, write
 from tests.oracles import call, tool
@@ -151,7 +151,7 @@ def test_a_load_stays_in_a_loop_that_orders_memory(step, tmp_path):
         for (; *flag != 'y'; turns++) {step};
         return turns;
     }}"""
-    image = Builder(target).build([str(write(tmp_path, "a.c", text))])
+    image = ProgramBuilder(target).build([str(write(tmp_path, "a.c", text))])
     assert Simulator(target, image, stdin=io.BytesIO(b"nnny")).run(100_000) == 3
 
 
@@ -191,7 +191,7 @@ int main(void) { return late(none) + sized(four) + unnamed(6, 1, 2, 3, 4, 5, 6) 
 @pytest.mark.parametrize("name", ["rv32im", "arm", "hexagon", "toy16"])
 def test_an_interrupt_may_use_the_stack_at_every_step(name, level, tmp_path):
     target = load_target(name)
-    builder = Builder(target, Options(level=level))
+    builder = ProgramBuilder(target, Options(level=level))
     image = builder.build([str(write(tmp_path, "a.c", FRAMES))])
     machine = Simulator(target, image, engine="python")
     for _ in range(20_000):

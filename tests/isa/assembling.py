@@ -4,11 +4,11 @@ from functools import cache
 
 import pytest
 
-from isa.assembler import assemble
-from isa.formats import write_image
-from isa.linker import link
+from isa.asm.assembler import assemble
+from isa.binary.formats import write_image
+from isa.binary.linker import link
+from isa.description.targets import load_target
 from isa.source import InputError
-from isa.targets import load_target
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from isa.loader import build_target
+from isa.description.loader import build_target
 from isa.model import Immediate
 from isa.source import InputError
 from tests.oracles import ROOT

@@ -4,11 +4,11 @@ import ctypes
 import re
 import struct
 
-from backend.call import call_function
-from backend.llvm import read_function
-from isa.assembler import assemble
-from isa.linker import link
-from isa.simulator import Simulator
+from backend.driver.call import call_function
+from backend.frontend.llvm import read_function
+from isa.asm.assembler import assemble
+from isa.binary.linker import link
+from isa.sim.simulator import Simulator
 from tests.oracles import call
 
 ARITHMETIC = ["add", "add", "sub", "mul", "and", "or", "xor"]

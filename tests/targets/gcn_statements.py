@@ -4,9 +4,9 @@ import itertools
 import re
 import subprocess
 
-from isa.assembler import Assembler
+from isa.asm.assembler import Assembler
+from isa.asm.tokens import Sentence, tokenise
 from isa.source import InputError, Location
-from isa.tokens import Sentence, tokenise
 
 REGISTERS = ["v1", "s4", "s5", "vcc_lo", "m0", "exec_hi", "v[3:4]", "s[4:5]", "vcc"]
 CONSTANTS = ["64", "-16", "0.5", "0x3e22f983", "65", "-17", "1.5"]

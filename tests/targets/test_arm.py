@@ -7,16 +7,16 @@ from random import Random
 import capstone
 import pytest
 
-from isa.assembler import assemble
-from isa.effects import predicated
-from isa.encoding import Decoder, encode
-from isa.linker import link
+from isa.asm.assembler import assemble
+from isa.asm.printer import Printer
+from isa.binary.linker import link
+from isa.description.targets import load_target
 from isa.model import Immediate
-from isa.printer import Printer
-from isa.sampling import random_values
-from isa.simulator import Simulator
+from isa.model.effects import predicated
+from isa.model.encoding import Decoder, encode
+from isa.model.sampling import random_values
+from isa.sim.simulator import Simulator
 from isa.source import InputError
-from isa.targets import load_target
 from tests.commands import succeed, write
 from tests.oracles import ROOT, call, import_keystone, tool
 

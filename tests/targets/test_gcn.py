@@ -7,17 +7,16 @@ from itertools import product
 import pytest
 
 from backend import rules
-from backend.compiler import Compiler, Options
-from isa import ops
-from isa.assembler import assemble
-from isa.encoding import encode
-from isa.expr import evaluate, leaves, walk
-from isa.legality import kind_of
+from backend.driver.compiler import Compiler, Options
+from isa.asm.assembler import assemble
+from isa.asm.printer import Printer
+from isa.description.targets import load_target
+from isa.expr import evaluate, leaves, ops, walk
 from isa.model import Immediate
-from isa.printer import Printer
-from isa.sampling import random_values
+from isa.model.encoding import encode
+from isa.model.legality import kind_of
+from isa.model.sampling import random_values
 from isa.source import InputError
-from isa.targets import load_target
 from tests.oracles import call, tool
 from tests.targets import gcn_functions as functions
 from tests.targets import gcn_statements as statements
@@ -68,7 +67,7 @@ def test_every_encoding_prints_as_llvm_mc_reads_and_prints_it():
 def test_branches_have_llvm_mcs_bytes(tmp_path):
     from elftools.elf.elffile import ELFFile
 
-    from isa.linker import link
+    from isa.binary.linker import link
 
     target = load_target("gcn")
     names = [instr.name for instr in target.instructions if "branch" in instr.name]

@@ -9,22 +9,21 @@ from random import Random
 
 import pytest
 
-from isa import packets
-from isa.assembler import assemble
-from isa.binding import bind
-from isa.disassembler import disassemble
-from isa.encoding import Decoder
+from isa.asm.assembler import assemble
+from isa.asm.printer import Printer
+from isa.binary.disassembler import disassemble
+from isa.binary.formats import write_image
+from isa.binary.linker import link
+from isa.description.targets import load_target
 from isa.expr import evaluate, leaves, walk
-from isa.formats import write_image
-from isa.legality import size_of
-from isa.linker import link
-from isa.model import STORE, Immediate, Register
-from isa.ops import LOAD
-from isa.printer import Printer
-from isa.sampling import random_packet
-from isa.simulator import Simulator
+from isa.expr.ops import LOAD
+from isa.model import STORE, Immediate, Register, packets
+from isa.model.binding import bind
+from isa.model.encoding import Decoder
+from isa.model.legality import size_of
+from isa.model.sampling import random_packet
+from isa.sim.simulator import Simulator
 from isa.source import InputError
-from isa.targets import load_target
 from tests.oracles import call, import_keystone, tool
 
 MC = ["-triple=hexagon", "-mcpu=hexagonv66", "-mno-compound", "-mno-pairing"]

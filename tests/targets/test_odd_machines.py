@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from isa.description.targets import find_target
 from isa.source import read_text
-from isa.targets import find_target
 from tests.commands import isaforge, succeed, write
 from tests.oracles import ROOT, call, tool
 

@@ -7,13 +7,13 @@ import subprocess
 
 import pytest
 
-from isa.assembler import assemble
-from isa.formats import write_image
-from isa.linker import link
-from isa.printer import Printer
-from isa.sampling import random_values
-from isa.simulator import Simulator
-from isa.targets import load_target
+from isa.asm.assembler import assemble
+from isa.asm.printer import Printer
+from isa.binary.formats import write_image
+from isa.binary.linker import link
+from isa.description.targets import load_target
+from isa.model.sampling import random_values
+from isa.sim.simulator import Simulator
 from tests.isa.descriptions import values
 from tests.oracles import tool
 

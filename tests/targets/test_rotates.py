@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from backend.cli import main
+from backend.cli.main import main
 from tests.oracles import tool
 
 VALUE = 0x8000000000000001

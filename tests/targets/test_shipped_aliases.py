@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from isa.assembler import assemble
-from isa.linker import link
-from isa.simulator import Simulator
-from isa.targets import load_target
-from tests.isa.test_encoding import RISCV, llvm_bytes
+from isa.asm.assembler import assemble
+from isa.binary.linker import link
+from isa.description.targets import load_target
+from isa.sim.simulator import Simulator
+from tests.isa.model.test_encoding import RISCV, llvm_bytes
 
 UNPRINTED = """\
 bgt a0, a1, _start

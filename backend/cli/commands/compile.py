@@ -1,0 +1,30 @@
+"""Compile one file to assembly."""
+
+from __future__ import annotations
+
+import argparse
+
+from backend.cli.commands.options import (
+    add_compile_options,
+    compile_options,
+    report,
+    watch,
+    write_text,
+)
+from backend.driver.compiler import Compiler
+from isa.description.targets import load_target
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", help="a .c, .ll or .mir file")
+    parser.add_argument("-o", dest="output", metavar="OUT", help="write here, not to stdout")
+    add_compile_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    compiler = Compiler(load_target(args.target), compile_options(args))
+    watch(compiler, args)
+    text = compiler.compile(args.input)
+    report(compiler, args, {})
+    write_text(args.output, text)
+    return 0

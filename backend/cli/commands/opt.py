@@ -1,0 +1,57 @@
+"""Run chosen passes on machine IR, and print it."""
+
+from __future__ import annotations
+
+import argparse
+
+from backend.cli.commands import options
+from backend.driver.compiler import Compiler
+from backend.driver.passes import MACHINE_PASSES
+from backend.mir import MachineFunction
+from backend.text.mir_reader import read_machine_ir
+from backend.text.mir_writer import format_machine_function
+from isa.description.targets import load_target
+from isa.source import error, read_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    names = list(dict.fromkeys(name for name, _, _ in MACHINE_PASSES))
+    parser.add_argument("input", metavar="IN.mir")
+    parser.add_argument("-o", dest="output", metavar="OUT", help="write here, not to stdout")
+    parser.add_argument(
+        "--passes",
+        type=lambda text: options.choose_passes(text, names) if text else [],
+        default=[],
+        metavar="A,B",
+        help=f"in the order to run them, from {', '.join(names)}",
+    )
+    options.add_compile_options(parser)
+
+
+def _check_stage(function: MachineFunction, name: str) -> None:
+    order = [name for name, _, _ in MACHINE_PASSES]
+    for needed, missing in (("regalloc", bool(function.virtuals)), ("frame", not function.framed)):
+        if missing and order.index(name) > order.index(needed):
+            raise error(
+                function.where, f"'{function.name}' needs '{needed}' before '{name}' can run"
+            )
+
+
+def main(args: argparse.Namespace) -> int:
+    compiler = Compiler(load_target(args.target), options.compile_options(args))
+    options.watch(compiler, args)
+    context, pipeline, parts = compiler.context, compiler.pipeline, []
+    for number, item in enumerate(read_machine_ir(read_text(args.input), args.input, context)):
+        if isinstance(item, str):
+            parts.append(item)
+            continue
+        try:
+            for name in args.passes:
+                _check_stage(item, name)
+                pipeline.run_one(name, item)
+        except Exception as failure:
+            raise pipeline.blame(item.name, failure) from failure
+        parts.append(format_machine_function(item, context, compiler.printer, f".LBB{number}_"))
+    options.report(compiler, args, {})
+    options.write_text(args.output, "".join(parts))
+    return 0

@@ -1,0 +1,96 @@
+"""Build a program, or load one, and simulate it."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from contextlib import ExitStack
+
+from backend.cli.commands import options
+from backend.driver.call import Exited, call_function
+from backend.driver.program import ProgramBuilder
+from backend.driver.progress import Progress
+from isa.binary.elf import MAGIC, read_elf
+from isa.binary.image import Image
+from isa.description.targets import load_target
+from isa.sim.simulator import ENGINES, Fault, Simulator
+from isa.source import open_output, read_bytes
+
+
+def number(text: str) -> int:
+    return int(text, 10) if text.lstrip("+-").isdecimal() else int(text, 0)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="IN", help=".c, .ll, .mir and .s, or one ELF file"
+    )
+    add = parser.add_argument_group("running").add_argument
+    add("--call", metavar="F", help="call this function, and print its result")
+    add("--arg", action="extend", nargs=1, type=number, metavar="N", help="an argument for it")
+    add("--max-steps", type=options.positive, metavar="N", help="fault after so many instructions")
+    add("--trace", action="store_true", help="log each instruction and what it wrote, on stderr")
+    add("--trace-file", metavar="FILE", help="log them here instead")
+    add("--profile", action="store_true", help="print counts by function and opcode, on stderr")
+    add("--engine", choices=ENGINES, default="auto", help="how to simulate (default: auto)")
+    options.add_compile_options(parser)
+
+
+def _image(builder: ProgramBuilder, args: argparse.Namespace) -> Image:
+    if len(args.inputs) == 1:
+        data = read_bytes(args.inputs[0])
+        if data.startswith(MAGIC):
+            return read_elf(builder.target, data, args.inputs[0])
+    return builder.build(args.inputs, None, args.call or "", paged=True)
+
+
+def _execute(
+    simulator: Simulator, builder: ProgramBuilder, args: argparse.Namespace, stats: dict[str, int]
+) -> int:
+    if not args.call:
+        return simulator.run(args.max_steps) or 0
+    try:
+        results = call_function(
+            simulator, args.call, args.arg or [], builder.signature, args.max_steps
+        )
+    except Exited as exited:
+        return exited.status
+    for value, width in results:
+        stats["run.result"], stats["run.result_bits"] = value, width
+        print(value)
+    return 0
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.arg and not args.call:
+        args.usage_error("--arg needs --call")
+    builder = ProgramBuilder(load_target(args.target), options.compile_options(args))
+    builder.configure = lambda compiler: options.watch(compiler, args)
+    image, progress, stats = _image(builder, args), Progress("running"), dict[str, int]()
+    quiet = args.trace or sys.stdout.isatty()  # the program's own output must not be overwritten
+    with ExitStack() as files:
+        trace = sys.stderr if args.trace else None
+        if args.trace_file:
+            # The last lines matter most, and the run may have to be killed.
+            log = io.TextIOWrapper(open_output(args.trace_file), "utf-8", line_buffering=True)
+            trace = files.enter_context(log)
+        simulator = Simulator(
+            builder.target,
+            image,
+            trace=trace,
+            engine=args.engine,
+            progress=None if quiet else lambda steps: progress.show(f"{steps:,} instructions"),
+        )
+        try:
+            status = _execute(simulator, builder, args, stats)
+        except Fault as fault:
+            progress.clear()
+            print(f"isaforge: error: {fault}", file=sys.stderr)
+            status = 125
+        finally:
+            progress.clear()
+    if args.profile:
+        print(simulator.profile(), file=sys.stderr)
+    options.report(builder.compiler, args, stats | simulator.counters())
+    return status

@@ -1,0 +1,343 @@
+"""Put instructions in the order of their likely packets, before registers are allocated.
+
+Requires machine SSA. The allocator then gives values that overlap in time different registers, so
+that few false dependences are left for `packets`. The new order needs no more registers than are
+free, or than the old one did, and no more copies.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend import mir
+from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
+from backend.target.context import Context
+from backend.target.packets.items import Item, Surveyor, commute
+from backend.target.packets.listing import MAX_RUN, PACKET, Graph, Lister
+from backend.target.packets.packet import Packet
+from backend.target.register_file import register_file
+from isa.model import Register
+
+_FREE: Final = (mir.COPY, mir.PART, mir.GATHER, mir.UNDEF)  # the allocator usually removes them
+_HOT: Final = 4.0  # from this frequency on, saving more registers pays
+_SLACK: Final = 2
+_RETRIED: Final = 160  # the longest run that is worth several tries
+_LEADS: Final = (8, 3, 1, 0)  # in packets; tried in turn where registers are short
+_EXACT_STEPS_ALWAYS: Final = 150_000
+_EXACT_STEPS_PER_INSTR: Final = 12
+
+
+class _Banks:
+    """Classes that share registers draw on one bank, which is counted in units."""
+
+    def __init__(self, context: Context) -> None:
+        target = context.target
+        file, costly = (
+            register_file(context.instr_info, False),
+            set(context.target_info.abi.call_clobbers),
+        )
+        self.of_class: list[int] = []
+        self.weights: list[int] = []
+        self.all: list[int] = []
+        self.scratch: list[int] = []
+        units: list[set[int]] = []
+        for registers in file.classes:
+            own = {unit for index in registers.order for unit in target.registers[index].units}
+            bank = 0
+            while bank < len(units) and units[bank].isdisjoint(own):
+                bank += 1
+            units[bank : bank + 1] = [own | units[bank] if bank < len(units) else own]
+            self.of_class.append(bank)
+            self.weights.append(len(target.classes[len(self.weights)].registers[0].units))
+        for own in units:
+            self.all.append(len(own) - _SLACK * (len(own) > 4 * _SLACK))
+            self.scratch.append(len(own & costly) - (len(own) > 4 * _SLACK))
+
+    def count(self, pressure: list[int], register: Register, sign: int) -> None:
+        registers = register.virtual_class
+        if registers is not None:
+            pressure[self.of_class[registers.index]] += sign * self.weights[registers.index]
+
+
+def _virtuals(registers: list[Register]) -> list[Register]:
+    return [register for register in dict.fromkeys(registers) if register.virtual_class is not None]
+
+
+class _Frugal(Lister):
+    """Holds back what would pass the limits, unless it is next in the old order."""
+
+    def __init__(
+        self, surveyor: Surveyor, graph: Graph, banks: _Banks, before: list[int], after: set[int]
+    ) -> None:
+        super().__init__(surveyor, graph)
+        self.banks = banks
+        self.pressure = before.copy()
+        self.peak = before.copy()
+        self.limits = before
+        self.lead = 0  # by how much urgency a new value may run ahead of the most urgent work
+        self.level = 0  # the urgency of that
+        self.pinched = False  # a limit has held something back
+        self.next = 0
+        self.uses = [_virtuals(item.instr.uses()) for item in graph.items]
+        self.defs = [_virtuals(item.instr.defs()) for item in graph.items]
+        self.left: dict[int, int] = {}  # by register: its readers that have not been issued
+        for registers in self.uses + self.defs:
+            for register in registers:
+                self.left[register.index] = int(register.index in after)
+        for registers in self.uses:
+            for register in registers:
+                self.left[register.index] += 1
+
+    def _after(self, number: int) -> list[int]:
+        pressure = self.pressure.copy()
+        for register in self.uses[number]:
+            if self.left[register.index] == 1:
+                self.banks.count(pressure, register, -1)
+        for register in self.defs[number]:
+            if self.left[register.index]:
+                self.banks.count(pressure, register, 1)
+        return pressure
+
+    def admits(self, number: int) -> bool:
+        if number != self.next and self.defs[number]:
+            pressure = self._after(number)
+            for bank in range(len(pressure)):
+                if pressure[bank] > self.pressure[bank]:
+                    if pressure[bank] > self.limits[bank]:
+                        self.pinched = True
+                        return False
+                    if self.graph.heights[number] < self.level - self.lead:
+                        return False
+        return True
+
+    def begin(self, most_urgent: int) -> None:
+        self.level = self.graph.heights[most_urgent]
+
+    def issue(self, number: int) -> None:
+        self.done[number] = True
+        self.pressure = self._after(number)
+        for bank in range(len(self.peak)):
+            self.peak[bank] = max(self.peak[bank], self.pressure[bank])
+        for register in self.uses[number]:
+            self.left[register.index] -= 1
+        while self.next < len(self.done) and self.done[self.next]:
+            self.next += 1
+
+
+class _LiveOut:
+    """At each block's end: how many units are live, and which of the registers that it names.
+
+    Exact liveness costs blocks times values. Past an allowance, a widely live value is taken to be
+    live from its definition to its last use in the order of blocks, which only affects the order.
+    """
+
+    def __init__(self, function: MachineFunction, banks: _Banks) -> None:
+        self.blocks = blocks = function.blocks
+        self.named: list[set[int]] = [set() for _ in blocks]
+        self.pressures = [[0] * len(banks.all) for _ in blocks]
+        self._homes = [0] * function.register_count()
+        self._users: dict[int, list[int]] = {}  # by register: other blocks that read it
+        self._feeders: dict[int, list[int]] = {}  # and those from which it goes to a phi
+        self._stamps = [-1] * len(blocks)
+        self._allowance = _EXACT_STEPS_ALWAYS
+        self._survey()
+        changes = [[0] * len(banks.all) for _ in range(len(blocks) + 1)]
+        for index in self._users | self._feeders:
+            register = function.virtuals[index - function.physical_count]
+            home, users = self._homes[index], self._users.get(index, [])
+            feeders = self._feeders.get(index, [])
+            reached = self._reach(index, users, feeders)
+            end = max([home + 1, *users, *[at + 1 for at in feeders]])
+            if reached is None:
+                banks.count(changes[home], register, 1)
+                banks.count(changes[end], register, -1)
+            for at in reached or []:
+                banks.count(self.pressures[at], register, 1)
+            for at in [home, *users]:
+                if home <= at < end if reached is None else self._stamps[at] == index:
+                    self.named[at].add(index)
+        for bank in range(len(banks.all)):
+            level = 0
+            for at in range(len(blocks)):
+                level += changes[at][bank]
+                self.pressures[at][bank] += level
+
+    def _survey(self) -> None:
+        for block in self.blocks:
+            self._allowance += _EXACT_STEPS_PER_INSTR * len(block.instrs)
+            for instr in block.instrs:
+                for register in instr.defs():
+                    self._homes[register.index] = block.index
+        for block in self.blocks:
+            for instr in block.instrs:
+                if instr.desc.index == mir.PHI:
+                    for register, pred in zip(instr.extra_uses, block.preds, strict=True):
+                        if register.virtual_class is not None:
+                            self._feeders.setdefault(register.index, []).append(pred.index)
+                    continue
+                for register in instr.uses():
+                    index = register.index
+                    if register.virtual_class is not None and self._homes[index] != block.index:
+                        users = self._users.setdefault(index, [])
+                        if not users or users[-1] != block.index:
+                            users.append(block.index)
+
+    def _reach(self, index: int, users: list[int], feeders: list[int]) -> list[int] | None:
+        """The blocks at whose end a register is live, or None if they are too many to visit."""
+        limit = max(self._allowance, _EXACT_STEPS_PER_INSTR * (len(users) + len(feeders)))
+        ends, starts, reached, steps = feeders.copy(), users.copy(), list[int](), 0
+        while ends or starts:
+            if not ends:
+                preds = self.blocks[starts.pop()].preds
+                if steps + len(preds) > limit:
+                    self._allowance -= steps
+                    return None
+                steps += len(preds)
+                ends = [pred.index for pred in preds]
+                continue
+            at = ends.pop()
+            if self._stamps[at] != index:
+                self._stamps[at] = index
+                reached.append(at)
+                if at != self._homes[index]:
+                    starts.append(at)
+        self._allowance -= steps
+        return reached
+
+
+class _Orderer:
+    def __init__(self, function: MachineFunction, context: Context) -> None:
+        self.function = function
+        self.context = context
+        self.surveyor = Surveyor(function, context)
+        self.banks = _Banks(context)
+        self.phi_of: dict[int, int] = {}  # by register: the phi that it is the next value of
+
+    def run(self) -> None:
+        function, surveyor = self.function, self.surveyor
+        for block in function.blocks:
+            for instr in block.instrs:
+                sums = surveyor.traits(instr).sums
+                if instr.desc.index == mir.PHI:
+                    for register in instr.extra_uses:
+                        self.phi_of[register.index] = instr.register(0).index
+                elif instr.desc.index == mir.ADDRESS and instr.register(0).virtual_class:
+                    surveyor.constants[instr.register(0).index] = surveyor.place(instr.immediate(1))
+                elif len(sums) == 1 and sums[0][1].base < 0:
+                    register, value = instr.register(sums[0][0]), instr.immediate(sums[0][1].offset)
+                    if register.virtual_class is not None and value.symbol:
+                        surveyor.constants[register.index] = surveyor.place(value)
+        live = _LiveOut(function, self.banks)
+        for block in function.blocks:
+            self._block(block, live.named[block.index], live.pressures[block.index])
+
+    def _is_movable(self, instr: MachineInstr) -> bool:
+        if instr.desc.index == mir.PHI or instr.desc.side_effects:
+            return False
+        if instr.flags & (mir.CALL | mir.RETURN):
+            return False
+        for register in instr.defs():
+            if register.virtual_class is None:
+                return False
+        for register in instr.uses():
+            if (
+                register.virtual_class is None
+                and register not in self.context.target_info.abi.reserved
+            ):
+                return False
+        return True
+
+    def _block(self, block: MachineBlock, live: set[int], pressure: list[int]) -> None:
+        instrs, banks = block.instrs, self.banks
+        end = len(instrs)
+        while end and instrs[end - 1].desc.index != mir.PHI:
+            start = end
+            while start and end - start < MAX_RUN and self._is_movable(instrs[start - 1]):
+                start -= 1
+            start = min(start, end - 1)
+            after, peak = set[int](), pressure.copy()
+            for instr in instrs[start:end] if end - start > 2 else []:
+                after.update([it.index for it in instr.uses() + instr.defs() if it.index in live])
+            for position in range(end - 1, start - 1, -1):
+                for register in instrs[position].defs():
+                    if register.index in live:
+                        live.remove(register.index)
+                        banks.count(pressure, register, -1)
+                for register in instrs[position].uses():
+                    if register.virtual_class is not None and register.index not in live:
+                        live.add(register.index)
+                        banks.count(pressure, register, 1)
+                for bank in range(len(peak)):
+                    peak[bank] = max(peak[bank], pressure[bank])
+            if end - start > 2:
+                room = banks.all if block.frequency >= _HOT else banks.scratch
+                limits = [max(room[bank], peak[bank]) for bank in range(len(peak))]
+                hot = block.frequency >= _HOT and end - start <= _RETRIED
+                instrs[start:end] = self._reorder(instrs[start:end], pressure, after, limits, hot)
+            end = start
+
+    def _reorder(
+        self,
+        instrs: list[MachineInstr],
+        before: list[int],
+        after: set[int],
+        limits: list[int],
+        hot: bool,
+    ) -> list[MachineInstr]:
+        surveyor = self.surveyor
+        surveyor.forget_virtuals()
+        items = [surveyor.item(instr) for instr in instrs]
+        for item in items:
+            item.words = 0 if item.instr.desc.index in _FREE else item.words
+        surveyor.locate(items)
+        graph = Graph(items)
+        self._keep_ties(graph)
+        best: list[Packet] = []
+        aims = limits
+        for lead in _LEADS:
+            lister = _Frugal(surveyor, graph, self.banks, before, after)
+            lister.limits, lister.lead = aims, lead * PACKET
+            packets = lister.run()
+            excess = [max(lister.peak[bank] - limits[bank], 0) for bank in range(len(limits))]
+            if not any(excess) and (not best or len(packets) <= len(best)):
+                best = packets
+            if best and not (lister.pinched and hot):
+                break
+            aims = [aims[bank] - excess[bank] for bank in range(len(aims))]
+        return [item.instr for packet in best for item in _loads_first(packet)] or instrs
+
+    def _keep_ties(self, graph: Graph) -> None:
+        """What is to take over a register stays after the other readers of that register."""
+        readers: dict[int, list[int]] = {}
+        for number in range(len(graph.items)):
+            instr = graph.items[number].instr
+            taken = [
+                instr.register(at).index
+                for at in range(len(instr.desc.operands), len(instr.ops))
+                if instr.desc.index >= 0
+            ]
+            taken += [self.phi_of.get(register.index, -1) for register in instr.defs()]
+            for index in taken:
+                for reader in readers.get(index, []):
+                    graph.link(reader, number, 0)
+            for register in instr.uses():
+                readers.setdefault(register.index, []).append(number)
+
+
+def _loads_first(packet: Packet) -> list[Item]:
+    """Later, less is known about addresses, and a load could not join a store before it."""
+    items = packet.items.copy()
+    for start in range(len(items)):
+        position = start
+        while position and items[position].loads and commute(items[position - 1], items[position]):
+            if not any([item.stores for item in items[:position]]):
+                break
+            items[position - 1], items[position] = items[position], items[position - 1]
+            position -= 1
+    return items
+
+
+def order_for_packets(function: MachineFunction, context: Context) -> None:
+    if context.target.packets is not None and function.ssa and function.virtuals:
+        cfg.analyse(function)
+        _Orderer(function, context).run()

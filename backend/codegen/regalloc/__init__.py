@@ -1,0 +1,5 @@
+"""Register allocation."""
+
+from backend.codegen.regalloc.bridge import allocate
+
+__all__ = ["allocate"]

@@ -1,0 +1,259 @@
+"""Hand machine IR to the register allocator, and take its answer back.
+
+Leaves physical registers only, no phis, and SPILL, RELOAD and COPY for `frame` to expand. Where
+the code that the allocator adds could change the flags, an instruction that sets them and the one
+that reads them are shown to it as one.
+"""
+
+from __future__ import annotations
+
+import regalloc
+from backend import ir, mir
+from backend.codegen.regalloc.returns_twice import save_across_second_returns
+from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg, input_positions
+from backend.target.context import Context
+from backend.target.pattern import UNIT
+from backend.target.register_file import is_parked, register_file
+from backend.target.target_info import holds
+from isa.model import Immediate, Register, RegisterClass
+from isa.source import error
+
+
+def _indices(registers: list[Register]) -> list[int]:
+    return [register.index for register in registers]
+
+
+class _Allocator:
+    def __init__(self, function: MachineFunction, context: Context) -> None:
+        self.function = function
+        self.context = context
+        self.target_info = context.target_info
+        self.physical = context.target.registers
+        self.groups: list[list[MachineInstr]] = []  # by origin
+
+    def run(self) -> None:
+        function, context = self.function, self.context
+        blocks = [self._block(block) for block in function.blocks]
+        classes = [r.virtual_class.index for r in function.virtuals if r.virtual_class is not None]
+        allocate = regalloc.allocate_checked if context.verify else regalloc.allocate
+        try:
+            file = register_file(context.instr_info, function.dynamic_stack)
+            allocation = allocate(file, regalloc.Function(blocks, classes))
+        except regalloc.AllocationError as failure:
+            line = self.groups[failure.origin][0] if failure.origin >= 0 else None
+            where = function.where if line is None else function.location(line)
+            raise error(where, f"'{function.name}' has too few registers: {failure}") from None
+        first = len(function.slots)
+        align = self.target_info.abi.stack_align
+        function.slots += [ir.Slot(ir.LOCAL, size, min(size, align)) for size in allocation.slots]
+        for index, block in enumerate(function.blocks):
+            block.instrs = []
+            for instr in allocation.blocks[index]:
+                self._take_back(instr, first, block.instrs)
+        function.virtuals = []
+        uniform = self.target_info.uniform.get(context.target.word)
+        if allocation.slots and uniform is not None and is_parked(context.instr_info, uniform):
+            self._park(file, uniform)
+
+    def _park(self, file: regalloc.RegisterFile, uniform: RegisterClass) -> None:
+        """Give each slot of a uniform value a vector register that nothing else uses."""
+        function = self.function
+        instrs = [instr for block in function.blocks for instr in block.instrs]
+        used = {unit for instr in instrs for r in instr.uses() + instr.defs() for unit in r.units}
+        used.update([unit for instr in instrs for unit in instr.clobbers or []])
+        free = [n for n in file.classes[self.target_info.word_class().index].order if n not in used]
+        homes: dict[int, int] = {}
+        for instr in instrs:
+            if instr.desc.index in (mir.SPILL, mir.RELOAD) and holds(uniform, instr.ops[0]):
+                number = homes.setdefault(instr.immediate(1).slot, len(homes))
+                if number >= len(free):
+                    raise error(function.where, f"'{function.name}' has too few registers")
+                home, spills = self.physical[free[number]], instr.desc.index == mir.SPILL
+                instr.desc = mir.PSEUDOS[mir.COPY]
+                instr.ops = [home, instr.ops[0]] if spills else [instr.ops[0], home]
+
+    def _block(self, block: MachineBlock) -> regalloc.Block:
+        shown = regalloc.Block(block.frequency, block.loop_depth)
+        shown.preds = [pred.index for pred in block.preds]
+        shown.succs = [succ.index for succ in block.succs]
+        instrs, position = block.instrs, 0
+        while position < len(instrs):
+            instr = instrs[position]
+            position += 1
+            if instr.desc.index == mir.PHI:
+                shown.phis.append(regalloc.Phi(instr.register(0).index, _indices(instr.extra_uses)))
+            elif self.target_info.fragile_flags and instr.desc.writes and position < len(instrs):
+                group = [instr]
+                while position < len(instrs) and _reads_from(instrs[position], group[-1]):
+                    group.append(instrs[position])
+                    position += 1
+                self._show_group(group, shown.instrs)
+            elif instr.desc.index == mir.ASM and instr.clobbers:
+                self._show_clobbering(instr, instr.clobbers, shown.instrs)
+            else:
+                shown.instrs.append(self._show(instr))
+        return shown
+
+    def _show_clobbering(
+        self, instr: MachineInstr, clobbers: list[int], out: list[regalloc.Instr]
+    ) -> None:
+        """Inline assembly may write what it clobbers at any time, so no operand can be there.
+        It is shown as reading and writing those registers."""
+        read = {unit for register in instr.extra_uses for unit in register.units}
+        written = {unit for register in instr.extra_defs for unit in register.units}
+        held = [unit for unit in clobbers if unit not in read and unit not in written]
+        for unit in held:
+            out.append(self._show(mir.pseudo(mir.UNDEF, [self.physical[unit]])))
+        shown = self._show(instr)
+        for unit in held:
+            assert shown.ties is not None
+            shown.ties.append((len(shown.defs), len(shown.uses)))
+            shown.defs.append(unit)
+            shown.uses.append(unit)
+        out.append(shown)
+
+    def _show(self, instr: MachineInstr) -> regalloc.Instr:
+        desc, origin = instr.desc, len(self.groups)
+        self.groups.append([instr])
+        defs = _indices(instr.defs())
+        uses = _indices(instr.extra_uses if instr.flags & mir.RETURN else instr.uses())
+        copies = desc.index == mir.COPY or desc.index == mir.PART
+        shown = regalloc.Instr(regalloc.COPY if copies else regalloc.PLAIN, defs, uses, origin)
+        shown.clobbers, shown.terminator = instr.clobbers, instr.is_terminator()
+        shown.early = instr.flags & mir.EARLY != 0 or bool(desc.distinct)
+        if desc.index == mir.PART:
+            shown.part = instr.immediate(2).value
+        elif desc.index == mir.GATHER:
+            shown.gathers = True
+        elif desc.index == mir.ASM:
+            shown.ties = _asm_ties(instr)
+        elif desc.tied:
+            self._tie(instr, shown)
+        elif len(defs) == 1 and not instr.flags and self._is_constant(instr):
+            shown.remat_cost = self._remat_cost(instr)
+        return shown
+
+    def _is_constant(self, instr: MachineInstr) -> bool:
+        if not instr.is_pure() or instr.defs()[0].virtual_class is None:
+            return False
+        for register in instr.uses():
+            if register.constant is None:
+                return False
+        return True
+
+    def _remat_cost(self, instr: MachineInstr) -> int:
+        registers = instr.defs()[0].virtual_class
+        if instr.desc.index != mir.CONST or registers is None:
+            return 1
+        return max(
+            self.context.instr_info.constants.of(registers, instr.immediate(1)).cost // UNIT, 1
+        )
+
+    def _tie(self, instr: MachineInstr, shown: regalloc.Instr) -> None:
+        desc = instr.desc
+        positions = _register_inputs(instr)
+        pair = self.target_info.commutable.get(desc.name)
+        if pair is not None and positions == [pair[1], pair[0]]:
+            shown.commutes = instr.register(pair[1]).virtual_class is not None
+        shown.ties = [
+            (desc.defs.index(desc.tied[number]), positions.index(len(desc.operands) + number))
+            for number in range(len(desc.tied))
+        ]
+
+    def _show_group(self, group: list[MachineInstr], out: list[regalloc.Instr]) -> None:
+        if len(group) == 1:
+            out.append(self._show(group[0]))
+            return
+        if group[-1].is_terminator():
+            self._pin_results(group[0], out)
+        whole = regalloc.Instr(regalloc.PLAIN, [], [], len(self.groups))
+        whole.ties = []
+        for instr in group:
+            part = self._show(instr)
+            self.groups.pop()
+            whole.ties += [(d + len(whole.defs), u + len(whole.uses)) for d, u in part.ties or []]
+            whole.early |= part.early or (instr is not group[-1] and bool(instr.desc.defs))
+            whole.terminator = part.terminator
+            whole.defs += part.defs[: len(instr.desc.defs)]
+            whole.uses += part.uses[: len(_register_inputs(instr))]
+        self.groups.append(group)
+        out.append(whole)
+
+    def _pin_results(self, setter: MachineInstr, out: list[regalloc.Instr]) -> None:
+        """A terminator defines no virtual register, so an unused result gets a physical one."""
+        desc, spare = setter.desc, self.target_info.abi.results[0]
+        for position in desc.defs:
+            setter.ops[position] = spare
+        for number in range(len(desc.tied)):
+            position = len(desc.operands) + number
+            out.append(self._show(mir.pseudo(mir.COPY, [spare, setter.ops[position]], setter.line)))
+            setter.ops[position] = spare
+
+    def _take_back(self, shown: regalloc.Instr, first_slot: int, out: list[MachineInstr]) -> None:
+        physical, kind = self.physical, shown.kind
+        if kind == regalloc.COPY:
+            out.append(mir.pseudo(mir.COPY, [physical[shown.defs[0]], physical[shown.uses[0]]]))
+        elif kind == regalloc.SPILL or kind == regalloc.RELOAD:
+            spill = kind == regalloc.SPILL
+            register = physical[shown.uses[0] if spill else shown.defs[0]]
+            place = mir.slot_offset(first_slot + shown.slot)
+            out.append(mir.pseudo(mir.SPILL if spill else mir.RELOAD, [register, place]))
+            self.context.count("regalloc.spills" if spill else "regalloc.reloads")
+        elif kind == regalloc.REMAT:
+            twin = self.groups[shown.origin][0].copy()
+            twin.ops[twin.desc.defs[0]] = physical[shown.defs[0]]
+            out.append(twin)
+        else:
+            self._assign(shown, out)
+
+    def _assign(self, shown: regalloc.Instr, out: list[MachineInstr]) -> None:
+        physical, defs, uses = self.physical, 0, 0
+        for instr in self.groups[shown.origin]:
+            out.append(instr)
+            if instr.flags & mir.RETURN:
+                continue
+            ops = instr.ops
+            for position in instr.desc.defs:
+                ops[position] = physical[shown.defs[defs]]
+                defs += 1
+            for position in input_positions(instr.desc):
+                if not isinstance(ops[position], Immediate):
+                    ops[position] = physical[shown.uses[uses]]
+                    uses += 1
+            if instr.desc.index == mir.ASM:
+                instr.extra_defs = [physical[n] for n in shown.defs[: len(instr.extra_defs)]]
+                instr.extra_uses = [physical[n] for n in shown.uses[: len(instr.extra_uses)]]
+
+
+def _register_inputs(instr: MachineInstr) -> list[int]:
+    return [p for p in input_positions(instr.desc) if isinstance(instr.ops[p], Register)]
+
+
+def _reads_from(reader: MachineInstr, setter: MachineInstr) -> bool:
+    if (reader.flags | setter.flags) & (mir.CALL | mir.RETURN):
+        return False  # these share only the stack pointer, and a group would lose their clobbers
+    return any(register in setter.desc.writes for register in reader.desc.reads)
+
+
+def _asm_ties(instr: MachineInstr) -> list[tuple[int, int]]:
+    """An input and an output that name one register are as good as tied."""
+    assert instr.asm is not None
+    results = [n for n, operand in enumerate(instr.asm.operands) if operand.result >= 0]
+    ties: list[tuple[int, int]] = []
+    for position, number in enumerate(results):
+        register = instr.extra_defs[position]
+        if instr.asm.operands[number].input >= 0:
+            ties.append((position, mir.asm_use(instr, number)))
+        if register.virtual_class is None:
+            ties += [(position, at) for at, one in enumerate(instr.extra_uses) if one is register]
+    return list(dict.fromkeys(ties))
+
+
+def allocate(function: MachineFunction, context: Context) -> None:
+    if function.framed:
+        return
+    cfg.drop_jumps(function, context.instr_info.is_jump)
+    cfg.split_critical_edges(function)
+    cfg.analyse(function)
+    save_across_second_returns(function, context.instr_info)
+    _Allocator(function, context).run()

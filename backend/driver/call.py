@@ -1,0 +1,85 @@
+"""Call one function of a program in the simulator, as the ABI says."""
+
+from __future__ import annotations
+
+from backend.ir import Parameter, Signature
+from backend.opt.lower.convention import Convention
+from isa.expr import ops
+from isa.sim.simulator import Simulator
+from isa.source import Location, error, suggest
+
+_RESULT_SPACE = 4096
+
+
+class Exited(Exception):
+    """The function ended the program instead of returning."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(status)
+        self.status = status
+
+
+def call_function(
+    simulator: Simulator,
+    name: str,
+    arguments: list[int],
+    signature: Signature | None = None,
+    max_steps: int | None = None,
+) -> list[tuple[int, int]]:
+    """Each result, unsigned, with its width. With no signature, everything is a word."""
+    target, symbols = simulator.target, simulator.image.symbols
+    abi, word, step = target.abi, target.word, target.word // 8
+    if abi is None:
+        raise error(target.where, f"target '{target.name}' has no 'abi', which calling needs")
+    if name not in symbols:
+        raise error(Location(), f"the program has no function '{name}'{suggest(name, symbols)}")
+    signature = signature or Signature([Parameter(word) for _ in arguments], [Parameter(word)])
+    if len(arguments) != len(signature.parameters):
+        wanted = len(signature.parameters)
+        raise error(Location(), f"'{name}' takes {wanted} arguments, not {len(arguments)}")
+    convention = Convention(abi, word, signature)
+
+    def store(address: int, words: list[int]) -> None:
+        data = [part.to_bytes(step, "big" if target.big_endian else "little") for part in words]
+        simulator.write(address, b"".join(data))
+
+    back = free = simulator.get(abi.stack) - _RESULT_SPACE  # no code is ever here
+    stack = back - 64 * len(arguments) - convention.stack_size - 64
+    stack -= stack % max(abi.stack_align, step)
+    places = list(zip(convention.parameters, signature.parameters, arguments, strict=True))
+    if convention.hidden is not None:
+        places.append((convention.hidden, Parameter(word), back))
+    for place, parameter, value in places:
+        width = parameter.width
+        if not -(1 << width >> 1) <= value < 1 << width or parameter.byval >= 0:
+            raise error(Location(), f"'{name}' cannot take {value} for a parameter of {width} bits")
+        value = ops.signed(value, width) if parameter.sign_extend else value & ops.mask(width)
+        words = [value >> low & ops.mask(word) for low in range(0, width, word)]
+        words = words[::-1] if target.big_endian else words
+        if place.indirect:
+            free -= 64
+            store(free, words)
+            words = [free]
+        for register, part in zip(place.registers, words, strict=False):
+            simulator.set(register, part)
+        store(stack + place.offset, words[len(place.registers) :])
+    if abi.link is None:
+        stack -= step
+        store(stack, [back])
+    else:
+        simulator.set(abi.link, back)
+    simulator.set(abi.stack, stack)
+    simulator.pc = symbols[name]
+    status = simulator.run(max_steps, back)
+    if status is not None:
+        raise Exited(status)
+    results = []
+    for place, result in zip(convention.results, signature.results, strict=True):
+        data = simulator.read(back + place.offset, step * place.words)
+        value = int.from_bytes(data, "big" if target.big_endian else "little")
+        if convention.hidden is None:
+            words = [simulator.get(register) for register in place.registers]
+            words = words[::-1] if target.big_endian else words
+            value = sum(part << (word * number) for number, part in enumerate(words))
+        results.append((value & ops.mask(result.width), result.width))
+    return results

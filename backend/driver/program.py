@@ -1,0 +1,129 @@
+"""Build whole programs: compile each input, add the library and start-up code, and link."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+
+from backend import ir
+from backend.driver.compiler import Compiler, Options
+from backend.frontend.assembly_source import read_assembly
+from backend.frontend.llvm import Module, read_function
+from backend.frontend.llvm.own_library import calls_itself
+from isa.asm.assembler import assemble
+from isa.asm.unit import Unit
+from isa.binary.image import Image
+from isa.binary.linker import link
+from isa.model import Target
+from isa.source import Diagnostic, InputError, Location, error, read_text
+
+_KINDS = (".c", ".ll", ".mir", ".s", ".asm")
+
+
+class ProgramBuilder:
+    """Assembly that needs nothing else is linked without a compiler, so it needs no ABI."""
+
+    def __init__(self, target: Target, options: Options | None = None) -> None:
+        self.target = target
+        self.options = options or Options()
+        self.configure: Callable[[Compiler], None] | None = None
+        self.compiler: Compiler | None = None
+        self.signature: ir.Signature | None = None  # of the function that `build` was given
+        self._floats = False
+
+    def need_compiler(self) -> Compiler:
+        if self.compiler is None:
+            self.compiler = Compiler(self.target, self.options)
+            if self.configure is not None:
+                self.configure(self.compiler)
+        return self.compiler
+
+    def build(
+        self, paths: list[str], base: int | None = None, function: str = "", paged: bool = False
+    ) -> Image:
+        """With a `function`, the program is for calling that alone, and has no start-up code.
+        `base` and `paged` are for `isa.link`."""
+        units: list[Unit] = []
+        modules: list[Module] = []
+        diagnostics: list[Diagnostic] = []
+        for path in paths:
+            try:
+                units.append(self._unit(path, function, modules))
+            except InputError as failure:
+                known = set(map(str, diagnostics))
+                diagnostics += [one for one in failure.diagnostics if str(one) not in known]
+        if diagnostics:
+            raise InputError(diagnostics)
+        if len(modules) > 1 and calls_itself(modules):
+            for number, path in enumerate(paths):
+                if path.lower().endswith(".c"):
+                    units[number] = self._unit(path, function, [], False)
+        for warning in [warning for unit in units for warning in unit.warnings]:
+            print(warning, file=sys.stderr)
+        defined = {name for unit in units for name in unit.defined}
+        labels = {name for unit in units for name, s in unit.symbols.items() if s.sentence}
+        bare = self.compiler is None and (self.target.abi is None or "main" not in labels)
+        if not (function or bare or "_start" in labels):
+            if "main" not in labels:
+                mend = "define it, or use `run --call` on another function"
+                raise error(Location(paths[0]), f"the program has no 'main'; {mend}")
+            from backend.driver.startup import entry_assembly
+
+            units.insert(
+                0, assemble(self.target, entry_assembly(self.need_compiler()), "start-up code")
+            )
+            for unit in units:
+                _export(unit, "main", defined)
+        wanted = [name for unit in units for name in unit.undefined if name not in defined]
+        if wanted and self.target.abi is not None:
+            units += self._library(wanted, defined)
+        entry = "_start" if "_start" in labels or not (function or bare) else ""
+        return link(self.target, units, base, entry, paged and bool(entry))
+
+    def _unit(self, path: str, function: str, modules: list[Module], builtins: bool = True) -> Unit:
+        """If the file has IR, that is added to `modules`."""
+        kind = os.path.splitext(path)[1].lower()
+        if kind in (".c", ".ll"):
+            compiler = self.need_compiler()
+            module, text = compiler.compile_source(path, builtins)
+            modules.append(module)
+            self._floats |= any(body.has_float for body in module.bodies)
+            for body in module.bodies:
+                if body.name == function:
+                    self.signature = read_function(module, body).signature
+            return self._assemble(text, f"{path} (as assembly)")
+        self._floats = True  # there is no telling
+        if kind == ".mir":
+            return self._assemble(self.need_compiler().compile(path), f"{path} (as assembly)")
+        if kind not in _KINDS:
+            read_text(path)  # a file that is missing is reported as that
+            raise error(Location(path), "cannot tell what this is: name it .c, .ll, .mir or .s")
+        return self._assemble(read_assembly(self.target, path, self.options.clang_flags()), path)
+
+    def _assemble(self, text: str, name: str) -> Unit:
+        return assemble(self.target, text, name, includes=self.options.includes)
+
+    def _library(self, wanted: list[str], defined: set[str]) -> list[Unit]:
+        from backend.driver.library_link import FLOAT_PRINTING, Library
+
+        library = Library(self.need_compiler(), defined)
+        library.require(wanted)
+        used = [member.module for member in library.members if member.wanted]
+        if self._floats and any(FLOAT_PRINTING in module.weak_references for module in used):
+            callers = [b for m in library.members for b in m.module.bodies if b.name in m.wanted]
+            if any(FLOAT_PRINTING in body.references() for body in callers):
+                library.require([FLOAT_PRINTING])
+        texts = library.assembly()
+        return [
+            assemble(self.target, text, f"the C library's {name}") for name, text in texts.items()
+        ]
+
+
+def _export(unit: Unit, name: str, defined: set[str]) -> None:
+    """A label that start-up code calls is global, whether or not its author said so."""
+    symbol = unit.symbols.get(name)
+    if name not in defined and symbol is not None and symbol.sentence is not None:
+        symbol.binding = "global"
+        unit.defined.append(name)
+        defined.add(name)

@@ -1,0 +1,1 @@
+"""From C to the IR: running clang, and reading what it writes."""

@@ -1,0 +1,259 @@
+"""Turn C into LLVM IR, with the clang on PATH or else the one that the `clang` extra installs."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from importlib.util import find_spec
+
+from backend.frontend import register_names
+from backend.frontend.jump_buffer import jump_buffer
+from isa import cache
+from isa.model import Target
+from isa.source import Diagnostic, InputError, Location, error, note_input, read_text
+
+RUNTIME = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "runtime")
+_OLDEST_READ = 15  # earlier releases write typed pointers
+_OLDEST_TESTED = 19
+_MEND = f"install clang {_OLDEST_TESTED} or later, or isaforge's extra `clang`"
+_FLAGS = (
+    "-S -emit-llvm -nostdlibinc -fno-pic -fno-vectorize -fno-slp-vectorize -fomit-frame-pointer "
+    "-fno-unwind-tables -fno-asynchronous-unwind-tables -fno-stack-protector -fno-math-errno "
+    "-ffp-contract=off -fno-color-diagnostics -fno-crash-diagnostics -D__isaforge__"
+).split()
+_MESSAGE = re.compile(r"(?:(.+?):(\d+):(\d+)|.+?): (?:fatal )?(error|warning|note): (.*)")
+
+# Macros that tell of C's types, though not every triple defines them.
+_DATA_MODEL = re.compile(
+    r"_+(SIZEOF_|FLT|I?LP\d\d|(BIG|LITTLE)_ENDIAN|ELF_|GCC_HAVE_)|.*_UNSIGNED__"
+)
+_NO_MACHINE = "spir"  # a triple that describes no hardware
+
+_found: dict[tuple[str, ...], list[str]] = {}
+
+
+def find_clang() -> list[str]:
+    """The command. `ISAFORGE_CLANG` names another, or is `ziglang` for the extra's."""
+    chosen = os.environ.get("ISAFORGE_CLANG", "")
+    key = (chosen, *os.get_exec_path())
+    if key not in _found:
+        _found[key] = _named(chosen) if chosen else _best()
+    return _found[key]
+
+
+def _named(name: str) -> list[str]:
+    path = shutil.which(name)
+    found = _readable(path) if path else _bundled() if name == "ziglang" else None
+    if found is None:
+        missing = f"'{name}', which ISAFORGE_CLANG names,"
+        raise error(Location(), f"compiling C needs {missing} and it was not found; {_MEND}")
+    return found
+
+
+def _best() -> list[str]:
+    numbered = _numbered()
+    newest = max(numbered, default=0)
+    if newest >= _OLDEST_TESTED:
+        return [numbered[newest]]
+    plain = shutil.which("clang")
+    if plain and not _too_old(plain):
+        return [plain]
+    bundled = _bundled()
+    if bundled:
+        return bundled
+    last = numbered.get(newest, plain)
+    if last is None:
+        raise error(Location(), f"compiling C needs clang and it was not found; {_MEND}")
+    return _readable(last)
+
+
+def _numbered() -> dict[int, str]:
+    """Each `clang-N` on PATH, by N."""
+    folders = [one for one in os.get_exec_path() if os.access(one, os.R_OK) and os.path.isdir(one)]
+    names = {name for one in folders for name in os.listdir(one) if name.startswith("clang-")}
+    paths = {int(name[6:]): shutil.which(name) for name in sorted(names) if name[6:].isdecimal()}
+    return {number: path for number, path in paths.items() if path}
+
+
+def _bundled() -> list[str] | None:
+    package = find_spec("ziglang")
+    if package is None or package.origin is None:
+        return None
+    folder = os.path.dirname(package.origin)
+    headers = os.path.join(folder, "lib", "include")
+    return [os.path.join(folder, "zig"), "clang", "-isystem", headers]
+
+
+def _readable(path: str) -> list[str]:
+    old = _too_old(path)
+    if old:
+        raise error(Location(), f"{path} is clang {old}, whose IR is too old to read; {_MEND}")
+    return [path]
+
+
+def _too_old(path: str) -> int | None:
+    """The major version, if it is one whose IR cannot be read."""
+    found = re.search(r"clang version (\d+)", _release([path]))
+    return int(found[1]) if found and int(found[1]) < _OLDEST_READ else None
+
+
+def _release(clang: list[str]) -> str:
+    """The state of the program's file, and what it says of its version. Asking takes as long as
+    compiling a small file, so the answer is cached, unless the file is a wrapper (a script,
+    ccache) and so stays the same when the clang behind it is replaced."""
+    real = os.path.realpath(clang[0])
+    status = os.stat(real)
+    stamp = cache.digest(real, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+    said = cache.load("clang", stamp)
+    if not isinstance(said, str):
+        done = subprocess.run([*clang[:2], "--version"], capture_output=True)
+        said = done.stdout.decode(errors="replace")
+        with open(real, "rb") as file:
+            is_itself = file.read(4) == b"\x7fELF" and re.search(r"/(clang[^/]*|zig)$", real)
+        if is_itself and not done.returncode:
+            cache.store("clang", stamp, said)
+    return stamp + said
+
+
+def identity() -> str:
+    """Differs whenever clang does; part of the key of whatever is kept of its output."""
+    return _release(find_clang())
+
+
+def command(target: Target) -> list[str]:
+    if not target.c_triple:
+        reason = "clang has no 16-bit big-endian target"
+        raise error(target.where, f"C cannot be compiled for '{target.name}': {reason}")
+    clang = find_clang()
+    headers = ["-isystem", os.path.join(RUNTIME, "include")]
+    return [
+        *clang[:2],
+        *headers,
+        *clang[2:],
+        f"--target={target.c_triple}",
+        *_FLAGS,
+        *[f"-U{name}" for name in (_machine_macros(target) if target.c_borrowed else [])],
+        *[f"-U{name}" for name in target.c_macros],
+        *[f"-D{name}={value}" for name, value in target.c_macros.items() if value],
+        *target.c_flags,
+    ]
+
+
+def _machine_macros(target: Target) -> list[str]:
+    """The macros by which the triple tells what machine it is."""
+    key = cache.digest(identity(), target.c_triple, _DATA_MODEL.pattern)
+    names = cache.load("clang-macros", key)
+    if not isinstance(names, list):
+        own, common = (_predefined(triple) for triple in (target.c_triple, _NO_MACHINE))
+        names = sorted(name for name in own - common if not _DATA_MODEL.match(name))
+        cache.store("clang-macros", key, names)
+    return names
+
+
+def _predefined(triple: str) -> set[str]:
+    listing = run_clang([*find_clang()[:2], f"--target={triple}", "-E", "-dM"], os.devnull)
+    return set(re.findall(r"^#define (\w+)", listing, re.MULTILINE))
+
+
+def run_clang(arguments: list[str], path: str, environment: Mapping[str, str] | None = None) -> str:
+    return _output(_run([*arguments, "-x", "c", _as_argument(path)], None, environment), path)
+
+
+def _as_argument(path: str) -> str:
+    return os.path.join(".", path) if path.startswith(("-", "@")) else path
+
+
+def _run(
+    arguments: list[str], text: str | None = None, environment: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    given = None if text is None else text.encode(errors="surrogateescape")
+    return subprocess.run(
+        [*arguments, "-o", "-"], input=given, capture_output=True, env=environment
+    )
+
+
+def _output(done: subprocess.CompletedProcess[bytes], path: str) -> str:
+    said = done.stderr.decode(errors="replace")
+    if done.returncode:
+        raise InputError(_diagnostics(said, path, done.returncode))
+    sys.stderr.write(said)
+    return done.stdout.decode(errors="surrogateescape")
+
+
+def _diagnostics(said: str, path: str, status: int) -> list[Diagnostic]:
+    found = [
+        Diagnostic(Location(m[1] or path, int(m[2] or 0), int(m[3] or 0)), m[5], m[4])
+        for m in map(_MESSAGE.fullmatch, said.split("\n"))
+        if m is not None
+    ]
+    if status < 0 or all(one.severity != "error" for one in found):
+        cause = [signal.strsignal(-status) or ""] if status < 0 else []
+        cause += [said.strip()] if said.strip() and not found else []
+        why = ": ".join(cause) or f"status {status}"
+        found.append(Diagnostic(Location(path), f"clang failed: {why}"))
+    return found
+
+
+def compile_c(target: Target, path: str, flags: list[str]) -> str:
+    """The IR of a user's file. What it includes counts among the command's inputs."""
+    try:
+        if not read_text(path).strip():
+            raise error(Location(path), "the file is empty")
+    except InputError as failure:
+        if not failure.diagnostics[0].where.line:  # C may have any bytes in its strings
+            raise
+    arguments = [*command(target), *flags]
+    if target.abi is not None:
+        arguments.append(f"-D__ISAFORGE_JMP_BUF_SIZE__={jump_buffer(target.abi, target.word)[1]}")
+    done = _run_noting_headers([*arguments, "-x", "c"], path)
+    if done.returncode:
+        names_registers = b"regist" in done.stderr or b"clobber" in done.stderr
+    else:
+        names_registers = register_names.names_registers(done.stdout.decode("latin-1"))
+    return _with_own_registers(arguments, path) if names_registers else _output(done, path)
+
+
+def _with_own_registers(arguments: list[str], path: str) -> str:
+    source = _output(_run_noting_headers([*arguments, "-E", "-x", "c"], path), path)
+    places = register_names.find_names(source)
+    names = list(dict.fromkeys(name for _, _, name in places))
+    from_text = [*arguments, "-Qunused-arguments", "-x", "cpp-output", "-"]
+
+    def respelt(written: list[str]) -> list[str]:
+        probed = _run([*from_text, "-w"], register_names.probe(written))
+        if probed.returncode:
+            message = f"the file names {len(names)} registers, more than clang's triple has"
+            raise error(Location(path), f"{message}; split it")
+        return register_names.probed_names(_output(probed, path))[: len(written)]
+
+    stand_ins = respelt([str(number) for number in range(len(names))])
+    done = _run(from_text, register_names.disguise(source, places, names, stand_ins))
+    return register_names.restore(_output(done, path), names, stand_ins, respelt(stand_ins))
+
+
+def preprocess_assembly(target: Target, path: str, flags: list[str]) -> str:
+    arguments = [*command(target), *flags, "-Qunused-arguments", "-E", "-x", "assembler-with-cpp"]
+    return _output(_run_noting_headers(arguments, path), path)
+
+
+def _run_noting_headers(arguments: list[str], path: str) -> subprocess.CompletedProcess[bytes]:
+    with tempfile.TemporaryDirectory(prefix="isaforge-") as folder:
+        rule = os.path.join(folder, "rule")
+        done = _run([*arguments, _as_argument(path), "-MD", "-MT", "ir", "-MF", rule])
+        for header in [] if done.returncode else _prerequisites(rule):
+            note_input(header)
+    return done
+
+
+def _prerequisites(path: str) -> list[str]:
+    """The files that a rule for make depends on."""
+    with open(path, "rb") as file:
+        rule = os.fsdecode(file.read()).replace("\\\n", " ")
+    words = re.findall(r"(?:\\ |[^ \n])+", rule)[1:]
+    return [re.sub(r"\\(?=[ #])|\$(?=\$)", "", word) for word in words]

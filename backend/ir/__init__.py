@@ -1,0 +1,3 @@
+"""The compiler's IR, with its text, verifier, interpreter, flow graph and analyses."""
+
+from backend.ir.nodes import *  # noqa: F403

@@ -1,7 +1,0 @@
-"""Read LLVM's textual IR into the compiler's own."""
-
-from backend.llvm.function import read_function
-from backend.llvm.module import Body, Module
-from backend.llvm.toplevel import read_module
-
-__all__ = ["Body", "Module", "read_function", "read_module"]

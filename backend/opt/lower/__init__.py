@@ -1,0 +1,39 @@
+"""Lower a function to what a target's registers, memory and calling convention can hold.
+
+Leaves true:
+- Every value is a word or, where registers come in pairs, a pair. Only comparisons have width 1;
+  they are the only conditions, and their only other use is a ZEXT to the word.
+- Pair-wide and floating-point operations are native. Word-wide integer ones are as they were.
+- Every access is of a size that the target has, and naturally aligned.
+- Arguments and results have their registers and stack slots.
+- No SWITCH, ALLOCA, VA_START or block operation is left, and `cfg.analyse` is up to date.
+"""
+
+from __future__ import annotations
+
+from backend.ir import Function, cfg
+from backend.opt.lower.block_loops import expand_block_loops
+from backend.opt.lower.branches import fold_constant_branches, make_tail_calls, split_conditions
+from backend.opt.lower.legalise import legalise
+from backend.opt.lower.stack import realign_slots
+from backend.opt.lower.switches import lower_switches
+from backend.target.context import Context
+from isa.source import error
+
+
+def lower(function: Function, context: Context) -> None:
+    abi = context.target.abi
+    if abi is None:
+        name = context.target.name
+        raise error(function.where, f"target '{name}' has no 'abi', which compiling needs")
+    expand_block_loops(function, context.costs.word)
+    lower_switches(function, context)
+    if context.optimize and not context.costs.lanes:
+        split_conditions(function, context.costs)
+    cfg.analyse(function)
+    realign_slots(function, abi.stack_align, context.costs.word)
+    legalise(function, context, abi)
+    fold_constant_branches(function)
+    if context.optimize:
+        make_tail_calls(function)
+    cfg.analyse(function)

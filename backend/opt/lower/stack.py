@@ -1,0 +1,52 @@
+"""Stack memory that is over-aligned, or whose size is known only at run time."""
+
+from __future__ import annotations
+
+from backend import ir
+from backend.ir import Function, Node, Slot
+from backend.opt.lower.builder import ZERO, WordBuilder
+from backend.opt.lower.traversal import sweep
+from backend.opt.lower.values import Values
+from isa.expr.ops import ADD, AND, SUB
+
+
+def realign_slots(function: Function, stack_align: int, word: int) -> None:
+    """Give each over-aligned slot room to spare, and round its address up at the entry."""
+    aligns = [slot.align if slot.kind == ir.LOCAL else 0 for slot in function.slots]
+    if max(aligns, default=0) <= stack_align:
+        return
+    entry = function.blocks[0]
+    for node in sweep(function):
+        for position, arg in enumerate(node.args):
+            if arg.op == ir.FRAME and aligns[arg.index] > stack_align:
+                align = aligns[arg.index]
+                last = function.leaf(ir.FRAME, word, "", arg.index, align - stack_align)
+                address = function.new(AND, word, [last, function.const(-align, word)], entry, 0)
+                if arg.value:
+                    offset = function.const(arg.value, word)
+                    address = function.new(ADD, word, [address, offset], entry, 0)
+                ir.set_operand(node, position, address)
+    for slot in function.slots:
+        if slot.kind == ir.LOCAL and slot.align > stack_align:
+            slot.size += slot.align - stack_align
+            slot.align = stack_align
+
+
+def temporary(b: WordBuilder, size: int, align: int) -> Node:
+    """The address of a new local, aligned at least as a word."""
+    align = max(align, b.word_bytes)
+    spare = max(align - b.abi.stack_align, 0)
+    address = b.function.add_slot(Slot(ir.LOCAL, size + spare, align - spare), b.word)
+    return b.immediate(AND, b.offset(address, spare), -align) if spare else address
+
+
+def lower_alloca(v: Values, node: Node) -> Node:
+    """Move the stack pointer down. The new memory starts above the outgoing arguments."""
+    stack_align = v.abi.stack_align
+    spare = max(node.align - stack_align, 0)
+    size = v.immediate(ADD, v.resized(node.args[0], ZERO, 1)[0], spare + stack_align - 1)
+    size = v.immediate(AND, size, -stack_align)
+    v.effect(ir.SET_STACK, 0, [v.binary(SUB, v.effect(ir.GET_STACK, v.word, []), size)])
+    start = v.effect(ir.GET_STACK, v.word, [])
+    start.index = v.function.add_slot(Slot(ir.DYNAMIC, 0, stack_align), v.word).index + 1
+    return v.immediate(AND, v.offset(start, spare), -node.align) if spare else start

@@ -1,0 +1,56 @@
+"""The target's registers as the allocator is to see them."""
+
+from __future__ import annotations
+
+import regalloc
+from backend.target.instr_info import InstrInfo
+from backend.target.target_info import TargetInfo
+from isa.model import Register, RegisterClass
+
+
+def frame_pointer(target_info: TargetInfo) -> Register:
+    abi = target_info.abi
+    if abi.frame is None and not abi.preserved:
+        raise target_info.lacks("no preserved register to serve as a frame pointer")
+    return abi.frame or abi.preserved[-1]
+
+
+def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.RegisterFile:
+    cached = instr_info.register_files.get(dynamic_stack)
+    if cached is not None:
+        return cached
+    target_info = instr_info.target_info
+    target, abi = target_info.target, target_info.abi
+    reserved = abi.reserved + ([frame_pointer(target_info)] if dynamic_stack else [])
+    banned = {unit for register in reserved for unit in register.units}
+    costly = {unit for r in abi.preserved + ([abi.link] if abi.link else []) for unit in r.units}
+    if not instr_info.can_spill(target_info.word_class()) and target_info.costs.lanes:
+        banned |= costly  # there is nowhere to save them
+    named = {
+        r.index for desc in target.instructions for r in desc.reads + desc.writes if r.bits == 1
+    }
+    arguments = {register.index: position for position, register in enumerate(abi.arguments)}
+
+    def preference(register: Register) -> tuple[bool, bool, int]:
+        place = arguments.get(register.units[0], len(arguments))
+        return not costly.isdisjoint(register.units), register is not abi.link, place
+
+    classes = []
+    for one in target.classes:
+        free = [r for r in one.registers if banned.isdisjoint(r.units) and r.index not in named]
+        order = [register.index for register in sorted(free, key=preference)]
+        stored = one.bits // 8 if instr_info.can_spill(one) or is_parked(instr_info, one) else 0
+        classes.append(regalloc.RegisterClass(one.name, order, stored))
+    file = instr_info.register_files[dynamic_stack] = regalloc.RegisterFile(
+        [register.units for register in target.registers],
+        [[part.index for part in register.parts] for register in target.registers],
+        classes,
+        [r.index for r in target.registers if not costly.isdisjoint(r.units)],
+    )
+    return file
+
+
+def is_parked(instr_info: InstrInfo, registers: RegisterClass) -> bool:
+    """Whether a class is of uniform registers that, for want of a stack, spill to vector ones."""
+    uniform = instr_info.target_info.uniform.get(registers.bits)
+    return registers is uniform and not instr_info.can_spill(registers)

@@ -1,0 +1,136 @@
+"""All that the compiler derives from a description, as plain classes that pickle quickly."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from backend import ir
+from backend.target.costs import Costs
+from backend.target.equivalents import Summary
+from backend.target.pattern import Pattern, Step
+from backend.target.peephole.rules import RuleSet
+from backend.target.traits import Traits
+from isa.expr import Expr
+from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target, Value
+from isa.source import Diagnostic, InputError, Location, error
+
+# How an operation is done, where no one pattern is the best way.
+DIRECT: Final = 0
+REWRITE: Final = 1
+DIAMOND: Final = 2  # a select as a branch and a phi
+HELPER: Final = 3
+
+
+class Plan:
+    def __init__(self, how: int = DIRECT, cost: int = 0, tree: Expr | None = None) -> None:
+        self.how = how
+        self.cost = cost
+        self.tree = tree  # what a REWRITE makes, of the operation's operands as VARs
+        self.depth = 0  # how far the parts of that tree may be rewritten in turn
+        self.name = ""  # of the rule or the helper
+        self.where: Location | None = None
+
+
+class Expansion:
+    """A proved way to do one operation by others, at one width."""
+
+    def __init__(self, name: str = "", lhs: Expr | None = None, rhs: Expr | None = None) -> None:
+        self.name = name
+        self.where = Location()
+        self.lhs = lhs or Expr(0, 1, [])
+        self.rhs = rhs or self.lhs
+        self.condition: Expr | None = None
+        self.constants: list[int] = []
+
+
+class Link:
+    """A pattern in a chain that builds an address, and what its immediate takes of that."""
+
+    def __init__(self, pattern: Pattern | None = None, operator: Operator | None = None) -> None:
+        self.pattern = pattern or Pattern()
+        self.operator = operator
+
+
+class Transfer:
+    """A jump, call or return. Slot 0 of its step is where it goes."""
+
+    def __init__(self, step: Step | None = None) -> None:
+        self.step = step or Step()
+        self.registers: RegisterClass | None = None  # of the destination, if that is a register
+        self.reach = 0  # in bytes, if it is a label
+
+
+class Service:
+    """An instruction that exits, reads or writes, with the registers that it works on."""
+
+    def __init__(self, step: Step | None = None) -> None:
+        self.step = step or Step()
+        self.presets: list[tuple[Register, int]] = []  # such as a system call's number
+        self.arguments: list[Register | None] = []  # None where it ignores one
+        self.result: Register | None = None
+
+
+class TargetInfo:
+    def __init__(self, target: Target | None = None) -> None:
+        self.target = target or Target()
+        self.abi = self.target.abi or Abi()
+        self.costs = Costs(self.target.word)
+        self.data: dict[int, RegisterClass] = {}  # by width: where values live
+        self.uniform: dict[int, RegisterClass] = {}  # and uniform ones, on a machine with lanes
+        self.scalar: TargetInfo | None = None  # there, the same with the scalar unit's patterns
+        self.summaries: list[Summary] = []  # by instruction
+        self.hard_wired: dict[int, Register] = {}  # by value, those in the word's class
+        self.fragile_flags = False  # a move, load, store or addition may change the flags
+
+        self.patterns: list[list[Pattern]] = [[] for _ in range(ir.COUNT)]  # by root operation
+        self.comparisons: list[list[Pattern]] = [[] for _ in range(ir.COUNT)]  # that set a test
+        self.expansions: list[list[Expansion]] = [[] for _ in range(ir.COUNT)]
+        self.plans: dict[Expr, Plan] = {}  # for operations on registers alone
+        self.unselected: dict[str, str] = {}  # by instruction name: why nothing chooses it
+        self.unused_patterns: dict[str, str] = {}  # by name: why selection cannot use one
+
+        self.peepholes = RuleSet()
+        self.unproved_combines: dict[str, list[int]] = {}  # by name: the widths to leave out
+        self.warnings: list[Diagnostic] = []  # of the rules that are left out for want of a proof
+
+        self.moves: list[Pattern] = []
+        self.seeds: list[Pattern] = []  # a constant from nothing
+        self.builders: list[Pattern] = []  # a constant from another
+        self.addresses: dict[int, list[Link]] = {}  # by class index
+        self.low_part: Operator | None = None  # if the word's chain ends by adding this
+
+        self.jumps: list[Transfer] = []  # to a label, the smallest first
+        self.calls: list[Transfer] = []  # to a label, the farthest first
+        self.indirect_jump: Transfer | None = None
+        self.indirect_call: Transfer | None = None
+        self.returns: Transfer | None = None
+        self.pushed_by_call = 0  # bytes
+        self.trap: Step | None = None
+        self.services: dict[int, Service] = {}  # by kind of statement
+        self.atomic_updates: dict[tuple[str, int], str] = {}  # by name and bits, as inline assembly
+        self.push_list: Instruction | None = None  # these take one operand, a register list
+        self.pop_list: Instruction | None = None
+        self.push: Instruction | None = None  # and these, one register
+        self.pop: Instruction | None = None
+        # By name, a branch on the opposite condition, with the position of each of its operands.
+        self.inverses: dict[str, tuple[Instruction, list[int]]] = {}
+        self.commutable: dict[str, tuple[int, int]] = {}  # a tied operand's input, and another
+
+        self.traits: list[Traits] = []  # by instruction, on a target with packets
+        self.compare_branches: list[Instruction] = []  # those that compare a new value
+
+    def word_class(self) -> RegisterClass:
+        return self.data[self.target.word]
+
+    def lacks(self, what: str, where: Location | None = None) -> InputError:
+        return error(where or self.target.where, f"target '{self.target.name}' has {what}")
+
+
+def holds(registers: RegisterClass | None, value: Value) -> bool:
+    """Whether a register, physical or virtual, is of a class."""
+    if registers is None or not isinstance(value, Register):
+        return False
+    own = value.virtual_class
+    if own is None:
+        return value.index in registers.codes
+    return own is registers or own.within >> registers.index & 1 != 0

@@ -1,0 +1,1 @@
+"""Machine IR and assembly, printed and read."""

@@ -1,0 +1,1 @@
+"""`check`, golden tests, `compare` and the HTML pages."""

@@ -1,0 +1,244 @@
+"""The coverage table: how the compiler does each thing that C needs, or what would let it."""
+
+from __future__ import annotations
+
+import re
+
+from backend import ir
+from backend.derive.tables import shape
+from backend.driver.compiler import Compiler
+from backend.frontend import clang
+from backend.select import plan
+from backend.target.instr_info import InstrInfo
+from backend.target.pattern import UNIT
+from backend.target.target_info import DIRECT, HELPER, TargetInfo
+from backend.tools.check import probes
+from backend.tools.check.probes import Probe
+from backend.tools.check.report import Report, counted, some
+from backend.tools.check.trial import Outcome, Trial
+from isa import model
+from isa.expr import ops
+from isa.model import Immediate
+from isa.sim.simulator import Fault
+from isa.source import InputError
+
+NATIVE, EXPANDED, BY_HELPER, IMPOSSIBLE = "native", "expanded", "helper", "impossible"
+_FLOATS = (ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FLT, ops.SITOF, ops.FTOSI)
+# What most else is built from, so what to ask for first.
+_BASIC = ("add", "and", "lshr", "branch.ne", "branch.ult")
+
+
+class Row:
+    def __init__(self, name: str, status: str, detail: str = "", cost: int = 1) -> None:
+        self.name = name
+        self.status = status
+        self.detail = detail  # the instructions, the helper, or what to add
+        self.cost = cost
+
+
+def _row(name: str, instructions: list[str], does: str) -> Row:
+    if not instructions:
+        return Row(name, IMPOSSIBLE, f'does: "{does}"')
+    status = NATIVE if len(instructions) == 1 else EXPANDED
+    return Row(name, status, " ".join(dict.fromkeys(instructions)), len(instructions))
+
+
+def _constant(instr_info: InstrInfo, value: Immediate) -> list[str]:
+    try:
+        steps = instr_info.constant(instr_info.target_info.abi.results[0], value)
+    except InputError:
+        return []
+    return [step.desc.family for step in steps]
+
+
+def _essential_rows(instr_info: InstrInfo) -> list[Row]:
+    """What every function needs, and so must be known without compiling one."""
+    target_info = instr_info.target_info
+    abi, word = target_info.abi, target_info.target.word
+    stack, size, first = abi.stack.name, word // 8, abi.results[0]
+    other = next(
+        (
+            r
+            for r in target_info.word_class().registers[::-1]
+            if r not in abi.reserved and r is not first
+        ),
+        first,
+    )
+    move = [step.desc.family for step in instr_info.move(first, other) or []]
+    number = _constant(instr_info, Immediate(0x5A3C96E15A3C691E & ops.mask(word - 1)))
+    address = _constant(instr_info, Immediate(0, probes.CELL))
+    wide = "rd = imm" if word == 16 or not target_info.seeds else "rd = rd << 16 | imm"
+    link = f"mem{word}[{stack} - {size}] = next; {stack} = {stack} - {size}"
+    back = f"pc = mem{word}[{stack}]; {stack} = {stack} + {size}"
+    if abi.link is not None:
+        link, back = "LINK = next", "pc = LINK"
+    through = [target_info.indirect_call.step.desc.family] if target_info.indirect_call else []
+    call = [one.step.desc.family for one in target_info.calls[:1]] or (
+        through and address + through
+    )
+    try:
+        steps = instr_info.add_immediate(abi.stack, abi.stack, -abi.stack_align)
+        steps = steps or instr_info.constant(first, Immediate(-size)) + instr_info.accumulate(
+            abi.stack, first
+        )
+    except InputError:
+        steps = []
+    returns = [target_info.returns.step.desc.family] if target_info.returns else []
+    return [
+        _row("move", move, "rd = ra"),
+        _row("constant", number, wide),
+        _row("address", address, wide),
+        _row("jump", [one.step.desc.family for one in target_info.jumps[:1]], "pc = to"),
+        _row("call", call, f"{link}; pc = to"),
+        _row("call.pointer", through, f"{link}; pc = ra"),
+        _row("return", returns, back),
+        _row("stack", [step.desc.family for step in steps], "rd = ra + imm"),
+    ]
+
+
+def _console_rows(target_info: TargetInfo) -> list[Row]:
+    memory, rows = target_info.target.memory, []
+    for name, kinds, address, does in (
+        ("exit", [model.EXIT], memory.exit, "exit(ra)"),
+        ("output", [model.WRITE, model.PUTCHAR], memory.output, "putchar(ra)"),
+        ("input", [model.READ, model.GETCHAR], memory.input, "rd = getchar()"),
+    ):
+        rows.append(Row(name, NATIVE))
+        if address is None and target_info.services.keys().isdisjoint(kinds):
+            rows[-1] = Row(name, IMPOSSIBLE, f'does: "{does}"  or  memory: {{{name}: ADDRESS}}')
+    return rows
+
+
+def _probe_row(target_info: TargetInfo, probe: Probe, outcome: Outcome | None) -> Row | None:
+    """With no `outcome`, nothing can be compiled yet, and only the selector's tables can tell."""
+    word, lacking = target_info.target.word, _row(probe.name, [], probe.does)
+    sizes = {f"load{word}": target_info.costs.loads, f"store{word}": target_info.costs.stores}
+    if probe.name in sizes:  # saving a register takes one instruction
+        return Row(probe.name, NATIVE) if word in sizes[probe.name] else lacking
+    if outcome is not None and outcome.refusal:
+        return lacking
+    if outcome is not None and outcome.helpers:
+        return Row(probe.name, BY_HELPER, " ".join(dict.fromkeys(outcome.helpers)))
+    if probe.op < 0:
+        if outcome is None:
+            return None
+        return _row(probe.name, outcome.instructions or [""], probe.does)
+    result = 0 if probe.use == ir.BRANCH else word
+    found = target_info.plans.get(shape(probe.op, word, probe.use, result), plan.NONE)
+    if outcome is None and found.cost >= plan.IMPOSSIBLE:
+        return lacking
+    if found.how == DIRECT and found.cost < plan.IMPOSSIBLE:
+        return Row(probe.name, NATIVE)
+    if outcome is None:
+        if found.how == HELPER:
+            return Row(probe.name, BY_HELPER, found.name)
+        return Row(probe.name, EXPANDED, found.name, max(found.cost // UNIT, 1))
+    names = outcome.instructions
+    if probe.use == ir.BRANCH:
+        stores = {instr.family for instr in target_info.target.instructions if instr.stores}
+        names = names[: max((n for n, name in enumerate(names) if name in stores), default=None)]
+    return _row(probe.name, names, probe.does) if names else Row(probe.name, NATIVE)
+
+
+def _advice(target_info: TargetInfo, does: str) -> str:
+    """With operands whose names are no register's."""
+    if not target_info.target.register_names.keys().isdisjoint(["ra", "rb", "rc"]):
+        does = re.sub(r"\br([abc])\b", lambda found: f"rs{'abc'.index(found[1]) + 1}", does)
+    return does.replace("LINK", target_info.abi.link.name) if target_info.abi.link else does
+
+
+def _print(report: Report, rows: list[Row]) -> None:
+    for status in (NATIVE, EXPANDED, BY_HELPER, IMPOSSIBLE):
+        chosen = [row for row in rows if row.status == status]
+        together = [row.name for row in chosen if status == NATIVE or not row.detail]
+        for row in chosen:
+            if row.name not in together:
+                cost = f"{row.cost:3} " if status == EXPANDED else ""
+                print(f"{status:10} {row.name:12} {cost}{row.detail}")
+        while together:
+            count = next(n for n in range(len(together), 0, -1) if len(" ".join(together[:n])) < 90)
+            report.say(status, " ".join(together[:count]))
+            del together[:count]
+
+
+def check_coverage(report: Report, compiler: Compiler) -> list[str]:
+    """Print the table, and return what C still needs."""
+    target_info, word = compiler.target_info, compiler.target.word
+    rows = _essential_rows(compiler.context.instr_info)
+    listed = probes.memory_probes(word) + probes.operation_probes(word)
+    listed += probes.branch_probes(ir.BRANCH)
+    trial, image, notes = None, None, list[str]()
+    lacking = {row.name for row in rows if row.status == IMPOSSIBLE}
+    if lacking.isdisjoint(["move", "constant", "jump", "return"]):
+        trial = Trial(compiler, listed + probes.further_probes(word))
+        try:
+            if lacking <= {"call.pointer"} and not target_info.costs.lanes:
+                clang.command(target_info.target)  # without the library, no helper is at fault
+                image = trial.link()
+        except InputError as failure:
+            notes.append(f"the C library, but {failure.diagnostics[0].message}")
+    for probe in listed:
+        # A probe's arguments are divergent and its pointers words, which lanes may not allow.
+        unfit = target_info.costs.lanes and (probe.op < 0 or probe.use == ir.BRANCH)
+        row = _probe_row(target_info, probe, trial.outcomes[probe] if trial and not unfit else None)
+        rows += [row] if row else []
+    for op in _FLOATS:
+        rows.append(Row(ops.NAMES[op], NATIVE if target_info.costs.native(op, 32) else BY_HELPER))
+    rows += _console_rows(target_info)
+    for row in rows:
+        row.detail = _advice(target_info, row.detail) if row.status == IMPOSSIBLE else row.detail
+    _print(report, rows)
+    if target_info.costs.lanes:
+        return ["a machine without lanes to run on; here only functions with no frame compile"]
+    needs = _needs(rows, word) + notes
+    if trial is not None and image is not None:
+        mistakes = trial.mistakes(image)
+        for probe, mistake in mistakes.items():
+            _report_mistake(report, probe, trial.outcomes[probe], mistake)
+        if not mistakes:
+            runs = counted(trial.runs, "run")
+            report.say("compiled", f"{runs} of these operations agree with the IR's meaning")
+        refused = [(p, o.refusal) for p, o in trial.outcomes.items() if o.refusal]
+        if not needs and refused:
+            needs = [f"more to compile {refused[0][0].name}: {refused[0][1]}"]
+        if not needs and not mistakes:
+            needs = _greet(report, trial)
+    if needs and not report.is_shipped(target_info.target.where):
+        report.add(
+            target_info.target.where, f"some C cannot run yet: it needs {needs[0]}", "warning"
+        )
+    return needs
+
+
+def _needs(rows: list[Row], word: int) -> list[str]:
+    """The impossible rows, less those that are likely to follow from the others."""
+    lacking = [row for row in rows if row.status == IMPOSSIBLE and row.name != "input"]
+    always = [row.name for row in rows[:8]] + [f"load{word}", f"store{word}", "exit", "output"]
+    first = [row for row in lacking if row.name in always]
+    rest = [row for name in _BASIC for row in lacking if row.name == name]
+    if not rest and not first:
+        rest = lacking
+    return [f"an instruction for '{row.name}', such as  {row.detail}" for row in first + rest[:1]]
+
+
+def _report_mistake(report: Report, probe: Probe, outcome: Outcome, mistake: str) -> None:
+    used = [i for i in report.target.instructions if i.family in outcome.instructions]
+    own = [instr for instr in used if not report.is_shipped(instr.where)]
+    message = (
+        f"'{probe.name}', compiled to {some(outcome.instructions + outcome.helpers)}, {mistake}"
+    )
+    report.add((own + used)[0].where if used else report.target.where, message)
+
+
+def _greet(report: Report, trial: Trial) -> list[str]:
+    try:
+        result = trial.greet()
+    except InputError as failure:
+        return [f"more to compile its start-up code: {failure.diagnostics[0].message}"]
+    except Fault as fault:
+        report.add(report.target.where, f"a program that only prints and exits stops: {fault}")
+        return []
+    if result != (b"ok\n", 42):
+        message = f"a program that prints 'ok' and exits with 42 gave {result[0]!r} and {result[1]}"
+        report.add(report.target.where, message)
+    return []

@@ -1,0 +1,1 @@
+"""Assembly text: its syntax, macros and directives, the assembler and the printer."""

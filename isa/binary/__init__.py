@@ -1,0 +1,1 @@
+"""Linked programs: the linker, images and their file formats, and the disassembler."""

@@ -1,0 +1,231 @@
+"""The operations of the expression language, which are also the compiler's, and their values.
+
+Values are unsigned and fit their width. The meaning is SMT-LIB's for bit vectors. Operands have
+the result's width, except where a comment says otherwise.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from isa.expr import floats
+
+# Leaves.
+CONST: Final = 0
+VAR: Final = 1  # an instruction's operand, or a rule's variable
+REG: Final = 2  # a register that the text names
+PC: Final = 3  # the address of this instruction, or of its packet
+NEXT: Final = 4  # the address after it
+LOAD: Final = 5  # `width` bits of memory at an address
+
+ADD: Final = 6
+SUB: Final = 7  # -x is 0 - x
+MUL: Final = 8
+UDIV: Final = 9
+SDIV: Final = 10
+UREM: Final = 11
+SREM: Final = 12
+AND: Final = 13
+OR: Final = 14
+XOR: Final = 15  # ~x is x ^ -1
+SHL: Final = 16
+LSHR: Final = 17
+ASHR: Final = 18
+ROTL: Final = 19  # rotates and funnel shifts take their count modulo the width
+ROTR: Final = 20
+MULHU: Final = 21  # the high half of the full product
+MULHS: Final = 22
+UMIN: Final = 23
+UMAX: Final = 24
+SMIN: Final = 25
+SMAX: Final = 26
+
+# Comparisons have width 1. `a > b` is `b < a`.
+EQ: Final = 27
+NE: Final = 28
+ULT: Final = 29
+ULE: Final = 30
+SLT: Final = 31
+SLE: Final = 32
+
+SELECT: Final = 33  # (condition of width 1, if true, if false)
+FSHL: Final = 34  # (high, low, count): the high half of the shifted pair
+FSHR: Final = 35  # its low half
+ZEXT: Final = 36
+SEXT: Final = 37
+TRUNC: Final = 38
+CONCAT: Final = 39  # (high, low), of any widths
+CLZ: Final = 40  # of zero, the width; likewise CTZ
+CTZ: Final = 41
+POPCOUNT: Final = 42
+BSWAP: Final = 43
+BITREV: Final = 44
+ABS: Final = 45
+
+# IEEE 754 on bit patterns of width 16, 32, 64 or 128, rounding to nearest even.
+FADD: Final = 46
+FSUB: Final = 47
+FMUL: Final = 48
+FDIV: Final = 49
+FMA: Final = 50
+FMIN: Final = 51  # a NaN loses to a number
+FMAX: Final = 52
+FSQRT: Final = 53
+FEQ: Final = 54  # these four have width 1; the first three are false for a NaN
+FLT: Final = 55
+FLE: Final = 56
+FUNORD: Final = 57
+SITOF: Final = 58  # conversions change the width; to integers they truncate and saturate
+UITOF: Final = 59
+FTOSI: Final = 60
+FTOUI: Final = 61
+FTOF: Final = 62
+COUNT: Final = 63
+
+NAMES: Final = (
+    "const var reg pc next load add sub mul udiv sdiv urem srem and or xor shl lshr ashr rotl rotr "
+    "mulhu mulhs umin umax smin smax eq ne ult ule slt sle select fshl fshr zext sext trunc concat "
+    "clz ctz popcount bswap bitrev abs fadd fsub fmul fdiv fma fmin fmax fsqrt feq flt fle funord "
+    "sitof uitof ftosi ftoui ftof"
+).split()
+
+_COMMUTATIVE: Final = frozenset(
+    [ADD, MUL, AND, OR, XOR, MULHU, MULHS, UMIN, UMAX, SMIN, SMAX, EQ, NE]
+    + [FADD, FMUL, FMA, FMIN, FMAX, FEQ, FUNORD]
+)
+_COMMUTES: Final = [op in _COMMUTATIVE for op in range(COUNT)]
+_MASKS: Final = [(1 << width) - 1 for width in range(129)]
+
+
+def commutes(op: int) -> bool:
+    """Whether the first two operands may be exchanged."""
+    return op < COUNT and _COMMUTES[op]
+
+
+def is_compare(op: int) -> bool:
+    return EQ <= op <= SLE or FEQ <= op <= FUNORD
+
+
+def opposite(op: int) -> int:
+    """The integer comparison that gives `not op(a, b)` when applied to `(b, a)`."""
+    if op <= NE:
+        return EQ + NE - op
+    return ULT + ULE - op if op <= ULE else SLT + SLE - op
+
+
+def mask(width: int) -> int:
+    return _MASKS[width] if width <= 128 else (1 << width) - 1
+
+
+def signed(value: int, width: int) -> int:
+    """The low `width` bits of a value, read as two's complement."""
+    value &= mask(width)
+    return value - (1 << width) if value >> (width - 1) else value
+
+
+def apply(op: int, width: int, args: list[int], arg_width: int) -> int:
+    """The value of an operation. `arg_width` is the width of its last operand."""
+    a = args[0]
+    if op >= FADD:
+        return _apply_float(op, width, args, arg_width)
+    if op <= SMAX:
+        return _apply_binary(op, width, a, args[1]) & mask(width)
+    if op <= SLE:
+        b = args[1]
+        if op <= NE:
+            return int((a == b) == (op == EQ))
+        if op >= SLT:
+            a, b = signed(a, arg_width), signed(b, arg_width)
+        return int(a < b if op in (ULT, SLT) else a <= b)
+    if op == SELECT:
+        return args[1] if a else args[2]
+    if op in (FSHL, FSHR):
+        count = args[2] % width
+        return ((a << width | args[1]) >> (width - count if op == FSHL else count)) & mask(width)
+    if op in (ZEXT, TRUNC):
+        return a & mask(width)
+    if op == SEXT:
+        return signed(a, arg_width) & mask(width)
+    if op == CONCAT:
+        return a << arg_width | args[1]
+    if op == CLZ:
+        return width - a.bit_length()
+    if op == CTZ:
+        return (a & -a).bit_length() - 1 if a else width
+    if op == POPCOUNT:
+        return a.bit_count()
+    if op == BSWAP:
+        return int.from_bytes(a.to_bytes(width // 8, "little"), "big")
+    if op == BITREV:
+        return int(format(a, f"0{width}b")[::-1], 2)
+    return abs(signed(a, width)) & mask(width)
+
+
+def _apply_binary(op: int, width: int, a: int, b: int) -> int:
+    if op == ADD:
+        return a + b
+    if op == SUB:
+        return a - b
+    if op == AND:
+        return a & b
+    if op == OR:
+        return a | b
+    if op == XOR:
+        return a ^ b
+    if op == MUL:
+        return a * b
+    if op == SHL:
+        return a << b if b < width else 0
+    if op == LSHR:
+        return a >> b if b < width else 0
+    if op == UDIV:
+        return a // b if b else -1
+    if op == UREM:
+        return a % b if b else a
+    if op in (ROTL, ROTR):
+        count = (b if op == ROTL else -b) % width
+        return a << count | a >> (width - count)
+    if op == MULHU:
+        return a * b >> width
+    if op in (UMIN, UMAX):
+        return min(a, b) if op == UMIN else max(a, b)
+    x, y = signed(a, width), signed(b, width)
+    if op == ASHR:
+        return x >> min(b, width)
+    if op == MULHS:
+        return x * y >> width
+    if op in (SMIN, SMAX):
+        return min(x, y) if op == SMIN else max(x, y)
+    if op == SDIV:
+        quotient = abs(x) // abs(y) if y else -1
+        return -quotient if (x < 0) != (y < 0) else quotient
+    rest = abs(x) % abs(y) if y else abs(x)
+    return -rest if x < 0 else rest
+
+
+def _apply_float(op: int, width: int, args: list[int], arg_width: int) -> int:
+    a = args[0]
+    if op in (FADD, FSUB):
+        return floats.add(a, args[1] ^ (1 << (width - 1) if op == FSUB else 0), width)
+    if op == FMUL:
+        return floats.multiply_add(a, args[1], 1 << (width - 1), width)
+    if op == FMA:
+        return floats.multiply_add(a, args[1], args[2], width)
+    if op == FDIV:
+        return floats.divide(a, args[1], width)
+    if op == FSQRT:
+        return floats.square_root(a, width)
+    if op in (FMIN, FMAX):
+        return floats.extreme(a, args[1], width, op == FMAX)
+    if op <= FUNORD:
+        if floats.is_nan(a, arg_width) or floats.is_nan(args[1], arg_width):
+            return int(op == FUNORD)
+        x, y = floats.rank(a, arg_width), floats.rank(args[1], arg_width)
+        return int(x == y if op == FEQ else x < y if op == FLT else op == FLE and x <= y)
+    if op in (SITOF, UITOF):
+        number = signed(a, arg_width) if op == SITOF else a
+        return floats.pack(number < 0, abs(number), 0, width)
+    if op == FTOF:
+        return floats.convert(a, arg_width, width)
+    low = -(1 << (width - 1)) if op == FTOSI else 0
+    return floats.to_integer(a, arg_width, low, low + mask(width)) & mask(width)

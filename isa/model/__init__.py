@@ -1,0 +1,3 @@
+"""A loaded target: its instructions, with their effects, legality, encoding and packet rules."""
+
+from isa.model.target import *  # noqa: F403

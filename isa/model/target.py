@@ -1,0 +1,431 @@
+"""A loaded description, as plain classes that pickle quickly.
+
+Every constructor can be called with no argument, which is what unpickling compiled classes needs.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from isa.expr import Expr, ops
+from isa.source import Location
+
+
+class Value:
+    """What stands in an operand's place."""
+
+
+class Register(Value):
+    """A physical register. The back end's virtual registers are a subclass."""
+
+    def __init__(self, name: str = "", index: int = 0, bits: int = 0) -> None:
+        self.name = name  # as printed
+        self.index = index  # in `Target.registers`
+        self.bits = bits
+        self.parts: list[Register] = []  # a pair's halves, low first
+        self.units: list[int] = []  # indices of the partless registers that hold it
+        self.constant: int | None = None  # if hard-wired: reads give this, writes are lost
+        self.pc_offset: int | None = None  # if it is the program counter: reads give pc + this
+        self.virtual_class: RegisterClass | None = None  # None for a physical register
+
+
+class RegisterClass:
+    """Registers of one width. Classes may share registers."""
+
+    def __init__(self, name: str = "", index: int = 0, bits: int = 0) -> None:
+        self.name = name
+        self.index = index  # in `Target.classes`
+        self.bits = bits
+        self.registers: list[Register] = []
+        self.codes: dict[int, int] = {}  # register index: its number in an encoding
+        self.within = 0  # bit i: every register here is also in class i (so, its own bit too)
+        self.uniform = False  # one value for all lanes, on a machine that has lanes
+
+
+class Operator:
+    """A relocation operator, such as the high part of an address."""
+
+    def __init__(self, name: str = "", before: str = "", after: str = "") -> None:
+        self.name = name
+        self.before = before  # the text on either side of its argument
+        self.after = after
+        self.value: Expr | None = None  # word wide, of VAR 0 (word wide) and perhaps PC
+        self.addend_bits = 0  # what other assemblers can add to its symbol, if that is limited
+        self.condition: Expr | None = None  # without which an address is out of its reach
+        self.partner: Operator | None = None  # its argument labels an instruction that has this
+
+
+class Immediate(Value):
+    """`operator(symbol + value)`, where the operator and the symbol are optional.
+
+    A plain value is kept signed, at its operand's width. A branch's operand is the address that it
+    goes to, in `does` as here, however it is encoded.
+    """
+
+    def __init__(self, value: int = 0, symbol: str = "", operator: Operator | None = None) -> None:
+        self.value = value
+        self.symbol = symbol
+        self.operator = operator
+        self.slot = -1  # if not -1, `value` is relative to this frame slot, not yet placed
+
+
+class Piece:
+    """`count` bits of an operand's field, from its bit `low`, at bit `position` of a pattern."""
+
+    def __init__(self, operand: int = 0, low: int = 0, position: int = 0) -> None:
+        self.operand = operand
+        self.low = low
+        self.position = position
+        self.count = 1
+        self.inverted = False
+
+
+class Pattern:
+    """A `bits` line, as one number whose most significant parcel comes first in memory."""
+
+    def __init__(self) -> None:
+        self.parcels: list[int] = []  # in bytes; each is stored in the target's endianness
+        self.size = 0  # their sum
+        self.mask = 0  # the literal bits ...
+        self.match = 0  # ... and their values
+        self.ignored = 0  # the don't-care bits
+        self.pieces: list[Piece] = []
+        self.sums: list[tuple[int, int]] = []  # the first operand's field has the second's added
+        self.twins: list[tuple[int, int]] = []  # these operands share their bits
+
+
+# How an operand that reads what its own packet writes is encoded.
+NEW_BY_REGISTER: Final = 1
+NEW_BY_DISTANCE: Final = 2
+
+
+class Issue:
+    """Where in a packet some instructions may go."""
+
+    def __init__(self, name: str = "", index: int = 0) -> None:
+        self.name = name
+        self.index = index
+        self.slots: list[int] = []  # positions in `Packets.slots`, the preferred one first
+        self.without = 0  # bit i: no other member may be of issue i
+        self.alone = False
+        self.most = 0  # members of this issue in one packet; 0 for no limit
+
+
+class Packets:
+    """How instructions that execute together lie in memory."""
+
+    def __init__(self) -> None:
+        self.slots: list[str] = []  # in memory order; a packet has at most as many words
+        self.word_bytes = 0
+        self.mark_mask = 0  # the bits of a word that tell ...
+        self.more = 0  # ... that another follows
+        self.last = 0  # ... or that none does
+
+
+class Kind:
+    """One thing that an operand may be: a register of a class, or some sort of immediate."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.registers: RegisterClass | None = None
+        self.register_list: RegisterClass | None = None  # bit i of the value: its register i
+        self.low = 0  # an immediate is a multiple of `align` from `low` to `high` ...
+        self.high = 0
+        self.align = 1
+        self.table: dict[int, int] | None = None  # ... or in here: unsigned value to encoding
+        self.relative = False  # the range is of address - (pc + bias), and any label is taken
+        self.bias = 0
+        self.symbolic = False  # wide enough for any address, so it takes a bare symbol
+        self.operators: list[Operator] = []  # those whose every result it takes
+        self.before = ""  # text on either side of it in assembly, such as `#`
+        self.after = ""
+        self.means: Expr | None = None  # what a number written so stands for, as VAR 0
+        self.hexadecimal = False  # how it is printed
+        self.spellings: dict[str, int] = {}  # names for some unsigned values; the first is printed
+        self.extra_bytes = 0  # of a word after the instruction, or of `prefix`
+        self.shared = False  # operands of such kinds share one word, and so must be equal
+        self.prefix: Pattern | None = None  # a word before it, with the bits that the field lacks
+        self.code = 0  # added to the field; with a word after the instruction, the whole field
+        self.field_bits = 0  # of the field before `code` is added; it holds value // align
+        self.new = 0  # if it reads what its own packet writes: NEW_BY_...
+        self.magnitude = False  # the field is a sign bit above an absolute value
+        self.meanings: dict[int, int] = {}  # with `table`: every encoding's unsigned value
+        self.types: list[str] = []  # the names of the operand types that it is part of
+
+    def fits(self, value: int, width: int) -> bool:
+        """Whether it takes a number, which is read modulo 2**width."""
+        if self.registers is not None:
+            return False
+        table = self.table
+        if table is not None:
+            return value & ops.mask(width) in table
+        if not self.low <= value <= self.high:
+            value = self.low + ((value - self.low) & ops.mask(width))
+        return value <= self.high and value % self.align == 0
+
+
+class Operand:
+    """A named place in an instruction. In `does` it is VAR number `index`, of `width` bits."""
+
+    def __init__(self, name: str = "", index: int = 0, width: int = 0) -> None:
+        self.name = name
+        self.index = index
+        self.width = width
+        self.type_name = ""
+        self.kinds: list[Kind] = []  # a value is of the first kind that takes it
+        self.classes: list[RegisterClass] = []  # those of its register kinds
+        self.immediate = False  # whether any kind is not a register
+        self.field_bits = 0  # of its field in the encoding
+        self.shift = 0  # `bits` calls the field's lowest bit by this number
+
+
+# Kinds of statement, with what their `args` are.
+SET: Final = 0  # (value): `dest` is a VAR or REG of the same width
+STORE: Final = 1  # (address, value)
+JUMP: Final = 2  # (address)
+EXIT: Final = 3  # (status)
+WRITE: Final = 4  # (file, address, count): `dest`, if any, gets the count written
+READ: Final = 5  # (file, address, count): likewise
+PUTCHAR: Final = 6  # (byte)
+GETCHAR: Final = 7  # (): `dest` gets a byte, or -1 at the end of input
+FAULT: Final = 8  # (): the program stops as at a bad opcode
+BARRIER: Final = 9  # (): does nothing here, but is never moved or dropped
+
+
+class Statement:
+    """One effect of an instruction. All of them read the old state, and then write in order.
+
+    A SET or JUMP has no guard and is the only one for its destination: a conditional one selects
+    between the new value and the old (NEXT, for a jump).
+    """
+
+    def __init__(
+        self,
+        kind: int = SET,
+        dest: Expr | None = None,
+        args: list[Expr] | None = None,
+        guard: Expr | None = None,
+    ) -> None:
+        self.kind = kind
+        self.dest = dest
+        self.args: list[Expr] = args or []
+        self.guard = guard  # width 1
+
+
+class Budget:
+    """A limit on how many distinct values of some sorts one instruction reads."""
+
+    def __init__(self, name: str = "", limit: int = 0) -> None:
+        self.name = name
+        self.limit = limit
+        self.registers: set[int] = set()  # indices of those that draw on it
+        self.classes = 0  # bit i: class i has such a register
+        self.kinds: list[Kind] = []  # the immediates that draw on it
+
+
+class Requirement:
+    """A condition on operands, in which a register stands for its index."""
+
+    def __init__(self, text: str = "", condition: Expr | None = None) -> None:
+        self.text = text
+        self.condition = condition
+        self.variables: list[Expr] = []
+
+
+class Predicate:
+    """One condition under which instructions can be executed."""
+
+    def __init__(self, name: str = "", text: str = "", guard: Expr | None = None) -> None:
+        self.name = name
+        self.text = text  # in assembly
+        self.guard = guard
+        self.code = 0
+
+
+class Instruction:
+    """One encoding with one syntax and one meaning."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name  # unique
+        self.family = name  # the key in the file, which variants share
+        self.index = 0  # in `Target.instructions`; a predicated copy has its base's
+        self.where = Location()
+        self.operands: list[Operand] = []
+        self.syntax: list[str | int] = []  # its `asm`: text, and positions in `operands`
+        self.other_syntaxes: list[list[str | int]] = []  # read, and never printed
+        self.size = 0  # in bytes, before what its operands add
+        self.latency = 1
+        self.selectable = True  # False: the compiler never chooses it
+        self.statements: list[Statement] = []
+        self.described = False  # whether it has a `does`
+        self.base: Instruction | None = None  # for a predicated copy: the unconditional one ...
+        self.guard: Expr | None = None  # ... and what its statements are now conditional on
+        self.pattern = Pattern()
+        self.issue: Issue | None = None  # on a target with packets
+        self.new: list[int] = []  # positions of the operands that read what its packet writes
+        self.budgets: list[Budget] = []
+        self.requirements: list[Requirement] = []
+        self.distinct: list[tuple[int, int]] = []  # required to be different registers
+
+        # For `isa.model.effects`, which makes copies on request.
+        self.predicates: list[Predicate] = []
+        self.predicate_bits: list[int] = []  # where `pattern` takes a code, lowest bit first
+        self.predicate_syntax: list[str | int] = []  # `syntax`, with -1 for a predicate's text
+        self.predicated: list[Instruction] = []
+        self.specialised: dict[tuple[int, int], Instruction] = {}
+
+        # What follows from `statements`. Numbers are positions in `operands`.
+        self.defs: list[int] = []  # written
+        self.uses: list[int] = []  # read, not written, and able to be a register
+        self.tied: list[int] = []  # both read and written; these are in `defs` too
+        self.inputs: list[int] | None = None  # kept here by `backend.mir.input_positions`
+        self.reads: list[Register] = []  # named in `does`, hard-wired ones and the pc aside
+        self.writes: list[Register] = []
+        self.loads = False
+        self.stores = False
+        self.jumps = False
+        self.reads_pc = False
+        self.side_effects = False  # a statement after JUMP in the list above, or no `does` at all
+
+
+class Alias:
+    """Another spelling: a template, and what it stands for, both with `$name` for an operand."""
+
+    def __init__(self, template: str = "") -> None:
+        self.template = template
+        self.where = Location()
+        self.choices: list[str] = []  # the first legal one is taken; a line an instruction
+        self.printed = True  # whether to prefer it in output, where it stands for one instruction
+        self.shortest = False  # of the legal choices, the one with fewest instructions is taken
+        self.pseudo: Alias | None = None  # what the assembler reads in its place
+
+
+class Dialect:
+    """What the assembler alone reads or does, and machine IR and rules know nothing of."""
+
+    def __init__(self) -> None:
+        self.align_in_bytes = False  # whether `.align N` is to N bytes, and not to 2**N
+        self.padding = "nop"  # the statement that fills gaps in code, if the target has it
+        self.padding_ends: list[bytes] = []  # what follows it where 1, 2, ... bytes are left over
+        self.optional = ""  # a mark before operands that may be left out
+        self.skips_absent = False  # whether a branch to an undefined weak symbol falls through
+        self.data: dict[str, int] = {}  # further directives of integers, with their sizes
+        self.ignored: list[str] = []  # further directives that change no byte
+        self.registers: dict[str, int] = {}  # names that yield to symbols, with registers' indices
+        self.reserved: set[str] = set()  # the names of the registers that an operand can be
+        self.pseudos: list[Alias] = []
+        self.formats: list[Instruction] = []  # encoded, and never decoded
+
+
+class Abi:
+    """How C functions call each other."""
+
+    def __init__(self) -> None:
+        self.where = Location()
+        self.stack = Register()  # grows downwards
+        self.stack_align = 0  # in bytes, before a call
+        self.link: Register | None = None  # None where calls push the return address
+        self.frame: Register | None = None  # the frame pointer, where one is needed
+        self.arguments: list[Register] = []  # word wide
+        self.uniform_arguments: list[Register] = []  # for `inreg` parameters, where they differ
+        self.results: list[Register] = []
+        self.preserved: list[Register] = []
+        self.reserved: list[Register] = []  # never allocated; includes stack, pc and hard-wired
+        self.call_clobbers: list[int] = []  # the register units that a call may destroy
+        self.even_pairs = False  # a named double-word argument starts at an even register
+        self.split_arguments = True  # one argument may lie partly in registers
+        self.variadic_on_stack = False
+        self.structs_on_stack = False  # `byval` arguments never use registers
+        self.indirect_above = 0  # a scalar of more words than this goes by reference; 0: never
+        self.wait: tuple[Instruction, list[Value]] | None = None  # completes memory accesses
+
+
+class Memory:
+    """The address space, and the devices in it."""
+
+    def __init__(self) -> None:
+        self.start = 0  # where a program is linked
+        self.size = 0  # bytes of RAM from `start`; the heap and stack fill what the program leaves
+        self.stack_size = 0
+        self.output: int | None = None  # storing here prints the value's low byte
+        self.input: int | None = None  # loading gives a byte, or -1 at the end of input
+        self.exit: int | None = None  # storing here ends the program with that status
+
+
+class Attributes:
+    """The build attributes of an ELF file, from which other tools learn the architecture."""
+
+    def __init__(self, section: str = "", vendor: str = "") -> None:
+        self.section = section
+        self.vendor = vendor
+        self.tags: dict[int, int | str] = {}
+
+
+class Oracle:
+    """How to ask an outside tool about this instruction set."""
+
+    def __init__(self) -> None:
+        self.where = Location()
+        self.arch = ""  # for llvm-mc, a triple
+        self.options: list[str] = []  # its flags, or the others' modes
+        self.skip: list[str] = []  # instructions and operand types that it gets wrong
+
+
+class Modifier:
+    """How inline assembly's `%z1` prints its operand."""
+
+    def __init__(self) -> None:
+        # By "register", "constant" or "memory": texts, placeholders such as `$x`, and formulas.
+        self.templates: dict[str, list[str | Expr]] = {}
+        self.names: dict[int, str] = {}  # what some constants are printed as
+
+
+class Rule:
+    """A rewrite as it was written, for the pass that gives it meaning."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.where = Location()
+        self.text: dict[str, str] = {}  # by key; a rule given as one string is under "rule"
+        self.tables: dict[str, dict[str, str]] = {}  # the keys that hold mappings
+        self.places: dict[str, Location] = {}  # where each key's text starts
+
+
+class Target:
+    """Everything that a description says."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.where = Location()
+        self.digest = ""  # of the content of every file that it was read from
+        self.word = 32
+        self.big_endian = False
+        self.unaligned = False  # accesses of up to a word work at any address
+        self.registers: list[Register] = []
+        self.register_names: dict[str, Register] = {}  # every spelling, in lower case
+        self.classes: list[RegisterClass] = []
+        self.operators: list[Operator] = []
+        self.instructions: list[Instruction] = []  # without predicated copies
+        self.aliases: list[Alias] = []
+        self.code_align = 1  # of an instruction, in bytes
+        self.comment = "#"  # what starts a comment in assembly that we print
+        self.dialect = Dialect()
+        self.packets: Packets | None = None
+        self.abi: Abi | None = None
+        self.memory = Memory()
+        self.elf_machine = 0
+        self.elf_flags = 0
+        self.elf_attributes: Attributes | None = None
+        self.c_triple = ""  # empty if there is none for this word size and endianness
+        self.c_flags: list[str] = []
+        self.c_borrowed = True  # the triple is another machine's, and only lends C its types
+        self.c_macros: dict[str, str] = {}  # an empty value leaves one undefined
+        self.constraints: dict[str, Operand] = {}  # of inline assembly, by letter
+        self.modifiers: dict[str, Modifier] = {}
+        self.fence = ""  # as inline assembly, as are the sequences of the next, by bits
+        self.compare_exchanges: dict[int, str] = {}
+        self.oracles: dict[str, Oracle] = {}  # by tool
+        self.combines: list[Rule] = []  # each list has the file's own rules first
+        self.expansions: list[Rule] = []
+        self.patterns: list[Rule] = []
+        self.peepholes: list[Rule] = []

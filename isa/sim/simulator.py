@@ -1,0 +1,231 @@
+"""Run a linked program, by what its instructions' `does` say.
+
+Whichever engine runs it, the registers, memory, output, counts and faults are the same. A fault
+leaves the machine as it was before the instruction at fault.
+"""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, BinaryIO, TextIO
+
+from isa.asm.printer import Printer
+from isa.binary.image import Image
+from isa.expr import ops
+from isa.model import Register, Target
+from isa.model.binding import contents, pieces
+from isa.sim.engine.groups import Group, Program
+from isa.sim.engine.memory import AddressSpace, Trap
+from isa.sim.engine.profile import Profile
+from isa.sim.engine.stepper import Stepper, hexadecimal
+from isa.sim.engine.traces import TraceEngine
+from isa.source import Location, error
+
+if TYPE_CHECKING:
+    from isa.sim.engine.native import NativeEngine
+
+ENGINES = ("auto", "python", "native")
+_PYTHON_SLICE = 1 << 15  # steps between chances to change engine, or to report progress
+_NATIVE_SLICE = 1 << 23
+# Steps after which `auto` loads a native core that is in the cache, and after which it builds one.
+_LOAD_AFTER = 1 << 15
+_BUILD_AFTER = 3_000_000
+
+
+class Fault(Exception):
+    """The program cannot go on. `instruction` is empty where there is none to decode."""
+
+    def __init__(self, cause: str, address: int, symbol: str, instruction: str) -> None:
+        super().__init__(cause, address, symbol, instruction)
+        self.cause = cause
+        self.address = address
+        self.symbol = symbol
+        self.instruction = instruction
+
+    def __str__(self) -> str:
+        place = f"{self.address:#x} ({self.symbol})" if self.symbol else f"{self.address:#x}"
+        return f"{self.cause}, at {place}" + (f": {self.instruction}" if self.instruction else "")
+
+
+class Simulator:
+    """A machine with a program loaded, at its entry point, with the stack at the top of RAM.
+
+    The console's streams are binary, and default to the process's own. `trace` receives a line for
+    each step. `progress` is called with the count of steps, some tens of times a second.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        image: Image,
+        *,
+        stdin: BinaryIO | None = None,
+        stdout: BinaryIO | None = None,
+        stderr: BinaryIO | None = None,
+        trace: TextIO | None = None,
+        engine: str = "auto",
+        progress: Callable[[int], None] | None = None,
+    ) -> None:
+        if engine not in ENGINES:
+            raise ValueError(f"the engine is one of {', '.join(ENGINES)}, not {engine!r}")
+        self.target = target
+        self.image = image
+        self._engine = engine
+        self._trace = trace
+        self._progress = progress
+        self._program = Program(target, AddressSpace(target, image))
+        self._stepper = Stepper(
+            self._program,
+            stdin or _binary(sys.stdin),
+            stdout or _binary(sys.stdout),
+            stderr or _binary(sys.stderr),
+        )
+        self._stops: set[int] = set()
+        self._runner: TraceEngine | NativeEngine = TraceEngine(self._stepper, self._stops)
+        self._switches = {"auto": [_LOAD_AFTER, _BUILD_AFTER], "native": [0], "python": []}[engine]
+        self._printer: Printer | None = None
+        self._heads: dict[Group, str] = {}  # the part of a trace line that never changes
+        self.pc = image.entry
+        if target.abi is not None:
+            top = target.memory.start + target.memory.size
+            self.set(target.abi.stack, top - top % max(target.abi.stack_align, 1))
+
+    @property
+    def pc(self) -> int:
+        return self._stepper.pc
+
+    @pc.setter
+    def pc(self, address: int) -> None:
+        self._stepper.pc = address & ops.mask(self.target.word)
+
+    @property
+    def steps(self) -> int:
+        """Instructions completed; a packet counts as one."""
+        return self._stepper.steps
+
+    def get(self, register: Register | str) -> int:
+        register = self._register(register)
+        if register.pc_offset is not None:
+            return self.pc
+        return int(self._stepper.value(contents(register, self.pc)))
+
+    def set(self, register: Register | str, value: int) -> None:
+        for part, low in pieces(self._register(register)):
+            if part.pc_offset is not None:
+                self.pc = value >> low
+            elif part.constant is None:
+                self._stepper.registers[part.index] = value >> low & ops.mask(part.bits)
+
+    def read(self, address: int, size: int) -> bytes:
+        try:
+            return self._program.memory.read(address, size)
+        except Trap as trap:
+            raise self._fault(str(trap)) from None
+
+    def write(self, address: int, data: bytes) -> None:
+        try:
+            self._program.write(address, bytes(data))
+        except Trap as trap:
+            raise self._fault(str(trap)) from None
+
+    def run(self, max_steps: int | None = None, stop_at: int | None = None) -> int | None:
+        """The exit status (0 to 255), or None when the pc reaches `stop_at`.
+
+        Raises Fault, also when `max_steps` further steps reach neither; the run can be resumed.
+        """
+        stepper = self._stepper
+        stepper.status = None
+        end = None if max_steps is None else stepper.steps + max_steps
+        if stop_at is not None and stop_at not in self._stops:
+            self._stops.add(stop_at)
+            self._runner.flush()
+        try:
+            while stepper.status is None and stepper.pc != stop_at:
+                if self._program.changed:
+                    self._forget_changed()
+                if end is not None and stepper.steps >= end:
+                    raise Trap(f"still running after the limit of {max_steps} steps")
+                self._advance(sys.maxsize if end is None else end - stepper.steps)
+        except Trap as trap:
+            raise self._fault(str(trap)) from None
+        return stepper.status
+
+    def counters(self) -> dict[str, int]:
+        self._tally()
+        return {"run.instructions": self.steps, "run.cycles": self._program.cycles}
+
+    def profile(self) -> Profile:
+        """Counts by function and by opcode. Any run has them, at no cost to its speed."""
+        self._tally()
+        return Profile(self.image, self._program.by_address, self._program.by_instruction)
+
+    def _advance(self, fuel: int) -> None:
+        if self._trace is not None:
+            self._step_traced(self._trace)
+            return
+        if self._switches and self.steps >= self._switches[0]:
+            self._go_native()
+        in_python = isinstance(self._runner, TraceEngine)
+        self._runner.run(min(fuel, _PYTHON_SLICE if in_python else _NATIVE_SLICE))
+        if self._progress is not None:
+            self._progress(self.steps)
+
+    def _go_native(self) -> None:
+        from isa.sim.engine.native import NativeEngine, load_core
+        from isa.sim.engine.toolchain import Unavailable
+
+        try:
+            core = load_core(self.target, build=len(self._switches) == 1)
+            runner = NativeEngine(self._stepper, self._stops, core)
+        except (Unavailable, OSError) as reason:
+            if self._engine == "native":
+                raise error(Location(), f"the native simulator is unavailable: {reason}") from None
+            del self._switches[0]
+            return
+        self._switches.clear()
+        self._runner.flush()
+        self._runner = runner
+
+    def _step_traced(self, stream: TextIO) -> None:
+        group = self._program.fetch(self.pc)
+        head = self._heads.get(group)
+        if head is None:
+            address = hexadecimal(group.address, self.target.word)
+            head = self._heads[group] = f"{address}\t{group.data.hex()}\t{self._text(group)}\t"
+        writes = self._stepper.log = []
+        self._stepper.step(group)
+        stream.write(f"{head}{' '.join(sorted(writes))}\n")
+
+    def _forget_changed(self) -> None:
+        for group in self._program.overwritten():
+            self._runner.forget(group)
+            self._program.forget(group)
+            self._heads.pop(group, None)
+
+    def _tally(self) -> None:
+        self._runner.count()
+        self._program.tally()
+
+    def _register(self, register: Register | str) -> Register:
+        if isinstance(register, str):
+            return self.target.register_names[register.lower()]
+        return register
+
+    def _text(self, group: Group) -> str:
+        printer = self._printer = self._printer or Printer(self.target)
+        texts = [" ".join(printer.instruction(m.instr, m.values).split()) for m in group.members]
+        return texts[0] if len(texts) == 1 else f"{{ {'; '.join(texts)} }}"
+
+    def _fault(self, cause: str) -> Fault:
+        try:
+            text = self._text(self._program.fetch(self.pc))
+        except Trap:
+            text = ""
+        return Fault(cause, self.pc, self.image.symbol_at(self.pc), text)
+
+
+def _binary(stream: TextIO | None) -> BinaryIO:
+    """The bytes under one of the process's streams, which may be closed or replaced."""
+    return getattr(stream, "buffer", None) or io.BytesIO()
