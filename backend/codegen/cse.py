@@ -45,7 +45,7 @@ def _same_inputs(a: MachineInstr, b: MachineInstr) -> bool:
 
 def _rename(instr: MachineInstr, better: dict[int, Register]) -> None:
     values = instr.ops
-    for position in mir.input_positions(instr.desc):
+    for position in instr.desc.inputs:
         value = values[position]
         if isinstance(value, Register):
             values[position] = better.get(value.index, value)
@@ -56,7 +56,7 @@ def _rename(instr: MachineInstr, better: dict[int, Register]) -> None:
 def eliminate_common_code(function: MachineFunction, context: Context) -> None:
     if not function.ssa:
         return
-    shape = cfg.analyse(function)
+    dominators = cfg.analyse(function).dominators
     classes = register_file(context.instr_info, False).classes
     banks = list(context.target_info.data.values())
     better: dict[int, Register] = {}
@@ -78,7 +78,7 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
             elif movable and not sets_flags_for_next(instrs, position):
                 earlier = seen.setdefault(_key(instr), [])
                 for other, home in earlier[-_CANDIDATES:]:
-                    if shape.dominates(home, block.index) and _same_inputs(other, instr):
+                    if dominators.dominates(home, block.index) and _same_inputs(other, instr):
                         twin = other
                 if twin is None:
                     earlier.append((instr, block.index))

@@ -13,8 +13,8 @@ import sys
 from typing import Final
 
 from backend import mir
-from backend.ir.graph import Shape, reverse_postorder
-from backend.mir import MachineBlock, MachineFunction, MachineInstr, input_positions
+from backend.ir.graph import LoopForest, reverse_postorder
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.target.context import Context
 from backend.target.equivalents import Equivalent, equivalents
 from backend.target.moves import Moves, is_read_later, is_written_between
@@ -116,7 +116,7 @@ class _Folder:
             for position in range(len(block.instrs)):
                 instr = block.instrs[position]
                 site = _Site(instr, block, position)
-                for place in input_positions(instr.desc):
+                for place in instr.desc.inputs:
                     self._count(instr.ops[place], 1, site)
                 for register in instr.extra_uses:
                     self._count(register, 1, site)
@@ -205,8 +205,8 @@ class _Folder:
                 ops = [value if one is register else one for one in instr.ops]
                 self._try(move, site, instr.desc, ops, size_of(instr.desc, instr.ops))
             tried = 0
-            while tried < len(input_positions(instr.desc)):
-                position = input_positions(instr.desc)[tried]
+            while tried < len(instr.desc.inputs):
+                position = instr.desc.inputs[tried]
                 folded = instr.ops[position] is register and self._fold(move, value, site, position)
                 tried = 0 if folded else tried + 1
             if self._reads(instr, register):
@@ -401,8 +401,10 @@ class _Folder:
             numbers = {one: index for index, one in enumerate(blocks)}
             order = reverse_postorder([[numbers[succ] for succ in one.succs] for one in blocks])
             ranks = {blocks[index]: rank for rank, index in enumerate(order)}
-            shape = Shape([[ranks[pred] for pred in one.preds if pred in ranks] for one in ranks])
-            self._depths = {one: shape.loop_depth[rank] for one, rank in ranks.items()}
+            forest = LoopForest(
+                [[ranks[pred] for pred in one.preds if pred in ranks] for one in ranks]
+            )
+            self._depths = {one: forest.depth[rank] for one, rank in ranks.items()}
         return self._depths.get(block, 0)
 
     def _trace(

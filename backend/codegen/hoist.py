@@ -8,7 +8,7 @@ it again where it was.
 from __future__ import annotations
 
 from backend import mir
-from backend.ir.graph import Shape
+from backend.ir.graph import LoopForest
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
 from backend.mir.ssa import can_move, end_of_body
 from backend.target.context import Context
@@ -19,7 +19,7 @@ def hoist(function: MachineFunction, context: Context) -> bool:
     """Gives whether `cse` should follow: the arms of a branch may bring the same thing."""
     if not function.ssa:
         return False
-    shape, blocks = cfg.analyse(function), function.blocks
+    forest, blocks = cfg.analyse(function), function.blocks
     classes = register_file(context.instr_info, False).classes
     homes = [0] * function.register_count()
     arrivals: dict[int, list[MachineInstr]] = {}
@@ -29,7 +29,7 @@ def hoist(function: MachineFunction, context: Context) -> bool:
             instr, to = instrs[position], block.index
             if block.loop_depth and not instr.desc.loads and instr.desc.index != mir.UNDEF:
                 if can_move(instrs, position, classes):
-                    to = _outermost(instr, block, shape, blocks, homes)
+                    to = _outermost(instr, block, forest, blocks, homes)
             for place in instr.desc.defs:
                 homes[instr.register(place).index] = to
             for register in instr.extra_defs:
@@ -51,19 +51,19 @@ def hoist(function: MachineFunction, context: Context) -> bool:
 def _outermost(
     instr: MachineInstr,
     block: MachineBlock,
-    shape: Shape,
+    forest: LoopForest,
     blocks: list[MachineBlock],
     homes: list[int],
 ) -> int:
-    best, head = block, shape.header[block.index]
+    best, head = block, forest.header[block.index]
     inputs = [register for register in instr.uses() if register.virtual_class is not None]
     while head > 0:
         for register in inputs:
-            if shape.is_in_loop(homes[register.index], head):
+            if forest.is_in_loop(homes[register.index], head):
                 return best.index
-        before = blocks[shape.idom[head]]
+        before = blocks[forest.dominators.idom[head]]
         safe = not instr.desc.writes or len(before.succs) == 1
         if before.frequency < best.frequency and safe:
             best = before
-        head = shape.outer[head]
+        head = forest.outer[head]
     return best.index

@@ -25,7 +25,7 @@ _RARE: Final = 0.3
 class _Sinker:
     def __init__(self, function: MachineFunction, context: Context) -> None:
         self.context = context
-        self.shape = cfg.analyse(function)
+        self.forest = cfg.analyse(function)
         self.blocks = function.blocks
         self.wanted = [-1] * function.register_count()  # the deepest block above all uses so far
         self.arrivals: dict[int, list[MachineInstr]] = {}  # last first
@@ -34,7 +34,7 @@ class _Sinker:
         if register.virtual_class is not None:
             common = self.wanted[register.index]
             if common >= 0:
-                block = self.shape.common_dominator(common, block)
+                block = self.forest.dominators.common_dominator(common, block)
             self.wanted[register.index] = block
 
     def run(self) -> None:
@@ -63,7 +63,7 @@ class _Sinker:
                     to = self._destination(instr, block, wanted)
             stored = stored or not may_pass(READ, memory_order_of(instr))
             if desc.index != mir.PHI:
-                for place in mir.input_positions(desc):
+                for place in desc.inputs:
                     value = instr.ops[place]
                     if isinstance(value, Register):
                         self.note(value, to)
@@ -79,20 +79,20 @@ class _Sinker:
 
     def _destination(self, instr: MachineInstr, block: MachineBlock, wanted: int) -> int:
         """The rarest block on the way to the uses. Only what frees a register goes far."""
-        shape, best = self.shape, block
-        if shape.dom_depth[wanted] - shape.dom_depth[block.index] > _FARTHEST_SINK:
+        forest, best = self.forest, block
+        if forest.dominators.depth[wanted] - forest.dominators.depth[block.index] > _FARTHEST_SINK:
             return block.index
         near = instr.desc.loads or sum(1 for r in instr.uses() if r.virtual_class is not None) > 1
         while wanted > block.index:
             other = self.blocks[wanted]
-            head = shape.header[wanted]
+            head = forest.header[wanted]
             if other.frequency < best.frequency * 0.95 and (
-                head < 0 or shape.is_in_loop(block.index, head)
+                head < 0 or forest.is_in_loop(block.index, head)
             ):
                 adjacent = len(other.preds) == 1 and other.preds[0] is block
                 if (adjacent or not near) and not self._costs_a_jump(other):
                     best = other
-            wanted = shape.idom[wanted]
+            wanted = forest.dominators.idom[wanted]
         return best.index
 
     def _costs_a_jump(self, block: MachineBlock) -> bool:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Block, Function
-from backend.ir.graph import Shape, reverse_postorder
+from backend.ir.graph import LoopForest, reverse_postorder
 
 
-def analyse(function: Function) -> Shape:
+def analyse(function: Function) -> LoopForest:
     """Drop unreachable blocks and DEAD nodes, sort the blocks, and fill in their structure."""
     blocks = function.blocks
     for index, block in enumerate(blocks):
@@ -20,15 +20,15 @@ def analyse(function: Function) -> Shape:
         block.index = index
     if len(kept) < len(blocks):
         _drop([block for block in blocks if block.index < 0])
-    shape = Shape([[pred.index for pred in block.preds] for block in kept])
+    forest = LoopForest([[pred.index for pred in block.preds] for block in kept])
     for index, block in enumerate(kept):
         block.phis = [phi for phi in block.phis if phi.op != ir.DEAD]
         block.effects = [node for node in block.effects if node.op != ir.DEAD]
-        block.idom = kept[shape.idom[index]] if index else None
-        block.dom_depth = shape.dom_depth[index]
-        block.loop_header = kept[shape.header[index]] if shape.header[index] >= 0 else None
-        block.loop_depth = shape.loop_depth[index]
-    return shape
+        block.idom = kept[forest.dominators.idom[index]] if index else None
+        block.dom_depth = forest.dominators.depth[index]
+        block.loop_header = kept[forest.header[index]] if forest.header[index] >= 0 else None
+        block.loop_depth = forest.depth[index]
+    return forest
 
 
 def _drop(blocks: list[Block]) -> None:

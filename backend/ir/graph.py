@@ -22,33 +22,23 @@ def reverse_postorder(succs: list[list[int]]) -> list[int]:
     return order
 
 
-class Shape:
-    """The structure of a graph that is numbered in reverse postorder. None is written -1."""
+class DominatorTree:
+    """Of a graph that is numbered in reverse postorder, so a block follows its dominators."""
 
     def __init__(self, preds: list[list[int]]) -> None:
         count = len(preds)
-        self.idom = _dominators(preds)
-        self.dom_depth = [0] * count
+        self.idom = _immediate_dominators(preds)  # -1 for the entry
+        self.depth = [0] * count
         # A block dominates those whose `enter` lies from its own to its `leave`.
         self.enter = [0] * count
         self.leave = [0] * count
-        self.header = [-1] * count  # of the innermost loop; a header is its own
-        self.outer = [-1] * count  # for a header: that of the loop around its loop
-        self.loop_depth = [0] * count
         self._number_tree()
-        self._find_loops(preds)
 
     def dominates(self, a: int, b: int) -> bool:
         return self.enter[a] <= self.enter[b] <= self.leave[a]
 
-    def is_in_loop(self, block: int, head: int) -> bool:
-        loop = self.header[block]
-        while loop > head:
-            loop = self.outer[loop]
-        return loop == head
-
     def common_dominator(self, a: int, b: int) -> int:
-        if self.dom_depth[a] > self.dom_depth[b]:
+        if self.depth[a] > self.depth[b]:
             a, b = b, a
         while not self.dominates(a, b):
             a = self.idom[a]
@@ -61,15 +51,33 @@ class Shape:
             sizes[idom[block]] += sizes[block]
         for block in range(1, len(idom)):
             parent = idom[block]
-            self.dom_depth[block] = self.dom_depth[parent] + 1
+            self.depth[block] = self.depth[parent] + 1
             self.enter[block] = self.leave[block] = self.leave[parent] + 1
             self.leave[parent] += sizes[block]
+
+
+class LoopForest:
+    """The natural loops of such a graph. A loop is known by its header, and -1 is no loop."""
+
+    def __init__(self, preds: list[list[int]]) -> None:
+        count = len(preds)
+        self.dominators = DominatorTree(preds)
+        self.header = [-1] * count  # of the innermost loop; a header is its own
+        self.outer = [-1] * count  # for a header: that of the loop around its loop
+        self.depth = [0] * count
+        self._find_loops(preds)
+
+    def is_in_loop(self, block: int, head: int) -> bool:
+        loop = self.header[block]
+        while loop > head:
+            loop = self.outer[loop]
+        return loop == head
 
     def _find_loops(self, preds: list[list[int]]) -> None:
         header, outer = self.header, self.outer
         top = list(range(len(preds)))  # union-find: the outermost loop found so far
         for head in range(len(preds) - 1, -1, -1):
-            pending = [pred for pred in preds[head] if self.dominates(head, pred)]
+            pending = [pred for pred in preds[head] if self.dominators.dominates(head, pred)]
             if pending:
                 header[head] = head
             while pending:
@@ -87,12 +95,13 @@ class Shape:
         for block in range(len(preds)):
             if header[block] == block:
                 around = outer[block]
-                self.loop_depth[block] = 1 + (self.loop_depth[around] if around >= 0 else 0)
+                self.depth[block] = 1 + (self.depth[around] if around >= 0 else 0)
             elif header[block] >= 0:
-                self.loop_depth[block] = self.loop_depth[header[block]]
+                self.depth[block] = self.depth[header[block]]
 
 
-def _dominators(preds: list[list[int]]) -> list[int]:
+def _immediate_dominators(preds: list[list[int]]) -> list[int]:
+    """Cooper, Harvey and Kennedy's iteration."""
     idom = [-1] * len(preds)
     changed = True
     while changed:

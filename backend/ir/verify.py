@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from backend import ir
 from backend.ir import Block, Function, Node
-from backend.ir.graph import Shape, reverse_postorder
+from backend.ir.graph import DominatorTree, reverse_postorder
 from backend.ir.text import live_nodes
 from isa.expr import floats, ops
 
@@ -72,7 +72,9 @@ class _Verifier:
         )
         order = reverse_postorder([[indices[succ] for succ in block.succs] for block in blocks])
         self.ranks = ranks = {blocks[index]: rank for rank, index in enumerate(order)}
-        shape = Shape([[ranks[pred] for pred in block.preds if pred in ranks] for block in ranks])
+        dominators = DominatorTree(
+            [[ranks[pred] for pred in block.preds if pred in ranks] for block in ranks]
+        )
         nodes = live_nodes(self.function)
         uses = Counter((arg, node) for node in nodes for arg in node.args if arg.block is not None)
         listed = Counter((node, user) for node in nodes for user in node.users)
@@ -83,7 +85,7 @@ class _Verifier:
             self.require(node.op != ir.PHI or node in phis, node, "is not listed in its block")
             effect = ir.is_effect(node.op)
             self.require(not effect or node in self.positions, node, "is not listed in its block")
-            self._operands(node, shape)
+            self._operands(node, dominators)
             self._widths(node)
         for (arg, node), count in uses.items():
             self.require(listed[arg, node] == count, arg, "its users are not listed once a use")
@@ -116,7 +118,7 @@ class _Verifier:
                 require(phi.op == ir.PHI and phi.block is block, phi, "is wrongly listed")
                 require(len(phi.args) == len(block.preds), phi, "needs an operand a predecessor")
 
-    def _operands(self, node: Node, shape: Shape) -> None:
+    def _operands(self, node: Node, dominators: DominatorTree) -> None:
         require, block = self.require, node.block
         assert block is not None
         if node.op not in _ANY_OPERANDS:
@@ -130,7 +132,7 @@ class _Verifier:
             place = block.preds[position] if node.op == ir.PHI else block
             if place in self.ranks:
                 rank = self.ranks.get(arg.block, -1)
-                dominated = rank >= 0 and shape.dominates(rank, self.ranks[place])
+                dominated = rank >= 0 and dominators.dominates(rank, self.ranks[place])
                 require(dominated, node, "an operand does not dominate it")
             if arg.block is block and node.op != ir.PHI:
                 latest = max(latest, self.positions.get(arg, self.needs.get(arg, -1)))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Final
 
 from backend import mir
-from backend.ir.graph import Shape, reverse_postorder
+from backend.ir.graph import LoopForest, reverse_postorder
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 
 _EXIT_WEIGHT: Final = 1 / 12  # of an edge that leaves a loop, beside one that stays
@@ -17,7 +17,7 @@ _COPIED_EDGES_ALWAYS: Final = 70_000  # enough for each handler of a byte code t
 _COPIED_EDGES_PER_BLOCK: Final = 8
 
 
-def analyse(function: MachineFunction) -> Shape:
+def analyse(function: MachineFunction) -> LoopForest:
     """Drop unreachable blocks, sort the rest in reverse postorder, and fill in their structure."""
     blocks = function.blocks
     number(function)
@@ -30,11 +30,11 @@ def analyse(function: MachineFunction) -> Shape:
         if block.index < 0:
             for succ in block.succs:
                 forget_edge(block, succ)
-    shape = Shape([[pred.index for pred in block.preds] for block in kept])
+    forest = LoopForest([[pred.index for pred in block.preds] for block in kept])
     for block in kept:
-        block.loop_depth = shape.loop_depth[block.index]
-    _estimate(kept, shape)
-    return shape
+        block.loop_depth = forest.depth[block.index]
+    _estimate(kept, forest)
+    return forest
 
 
 def number(function: MachineFunction) -> None:
@@ -48,10 +48,10 @@ def spare_table_edges(function: MachineFunction) -> int:
     return _COPIED_EDGES_ALWAYS + _COPIED_EDGES_PER_BLOCK * len(function.blocks) - used
 
 
-def _leaves_loop(shape: Shape, block: int, succ: int) -> bool:
-    head, other = shape.header[block], shape.header[succ]
-    while other >= 0 and shape.loop_depth[other] > shape.loop_depth[block]:
-        other = shape.outer[other]
+def _leaves_loop(forest: LoopForest, block: int, succ: int) -> bool:
+    head, other = forest.header[block], forest.header[succ]
+    while other >= 0 and forest.depth[other] > forest.depth[block]:
+        other = forest.outer[other]
     return head != other and head >= 0
 
 
@@ -76,14 +76,14 @@ def _guards(blocks: list[MachineBlock]) -> list[int]:
     return ahead
 
 
-def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
+def _estimate(blocks: list[MachineBlock], forest: LoopForest) -> None:
     """Wu and Larus's method: each loop's trip count, inner ones first, then the whole."""
     members: list[list[MachineBlock]] = [[] for _ in blocks]
     ahead = _guards(blocks)
     levels = [1] * len(blocks)  # by header
     for head in range(len(blocks) - 1, 0, -1):
-        if shape.outer[head] >= 0:
-            levels[shape.outer[head]] = max(levels[shape.outer[head]], levels[head] + 1)
+        if forest.outer[head] >= 0:
+            levels[forest.outer[head]] = max(levels[forest.outer[head]], levels[head] + 1)
     for block in blocks:
         count = len(block.succs)
         if count == 1:
@@ -91,22 +91,22 @@ def _estimate(blocks: list[MachineBlock], shape: Shape) -> None:
         else:
             odds = [1.0] * count if block.weights is None else block.weights.copy()
             for position in range(count):
-                if _leaves_loop(shape, block.index, block.succs[position].index):
+                if _leaves_loop(forest, block.index, block.succs[position].index):
                     odds[position] *= _EXIT_WEIGHT
                 elif not block.loop_depth and not ahead[block.succs[position].index]:
                     odds[position] /= max(ahead[block.index], 1)
             total = sum(odds)
             block.odds = [share / total for share in odds]
-        head = shape.header[block.index]
+        head = forest.header[block.index]
         while head >= 0 and levels[head] <= _MOST_LEVELS:
             members[head].append(block)
-            head = shape.outer[head]
+            head = forest.outer[head]
     trips, inflow = [1.0] * len(blocks), [0.0] * len(blocks)
     for head in range(len(blocks) - 1, 0, -1):
         if members[head]:
             back = _propagate(members[head], trips, inflow)
             trips[head] = 1 / max(1 - back, 1 / _MOST_TRIPS)
-        elif shape.header[head] == head:
+        elif forest.header[head] == head:
             trips[head] = 1 / _EXIT_WEIGHT
     _propagate(blocks, trips, inflow)
 

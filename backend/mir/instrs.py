@@ -40,7 +40,7 @@ NOTHING: Final = Register("undef", -1)  # a phi's operand where any value will d
 
 def _pseudo(index: int, name: str, defs: list[int], uses: list[int]) -> Instruction:
     desc = Instruction(name)
-    desc.index, desc.defs, desc.uses = index, defs, uses
+    desc.index, desc.defs, desc.uses, desc.inputs = index, defs, uses, uses
     desc.loads = index in (RELOAD, ASM)
     desc.stores = index in (SPILL, ASM)
     desc.side_effects = index == ASM
@@ -62,15 +62,6 @@ PSEUDOS: Final = {
         _pseudo(ASM, "ASM", [], []),
     )
 }
-
-
-def input_positions(desc: Instruction) -> list[int]:
-    """Where in `ops` the inputs are: the uses, then the old values of tied operands."""
-    positions = desc.inputs
-    if positions is None:
-        count = len(desc.operands)
-        positions = desc.inputs = desc.uses + list(range(count, count + len(desc.tied)))
-    return positions
 
 
 class MachineInstr:
@@ -107,7 +98,7 @@ class MachineInstr:
     def uses(self) -> list[Register]:
         """Every register that it reads."""
         found: list[Register] = []
-        for position in input_positions(self.desc):
+        for position in self.desc.inputs:
             value = self.ops[position]
             if isinstance(value, Register):
                 found.append(value)

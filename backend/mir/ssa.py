@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from backend import mir
-from backend.mir import MachineBlock, MachineFunction, MachineInstr, input_positions
+from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.model import Register
 from regalloc import RegisterClass
 
@@ -69,7 +69,7 @@ def remove_dead_code(function: MachineFunction) -> None:
     while pending:
         instr = pending.pop()
         instr.flags &= ~mir.UNNEEDED
-        for place in input_positions(instr.desc):
+        for place in instr.desc.inputs:
             value = instr.ops[place]
             if isinstance(value, Register) and not needed[value.index]:
                 needed[value.index] = True

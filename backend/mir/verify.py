@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from backend import mir
-from backend.ir.graph import Shape, reverse_postorder
+from backend.ir.graph import DominatorTree, reverse_postorder
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.model import Immediate, Target, packets
 from isa.model.legality import refusal, size_of
@@ -80,7 +80,9 @@ class _Verifier:
         numbers = {id(block): index for index, block in enumerate(blocks)}
         order = reverse_postorder([[numbers[id(succ)] for succ in block.succs] for block in blocks])
         rank = {id(blocks[index]): place for place, index in enumerate(order)}
-        shape = Shape([[rank[id(p)] for p in blocks[i].preds if id(p) in rank] for i in order])
+        dominators = DominatorTree(
+            [[rank[id(p)] for p in blocks[i].preds if id(p) in rank] for i in order]
+        )
         homes: dict[int, tuple[int, int]] = {}
         for place, index in enumerate(order):
             for position, instr in enumerate(blocks[index].instrs):
@@ -97,7 +99,7 @@ class _Verifier:
                     home = homes.get(register.index)
                     if home is not None and at >= 0:
                         late = not phi and home[0] == at and home[1] >= position
-                        if late or not shape.dominates(home[0], at):
+                        if late or not dominators.dominates(home[0], at):
                             self.report(
                                 instr,
                                 f"{register.name or 'a register'} may be used before it is set",

@@ -10,7 +10,7 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Function, Node, cfg, is_access
-from backend.ir.graph import Shape
+from backend.ir.graph import DominatorTree
 from backend.target.context import Context
 from backend.target.costs import Costs
 from backend.target.pattern import IMMEDIATE
@@ -24,7 +24,7 @@ def share_far_bases(function: Function, context: Context) -> None:
     costs = context.costs
     far = any([_is_far(node, costs) for block in function.blocks for node in block.effects])
     if far and not _has_long_offsets(context):
-        bases = _Bases(function, costs, cfg.analyse(function))
+        bases = _Bases(function, costs, cfg.analyse(function).dominators)
         for block in function.blocks:
             for node in block.effects:
                 if _is_far(node, costs):
@@ -56,10 +56,10 @@ def _is_far(access: Node, costs: Costs) -> bool:
 
 
 class _Bases:
-    def __init__(self, function: Function, costs: Costs, shape: Shape) -> None:
+    def __init__(self, function: Function, costs: Costs, dominators: DominatorTree) -> None:
         self.function = function
         self.costs = costs
-        self.shape = shape
+        self.dominators = dominators
         self.made: dict[Node, list[Node]] = {}  # by x: each `x + high`
         self.indexed: dict[Node, tuple[Node, int]] = {}  # by address: its base, and that one's high
 
@@ -92,7 +92,7 @@ class _Bases:
         for base in made[:-_SEARCHED_BASES:-1]:
             assert base.block is not None
             if self.costs.offset_fits(bits, offset - ops.signed(base.args[1].value, base.width)):
-                if self.shape.dominates(base.block.index, block.index):
+                if self.dominators.dominates(base.block.index, block.index):
                     return base
         least, most = self.costs.offsets[bits]
         grain = 1 << ((most - least + 1).bit_length() - 1)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 from backend import ir, mir
 from backend.mir import MachineBlock, MachineInstr
 from backend.target.constants import Constants
-from backend.target.pattern import IMMEDIATE, REGISTER, Pattern, Step
+from backend.target.pattern import IMMEDIATE, REGISTER, Pattern
 from backend.target.target_info import Plan, TargetInfo, Transfer, holds
 from isa.expr import Expr, ops
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
-from regalloc import RegisterFile
+
+_Cache = TypeVar("_Cache")
 
 
 def _simple(pattern: Pattern) -> bool:
@@ -46,10 +50,9 @@ class InstrInfo:
     def __init__(self, target_info: TargetInfo) -> None:
         self.target_info = target_info
         self.constants = Constants(target_info)
-        self.compare_branches: dict[tuple[int, ...], list[Step]] = {}  # kept by `packets.branches`
         self.plans: list[dict[Expr, Plan]] = []  # kept by `select.plan`
-        self.register_files: dict[bool, RegisterFile] = {}  # and these by `allocate`
         self.source_prices: dict[tuple[Pattern, tuple[int, ...]], int] = {}  # by `select.sources`
+        self._caches: dict[object, Any] = {}
         self.scalar: InstrInfo | None = (
             None if target_info.scalar is None else InstrInfo(target_info.scalar)
         )
@@ -58,6 +61,17 @@ class InstrInfo:
         self.add_registers = [p for p in adds if _is_sum(p, p.tree, REGISTER)]
         self.loads = [p for p in target_info.patterns[ops.LOAD] if _simple(p) and _is_access(p)]
         self.stores = [p for p in target_info.patterns[ir.STORE] if _simple(p) and _is_access(p)]
+
+    def cache(self, kind: Callable[[], _Cache]) -> _Cache:
+        """This target's one instance of a class, made when it is first asked for.
+
+        A module that remembers answers from one function to the next declares a private class for
+        them. They then last as long as the target, and no other module knows of them.
+        """
+        found: _Cache | None = self._caches.get(kind)
+        if found is None:
+            found = self._caches[kind] = kind()
+        return found
 
     def class_of(self, register: Register) -> RegisterClass:
         """The class in which values of a register's kind live."""
@@ -207,9 +221,11 @@ class InstrInfo:
         )
         if entry is None:
             return None
-        twin = MachineInstr(entry[0], [branch.ops[position] for position in entry[1]], branch.line)
-        twin.retarget(to)
-        return twin
+        opposite = MachineInstr(
+            entry[0], [branch.ops[position] for position in entry[1]], branch.line
+        )
+        opposite.retarget(to)
+        return opposite
 
 
 def _has_operands(instr: MachineInstr, transfer: Transfer) -> bool:

@@ -110,7 +110,7 @@ class Moves:
         if summary.result is None or summary.moves >= 0 or constant.symbol:
             return None
         values, unknown = instr.ops.copy(), False
-        for position in mir.input_positions(instr.desc):
+        for position in instr.desc.inputs:
             value = values[position]
             if isinstance(value, Register) and value.constant is None:
                 source = None if value.virtual_class is None else known[value.index - first]

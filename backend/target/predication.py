@@ -34,8 +34,9 @@ class Condition:
         self.key = (self.units, table)
 
 
-def _index(leaf: Expr) -> int:
-    return leaf.value
+class _Conditions:
+    def __init__(self) -> None:
+        self.by_guard: dict[Expr, Condition | None] = {}
 
 
 class Predicator:
@@ -46,9 +47,9 @@ class Predicator:
         self.target = context.target
 
     def condition(self, guard: Expr) -> Condition | None:
-        known = _CONDITIONS.setdefault(self.target.digest, {})
+        known = self.context.instr_info.cache(_Conditions).by_guard
         if guard not in known:
-            flags = sorted(leaves(guard), key=_index)
+            flags = sorted(leaves(guard), key=lambda leaf: leaf.value)
             plain = all(flag.op == ops.REG and flag.width == 1 for flag in flags)
             usable = plain and len(flags) <= _MOST_FLAGS
             known[guard] = Condition(guard, flags, self.context) if usable else None
@@ -114,9 +115,6 @@ class Predicator:
         if conditional > _LONGEST:
             return False
         return self.context.prefer_size or conditional <= 1 + branching + _SLACK
-
-
-_CONDITIONS: Final[dict[str, dict[Expr, Condition | None]]] = {}  # by the digest of a target
 
 
 def has_conditions(context: Context) -> bool:

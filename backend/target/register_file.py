@@ -15,8 +15,14 @@ def frame_pointer(target_info: TargetInfo) -> Register:
     return abi.frame or abi.preserved[-1]
 
 
+class _RegisterFiles:
+    def __init__(self) -> None:
+        self.by_dynamic_stack: dict[bool, regalloc.RegisterFile] = {}
+
+
 def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.RegisterFile:
-    cached = instr_info.register_files.get(dynamic_stack)
+    files = instr_info.cache(_RegisterFiles).by_dynamic_stack
+    cached = files.get(dynamic_stack)
     if cached is not None:
         return cached
     target_info = instr_info.target_info
@@ -41,7 +47,7 @@ def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.Regist
         order = [register.index for register in sorted(free, key=preference)]
         stored = one.bits // 8 if instr_info.can_spill(one) or is_parked(instr_info, one) else 0
         classes.append(regalloc.RegisterClass(one.name, order, stored))
-    file = instr_info.register_files[dynamic_stack] = regalloc.RegisterFile(
+    file = files[dynamic_stack] = regalloc.RegisterFile(
         [register.units for register in target.registers],
         [[part.index for part in register.parts] for register in target.registers],
         classes,

@@ -23,6 +23,7 @@ def analyse(target: Target, instr: Instruction) -> None:
     instr.defs = _numbers(written, ops.VAR)
     instr.tied = [position for position in instr.defs if position in sources]
     instr.uses = [o.index for o in instr.operands if o.classes and o.index not in instr.defs]
+    instr.inputs = instr.uses + [len(instr.operands) + n for n in range(len(instr.tied))]
     instr.reads = [target.registers[index] for index in _numbers(read, ops.REG)]
     instr.writes = [target.registers[index] for index in _numbers(written, ops.REG)]
     kinds = [statement.kind for statement in instr.statements]

@@ -278,7 +278,7 @@ class Instruction:
         self.defs: list[int] = []  # written
         self.uses: list[int] = []  # read, not written, and able to be a register
         self.tied: list[int] = []  # both read and written; these are in `defs` too
-        self.inputs: list[int] | None = None  # kept here by `backend.mir.input_positions`
+        self.inputs: list[int] = []  # `uses`, then a place after the operands for each of `tied`
         self.reads: list[Register] = []  # named in `does`, hard-wired ones and the pc aside
         self.writes: list[Register] = []
         self.loads = False

@@ -242,18 +242,20 @@ class _Frame:
         if not self.needy or self.needy[0] is blocks[0] or not self.context.optimize:
             cfg.number(self.function)
             return blocks[0]
-        shape = cfg.analyse(self.function)
+        forest = cfg.analyse(self.function)
         blocks, start = self.function.blocks, self.needy[0].index
         for block in self.needy:
-            while not shape.dominates(start, block.index):
-                start = shape.idom[start]
+            while not forest.dominators.dominates(start, block.index):
+                start = forest.dominators.idom[start]
         in_cycle = [0] * (len(blocks) + 1)  # spanned by an edge that goes backwards
         for block in blocks:
             for succ in block.succs:
-                if succ.index <= block.index and not shape.dominates(succ.index, block.index):
+                if succ.index <= block.index and not forest.dominators.dominates(
+                    succ.index, block.index
+                ):
                     in_cycle[0] = 1
-        while start and (shape.loop_depth[start] or in_cycle[0]):
-            start = shape.idom[start]
+        while start and (forest.depth[start] or in_cycle[0]):
+            start = forest.dominators.idom[start]
         return blocks[start if blocks[start].frequency < 0.95 else 0]
 
     def _region(self, start: MachineBlock) -> list[bool]:

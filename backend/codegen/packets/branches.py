@@ -15,6 +15,12 @@ from isa.model import Immediate, Instruction, Register, Value
 from isa.model.legality import is_legal
 
 
+class _FusedForms:
+    def __init__(self) -> None:
+        # By the two instructions' indices, and then the comparison's immediates.
+        self.steps: dict[tuple[int, ...], list[Step]] = {}
+
+
 def _leaf(value: Value, position: int, width: int) -> Expr:
     if isinstance(value, Immediate):
         return const(value.value, width)
@@ -72,7 +78,7 @@ def compare_branches(surveyor: Surveyor, compare: Item, branch: Item) -> list[Ma
             if not isinstance(value, Immediate) or value.symbol or value.operator is not None:
                 return []
             key.append(value.value)
-    known = surveyor.context.instr_info.compare_branches
+    known = surveyor.context.instr_info.cache(_FusedForms).steps
     steps = known.get(tuple(key))
     if steps is None:
         steps = known[tuple(key)] = _steps(surveyor, instr, branch)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import regalloc
 from backend import ir, mir
 from backend.codegen.regalloc.returns_twice import save_across_second_returns
-from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg, input_positions
+from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
 from backend.target.context import Context
 from backend.target.pattern import UNIT
 from backend.target.register_file import is_parked, register_file
@@ -216,7 +216,7 @@ class _Allocator:
             for position in instr.desc.defs:
                 ops[position] = physical[shown.defs[defs]]
                 defs += 1
-            for position in input_positions(instr.desc):
+            for position in instr.desc.inputs:
                 if not isinstance(ops[position], Immediate):
                     ops[position] = physical[shown.uses[uses]]
                     uses += 1
@@ -226,7 +226,7 @@ class _Allocator:
 
 
 def _register_inputs(instr: MachineInstr) -> list[int]:
-    return [p for p in input_positions(instr.desc) if isinstance(instr.ops[p], Register)]
+    return [p for p in instr.desc.inputs if isinstance(instr.ops[p], Register)]
 
 
 def _reads_from(reader: MachineInstr, setter: MachineInstr) -> bool:

@@ -78,18 +78,18 @@ class _BodyParser(ValueParser):
         names = self._parameter_names(first_line)
         numbers = [int(name[1:10]) for name in names if name[1:].isdecimal()]
         self._find_blocks(f"%{max(numbers) + 1 if numbers else 0}")
-        shape = cfg.analyse(function)
-        self._enter(function.blocks[0], shape.enter, shape.leave)
+        dominators = cfg.analyse(function).dominators
+        self._enter(function.blocks[0], dominators.enter, dominators.leave)
         build.line = function.where.line
         for index, whole in enumerate(self.signature.types):
             parts = [self._argument(leaf.width) for leaf in whole.leaves()]
             self.locals[names[index]] = Local(whole, parts, 0, self.last_dominated)
         reached = {span.block.index: span for span in self.spans.values()}
         for block in function.blocks:
-            self._enter(block, shape.enter, shape.leave)
+            self._enter(block, dominators.enter, dominators.leave)
             self._fill(reached[block.index])
         for phi in self.phis:
-            self._connect(phi, shape.enter)
+            self._connect(phi, dominators.enter)
         self._finish()
 
     def _parameter_names(self, first_line: Parser) -> list[str]:

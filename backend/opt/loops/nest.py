@@ -33,7 +33,7 @@ class Nest:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.shape = cfg.analyse(function)
+        self.forest = cfg.analyse(function)
         self.loops: list[Loop] = []
         self._empty: dict[Block, bool] = {}  # of the added blocks
         self.loop = Loop(function.blocks[0], function.blocks[0])
@@ -43,12 +43,12 @@ class Nest:
             for header in headers:
                 self._add_preheader(header)
             if self._empty:
-                self.shape = cfg.analyse(function)
+                self.forest = cfg.analyse(function)
             self._find_loops()
         self._owners = [-1] * len(function.blocks)
 
     def dominates(self, a: Block, b: Block) -> bool:
-        return self.shape.dominates(a.index, b.index)
+        return self.forest.dominators.dominates(a.index, b.index)
 
     def _split_exits(self) -> None:
         for block in list(self.function.blocks):
@@ -92,7 +92,7 @@ class Nest:
         return self.dominates(header, source)
 
     def _find_loops(self) -> None:
-        blocks, outer = self.function.blocks, self.shape.outer
+        blocks, outer = self.function.blocks, self.forest.outer
         loops: dict[int, Loop] = {}
         for header in reversed(blocks):
             if header.loop_header is header:
@@ -104,7 +104,7 @@ class Nest:
                 around.inner.append(loop)
                 around.levels = max(around.levels, loop.levels + 1)
         for block in blocks:
-            index = self.shape.header[block.index]
+            index = self.forest.header[block.index]
             while index >= 0 and loops[index].levels <= _MOST_LEVELS:
                 loops[index].blocks.append(block)
                 index = outer[index]

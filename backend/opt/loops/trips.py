@@ -15,7 +15,7 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Block, Function, Node, cfg
-from backend.ir.graph import Shape
+from backend.ir.graph import LoopForest
 from backend.opt.loops.induction import Induction
 from isa.expr import ops
 from isa.expr.ops import ADD, CONST, MUL, OR, SHL, SUB
@@ -36,50 +36,43 @@ def safe_stride(induction: Induction) -> int:
 def note_trip_bounds(function: Function, word: int) -> None:
     if not any([block.phis for block in function.blocks]):
         return
-    shape = cfg.analyse(function)
-    for head, last in _last_sure_blocks(function, shape).items():
+    forest = cfg.analyse(function)
+    for head, last in _last_sure_blocks(function, forest).items():
         header = function.blocks[head]
-        strides = _Strides(header, shape, word)
+        strides = _Strides(header, forest, word)
         while last >= head:
-            if shape.header[last] != head:
-                last = shape.idom[shape.header[last]]
+            if forest.header[last] != head:
+                last = forest.dominators.idom[forest.header[last]]
                 continue
             for node in function.blocks[last].effects:
                 if node.op == ops.LOAD or node.op == ir.STORE:
                     strides.of(node.args[0], 0)
-            last = shape.idom[last]
+            last = forest.dominators.idom[last]
         for phi in header.phis:
             phi.value = strides.safe
 
 
-def _last_sure_blocks(function: Function, shape: Shape) -> dict[int, int]:
+def _last_sure_blocks(function: Function, forest: LoopForest) -> dict[int, int]:
     """By header: the last block that every iteration runs, the final one too."""
     found: dict[int, int] = {}
     for block in function.blocks:
         for succ in block.succs:
-            head, levels = shape.header[block.index], 0
-            while head >= 0 and (succ.index == head or not _holds(shape, head, succ.index)):
+            head, levels = forest.header[block.index], 0
+            while head >= 0 and (succ.index == head or not forest.is_in_loop(succ.index, head)):
                 last = found.get(head, block.index)
-                found[head] = shape.common_dominator(last, block.index)
-                head, levels = -1 if succ.index == head else shape.outer[head], levels + 1
+                found[head] = forest.dominators.common_dominator(last, block.index)
+                head, levels = -1 if succ.index == head else forest.outer[head], levels + 1
                 if levels > _MOST_LEVELS:
                     return {}
     return found
 
 
-def _holds(shape: Shape, head: int, block: int) -> bool:
-    inner = shape.header[block]
-    while inner > head:
-        inner = shape.outer[inner]
-    return inner == head
-
-
 class _Strides:
     """Follows addresses back to a loop's variables, and notes the promises on the way."""
 
-    def __init__(self, header: Block, shape: Shape, word: int) -> None:
+    def __init__(self, header: Block, forest: LoopForest, word: int) -> None:
         self.header = header
-        self.shape = shape
+        self.forest = forest
         self.word = word
         self.safe = 0
         self._known: dict[Node, int | None] = {}
@@ -103,7 +96,7 @@ class _Strides:
             return None
         steps, flags = set[int](), _NO_WRAP
         for node, pred in zip(phi.args, self.header.preds, strict=True):
-            if self.shape.dominates(self.header.index, pred.index):
+            if self.forest.dominators.dominates(self.header.index, pred.index):
                 step = depth = 0
                 while node is not phi:
                     if not _adds(node) or node.args[1].op != CONST or depth > _MOST_DEPTH:

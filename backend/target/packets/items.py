@@ -106,7 +106,7 @@ class Surveyor:
 
     def item(self, instr: MachineInstr) -> Item:
         item, desc = Item(instr, self.traits(instr)), instr.desc
-        for position in mir.input_positions(desc):
+        for position in desc.inputs:
             value = instr.ops[position]
             if isinstance(value, Register):
                 item.reads |= self.mask(value)

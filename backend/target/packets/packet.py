@@ -6,7 +6,6 @@ the source of a move, or it adds the other's immediate to its own.
 
 from __future__ import annotations
 
-from backend import mir
 from backend.mir import MachineInstr
 from backend.target.packets.items import Item, Surveyor, exclusive, memory_latency
 from backend.target.pattern import Step
@@ -57,7 +56,7 @@ def may_join(producer: Item, consumer: Item) -> bool:
     result = producer.instr.ops[max(producer.traits.result, 0)]
     amount = addend(producer, producer.instr)
     joins = False
-    for position in mir.input_positions(instr.desc):
+    for position in instr.desc.inputs:
         if instr.ops[position] is result:
             joins = 1 << position in traits.with_new
             if amount is not None and position < len(instr.desc.operands):
@@ -119,7 +118,7 @@ class Packet:
             return None
         instr = item.instr.copy()
         sources: dict[int, int] = {}  # by the operands to be read new: their producers
-        for position in mir.input_positions(desc):
+        for position in desc.inputs:
             value = instr.ops[position]
             if not isinstance(value, Register) or not surveyor.mask(value) & written:
                 continue

@@ -37,7 +37,7 @@ class Holding:
                     self.values[position] = value
                     allocated |= before is not register
         if allocated and self.desc.tied and self.desc.name in target_info.commutable:
-            inputs = [p for p in mir.input_positions(self.desc) if p in self.values]
+            inputs = [p for p in self.desc.inputs if p in self.values]
             if len(inputs) == 2:
                 self.unordered = {position: self.values.pop(position) for position in inputs}
 
@@ -107,7 +107,7 @@ class Holders:
             if instr.flags & mir.RETURN:
                 continue  # it reads registers that an epilogue is yet to restore
             one = self.of[instr]
-            one.exchange(held, mir.input_positions(instr.desc))
+            one.exchange(held, instr.desc.inputs)
             if instr.desc.index == mir.COPY and 1 in one.values:
                 one.values.setdefault(0, one.values[1])
             _forget(held, instr)
@@ -119,4 +119,4 @@ class Holders:
             one = self.of[instr]
             one.exchange(held, instr.desc.defs)
             _forget(held, instr)
-            one.exchange(held, mir.input_positions(instr.desc))
+            one.exchange(held, instr.desc.inputs)
