@@ -1,5 +1,32 @@
-"""The stack frame: its layout, prologue and epilogues, and what refers to it."""
+"""Lay out the stack frame, add the prologue and epilogues, and expand the pseudo-instructions.
 
-from backend.codegen.frame.plan import build_frame
+Requires physical registers. Leaves no frame slots, and no pseudo-instructions but inline assembly.
+"""
 
-__all__ = ["build_frame"]
+from __future__ import annotations
+
+from backend.codegen.frame.expand import Expander
+from backend.codegen.frame.prologue import PrologueInserter
+from backend.codegen.frame.saves import Saves
+from backend.codegen.frame.shrink_wrap import framed_blocks, save_point
+from backend.codegen.frame.slots import FrameLayout
+from backend.codegen.frame.usage import FrameUsage
+from backend.mir import MachineFunction, cfg
+from backend.target.context import Context
+
+
+def build_frame(function: MachineFunction, context: Context) -> None:
+    if function.framed:
+        return
+    cfg.number(function)
+    usage = FrameUsage(function, context)
+    saves = Saves(usage, context)
+    layout = FrameLayout(usage, saves)
+    start = save_point(function, usage.blocks) if context.optimize else function.blocks[0]
+    framed = framed_blocks(function, start)
+    expander = Expander(function, context, layout.offsets, usage.base, layout.emergency)
+    for block in function.blocks:
+        expander.expand(block, saves.registers if framed[block.index] else [])
+    if layout.size or function.dynamic_stack:
+        PrologueInserter(usage, saves, layout).insert(start, framed)
+    function.framed, function.saved, function.slots = True, saves.registers, []

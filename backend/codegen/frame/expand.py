@@ -1,8 +1,8 @@
 """Replace pseudo-instructions and frame slots by real instructions and offsets.
 
-Requires physical registers and a frame's layout. An offset that does not fit goes through a free
-register; if none is free, one is borrowed through the frame's emergency slot, or where
-that is out of reach too, by pushing it.
+Requires physical registers and a frame's layout. An offset that does not fit goes through a
+scavenged register: a free one, or else one that is borrowed through the frame's emergency slot, or
+where that is out of reach too, by pushing it.
 """
 
 from __future__ import annotations
@@ -47,8 +47,7 @@ class Expander:
         """`saved` are the preserved registers that are this block's to use."""
         self._block, self._saved, self._live = block, saved, None
         out: list[MachineInstr] = []
-        for position in range(len(block.instrs)):
-            instr = block.instrs[position]
+        for position, instr in enumerate(block.instrs):
             self._position, start = position, len(out)
             if instr.desc.index < 0:
                 self._pseudo(instr, out)
@@ -120,7 +119,7 @@ class Expander:
         access = self.instr_info.access(store, register, base, offset)
         if access is None:
             own = not store and holds(self.target_info.word_class(), register)
-            scratch = register if own else self._scratch(instr, out)
+            scratch = register if own else self._scavenge(instr, out)
             out += self._address(scratch, base, offset)
             access = self.instr_info.access(store, register, scratch, 0)
         if access is None:
@@ -130,8 +129,7 @@ class Expander:
     def _access(self, instr: MachineInstr, out: list[MachineInstr]) -> None:
         """Resolve a load's or a store's `stack pointer + slot`."""
         values, stack = instr.ops, self.target_info.abi.stack
-        for position in range(len(values)):
-            value = values[position]
+        for position, value in enumerate(values):
             if isinstance(value, Immediate) and value.slot >= 0:
                 base, offset = self._place(value)
                 holder = values.index(stack)
@@ -141,7 +139,9 @@ class Expander:
                     own = len(defs) == 1 and not instr.desc.tied and len(instr.uses()) == 1
                     own = own and holds(self.target_info.word_class(), values[defs[0]])
                     as_base = int(base is stack)
-                    scratch = instr.register(defs[0]) if own else self._scratch(instr, out, as_base)
+                    scratch = (
+                        instr.register(defs[0]) if own else self._scavenge(instr, out, as_base)
+                    )
                     out += self._address(scratch, base, offset)
                     values[holder], values[position] = scratch, Immediate(0)
         out.append(instr)
@@ -169,10 +169,10 @@ class Expander:
         elif to_high is not low:
             out += copy(to_high, high) + copy(to_low, low)
         else:
-            scratch = self._scratch(instr, out)
+            scratch = self._scavenge(instr, out)
             out += copy(scratch, low) + copy(to_high, high) + copy(to_low, scratch)
 
-    def _scratch(self, instr: MachineInstr, out: list[MachineInstr], as_base: int = 0) -> Register:
+    def _scavenge(self, instr: MachineInstr, out: list[MachineInstr], as_base: int = 0) -> Register:
         """A register that may be overwritten just before an instruction. `as_base` counts the uses
         of the stack pointer that it will replace."""
         if self._liveness is None:

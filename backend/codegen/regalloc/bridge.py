@@ -200,9 +200,9 @@ class _Allocator:
             out.append(mir.pseudo(mir.SPILL if spill else mir.RELOAD, [register, place]))
             self.context.count("regalloc.spills" if spill else "regalloc.reloads")
         elif kind == regalloc.REMAT:
-            twin = self.groups[shown.origin][0].copy()
-            twin.ops[twin.desc.defs[0]] = physical[shown.defs[0]]
-            out.append(twin)
+            remade = self.groups[shown.origin][0].copy()
+            remade.ops[remade.desc.defs[0]] = physical[shown.defs[0]]
+            out.append(remade)
         else:
             self._assign(shown, out)
 

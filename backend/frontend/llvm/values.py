@@ -84,7 +84,7 @@ _KIND_NAMES: Final = {INTEGER: "an integer", FLOAT: "a floating-point", POINTER:
 
 
 class Local:
-    """A named value. It may be used in the blocks that `DominatorTree` enters from `first` to `last`."""
+    """A named value. It may be used where `DominatorTree.enter` is from `first` to `last`."""
 
     def __init__(self, whole: Type, parts: list[Node], first: int, last: int) -> None:
         self.type = whole
