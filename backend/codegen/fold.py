@@ -15,9 +15,10 @@ from typing import Final
 from backend import mir
 from backend.ir.graph import LoopForest, reverse_postorder
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from backend.mir.liveness import is_read_later, is_written_between
 from backend.target.context import Context
 from backend.target.equivalents import Equivalent, equivalents
-from backend.target.moves import Moves, is_read_later, is_written_between
+from backend.target.moves import Moves
 from backend.target.target_info import holds
 from isa.asm.printer import Printer
 from isa.model import Immediate, Instruction, Register, Value
@@ -233,17 +234,17 @@ class _Folder:
         if self._try_forms(move, value, site, position):
             return True
         tried = 1 << position
-        for twin in self._equivalents(instr):
-            if not twin.commutes or position not in twin.sources:
+        for form in self._equivalents(instr):
+            if not form.commutes or position not in form.sources:
                 continue
-            moved = twin.sources.index(position)
-            commuted = twin.operands(ops) if _is_like(twin, desc) else None
+            moved = form.sources.index(position)
+            commuted = form.operands(ops) if _is_like(form, desc) else None
             if commuted is None or tried >> moved & 1:
                 continue
             tried |= 1 << moved
-            instr.desc, instr.ops = twin.desc, commuted
+            instr.desc, instr.ops = form.desc, commuted
             self.context.count("fold.commuted")
-            self._trace(instr, "commuted", twin.desc, commuted, "")
+            self._trace(instr, "commuted", form.desc, commuted, "")
             if self._try_forms(move, value, site, moved, size_of(desc, ops)):
                 return True
             instr.desc, instr.ops = desc, ops
@@ -362,7 +363,9 @@ class _Folder:
             if other.virtual_class is not None:
                 wanted = self.counts[other.index - self.first] > 0
             else:
-                wanted = is_read_later(other, site.block, site.position, self.context.target_info)
+                wanted = is_read_later(
+                    other, site.block, site.position, self.context.target_info.abi
+                )
             if wanted:
                 self._trace(instr, "kept", instr.desc, instr.ops, f"{_name(other)} is live")
                 return False
@@ -395,7 +398,7 @@ class _Folder:
         return equivalents(self.context.target_info.summaries, self.moves.summary(instr.desc))
 
     def _depth(self, block: MachineBlock) -> int:
-        """In loops. This pass may not reorder blocks, as `machine_cfg.analyse` would."""
+        """In loops. This pass may not reorder blocks, as `cfg.analyse` would."""
         if self._depths is None:
             blocks = self.function.blocks
             numbers = {one: index for index, one in enumerate(blocks)}
@@ -424,9 +427,9 @@ class _Folder:
         sys.stderr.write(f"{place}: fold: {event:10} {text}{': ' if reason else ''}{reason}\n")
 
 
-def _is_like(twin: Equivalent, desc: Instruction) -> bool:
+def _is_like(form: Equivalent, desc: Instruction) -> bool:
     """Whether it is the same encoding, with registers in the same places."""
-    other = twin.desc
+    other = form.desc
     return other.size == desc.size and other.uses == desc.uses and other.tied == desc.tied
 
 

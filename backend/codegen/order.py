@@ -11,9 +11,12 @@ from typing import Final
 
 from backend import mir
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
+from backend.mir.dependence import independent
+from backend.mir.liveness import VirtualLiveness
 from backend.target.context import Context
-from backend.target.packets.items import Item, Surveyor, commute
-from backend.target.packets.listing import MAX_RUN, PACKET, Graph, Lister
+from backend.target.packets.graph import MAX_RUN, PACKET, DependenceGraph
+from backend.target.packets.list_scheduling import ListScheduler
+from backend.target.packets.nodes import DependenceNode, NodeBuilder
 from backend.target.packets.packet import Packet
 from backend.target.register_file import register_file
 from isa.model import Register
@@ -63,13 +66,18 @@ def _virtuals(registers: list[Register]) -> list[Register]:
     return [register for register in dict.fromkeys(registers) if register.virtual_class is not None]
 
 
-class _Frugal(Lister):
+class _PressureScheduler(ListScheduler):
     """Holds back what would pass the limits, unless it is next in the old order."""
 
     def __init__(
-        self, surveyor: Surveyor, graph: Graph, banks: _Banks, before: list[int], after: set[int]
+        self,
+        builder: NodeBuilder,
+        graph: DependenceGraph,
+        banks: _Banks,
+        before: list[int],
+        after: set[int],
     ) -> None:
-        super().__init__(surveyor, graph)
+        super().__init__(builder, graph)
         self.banks = banks
         self.pressure = before.copy()
         self.peak = before.copy()
@@ -78,8 +86,8 @@ class _Frugal(Lister):
         self.level = 0  # the urgency of that
         self.pinched = False  # a limit has held something back
         self.next = 0
-        self.uses = [_virtuals(item.instr.uses()) for item in graph.items]
-        self.defs = [_virtuals(item.instr.defs()) for item in graph.items]
+        self.uses = [_virtuals(node.instr.uses()) for node in graph.nodes]
+        self.defs = [_virtuals(node.instr.defs()) for node in graph.nodes]
         self.left: dict[int, int] = {}  # by register: its readers that have not been issued
         for registers in self.uses + self.defs:
             for register in registers:
@@ -132,29 +140,30 @@ class _LiveOut:
     """
 
     def __init__(self, function: MachineFunction, banks: _Banks) -> None:
-        self.blocks = blocks = function.blocks
+        blocks, liveness = function.blocks, VirtualLiveness(function)
         self.named: list[set[int]] = [set() for _ in blocks]
         self.pressures = [[0] * len(banks.all) for _ in blocks]
-        self._homes = [0] * function.register_count()
-        self._users: dict[int, list[int]] = {}  # by register: other blocks that read it
-        self._feeders: dict[int, list[int]] = {}  # and those from which it goes to a phi
-        self._stamps = [-1] * len(blocks)
-        self._allowance = _EXACT_STEPS_ALWAYS
-        self._survey()
+        allowance = _EXACT_STEPS_ALWAYS + _EXACT_STEPS_PER_INSTR * sum(
+            len(b.instrs) for b in blocks
+        )
         changes = [[0] * len(banks.all) for _ in range(len(blocks) + 1)]
-        for index in self._users | self._feeders:
+        for index, span in liveness.ranges.items():
             register = function.virtuals[index - function.physical_count]
-            home, users = self._homes[index], self._users.get(index, [])
-            feeders = self._feeders.get(index, [])
-            reached = self._reach(index, users, feeders)
-            end = max([home + 1, *users, *[at + 1 for at in feeders]])
+            own = _EXACT_STEPS_PER_INSTR * (len(span.users) + len(span.feeders))
+            reached = liveness.live_out_of(span, max(allowance - liveness.steps, own))
+            home = span.homes[0] if span.homes else 0
+            naming = {home, *span.users}
             if reached is None:
+                end = max([home + 1, *span.users, *[at + 1 for at in span.feeders]])
                 banks.count(changes[home], register, 1)
                 banks.count(changes[end], register, -1)
-            for at in reached or []:
+                for at in naming:
+                    if home <= at < end:
+                        self.named[at].add(index)
+                continue
+            for at in reached:
                 banks.count(self.pressures[at], register, 1)
-            for at in [home, *users]:
-                if home <= at < end if reached is None else self._stamps[at] == index:
+                if at in naming:
                     self.named[at].add(index)
         for bank in range(len(banks.all)):
             level = 0
@@ -162,71 +171,29 @@ class _LiveOut:
                 level += changes[at][bank]
                 self.pressures[at][bank] += level
 
-    def _survey(self) -> None:
-        for block in self.blocks:
-            self._allowance += _EXACT_STEPS_PER_INSTR * len(block.instrs)
-            for instr in block.instrs:
-                for register in instr.defs():
-                    self._homes[register.index] = block.index
-        for block in self.blocks:
-            for instr in block.instrs:
-                if instr.desc.index == mir.PHI:
-                    for register, pred in zip(instr.extra_uses, block.preds, strict=True):
-                        if register.virtual_class is not None:
-                            self._feeders.setdefault(register.index, []).append(pred.index)
-                    continue
-                for register in instr.uses():
-                    index = register.index
-                    if register.virtual_class is not None and self._homes[index] != block.index:
-                        users = self._users.setdefault(index, [])
-                        if not users or users[-1] != block.index:
-                            users.append(block.index)
-
-    def _reach(self, index: int, users: list[int], feeders: list[int]) -> list[int] | None:
-        """The blocks at whose end a register is live, or None if they are too many to visit."""
-        limit = max(self._allowance, _EXACT_STEPS_PER_INSTR * (len(users) + len(feeders)))
-        ends, starts, reached, steps = feeders.copy(), users.copy(), list[int](), 0
-        while ends or starts:
-            if not ends:
-                preds = self.blocks[starts.pop()].preds
-                if steps + len(preds) > limit:
-                    self._allowance -= steps
-                    return None
-                steps += len(preds)
-                ends = [pred.index for pred in preds]
-                continue
-            at = ends.pop()
-            if self._stamps[at] != index:
-                self._stamps[at] = index
-                reached.append(at)
-                if at != self._homes[index]:
-                    starts.append(at)
-        self._allowance -= steps
-        return reached
-
 
 class _Orderer:
     def __init__(self, function: MachineFunction, context: Context) -> None:
         self.function = function
         self.context = context
-        self.surveyor = Surveyor(function, context)
+        self.builder = NodeBuilder(function, context)
         self.banks = _Banks(context)
         self.phi_of: dict[int, int] = {}  # by register: the phi that it is the next value of
 
     def run(self) -> None:
-        function, surveyor = self.function, self.surveyor
+        function, builder = self.function, self.builder
         for block in function.blocks:
             for instr in block.instrs:
-                sums = surveyor.traits(instr).sums
+                sums = builder.info(instr).sums
                 if instr.desc.index == mir.PHI:
                     for register in instr.extra_uses:
                         self.phi_of[register.index] = instr.register(0).index
                 elif instr.desc.index == mir.ADDRESS and instr.register(0).virtual_class:
-                    surveyor.constants[instr.register(0).index] = surveyor.place(instr.immediate(1))
+                    builder.constants[instr.register(0).index] = builder.place(instr.immediate(1))
                 elif len(sums) == 1 and sums[0][1].base < 0:
                     register, value = instr.register(sums[0][0]), instr.immediate(sums[0][1].offset)
                     if register.virtual_class is not None and value.symbol:
-                        surveyor.constants[register.index] = surveyor.place(value)
+                        builder.constants[register.index] = builder.place(value)
         live = _LiveOut(function, self.banks)
         for block in function.blocks:
             self._block(block, live.named[block.index], live.pressures[block.index])
@@ -284,33 +251,33 @@ class _Orderer:
         limits: list[int],
         hot: bool,
     ) -> list[MachineInstr]:
-        surveyor = self.surveyor
-        surveyor.forget_virtuals()
-        items = [surveyor.item(instr) for instr in instrs]
-        for item in items:
-            item.words = 0 if item.instr.desc.index in _FREE else item.words
-        surveyor.locate(items)
-        graph = Graph(items)
+        builder = self.builder
+        builder.forget_virtuals()
+        nodes = [builder.node(instr) for instr in instrs]
+        for node in nodes:
+            node.words = 0 if node.instr.desc.index in _FREE else node.words
+        builder.locate(nodes)
+        graph = DependenceGraph(nodes)
         self._keep_ties(graph)
         best: list[Packet] = []
         aims = limits
         for lead in _LEADS:
-            lister = _Frugal(surveyor, graph, self.banks, before, after)
-            lister.limits, lister.lead = aims, lead * PACKET
-            packets = lister.run()
-            excess = [max(lister.peak[bank] - limits[bank], 0) for bank in range(len(limits))]
+            scheduler = _PressureScheduler(builder, graph, self.banks, before, after)
+            scheduler.limits, scheduler.lead = aims, lead * PACKET
+            packets = scheduler.run()
+            excess = [max(scheduler.peak[bank] - limits[bank], 0) for bank in range(len(limits))]
             if not any(excess) and (not best or len(packets) <= len(best)):
                 best = packets
-            if best and not (lister.pinched and hot):
+            if best and not (scheduler.pinched and hot):
                 break
             aims = [aims[bank] - excess[bank] for bank in range(len(aims))]
-        return [item.instr for packet in best for item in _loads_first(packet)] or instrs
+        return [node.instr for packet in best for node in _loads_first(packet)] or instrs
 
-    def _keep_ties(self, graph: Graph) -> None:
+    def _keep_ties(self, graph: DependenceGraph) -> None:
         """What is to take over a register stays after the other readers of that register."""
         readers: dict[int, list[int]] = {}
-        for number in range(len(graph.items)):
-            instr = graph.items[number].instr
+        for number in range(len(graph.nodes)):
+            instr = graph.nodes[number].instr
             taken = [
                 instr.register(at).index
                 for at in range(len(instr.desc.operands), len(instr.ops))
@@ -324,17 +291,19 @@ class _Orderer:
                 readers.setdefault(register.index, []).append(number)
 
 
-def _loads_first(packet: Packet) -> list[Item]:
+def _loads_first(packet: Packet) -> list[DependenceNode]:
     """Later, less is known about addresses, and a load could not join a store before it."""
-    items = packet.items.copy()
-    for start in range(len(items)):
+    nodes = packet.nodes.copy()
+    for start in range(len(nodes)):
         position = start
-        while position and items[position].loads and commute(items[position - 1], items[position]):
-            if not any([item.stores for item in items[:position]]):
+        while (
+            position and nodes[position].loads and independent(nodes[position - 1], nodes[position])
+        ):
+            if not any([node.stores for node in nodes[:position]]):
                 break
-            items[position - 1], items[position] = items[position], items[position - 1]
+            nodes[position - 1], nodes[position] = nodes[position], nodes[position - 1]
             position -= 1
-    return items
+    return nodes
 
 
 def order_for_packets(function: MachineFunction, context: Context) -> None:

@@ -9,11 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend import mir
-from backend.ir import memory_order
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
-from backend.mir.dependence import memory_order_of
-from backend.mir.liveness import mask_of
+from backend.mir.dependence import Footprint, Footprints, independent, is_fence
 from backend.target.context import Context
 from backend.target.peephole.matcher import Attempt, opcodes_match
 from backend.target.peephole.window import Window
@@ -22,44 +19,12 @@ from isa.model import Instruction
 REACH: Final = 40  # how many instructions may lie between the two
 
 
-class Footprint:
-    """What some instructions touch."""
-
-    def __init__(self) -> None:
-        self.reads = 0
-        self.writes = 0
-        self.order = memory_order.NONE  # the strictest of theirs
-
-    def add(self, other: Footprint) -> None:
-        self.reads |= other.reads
-        self.writes |= other.writes
-        self.order = max(self.order, other.order)
-
-    def commutes(self, other: Footprint) -> bool:
-        if self.writes & (other.reads | other.writes) or self.reads & other.writes:
-            return False
-        return memory_order.may_pass(self.order, other.order)
-
-
-def footprint(instr: MachineInstr, stack: int) -> Footprint:
-    found = Footprint()
-    found.reads, found.writes = mask_of(instr.uses()), mask_of(instr.defs())
-    found.order = memory_order_of(instr, found.writes & stack != 0)
-    return found
-
-
-def is_fence(instr: MachineInstr) -> bool:
-    """Whether it may not move, and nothing may move past it."""
-    desc = instr.desc
-    return desc.jumps or desc.side_effects or desc.reads_pc or instr.flags & mir.JOINED != 0
-
-
 class _Reorderer:
     def __init__(self, function: MachineFunction, context: Context) -> None:
         self.context = context
         self.rules = context.target_info.peepholes
         self.window = Window(function, context.target_info)
-        self.stack = mask_of([context.target_info.abi.stack])
+        self.describer = Footprints(function, context.target_info.abi.stack)
         self.footprints: dict[MachineInstr, Footprint] = {}
 
     def scan(self, block: MachineBlock) -> None:
@@ -77,24 +42,26 @@ class _Reorderer:
     def _footprint(self, instr: MachineInstr) -> Footprint:
         found = self.footprints.get(instr)
         if found is None:
-            found = self.footprints[instr] = footprint(instr, self.stack)
+            found = self.footprints[instr] = self.describer.of(instr)
         return found
 
     def _pair(self, partners: list[Instruction]) -> int:
         """Find the next instruction a partner, and return how many are then dealt with."""
         ahead, between = self.window.ahead, Footprint()
         first = self._footprint(ahead[-1])
-        units = first.reads | first.writes
+        units = first.registers()
         for gap in range(min(REACH + 1, len(ahead) - 1)):
             instr = ahead[-2 - gap]
             second = self._footprint(instr)
-            if instr.desc in partners and units & (second.reads | second.writes):
+            if instr.desc in partners and units & second.registers():
                 if not gap:
                     if self._fires():
                         return 2
-                elif not is_fence(instr) and second.commutes(between) and self._move(gap, 0):
+                elif not is_fence(instr) and independent(between, second) and self._move(gap, 0):
                     return 2
-                elif not is_fence(ahead[-1]) and first.commutes(between) and self._move(gap, gap):
+                elif (
+                    not is_fence(ahead[-1]) and independent(first, between) and self._move(gap, gap)
+                ):
                     return gap + 2
             if is_fence(instr):
                 break

@@ -8,9 +8,8 @@ from __future__ import annotations
 from typing import Final
 
 from backend import mir
-from backend.ir.memory_order import READ, may_pass
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
-from backend.mir.dependence import memory_order_of
+from backend.mir.dependence import Footprints, independent, stops_loads
 from backend.mir.ssa import can_move, end_of_body
 from backend.target.context import Context
 from backend.target.register_file import register_file
@@ -61,7 +60,7 @@ class _Sinker:
                 wanted = self.wanted[instr.register(desc.defs[0]).index]
                 if wanted > to and can_move(instrs, position, classes):
                     to = self._destination(instr, block, wanted)
-            stored = stored or not may_pass(READ, memory_order_of(instr))
+            stored = stored or stops_loads(instr)
             if desc.index != mir.PHI:
                 for place in desc.inputs:
                     value = instr.ops[place]
@@ -120,6 +119,7 @@ def _delay_updates(function: MachineFunction, context: Context) -> None:
     if not feeds:
         return
     classes = register_file(context.instr_info, False).classes
+    footprints = Footprints(function, context.target_info.abi.stack)
     for block in function.blocks:
         instrs = block.instrs
         for position in range(len(instrs) - 2 if block.loop_depth else -1, -1, -1):
@@ -132,27 +132,23 @@ def _delay_updates(function: MachineFunction, context: Context) -> None:
                 # The phi may only join paths, and pass the value on to the one that is stepped.
                 inputs = instr.uses()
                 stepped = inputs[0] if len(inputs) == 1 and not desc.loads else present
-                to = _last_use(block, position, present, stepped)
+                to = _last_use(block, position, present, stepped, footprints)
                 if to > position:
                     context.count("sink.delayed")
                     instrs.insert(to, instrs.pop(position))
 
 
-def _last_use(block: MachineBlock, position: int, one: Register, other: Register) -> int:
+def _last_use(
+    block: MachineBlock, position: int, one: Register, other: Register, footprints: Footprints
+) -> int:
     """The last reader of either register that the instruction at `position` could follow."""
     instrs, found = block.instrs, position
-    moved = instrs[position]
-    result = moved.register(moved.desc.defs[0])
+    footprints.forget_virtuals()
+    moved = footprints.of(instrs[position])
     for later in range(position + 1, min(end_of_body(block), position + _FARTHEST_DELAY)):
         instr = instrs[later]
         desc = instr.desc
-        if (
-            instr.flags
-            or desc.side_effects
-            or not may_pass(memory_order_of(moved), memory_order_of(instr))
-        ):
-            break
-        if result in instr.ops or result in instr.extra_uses:
+        if instr.flags or desc.side_effects or not independent(moved, footprints.of(instr)):
             break
         if desc.writes or desc.reads:
             continue  # what sets flags stays next to what reads them

@@ -1,4 +1,4 @@
-"""Relate each instruction to its twins: those under a predicate, and those that read new values.
+"""Relate each instruction to its variants: those under a predicate, and those that read new values.
 
 Twins are found by their statements alone, with operands numbered in order of appearance.
 """
@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from backend.derive.forms import Form, plain_forms, special_forms, variable
 from backend.target.pattern import Step
+from backend.target.sched_info import SchedInfo, Sum
 from backend.target.target_info import TargetInfo
-from backend.target.traits import Sum, Traits
 from isa.expr import Expr, const, evaluate, invert, leaves, ops, substitute, var, walk
 from isa.model import SET, STORE, Instruction, Statement
 from isa.model.packets import guard_of, produces
@@ -21,50 +21,52 @@ def derive_packets(target_info: TargetInfo) -> None:
         return
     instructions = target_info.target.instructions
     tests: list[Expr] = []
-    target_info.traits = [_traits(desc, target_info.target.word, tests) for desc in instructions]
+    target_info.sched_info = [
+        _sched_info(desc, target_info.target.word, tests) for desc in instructions
+    ]
     plain: dict[_Key, list[tuple[Instruction, list[int]]]] = {}
     for desc in instructions:
         if desc.described and not desc.new:
             key, order = _canonical(desc, desc.statements)
             if len(order) == len(desc.operands):
                 plain.setdefault(key, []).append((desc, order))
-    for twin in instructions:
-        traits = target_info.traits[twin.index]
-        if twin.new:
-            key, order = _canonical(twin, twin.statements)
-            for desc, places in plain.get(key, []) if len(order) == len(twin.operands) else []:
+    for variant in instructions:
+        info = target_info.sched_info[variant.index]
+        if variant.new:
+            key, order = _canonical(variant, variant.statements)
+            for desc, places in plain.get(key, []) if len(order) == len(variant.operands) else []:
                 sources = dict(zip(order, places, strict=True))
-                mask = sum(1 << sources[position] for position in twin.new)
-                step = _step(Form(twin, []), sources)
-                target_info.traits[desc.index].with_new.setdefault(mask, []).append(step)
-            if twin.jumps and traits.guard is not None and traits.predicate < 0:
-                target_info.compare_branches.append(twin)
-        elif traits.predicate >= 0 and twin.selectable:
-            _relate_predicated(target_info, twin, plain)
+                mask = sum(1 << sources[position] for position in variant.new)
+                step = _step(Form(variant, []), sources)
+                target_info.sched_info[desc.index].with_new.setdefault(mask, []).append(step)
+            if variant.jumps and info.guard is not None and info.predicate < 0:
+                target_info.compare_branches.append(variant)
+        elif info.predicate >= 0 and variant.selectable:
+            _relate_predicated(target_info, variant, plain)
 
 
 def _relate_predicated(
     target_info: TargetInfo,
-    twin: Instruction,
+    variant: Instruction,
     plain: dict[_Key, list[tuple[Instruction, list[int]]]],
 ) -> None:
-    traits, general = target_info.traits[twin.index], plain_forms(twin)[0]
-    assert traits.guard is not None
-    predicate = variable(twin.operands[traits.predicate])
+    info, general = target_info.sched_info[variant.index], plain_forms(variant)[0]
+    assert info.guard is not None
+    predicate = variable(variant.operands[info.predicate])
     ones = ops.mask(predicate.width)
-    holding = const(ones if evaluate(traits.guard, {predicate: ones}) else 0, predicate.width)
+    holding = const(ones if evaluate(info.guard, {predicate: ones}) else 0, predicate.width)
     for form in [general, *(one for one in special_forms(target_info, general) if not one.same)]:
         statements = [
             Statement(s.kind, s.dest, [substitute(arg, {predicate: holding}) for arg in s.args])
             for s in form.statements
         ]
-        key, order = _canonical(twin, statements)
-        if len(order) + len(form.fixed) + 1 == len(twin.operands):
+        key, order = _canonical(variant, statements)
+        if len(order) + len(form.fixed) + 1 == len(variant.operands):
             for desc, places in plain.get(key, []):
                 sources = dict(zip(order, places, strict=True))
-                sources[traits.predicate] = len(desc.operands)
-                twins = target_info.traits[desc.index].with_test.setdefault(traits.test, [])
-                twins.append(_step(form, sources))
+                sources[info.predicate] = len(desc.operands)
+                variants = target_info.sched_info[desc.index].with_test.setdefault(info.test, [])
+                variants.append(_step(form, sources))
 
 
 def _step(form: Form, sources: dict[int, int]) -> Step:
@@ -93,30 +95,30 @@ def _canonical(desc: Instruction, statements: list[Statement]) -> tuple[_Key, li
     return (*shape, *(desc.operands[position].immediate for position in order)), order
 
 
-def _traits(desc: Instruction, word: int, tests: list[Expr]) -> Traits:
-    traits = Traits()
-    guard = traits.guard = guard_of(desc)
+def _sched_info(desc: Instruction, word: int, tests: list[Expr]) -> SchedInfo:
+    info = SchedInfo()
+    guard = info.guard = guard_of(desc)
     value = desc.statements[0].args[-1:] if len(desc.statements) == len(desc.defs) == 1 else []
     if guard is not None:
-        traits.predicate, traits.test = _test(desc, guard, word, tests)
+        info.predicate, info.test = _test(desc, guard, word, tests)
     elif value and value[0].op == ops.SELECT and not desc.tied:
         condition, yes, no = value[0].args
         predicate, test = _test(desc, condition, word, tests)
         if predicate >= 0 and yes.op == no.op == ops.VAR:
-            traits.choice = [(predicate, test, yes.value), (predicate, test ^ 1, no.value)]
-    traits.result = produces(desc) if guard is None else -1
+            info.choice = [(predicate, test, yes.value), (predicate, test ^ 1, no.value)]
+    info.result = produces(desc) if guard is None else -1
     roots = [arg for statement in desc.statements for arg in statement.args]
     parts = list(dict.fromkeys(part for root in roots for part in walk(root)))
     accesses = {(part.args[0], part.width) for part in parts if part.op == ops.LOAD}
     accesses |= {(s.args[0], s.args[1].width) for s in desc.statements if s.kind == STORE}
     if len(accesses) == 1:
         address, bits = accesses.pop()
-        traits.address, traits.bytes = _sum(desc, address), bits // 8
+        info.address, info.bytes = _sum(desc, address), bits // 8
     for statement in desc.statements:
         if statement.kind == SET and statement.dest is not None and statement.dest.op == ops.VAR:
             total = _sum(desc, statement.args[0])
             if total is not None and total.index < 0:
-                traits.sums.append((statement.dest.value, total))
+                info.sums.append((statement.dest.value, total))
     for part in parts:
         if part.op in (ops.ADD, ops.EQ, ops.NE) and all(arg.op == ops.VAR for arg in part.args):
             register, number = sorted(part.args, key=lambda arg: desc.operands[arg.value].immediate)
@@ -126,9 +128,9 @@ def _traits(desc: Instruction, word: int, tests: list[Expr]) -> Traits:
             if desc.operands[register.value].immediate or desc.operands[number.value].classes:
                 continue
             if register not in rest and number not in rest and register.value not in desc.defs:
-                traits.displaced, traits.displacement = register.value, number.value
-                traits.sign = 1 if part.op == ops.ADD else -1
-    return traits
+                info.displaced, info.displacement = register.value, number.value
+                info.sign = 1 if part.op == ops.ADD else -1
+    return info
 
 
 def _test(desc: Instruction, condition: Expr, word: int, tests: list[Expr]) -> tuple[int, int]:

@@ -64,6 +64,11 @@ PSEUDOS: Final = {
 }
 
 
+def input_position(desc: Instruction, operand: int) -> int:
+    """Where in `ops` the value that an operand reads is."""
+    return len(desc.operands) + desc.tied.index(operand) if operand in desc.tied else operand
+
+
 class MachineInstr:
     """`ops` has a value for each of `desc.operands`, then the input of each of `desc.tied`."""
 
@@ -79,11 +84,11 @@ class MachineInstr:
         self.asm_values: list[Value] | None = None  # NOTHING for a register: `asm_register`
 
     def copy(self) -> MachineInstr:
-        twin = MachineInstr(self.desc, self.ops.copy(), self.line)
-        twin.flags, twin.clobbers = self.flags, self.clobbers
-        twin.extra_uses, twin.extra_defs = self.extra_uses, self.extra_defs
-        twin.asm, twin.asm_values = self.asm, self.asm_values
-        return twin
+        copy = MachineInstr(self.desc, self.ops.copy(), self.line)
+        copy.flags, copy.clobbers = self.flags, self.clobbers
+        copy.extra_uses, copy.extra_defs = self.extra_uses, self.extra_defs
+        copy.asm, copy.asm_values = self.asm, self.asm_values
+        return copy
 
     def register(self, position: int) -> Register:
         value = self.ops[position]
@@ -175,7 +180,7 @@ class MachineBlock:
         self.succs: list[MachineBlock] = []  # distinct; a branch's destination comes first
         self.weights: list[float] | None = None  # the odds of each successor, loops aside
         self.table: JumpTable | None = None  # what its last instruction jumps through
-        self.index = 0  # in `function.blocks`; set by `machine_cfg`, as are the next three
+        self.index = 0  # in `function.blocks`; set by `cfg.analyse`, as are the next three
         self.loop_depth = 0
         self.frequency = 1.0
         self.odds: list[float] = []  # of each successor, summing to 1

@@ -5,17 +5,15 @@ from __future__ import annotations
 from typing import Final
 
 from backend import mir
-from backend.mir import MachineBlock, MachineInstr
+from backend.mir import MachineInstr
 from backend.target.equivalents import Summary
 from backend.target.instr_info import InstrInfo
 from backend.target.pattern import IMMEDIATE, REGISTER
-from backend.target.target_info import TargetInfo
 from isa.expr import Expr, const, ops, substitute, var
 from isa.model import Immediate, Instruction, Register, Value
 from isa.model.legality import is_legal
 
 _UNKNOWN: Final = Summary()
-_FARTHEST: Final = 256  # instructions that one question about a physical register looks at
 
 
 def _number(value: Value | None) -> int | None:
@@ -27,11 +25,6 @@ def _number(value: Value | None) -> int | None:
     if isinstance(value, Register) and value.constant is not None:
         return ops.signed(value.constant, value.bits)
     return None
-
-
-def _position(desc: Instruction, operand: int) -> int:
-    """Where in `ops` an operand's input is."""
-    return len(desc.operands) + desc.tied.index(operand) if operand in desc.tied else operand
 
 
 class Moves:
@@ -127,12 +120,16 @@ class Moves:
         result = substitute(summary.result, self._bindings(summary, values))
         if result.op == ops.CONST:
             return Immediate(ops.signed(result.value, result.width))
-        return instr.ops[_position(instr.desc, result.value)] if result.op == ops.VAR else None
+        return (
+            instr.ops[mir.input_position(instr.desc, result.value)]
+            if result.op == ops.VAR
+            else None
+        )
 
     def _bindings(self, summary: Summary, values: list[Value]) -> dict[Expr, Expr]:
         desc, bindings = summary.desc, dict[Expr, Expr]()
         for operand in desc.operands:
-            number = _number(values[_position(desc, operand.index)])
+            number = _number(values[mir.input_position(desc, operand.index)])
             # What a vector instruction takes only from uniform registers has a bit for each lane.
             masks = summary.vector and operand.classes and not operand.immediate
             if number is not None and not (masks and operand.classes[0].uniform):
@@ -196,57 +193,3 @@ class Moves:
                 if substitute(other.result, bindings) == tree:
                     return model
         return None
-
-
-def _overlaps(register: Register, others: list[Register]) -> bool:
-    for other in others:
-        for unit in other.units:
-            if unit in register.units:
-                return True
-    return False
-
-
-def is_written_between(register: Register, block: MachineBlock, start: int, end: int) -> bool:
-    """Whether a physical register may be written between two positions, both left out."""
-    if end - start > _FARTHEST:
-        return True
-    for position in range(start + 1, end):
-        instr = block.instrs[position]
-        if instr.clobbers is not None or instr.desc.side_effects and not instr.desc.described:
-            return True
-        if _overlaps(register, instr.defs()):
-            return True
-    return False
-
-
-def is_read_later(
-    register: Register, block: MachineBlock, position: int, target_info: TargetInfo
-) -> bool:
-    """Whether what an instruction leaves in a physical register may be wanted."""
-    if register.constant is not None:
-        return False
-    named = register in block.instrs[position].desc.writes
-    kept = _overlaps(register, [*target_info.abi.preserved, target_info.abi.stack])
-    pending, seen, steps = [(block, position + 1)], list[MachineBlock](), 0
-    while pending:
-        block, start = pending.pop()
-        for index in range(start, len(block.instrs)):
-            instr = block.instrs[index]
-            steps += 1
-            opaque = instr.desc.side_effects and not instr.desc.described
-            if steps > _FARTHEST or opaque or _overlaps(register, instr.uses()):
-                return True
-            if register in instr.defs():
-                break
-        else:
-            # Where text just stops, the registers that it chose to write are its results.
-            returns = bool(block.instrs) and block.instrs[-1].flags & mir.RETURN != 0
-            if not block.succs and (kept or not (returns or named)):
-                return True
-            fresh = [succ for succ in block.succs if succ not in seen]
-            seen.extend(fresh)
-            pending.extend([(succ, 0) for succ in fresh])
-            steps += 1
-            if steps > _FARTHEST:
-                return True
-    return False

@@ -9,7 +9,7 @@ from backend.target.costs import Costs
 from backend.target.equivalents import Summary
 from backend.target.pattern import Pattern, Step
 from backend.target.peephole.rules import RuleSet
-from backend.target.traits import Traits
+from backend.target.sched_info import SchedInfo
 from isa.expr import Expr
 from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target, Value
 from isa.source import Diagnostic, InputError, Location, error
@@ -116,7 +116,7 @@ class TargetInfo:
         self.inverses: dict[str, tuple[Instruction, list[int]]] = {}
         self.commutable: dict[str, tuple[int, int]] = {}  # a tied operand's input, and another
 
-        self.traits: list[Traits] = []  # by instruction, on a target with packets
+        self.sched_info: list[SchedInfo] = []  # by instruction, on a target with packets
         self.compare_branches: list[Instruction] = []  # those that compare a new value
 
     def word_class(self) -> RegisterClass:

@@ -14,8 +14,9 @@ from backend import mir
 from backend.codegen.packets.blocks import Packed, Packer, ends_run, is_opaque
 from backend.ir.memory_order import BARRIER, READ
 from backend.mir import MachineBlock, MachineInstr, cfg
-from backend.target.packets.items import Item, commute
-from backend.target.packets.packet import Packet, build_twin, packet_of
+from backend.mir.dependence import independent
+from backend.target.packets.nodes import DependenceNode
+from backend.target.packets.packet import Packet, build_variant, packet_of
 from backend.target.register_file import register_file
 from backend.target.target_info import holds
 from isa.model import Register
@@ -33,7 +34,7 @@ def _hotter(edge: tuple[float, int, int, Packed]) -> tuple[float, int, int]:
 class Absorber:
     def __init__(self, packer: Packer) -> None:
         self.packer = packer
-        self.surveyor = packer.surveyor
+        self.builder = packer.builder
         self.context = packer.context
         self.instr_info = packer.context.instr_info
         self.flows: dict[tuple[int, int], float] = {}  # by the identities of an edge's blocks
@@ -69,7 +70,7 @@ class Absorber:
         only = len(succ.block.preds) == 1 and succ is not packer.first and not succ.block.name
         if block.table is not None or not succ.packets or succ.block is packer.function.open_end:
             return False
-        jumps_only = bool(home.packets) and self.instr_info.is_jump(home.packets[-1].items[0].instr)
+        jumps_only = bool(home.packets) and self.instr_info.is_jump(home.packets[-1].nodes[0].instr)
         hot = flow >= _COPYING or (jumps_only and block.loop_depth > 0)
         if not only and (not hot or self.context.prefer_size):
             return False
@@ -78,7 +79,7 @@ class Absorber:
         if only and len(block.succs) == 1 and home.following is succ:
             self._join(home, succ)
             return True
-        if is_opaque(succ.packets[0].items[-1].instr):
+        if is_opaque(succ.packets[0].nodes[-1].instr):
             return False
         self._thin(succ)
         others = packer.liveness.always
@@ -90,107 +91,109 @@ class Absorber:
         )
 
     def _join(self, home: Packed, succ: Packed) -> None:
-        items = [it for it in home.items() if not self.instr_info.is_jump(it.instr)] + succ.items()
+        nodes = [it for it in home.nodes() if not self.instr_info.is_jump(it.instr)] + succ.nodes()
         packets = home.packets + succ.packets
         home.end = succ.end
         self._leave(home.block, succ.block, succ.block.succs)
         self._remove(succ)
         self.ends[id(succ)] = home
         home.block.table = succ.block.table
-        home.packets = self.packer.pack([item.instr for item in items], home)
+        home.packets = self.packer.pack([node.instr for node in nodes], home)
         if len(home.packets) > len(packets):
-            if len(items) == sum([len(packet.items) for packet in packets]):
+            if len(nodes) == sum([len(packet.nodes) for packet in packets]):
                 home.packets = packets
 
     def _thin(self, packed: Packed) -> None:
         """Move what can wait out of a block's first packet, into the room of later ones."""
-        packets, surveyor = packed.packets, self.surveyor
+        packets, builder = packed.packets, self.builder
         end = 1
         while end < min(len(packets), 2 * _WINDOW) and not ends_run(packets[end - 1]):
-            if is_opaque(packets[end].items[-1].instr) or packets[end].is_fused():
+            if is_opaque(packets[end].nodes[-1].instr) or packets[end].is_fused():
                 break
             end += 1
-        surveyor.locate([item for packet in packets[:end] for item in packet.items])
-        for item in packets[0].items[::-1] if end > 1 else []:
-            items = packets[0].items
-            position = items.index(item)
-            if len(items) == 1 or not all([commute(item, it) for it in items[position + 1 :]]):
+        builder.locate([node for packet in packets[:end] for node in packet.nodes])
+        for node in packets[0].nodes[::-1] if end > 1 else []:
+            nodes = packets[0].nodes
+            position = nodes.index(node)
+            if len(nodes) == 1 or not all([independent(node, it) for it in nodes[position + 1 :]]):
                 continue
             for number in range(1, end):
-                fuller = packet_of(surveyor, [item, *packets[number].items])
-                thinner = fuller and packet_of(surveyor, items[:position] + items[position + 1 :])
+                fuller = packet_of(builder, [node, *packets[number].nodes])
+                thinner = fuller and packet_of(builder, nodes[:position] + nodes[position + 1 :])
                 if fuller is not None and thinner is not None:
                     packets[0], packets[number] = thinner, fuller
                     break
-                if not all([commute(item, other) for other in packets[number].items]):
+                if not all([independent(node, other) for other in packets[number].nodes]):
                     break
 
     def _renamed(self, home: Packed, succ: Packed, others: int) -> list[Packet]:
         """A block's packets, with fresh registers for the first results that are in the way."""
-        packer, surveyor = self.packer, self.surveyor
+        packer, builder = self.packer, self.builder
         busy = others
         for packet in home.packets[-1:]:
-            for item in packet.items:
-                busy |= item.writes | item.reads
-        rows = [packet.items for packet in succ.packets[:_LONGEST_WEB]]
+            for node in packet.nodes:
+                busy |= node.writes | node.reads
+        rows = [packet.nodes for packet in succ.packets[:_LONGEST_WEB]]
         first, changed = len(rows[0]), False
-        if not any([item.writes & busy for item in rows[0]]):
+        if not any([node.writes & busy for node in rows[0]]):
             return succ.packets
-        items = [item for row in rows for item in row]
-        rest = [item for packet in succ.packets[_LONGEST_WEB:] for item in packet.items]
+        nodes = [node for row in rows for node in row]
+        rest = [node for packet in succ.packets[_LONGEST_WEB:] for node in packet.nodes]
         live_out = packer.live_out(succ.block)
         after = packer.live_before(rest, live_out)
         taken = busy | succ.live_in | after
-        for item in items:
-            taken |= item.reads | item.writes | item.passes
+        for node in nodes:
+            taken |= node.reads | node.writes | node.late_reads
         for position in range(first):
-            if items[position].writes & busy:
-                fresh = self._rename(items, position, after, taken, succ)
+            if nodes[position].writes & busy:
+                fresh = self._rename(nodes, position, after, taken, succ)
                 taken, changed = taken | fresh, changed or fresh != 0
         if not changed:
             return succ.packets
-        surveyor.locate(items)
+        builder.locate(nodes)
         packets: list[Packet] = []
         for number, row in enumerate(rows):
-            own, items = items[: len(row)], items[len(row) :]
+            own, nodes = nodes[: len(row)], nodes[len(row) :]
             remade: Packet | None
             if succ.packets[number].is_fused():
-                parts = [packet_of(surveyor, own[:-2]), packet_of(surveyor, own[-2:])]
+                parts = [packet_of(builder, own[:-2]), packet_of(builder, own[-2:])]
                 again = packer.fused([part for part in parts if part is not None], succ, live_out)
                 remade = again[0] if len(again) == 1 and None not in parts else None
             elif all([a is b for a, b in zip(own, row, strict=True)]):
                 remade = succ.packets[number]
             else:
-                remade = packet_of(surveyor, own)
+                remade = packet_of(builder, own)
             if remade is None:
                 return succ.packets
             packets.append(remade)
         return packets + succ.packets[_LONGEST_WEB:]
 
-    def _rename(self, items: list[Item], start: int, after: int, taken: int, home: Packed) -> int:
+    def _rename(
+        self, nodes: list[DependenceNode], start: int, after: int, taken: int, home: Packed
+    ) -> int:
         """Give a result and its readers a register that is not taken, and return its mask."""
-        instr = items[start].instr
+        instr = nodes[start].instr
         if len(instr.desc.defs) != 1 or instr.desc.tied or instr.desc.writes:
             return 0
-        old, mask = instr.register(instr.desc.defs[0]), items[start].writes
+        old, mask = instr.register(instr.desc.defs[0]), nodes[start].writes
         places: list[tuple[int, int]] = [(start, instr.desc.defs[0])]
         live = mask & self.packer.liveness.always == 0
         if not live:
             return 0
-        for number in range(start + 1, len(items)):
-            item, desc = items[number], items[number].instr.desc
-            if desc.jumps and not item.instr.is_terminator() or is_opaque(item.instr):
-                after = self.packer.live_before(items[number:], after)
+        for number in range(start + 1, len(nodes)):
+            node, desc = nodes[number], nodes[number].instr.desc
+            if desc.jumps and not node.instr.is_terminator() or is_opaque(node.instr):
+                after = self.packer.live_before(nodes[number:], after)
                 break
-            if item.instr.flags & mir.RETURN and self.packer.liveness.read(item.instr) & mask:
+            if node.instr.flags & mir.RETURN and self.packer.liveness.read(node.instr) & mask:
                 return 0
-            if (item.reads | item.writes) & mask:
-                if any([self.surveyor.mask(r) & mask for r in desc.reads + desc.writes]):
+            if (node.reads | node.writes) & mask:
+                if any([self.builder.mask(r) & mask for r in desc.reads + desc.writes]):
                     return 0
-                for position, value in enumerate(item.instr.ops):
-                    if isinstance(value, Register) and self.surveyor.mask(value) & mask:
+                for position, value in enumerate(node.instr.ops):
+                    if isinstance(value, Register) and self.builder.mask(value) & mask:
                         if position in desc.defs and position not in desc.tied:
-                            live = live and self.surveyor.mask(value) & mask != mask
+                            live = live and self.builder.mask(value) & mask != mask
                             if live:
                                 return 0
                         elif value is not old:
@@ -205,43 +208,43 @@ class Absorber:
         file = register_file(self.instr_info, self.packer.function.dynamic_stack)
         for index in file.classes[registers.index].order:
             new = self.context.target.registers[index]
-            if not self.surveyor.masks[index] & taken and all(
-                [_takes(items[number].instr, position, new) for number, position in places]
+            if not self.builder.mask(new) & taken and all(
+                [_takes(nodes[number].instr, position, new) for number, position in places]
             ):
                 for number, position in places:
-                    twin = items[number].instr.copy()
-                    twin.ops[position] = new
-                    items[number] = self.packer.item(twin, home)
-                return self.surveyor.masks[index]
+                    variant = nodes[number].instr.copy()
+                    variant.ops[position] = new
+                    nodes[number] = self.packer.node(variant, home)
+                return self.builder.mask(new)
         return 0
 
     def _crossed(
-        self, item: Item, branches: list[Item], succ: MachineBlock, others: int
+        self, node: DependenceNode, branches: list[DependenceNode], succ: MachineBlock, others: int
     ) -> MachineInstr | None:
         """An instruction in a form that may run before some branches."""
-        instr, first = item.instr, branches[0]
-        if item.order == BARRIER or any([item.writes & branch.reads for branch in branches]):
+        instr, first = node.instr, branches[0]
+        if node.order == BARRIER or any([node.writes & branch.reads for branch in branches]):
             return None
-        if not item.writes & others and (instr.is_pure() or self._cannot_fault(item)):
+        if not node.writes & others and (instr.is_pure() or self._cannot_fault(node)):
             return instr.copy()
         taken = first.instr.destination() is succ
-        if first.traits.predicate < 0 or (len(branches) > 1 and not taken):
+        if first.info.predicate < 0 or (len(branches) > 1 and not taken):
             return None
-        values = [*instr.ops[: len(instr.desc.operands)], first.instr.ops[first.traits.predicate]]
-        for step in item.traits.with_test.get(first.traits.test ^ (not taken), []):
-            twin = build_twin(self.surveyor, step, instr, values)
-            if twin is not None:
-                return twin
+        values = [*instr.ops[: len(instr.desc.operands)], first.instr.ops[first.info.predicate]]
+        for step in node.info.with_test.get(first.info.test ^ (not taken), []):
+            variant = build_variant(self.builder, step, instr, values)
+            if variant is not None:
+                return variant
         return None
 
-    def _cannot_fault(self, item: Item) -> bool:
+    def _cannot_fault(self, node: DependenceNode) -> bool:
         """Whether it only loads from the start of one of the module's variables."""
-        address = item.traits.address
-        if address is None or item.order != READ or address.index >= 0:
+        address = node.info.address
+        if address is None or node.order != READ or address.index >= 0:
             return False
-        if address.offset < 0 or len(item.instr.desc.statements) > 1:
+        if address.offset < 0 or len(node.instr.desc.statements) > 1:
             return False
-        offset = item.instr.immediate(address.offset)
+        offset = node.instr.immediate(address.offset)
         return address.base < 0 and offset.symbol in self.context.anchors and offset.value == 0
 
     def _attempt(
@@ -253,12 +256,12 @@ class Absorber:
         while start > max(len(own) - _WINDOW, int(home is succ)) and not ends_run(own[start - 1]):
             start -= 1
         tail = [
-            it for packet in own[start:] for it in packet.items if not instr_info.is_jump(it.instr)
+            it for packet in own[start:] for it in packet.nodes if not instr_info.is_jump(it.instr)
         ]
-        body = [item for item in tail if not item.instr.is_terminator()]
+        body = [node for node in tail if not node.instr.is_terminator()]
         branches = tail[len(body) :]
-        moved = [item for item in packets[0].items if not instr_info.is_jump(item.instr)]
-        room = (len(own) - start) * len(self.surveyor.rules.slots)
+        moved = [node for node in packets[0].nodes if not instr_info.is_jump(node.instr)]
+        room = (len(own) - start) * len(self.builder.rules.slots)
         if len(branches) + 1 != len(block.succs) or len(body) + len(moved) > room:
             return False
         whole = len(packets) == 1
@@ -269,23 +272,23 @@ class Absorber:
         if succ.block in leads or (whole and not leads and not moved):
             return False
         exits: list[MachineInstr] = [branch.instr.copy() for branch in branches]
-        instrs = [item.instr for item in body]
-        for item in moved:
-            instr: MachineInstr | None = item.instr.copy()
-            if item.instr.is_terminator():
-                if branches and not (only and self._may_pair(home, succ, branches, item)):
+        instrs = [node.instr for node in body]
+        for node in moved:
+            instr: MachineInstr | None = node.instr.copy()
+            if node.instr.is_terminator():
+                if branches and not (only and self._may_pair(home, succ, branches, node)):
                     return False
-                exits.append(item.instr.copy())
+                exits.append(node.instr.copy())
                 continue
             if branches:
-                instr = self._crossed(item, branches, succ.block, others)
+                instr = self._crossed(node, branches, succ.block, others)
             if instr is None:
                 return False
             instrs.append(instr)
         if whole and not leads and branches:
             return False
 
-        rest = [item for packet in packets[1:] for item in packet.items]
+        rest = [node for packet in packets[1:] for node in packet.nodes]
         live_in = packer.live_before(rest, packer.live_out(succ.block))
         succs: list[MachineBlock] = []
         for old in block.succs:
@@ -307,8 +310,8 @@ class Absorber:
                 exits.append(instr_info.jump(succs[-1]))
         if any([instr.desc.jumps for instr in instrs]) and exits:
             return False
-        items = [packer.item(instr, home) for instr in instrs + exits]
-        filled = packer.pack_run(items, home, live_in | others)
+        nodes = [packer.node(instr, home) for instr in instrs + exits]
+        filled = packer.pack_run(nodes, home, live_in | others)
         if len(filled) > len(own) - start:
             return False
 
@@ -333,11 +336,13 @@ class Absorber:
             self._leave(home.block, succ.block, [second.block])
         return True
 
-    def _may_pair(self, home: Packed, succ: Packed, branches: list[Item], second: Item) -> bool:
+    def _may_pair(
+        self, home: Packed, succ: Packed, branches: list[DependenceNode], second: DependenceNode
+    ) -> bool:
         """Whether a successor's branch can follow a block's own."""
         if len(branches) > 1 or len(succ.block.succs) != 2 or succ.block.table is not None:
             return False
-        near = [self.packer.words_to_reach(item.instr, home) for item in (branches[0], second)]
+        near = [self.packer.words_to_reach(node.instr, home) for node in (branches[0], second)]
         return succ.block is home.block.succs[-1] and 0 not in near
 
     def _leave(self, block: MachineBlock, old: MachineBlock, new: list[MachineBlock]) -> None:

@@ -1,6 +1,6 @@
 """A function's blocks as packets, with what is live between them and how far branches may go.
 
-Requires physical registers and the final order of blocks. The items of a block's packets, taken in
+Requires physical registers and the final order of blocks. The nodes of a block's packets, taken in
 order, are always a correct sequential program. No block ever gains a packet, so a distance that was
 bounded once stays bounded.
 """
@@ -15,8 +15,9 @@ from backend.codegen.packets.rewrites import selects_as_moves, steps_first
 from backend.mir import JumpTable, Label, MachineBlock, MachineFunction, MachineInstr
 from backend.mir.liveness import Liveness
 from backend.target.context import Context
-from backend.target.packets.items import Item, Surveyor
-from backend.target.packets.listing import MAX_RUN, schedule
+from backend.target.packets.graph import MAX_RUN
+from backend.target.packets.list_scheduling import schedule
+from backend.target.packets.nodes import DependenceNode, NodeBuilder
 from backend.target.packets.packet import Packet
 from backend.text.inline_asm import asm_size
 from isa.model import Register
@@ -35,8 +36,8 @@ class Packed:
         self.before: Packed | None = None
         self.following: Packed | None = None
 
-    def items(self) -> list[Item]:
-        return [item for packet in self.packets for item in packet.items]
+    def nodes(self) -> list[DependenceNode]:
+        return [node for packet in self.packets for node in packet.nodes]
 
 
 def is_opaque(instr: MachineInstr) -> bool:
@@ -48,7 +49,7 @@ def is_opaque(instr: MachineInstr) -> bool:
 
 
 def ends_run(packet: Packet) -> bool:
-    last = packet.items[-1].instr
+    last = packet.nodes[-1].instr
     return is_opaque(last) or (last.desc.jumps and not last.is_terminator())
 
 
@@ -56,9 +57,9 @@ class Packer:
     def __init__(self, function: MachineFunction, context: Context) -> None:
         self.function = function
         self.context = context
-        self.surveyor = Surveyor(function, context)
+        self.builder = NodeBuilder(function, context)
         self.liveness = Liveness(function, context.target_info.abi)
-        self.packet_bytes = len(self.surveyor.rules.slots) * self.surveyor.rules.word_bytes
+        self.packet_bytes = len(self.builder.rules.slots) * self.builder.rules.word_bytes
         self.blocks = {id(block): Packed(block) for block in function.blocks}
         self.first = self.of(function.blocks[0])
         # Nothing moves across a jump through a table, so what is live past one never changes.
@@ -90,9 +91,9 @@ class Packer:
             self._past_tables[block.table] = live
         return live
 
-    def live_before(self, items: list[Item], live: int) -> int:
-        for position in range(len(items) - 1, -1, -1):
-            live = self.liveness.before(items[position].instr, live)
+    def live_before(self, nodes: list[DependenceNode], live: int) -> int:
+        for position in range(len(nodes) - 1, -1, -1):
+            live = self.liveness.before(nodes[position].instr, live)
         return live
 
     def _measure(self, packed_yet: bool) -> None:
@@ -117,15 +118,15 @@ class Packer:
                         kind.symbolic
                         or kind.low <= -distance - kind.bias <= distance - kind.bias <= kind.high
                     ):
-                        return 1 + kind.extra_bytes // self.surveyor.rules.word_bytes
+                        return 1 + kind.extra_bytes // self.builder.rules.word_bytes
                 return 0
-        return self.surveyor.words(instr)
+        return self.builder.words(instr)
 
-    def item(self, instr: MachineInstr, home: Packed) -> Item:
-        item = self.surveyor.item(instr)
+    def node(self, instr: MachineInstr, home: Packed) -> DependenceNode:
+        node = self.builder.node(instr)
         if instr.desc.jumps:
-            item.words = max(item.words, self.words_to_reach(instr, home))
-        return item
+            node.words = max(node.words, self.words_to_reach(instr, home))
+        return node
 
     def pack_all(self) -> None:
         self._measure(False)
@@ -136,61 +137,64 @@ class Packer:
     def pack(self, instrs: list[MachineInstr], home: Packed) -> list[Packet]:
         """The packets of a whole block."""
         packets: list[Packet] = []
-        run: list[Item] = []
+        run: list[DependenceNode] = []
         for instr in instrs:
-            item = self.item(instr, home)
+            node = self.node(instr, home)
             if is_opaque(instr):
                 packets += self.pack_run(run, home, _ALL)
-                packets.append(Packet(self.surveyor))
-                packets[-1].note(item, instr)
+                packets.append(Packet(self.builder))
+                packets[-1].note(node, instr)
                 run = []
                 continue
-            run.append(item)
+            run.append(node)
             if (instr.desc.jumps or len(run) >= MAX_RUN) and not instr.is_terminator():
                 packets += self.pack_run(run, home, _ALL)
                 run = []
         return packets + self.pack_run(run, home, self.live_out(home.block))
 
-    def pack_run(self, items: list[Item], home: Packed, live_out: int) -> list[Packet]:
+    def pack_run(self, nodes: list[DependenceNode], home: Packed, live_out: int) -> list[Packet]:
         """The packets of instructions of which only the last ones transfer control."""
-        surveyor = self.surveyor
-        items = selects_as_moves(surveyor, items, 1) or items
-        best = self.fused(schedule(surveyor, items), home, live_out)
+        builder = self.builder
+        nodes = selects_as_moves(builder, nodes, 1) or nodes
+        best = self.fused(schedule(builder, nodes), home, live_out)
         for attempt in range(2):
             if len(best) < 2:
                 break
-            other: list[Item] | None = None
+            other: list[DependenceNode] | None = None
             if attempt == 0 and not self.context.prefer_size:
-                other = selects_as_moves(surveyor, items, 2)
-            elif attempt == 1 and items[-1].instr.is_terminator():
-                other = steps_first(surveyor, items)
+                other = selects_as_moves(builder, nodes, 2)
+            elif attempt == 1 and nodes[-1].instr.is_terminator():
+                other = steps_first(builder, nodes)
             if other is not None:
-                packets = self.fused(schedule(surveyor, other), home, live_out)
+                packets = self.fused(schedule(builder, other), home, live_out)
                 if len(packets) < len(best):
-                    items, best = other, packets
+                    nodes, best = other, packets
         return best
 
     def fused(self, packets: list[Packet], home: Packed, live_out: int) -> list[Packet]:
         """With a last packet of only a comparison and a branch joined to the one before."""
-        if len(packets) < 2 or len(packets[-1].items) != 2 or ends_run(packets[-2]):
+        if len(packets) < 2 or len(packets[-1].nodes) != 2 or ends_run(packets[-2]):
             return packets
-        surveyor, before = self.surveyor, packets[-2]
-        compare, branch = packets[-1].items
+        builder, before = self.builder, packets[-2]
+        compare, branch = packets[-1].nodes
         if compare.writes & live_out or not branch.instr.desc.jumps or before.is_full():
             return packets
-        for twin in compare_branches(surveyor, compare, branch):
-            words, position = self.words_to_reach(twin, home), twin.desc.new[0]
-            producer = before.writer(twin.register(position))
-            if producer < 0 or not words or before.words + words > len(surveyor.rules.slots):
+        for variant in compare_branches(builder, compare, branch):
+            words, position = self.words_to_reach(variant, home), variant.desc.new[0]
+            producer = before.writer(variant.register(position))
+            if producer < 0 or not words or before.words + words > len(builder.rules.slots):
                 continue
-            old: list[Register] = twin.uses()
-            old.remove(twin.register(position))
-            if any([surveyor.mask(register) & before.writes for register in old]):
+            old: list[Register] = variant.uses()
+            old.remove(variant.register(position))
+            if any([builder.mask(register) & before.writes for register in old]):
                 continue
-            descs = [instr.desc for instr in [*before.instrs, twin]]
-            if arrange(surveyor.rules, descs, [*before.after, producer]) is not None:
-                whole = Packet(surveyor)
-                whole.items, whole.instrs = before.items + packets[-1].items, [*before.instrs, twin]
+            descs = [instr.desc for instr in [*before.instrs, variant]]
+            if arrange(builder.rules, descs, [*before.after, producer]) is not None:
+                whole = Packet(builder)
+                whole.nodes, whole.instrs = (
+                    before.nodes + packets[-1].nodes,
+                    [*before.instrs, variant],
+                )
                 return [*packets[:-2], whole]
         return packets
 

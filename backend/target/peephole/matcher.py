@@ -6,6 +6,7 @@ from typing import Final
 
 from backend import mir
 from backend.mir import MachineInstr, same_value
+from backend.mir.liveness import units_of
 from backend.target.equivalents import may_move
 from backend.target.peephole.rules import DEAD, SAME, UNBOUND, Line, Peephole
 from backend.target.peephole.window import Window
@@ -18,10 +19,7 @@ _LEAVES: Final = mir.CALL | mir.RETURN
 
 def _units(register: Value) -> int:
     assert isinstance(register, Register)
-    mask = 0
-    for unit in register.units:
-        mask |= 1 << unit
-    return mask
+    return units_of(register)
 
 
 def _is_exempt(instr: MachineInstr) -> bool:

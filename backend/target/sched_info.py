@@ -16,7 +16,7 @@ class Sum:
         self.offset = -1
 
 
-class Traits:
+class SchedInfo:
     """A `Step` here is another instruction, whose slots are positions in this one's `ops`."""
 
     def __init__(self) -> None:
