@@ -60,7 +60,9 @@ def _recognise(target_info: TargetInfo, desc: Instruction) -> None:
 
 
 def _meanings(old: Expr, value: Expr) -> dict[str, Expr]:
-    found = {name: binary(op, old, value) for name, op in ir.UPDATES.items() if op < ops.FADD}
+    found = {
+        name: binary(op, old, value) for name, op in ir.UPDATES.items() if not ops.is_float(op)
+    }
     found["nand"] = binary(ops.XOR, found["nand"], const(-1, old.width))
     return found | {"exchange": value}
 

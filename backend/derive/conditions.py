@@ -116,7 +116,7 @@ class Conditions:
         if not inputs or not set(inputs) >= set(leaves(composed)):
             return []
         found: list[tuple[Expr, list[int]]] = []
-        floating = any(part.op >= ops.FADD for part in walk(composed))
+        floating = any(ops.is_float(part.op) for part in walk(composed))
         if floating or (ops.is_compare(composed.op) and composed.size <= 7):
             found.append((composed, []))
         parts = comparands([composed], inputs)

@@ -24,7 +24,7 @@ def lane_forms(target_info: TargetInfo, desc: Instruction) -> list[tuple[Form, l
     only = [operand.index for operand in desc.operands if not operand.classes]
     plain = Form(desc, only)
     parts = [part for s in desc.statements for arg in s.args for part in walk(arg)]
-    if any(part.op >= ops.FADD for part in parts) or _has_modifier(desc):
+    if any(ops.is_float(part.op) for part in parts) or _has_modifier(desc):
         return [(plain, [])]
     found = [(plain, special_forms(target_info, plain) + _masks(plain))]
     for operand in (desc.operands[position] for position in desc.uses):

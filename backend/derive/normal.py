@@ -118,8 +118,8 @@ class Normaliser:
             return self.value(usual)
         if op in _LOW_BITS_ONLY:
             return _node(op, held, [self.value(arg) for arg in args])
-        if SHL <= op <= ASHR:
-            shifted = self.value(args[0], (ANY, ZERO, SIGN)[op - SHL])
+        if ops.is_shift(op):
+            shifted = self.value(args[0], {SHL: ANY, LSHR: ZERO, ASHR: SIGN}[op])
             return _node(op, held, [shifted, self.value(args[1], ZERO)])
         if op in _SIGNED or op in _UNSIGNED:
             return _node(
@@ -156,7 +156,7 @@ class Normaliser:
         op = expr.op
         if op == VAR:
             return expr
-        if op >= ops.FADD and ops.is_compare(op):
+        if ops.is_float(op) and ops.is_compare(op):
             return Expr(op, 1, [self.value(arg) for arg in expr.args])
         if op in (EQ, NE) and expr.args[0].op in (SUB, XOR) and not self.is_constant(expr.args[0]):
             if expr.args[1] == const(0, expr.args[1].width):
@@ -166,9 +166,9 @@ class Normaliser:
             return _node(op, 1, args)
         if op == XOR and expr.args[1].op == CONST:
             inner = self.condition(expr.args[0])
-            if EQ <= inner.op <= ops.SLE:
+            if ops.is_integer_compare(inner.op):
                 return negation(inner)
-        if op == OR and all(arg.op >= ops.FADD for arg in expr.args):
+        if op == OR and all(ops.is_float(arg.op) for arg in expr.args):
             either = [self.value(arg) for arg in expr.args]
             return Expr(NE, 1, [Expr(OR, either[0].width, either), const(0, either[0].width)])
         if op == TRUNC:
@@ -204,7 +204,7 @@ def _node(op: int, width: int, args: list[Expr]) -> Expr:
 
 
 def negation(compare: Expr) -> Expr:
-    args = compare.args if compare.op <= NE else compare.args[::-1]
+    args = compare.args if ops.is_equality(compare.op) else compare.args[::-1]
     return Expr(ops.opposite(compare.op), 1, args)
 
 

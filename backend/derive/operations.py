@@ -200,7 +200,7 @@ class Operations:
                     raise
         for pattern in list(patterns):
             tree = pattern.tree
-            if tree.op == ops.SELECT and ops.EQ <= tree.args[0].op <= ops.SLE:
+            if tree.op == ops.SELECT and ops.is_integer_compare(tree.args[0].op):
                 arms = [negation(tree.args[0]), tree.args[2], tree.args[1]]
                 patterns.append(pattern.with_tree(Expr(ops.SELECT, tree.width, arms)))
         return patterns
@@ -230,7 +230,7 @@ class Operations:
         widest = max([expr.width, *(leaf.width for leaf in inputs)])
         if plain or not 0 < len(inputs) <= 3 or widest > expr.width:
             return readings
-        if any(part.op >= ops.FADD or part.op in (ops.PC, ops.NEXT) for part in walk(expr)):
+        if any(ops.is_float(part.op) or part.op in (ops.PC, ops.NEXT) for part in walk(expr)):
             return readings
         # A narrower input, such as the count of a pair's shift, is the low half of a wide one.
         names = [var(number, expr.width) for number in range(len(inputs))]
@@ -246,7 +246,7 @@ class Operations:
         for one in readings:
             for candidate in self.recogniser.equals(substitute(one.expr, forward), expr.width):
                 found.append(Reading(rename(candidate.matches, back), one.test, one.carrier))
-        if not found and reading.test < 0 and expr.op <= ops.SMAX:
+        if not found and reading.test < 0 and ops.is_binary(expr.op):
             for position, arg in enumerate(expr.args):  # such as a shift that is accumulated
                 if arg.op == ops.SELECT and not expr.args[1 - position].args:
                     for inner in self._meanings(form, Reading(arg, -1, -1))[:-1]:
@@ -270,7 +270,7 @@ class Operations:
         senses = [(tree, reading.test)]
         if tree.op == ops.VAR:
             senses.append((tree, reading.test ^ 1))
-        elif tree.op <= ops.SLE and reading.test < 0:
+        elif ops.is_integer_compare(tree.op) and reading.test < 0:
             senses.append((negation(tree), -1))
         for sense, test in senses:
             builder = PatternBuilder(self.target_info, form, None)

@@ -12,7 +12,7 @@ from backend import ir, solver
 from backend.ir.definedness import domain
 from isa.expr import Expr, binary, const, evaluate, leaves, make, ops, resize, substitute, var, walk
 
-_BINARY = [*range(ops.ADD, ops.SMAX + 1)]
+_BINARY = ops.family(ops.is_binary)
 _UNARY = [ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS]
 
 
@@ -84,9 +84,9 @@ def operations(width: int) -> list[Candidate]:
 def _operation(op: int, x: Expr, y: Expr) -> Candidate:
     width = x.width
     candidate = Candidate(binary(op, x, y))
-    if ops.UDIV <= op <= ops.SREM:
+    if ops.is_division(op):
         candidate.assuming = domain(candidate.tree)
-    elif ops.SHL <= op <= ops.ASHR:
+    elif ops.is_shift(op):
         candidate.assuming = binary(ops.ULT, y, const(width, width))
         candidate.matches = Expr(op, width, [x, Expr(ir.AMOUNT, width, [y])])
     return candidate

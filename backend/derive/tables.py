@@ -59,17 +59,14 @@ def shape(op: int, width: int, use: int = ops.ZEXT, result: int = 0) -> Expr:
         compare = Expr(op, 1, [a, b])
         arms = [var(2, result), var(3, result)] if use == ops.SELECT else []
         return Expr(use, result, [compare, *arms])
-    if ops.SHL <= op <= ops.ASHR:
+    if ops.is_shift(op):
         return Expr(op, width, [a, Expr(ir.AMOUNT, width, [b])])
-    if op in (ops.FSHL, ops.FSHR, ops.FMA):
-        return Expr(op, width, [a, b, c])
-    unary = ops.CLZ <= op <= ops.ABS or op == ops.FSQRT or op >= ops.SITOF
-    return Expr(op, width, [a] if unary else [a, b])
+    return Expr(op, width, [a, b, c][: ops.arity(op)])
 
 
 def operations() -> list[int]:
     skipped = (ops.SELECT, ops.ZEXT, ops.SEXT, ops.TRUNC, ops.CONCAT, ops.FTOF)
-    return [op for op in range(ops.ADD, ops.COUNT) if op not in skipped]
+    return [op for op in ops.family(ops.is_operation) if op not in skipped]
 
 
 def _shapes(target_info: TargetInfo) -> list[Expr]:
@@ -78,11 +75,11 @@ def _shapes(target_info: TargetInfo) -> list[Expr]:
         for op in operations():
             if not ops.is_compare(op):
                 found.append(shape(op, width))
-            elif op <= ops.SLE or target_info.comparisons[op]:
+            elif ops.is_integer_compare(op) or target_info.comparisons[op]:
                 found += [shape(op, width, ir.BRANCH), shape(op, width, ops.ZEXT, word)]
                 found += [shape(op, width, ops.SELECT, result) for result in widths]
         found += [
-            Expr(op, width, [var(0, width), var(1, width)]) for op in range(ops.SHL, ops.ROTL)
+            Expr(op, width, [var(0, width), var(1, width)]) for op in ops.family(ops.is_shift)
         ]
     return found + [Expr(ops.SEXT, width, [var(0, word)]) for width in widths[1:]]
 
@@ -132,26 +129,27 @@ def derive_costs(instr_info: InstrInfo) -> None:
                 target_info, op, width
             )
             native = found.how == DIRECT and found.cost < plan.IMPOSSIBLE
-            if op <= ops.SLE or op in (ops.FSHL, ops.FSHR):
-                last = var(2 if op > ops.SLE else 1, width)
+            if ops.is_binary(op) or ops.is_integer_compare(op) or op in (ops.FSHL, ops.FSHR):
+                last = var(ops.arity(op) - 1, width)
                 three = {last: const(3, width), Expr(ir.AMOUNT, width, [last]): const(3, width)}
                 fixed = planner.plan(substitute(general, three), plan.DEPTH, False)
                 if fixed.cost < found.cost:
                     costs.immediates[key(op, width)] = _instructions(fixed.cost)
                     native |= fixed.how == DIRECT and fixed.cost < 2 * UNIT
-            if op >= ops.FADD or (width > word and not costs.lanes):  # a scalar unit has only words
+            paired = width > word and not costs.lanes  # a scalar unit has only words
+            if ops.is_float(op) or paired:
                 short = ops.is_compare(op) or op == ops.SELECT or found.cost < 3 * UNIT
                 native |= short and found.how != HELPER and found.cost < plan.IMPOSSIBLE
             if native:
                 costs.natives.add(key(op, width))
     if not costs.lanes:
         _note_pairs(target_info)
-    for op in range(ops.ADD, ops.SMAX + 1):
+    for op in ops.family(ops.is_binary):
         for pattern in target_info.patterns[op]:
             for inner in pattern.tree.args:
                 if len(inner.args) == 2 and pattern.tree.size <= 6 and not pattern.variants:
                     costs.fusions.add((op, inner.op, inner.width))
-                    if ops.AND <= inner.op <= ops.XOR and _takes_registers(pattern, inner):
+                    if ops.is_bitwise(inner.op) and _takes_registers(pattern, inner):
                         costs.compounds.add((op, inner.op, inner.width))
     for op, sizes in (
         (ops.LOAD, costs.loads),

@@ -13,7 +13,7 @@ from isa.expr import TRUE, Expr, binary, const, floats, ops, select, walk
 def domain(operation: Expr) -> Expr:
     """The condition under which one operation is defined, given its operands' values."""
     op, width = operation.op, operation.width
-    if ops.UDIV <= op <= ops.SREM:
+    if ops.is_division(op):
         x, y = operation.args
         divisible = binary(ops.NE, y, const(0, width))
         if op in (ops.UDIV, ops.UREM):

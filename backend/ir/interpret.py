@@ -212,7 +212,7 @@ class Interpreter:
             for node in steps:
                 op = node.op
                 operands = [values[arg.number] for arg in node.args]
-                if ops.LOAD < op < ops.COUNT:
+                if ops.is_operation(op):
                     values[node.number] = ops.apply(op, node.width, operands, node.args[-1].width)
                 elif op == ir.AMOUNT:
                     values[node.number] = operands[0]
@@ -229,7 +229,7 @@ class Interpreter:
                     values[node.number] = self._stack + (code.outgoing if node.index else 0)
                 elif op == ir.VA_START:
                     values[node.number] = unnamed
-                elif op < ir.JUMP:
+                elif not ir.is_terminator(op):
                     values[node.number] = self._access(node, operands)
             if op in (ir.RETURN, ir.TAIL_CALL):
                 self._stack = caller

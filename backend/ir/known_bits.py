@@ -22,13 +22,11 @@ from isa.expr.ops import (
     LOAD,
     LSHR,
     MUL,
-    NE,
     OR,
     SELECT,
     SEXT,
     SHL,
     SLE,
-    SLT,
     SUB,
     TRUNC,
     ULE,
@@ -73,9 +71,9 @@ def transfer(
         most, least = (full ^ za) + (full ^ zb) + carry, oa + ob + carry
         known = (za | oa) & (zb | ob) & (~(most ^ za ^ zb) | (least ^ oa ^ ob))
         return ~least & known, least & known
-    if SHL <= op <= ASHR:
+    if ops.is_shift(op):
         return _shift(op, width, za, oa, zb, ob)
-    if EQ <= op <= SLE:
+    if ops.is_integer_compare(op):
         return _compare(op, source, za, oa, zb, ob)
     if op == ZEXT:
         return za | full ^ mask(source), oa
@@ -110,13 +108,13 @@ def _shift(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> tuple[int
 
 def _compare(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> tuple[int, int]:
     full = mask(width)
-    if op <= NE:
+    if ops.is_equality(op):
         if za & ob or oa & zb:
             return (1, 0) if op == EQ else (0, 1)
         if (za | oa) & (zb | ob) == full:
             return (0, 1) if op == EQ else (1, 0)
         return 0, 0
-    if op >= SLT:  # with their signs inverted, they compare as unsigned
+    if ops.is_signed_compare(op):  # with their signs inverted, they compare as unsigned
         sign = full ^ full >> 1
         flip_a, flip_b = (za | oa) & sign, (zb | ob) & sign
         za, oa, zb, ob = za ^ flip_a, oa ^ flip_a, zb ^ flip_b, ob ^ flip_b
@@ -129,10 +127,7 @@ def _compare(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> tuple[i
 def _transfer_rare(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> tuple[int, int]:
     full = mask(width)
     if (za & zb) >> (width - 1):
-        if op == ops.SDIV or op == ops.SREM:
-            op -= 1
-        elif op == ops.MULHS:
-            op = ops.MULHU
+        op = ops.unsigned(op)
     if op == ops.UDIV and ob:
         return _at_most((full ^ za) // ob, width)
     if op == ops.UREM:
@@ -141,7 +136,7 @@ def _transfer_rare(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> t
         return _at_most((full ^ za) * (full ^ zb) >> width, width)
     if op == ops.UMIN:
         return za & zb | _at_most(min(full ^ za, full ^ zb), width)[0], oa & ob
-    if ops.UMAX <= op <= ops.SMAX:
+    if ops.is_min_max(op):
         sign = (za | zb) & (full ^ full >> 1) if op == ops.SMAX else 0
         return za & zb | sign, oa & ob
     if op == ops.CLZ or op == ops.CTZ:  # the count stops at the first bit that is surely set
@@ -156,7 +151,7 @@ def _transfer_rare(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> t
 
 
 def _reads_operands(op: int) -> bool:
-    return ADD <= op < ops.FADD or op == PHI or op == AMOUNT
+    return ops.is_integer(op) or op == PHI or op == AMOUNT
 
 
 class KnownBits:
@@ -324,11 +319,11 @@ class KnownBits:
             if args[2].op == CONST:
                 zeros = self._funnel(node, self._zeros)
                 ones = self._funnel(node, self._ones)
-        elif ADD <= op < ops.FADD:
+        elif ops.is_integer(op):
             a, b = args[0].number, args[-1].number
             za, oa, zb, ob = self._zeros[a], self._ones[a], self._zeros[b], self._ones[b]
             zeros, ones = transfer(op, width, args[-1].width, za, oa, zb, ob)
-            if EQ <= op <= SLE and not zeros | ones:
+            if ops.is_integer_compare(op) and not zeros | ones:
                 zeros, ones = self._compare_ranges(op, args[0], args[1])
             signs = self._count_signs(node, self._signs[a], self._signs[b])
         elif op == AMOUNT:
@@ -348,9 +343,9 @@ class KnownBits:
         self._signs[node.number] = max(signs, 1)
 
     def _compare_ranges(self, op: int, a: Node, b: Node) -> tuple[int, int]:
-        signed = op >= SLT or op <= NE
+        signed = ops.is_signed_compare(op) or ops.is_equality(op)
         (a_low, a_high), (b_low, b_high) = self._range(a, signed), self._range(b, signed)
-        if op <= NE:
+        if ops.is_equality(op):
             return (0, 0) if a_low <= b_high and b_low <= a_high else (1, 0) if op == EQ else (0, 1)
         slack = 1 if op == ULE or op == SLE else 0
         return (0, 1) if a_high < b_low + slack else (1, 0) if a_low >= b_high + slack else (0, 0)
@@ -403,7 +398,7 @@ class KnownBits:
 
     def _count_signs(self, node: Node, a: int, b: int) -> int:
         op, width, last = node.op, node.width, node.args[-1]
-        if AND <= op <= XOR or ops.UMIN <= op <= ops.SMAX:
+        if ops.is_bitwise(op) or ops.is_min_max(op):
             return min(a, b)
         if op == ADD or op == SUB:
             return min(a, b) - 1

@@ -30,4 +30,4 @@ def of_node(node: Node) -> int:
     op = node.op
     if op == ops.LOAD or op == ir.SLOAD or op == ir.STORE:
         return VOLATILE if node.flags & ir.VOLATILE else WRITE if op == ir.STORE else READ
-    return BARRIER if ir.STORE < op < ir.JUMP else NONE
+    return BARRIER if ir.is_barrier(op) else NONE

@@ -218,6 +218,37 @@ def is_effect(op: int) -> bool:
     return op == LOAD or op >= SLOAD
 
 
+def is_computed(op: int) -> bool:
+    """Whether a node's value depends on its operands alone, so that it may move or be shared."""
+    return ops.is_operation(op) or op == AMOUNT
+
+
+def is_incoming(op: int) -> bool:
+    """Whether a value arrives from elsewhere: from the caller, a predecessor or a call."""
+    return ARG <= op <= RESULT
+
+
+def is_load(op: int) -> bool:
+    return op == LOAD or op == SLOAD
+
+
+def is_barrier(op: int) -> bool:
+    """An effect that is neither a plain access nor a terminator."""
+    return STORE < op < JUMP
+
+
+def is_block_operation(op: int) -> bool:
+    return MEMCPY <= op <= MEMSET
+
+
+def needs_lowering(op: int) -> bool:
+    return ALLOCA <= op <= VA_START
+
+
+def is_terminator(op: int) -> bool:
+    return op >= JUMP
+
+
 def is_access(node: Node) -> bool:
     return node.op == LOAD or node.op == SLOAD or node.op == STORE
 

@@ -128,7 +128,7 @@ class _Printer:
             operands.append(f"align {node.align}")
         elif node.asm is not None:
             operands.insert(0, repr(node.asm.text))
-        elif op >= ir.JUMP:
+        elif ir.is_terminator(op):
             succs = [self.labels.get(succ, "?") for succ in block.succs]
             if node.cases is not None:
                 succs = succs[: op == ir.SWITCH] + [f"{v}: {succs[i]}" for v, i in node.cases]

@@ -17,7 +17,7 @@ _OPERANDS = {
     ir.BREAKPOINT: 0,
     **dict.fromkeys([ops.LOAD, ir.SLOAD, ir.RESULT, ir.SET_STACK, ir.ALLOCA, ir.BRANCH], 1),
     **dict.fromkeys([ir.SWITCH, ir.TABLE_JUMP, ops.ZEXT, ops.SEXT, ops.TRUNC, *_UNARY], 1),
-    **dict.fromkeys(range(ops.SITOF, ops.FTOF + 1), 1),
+    **dict.fromkeys(ops.family(ops.is_float_conversion), 1),
     **dict.fromkeys([ops.SELECT, ops.FSHL, ops.FSHR, ops.FMA], 3),
     **dict.fromkeys([ir.MEMCPY, ir.MEMMOVE, ir.MEMSET], 3),
 }
@@ -102,10 +102,12 @@ class _Verifier:
         require(all((pred, block) in edges for pred in block.preds), block, "an edge is one-way")
         require(block.weights is None or len(block.weights) == len(succs), block, "stale weights")
         effects = [node for node in block.effects if node.op != ir.DEAD]
-        require(effects and effects[-1].op >= ir.JUMP, block, "must end with a terminator")
+        require(effects and ir.is_terminator(effects[-1].op), block, "must end with a terminator")
         for position, node in enumerate(effects):
             require(ir.is_effect(node.op) and node.block is block, node, "is wrongly listed")
-            require(node.op < ir.JUMP or node is effects[-1], node, "must end its block")
+            require(
+                not ir.is_terminator(node.op) or node is effects[-1], node, "must end its block"
+            )
             self.positions[node] = position
         last = effects[-1]
         require(_SUCCESSORS.get(last.op, len(succs)) == len(succs), last, "wrong successor count")
@@ -155,7 +157,7 @@ class _Verifier:
         widths = [arg.width for arg in node.args]
         self._legal_width(node)
         if self.widths is not None:
-            self.require(not ir.ALLOCA <= op <= ir.VA_START, node, "must not outlast lowering")
+            self.require(not ir.needs_lowering(op), node, "must not outlast lowering")
         if op == ir.RESULT:
             source = node.args[0]
             self.require(source.op in (ir.CALL, ir.ASM), node, "must come from a call or asm")
@@ -182,9 +184,9 @@ class _Verifier:
             good = 0 < width < widths[0] if op == ops.TRUNC else width > widths[0]
         elif op == ops.CONCAT:
             good = width == sum(widths)
-        elif ops.SITOF <= op <= ops.FTOF:
-            source_fits = op <= ops.UITOF or widths[0] in floats.FRACTION_BITS
+        elif ops.is_float_conversion(op):
+            source_fits = op in (ops.SITOF, ops.UITOF) or widths[0] in floats.FRACTION_BITS
             good = source_fits and (op in (ops.FTOSI, ops.FTOUI) or width in floats.FRACTION_BITS)
         else:
-            good = op > ops.LOAD and all(other == width for other in widths)
+            good = ir.is_computed(op) and all(other == width for other in widths)
         self.require(good, node, "the widths do not fit the operation")

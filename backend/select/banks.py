@@ -81,7 +81,7 @@ class Banks:
         if ir.is_effect(op):
             return op in (ops.LOAD, ir.SLOAD) and self.matcher.best(node) is not None
         if node.width == 1:
-            return op < ops.FADD or bool(self.matcher.target_info.comparisons[op])
+            return not ops.is_float(op) or bool(self.matcher.target_info.comparisons[op])
         operands: list[Node] = []
         shape = shape_of(self.matcher, node, operands)
         own = self.planner.plan(shape, DEPTH, False).cost
@@ -102,7 +102,7 @@ class Banks:
         for node in match.inputs:
             if node.number not in self.scalars or node.number in covered or len(node.users) > 1:
                 continue
-            if node.op >= ir.AMOUNT or node.args[0].width == 1:
+            if not ops.in_language(node.op) or node.args[0].width == 1:
                 continue
             before = price_sources(
                 vector.instr_info, pattern, match.values, match.inputs, self.scalars

@@ -112,7 +112,7 @@ class Cover:
     def _accept(self, node: Node, block: Block, match: Match) -> None:
         self.matches[node.number] = match
         self._pending.extend(match.inputs)
-        if not ir.is_effect(node.op) and not ir.ARG <= node.op <= ir.RESULT:
+        if not ir.is_effect(node.op) and not ir.is_incoming(node.op):
             self.pure[block.index].append(node)
         if match.others is not None:
             for _, other in match.others:
@@ -130,7 +130,7 @@ class Cover:
 
     def _cover(self, node: Node, block: Block) -> None:
         op, matcher = node.op, self.matcher
-        if op >= ir.ARG and op != SLOAD and op != ir.STORE and op != BRANCH:
+        if not ir.is_computed(op) and not ir.is_access(node) and op != BRANCH:
             if op == ir.RESULT:
                 self.results.setdefault(node.args[0].number, []).append(node)
             self._built_in(node, block, node.args)
@@ -177,7 +177,7 @@ class Cover:
     def _split_select(self, node: Node, block: Block) -> bool:
         """Without branches, a select on two comparisons is cheapest as two selects."""
         test = node.args[0]
-        if test.op > ops.NE or test.args[1].op != CONST or test.args[1].value:
+        if not ops.is_equality(test.op) or test.args[1].op != CONST or test.args[1].value:
             return False
         logic, match = test.args[0], self.matcher.best(node)
         if logic.op not in (ops.AND, ops.OR) or len(logic.users) > 1 or len(test.users) > 1:

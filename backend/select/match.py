@@ -163,7 +163,7 @@ class Matcher:
         for position in range(len(tree.args)):
             if not self._match(tree.args[position], node.args[position], address):
                 return False
-        if len(node.users) > 1 and ops.AND <= op <= ops.XOR and not self.target_info.costs.lanes:
+        if len(node.users) > 1 and ops.is_bitwise(op) and not self.target_info.costs.lanes:
             if self.target_info.patterns[op]:
                 self._saved = min(self._saved, saved + 1)  # it stays, and absorbs those itself
         return True
@@ -184,7 +184,7 @@ class Matcher:
         if inner.op == AND and inner.args[1].op == CONST and inner.args[1].value == wanted:
             self._saved += 1
             return self._absorb(inner, False) and self._match(tree.args[0], inner.args[0], False)
-        counts = ops.SHL <= self._root.op <= ops.ROTR or wanted == node.width - 1
+        counts = ops.is_shift_or_rotate(self._root.op) or wanted == node.width - 1
         if wanted & (wanted + 1) or not counts and wanted < 255:
             return False
         if node.op == CONST:
@@ -234,7 +234,7 @@ class Matcher:
         if own is None or block is None:
             return False
         near = own is block or own.loop_depth >= block.loop_depth
-        if AND <= node.op <= ops.XOR and not self.target_info.patterns[node.op]:
+        if ops.is_bitwise(node.op) and not self.target_info.patterns[node.op]:
             self._saved += _UNMATCHED  # alone it would be expanded, perhaps into this very tree
         if self._looks_ahead and self.target_info.costs.lanes:
             if not address and node.number not in self.scalars:

@@ -18,7 +18,7 @@ from backend.target.instr_info import InstrInfo
 from backend.target.pattern import UNIT
 from backend.target.target_info import DIAMOND, DIRECT, HELPER, REWRITE, Expansion, Plan
 from isa.expr import Expr, const, ops, substitute, var
-from isa.expr.ops import CONST, EQ, NE, SELECT, SLE, VAR, ZEXT
+from isa.expr.ops import CONST, EQ, NE, SELECT, VAR, ZEXT
 from isa.source import Location
 
 IMPOSSIBLE: Final = 1 << 20
@@ -55,7 +55,7 @@ def shape_of(matcher: Matcher, node: Node, operands: list[Node]) -> Expr:
             args.append(shape_of(matcher, arg, operands))
             continue
         leaf = const(arg.value, arg.width) if arg.op == CONST else var(len(operands), arg.width)
-        if position == 1 and ops.SHL <= node.op <= ops.ASHR and arg.op != CONST:
+        if position == 1 and ops.is_shift(node.op) and arg.op != CONST:
             if matcher.in_range(arg):
                 leaf = Expr(AMOUNT, arg.width, [leaf])
         args.append(leaf)
@@ -68,7 +68,7 @@ def _generalise(shape: Expr, found: list[Expr]) -> Expr:
     if shape.args:
         args = [_generalise(arg, found) for arg in shape.args]
         count = shape.args[-1]
-        if ops.SHL <= shape.op <= ops.ASHR and count.op == CONST and count.value < shape.width:
+        if ops.is_shift(shape.op) and count.op == CONST and count.value < shape.width:
             args[1] = Expr(AMOUNT, shape.width, [args[1]])
         return Expr(shape.op, shape.width, args)
     found.append(shape)
@@ -143,7 +143,7 @@ class Planner:
             return NONE
         shape = shape_of(matcher, node, operands)
         plan = self.plan(shape, DEPTH if depth < 0 else depth, matcher.in_loop)
-        if depth < 0 and plan.cost > 12 * UNIT and ops.SHL <= node.op <= ops.ROTR:
+        if depth < 0 and plan.cost > 12 * UNIT and ops.is_shift_or_rotate(node.op):
             plan = self.plan(shape, _DEEPER, matcher.in_loop)
         elif depth < 0 and plan.cost >= IMPOSSIBLE:
             plan = self.plan(shape, DEPTH + 2, matcher.in_loop)
@@ -183,7 +183,7 @@ class Planner:
         if best.cost < UNIT + UNIT // 2:
             return best
         op, word = shape.op, self.target_info.target.word
-        ranged = not ops.SHL <= op <= ops.ASHR or shape.args[1].op != VAR
+        ranged = not ops.is_shift(op) or shape.args[1].op != VAR
         if op in _HELPERS and shape.width == word and ranged and best.cost > CALL_COST * UNIT:
             best = Plan(HELPER, CALL_COST * UNIT)
             best.name = self._helper_prefix(op) + _HELPERS[op].format(_MODES[word])
@@ -238,10 +238,10 @@ class Planner:
         if shape.op == ZEXT:
             arms = [compare, const(1, shape.width), const(0, shape.width)]
             found.append((Expr(SELECT, shape.width, arms), "compare-by-select", None))
-        elif compare.op > NE or compare.args[1] != zero:
+        elif not ops.is_equality(compare.op) or compare.args[1] != zero:
             tests = [Expr(NE, 1, [Expr(ZEXT, word, [compare]), zero])]
-            if compare.op <= SLE:
-                args = compare.args if compare.op <= NE else compare.args[::-1]
+            if ops.is_integer_compare(compare.op):
+                args = compare.args if ops.is_equality(compare.op) else compare.args[::-1]
                 opposite = Expr(ops.opposite(compare.op), 1, args)
                 tests.append(Expr(EQ, 1, [Expr(ZEXT, word, [opposite]), zero]))
             for test in tests:

@@ -11,6 +11,7 @@ import functools
 import itertools
 import os
 import random
+from collections.abc import Callable
 from typing import Any, Final
 
 from isa import cache
@@ -107,9 +108,9 @@ def _float_sample(rng: random.Random, width: int) -> int:
     return (size ^ rng.getrandbits(1) << (width - 1)) & ops.mask(width)
 
 
-def _has(sides: list[Expr], first: int, last: int) -> bool:
-    """Whether some operation is in a range."""
-    return any(first <= part.op <= last for side in sides for part in walk(side))
+def _has(sides: list[Expr], test: Callable[[int], bool]) -> bool:
+    """Whether a test holds of some operation."""
+    return any(test(part.op) for side in sides for part in walk(side))
 
 
 class _Question:
@@ -118,7 +119,7 @@ class _Question:
         self.sides = [a, b] if assuming is None else [a, b, assuming]
         found = dict.fromkeys(leaf for side in self.sides for leaf in leaves(side))
         self.unknowns = sorted(found, key=lambda leaf: (leaf.op, leaf.value, leaf.width))
-        self.floating = _has(self.sides, ops.FADD, ops.FTOF)
+        self.floating = _has(self.sides, ops.is_float)
         self.products = [
             part
             for part in dict.fromkeys(part for side in self.sides for part in walk(side))
@@ -166,7 +167,7 @@ def _split(exprs: list[Expr]) -> tuple[Expr, list[int], int] | None:
     for part in [part for expr in exprs for part in walk(expr)]:
         op, width = part.op, part.width
         wraps = op in (ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR) and not width & (width - 1)
-        shifts, divides = ops.SHL <= op <= ops.ASHR, ops.UDIV <= op <= ops.SREM
+        shifts, divides = ops.is_shift(op), ops.is_division(op)
         for leaf in leaves(part.args[-1]) if wraps or shifts or divides or op == ops.CTZ else []:
             if op == ops.CTZ:
                 found[leaf] = [0, *(1 << bit for bit in range(leaf.width))], leaf.width
@@ -214,7 +215,7 @@ class _Attempt:
         self.differ = self.term(question.a) != self.term(question.b)
         if question.assuming is not None:
             self.differ = z3.And(self.differ, self.term(question.assuming) == 1)
-        functions = _has(question.sides, ops.LOAD, ops.LOAD)
+        functions = _has(question.sides, lambda op: op == ops.LOAD)
         if question.floating and not opaque_floats:
             self.logic = "ALL" if functions else "QF_FPBV"
         else:

@@ -45,8 +45,8 @@ class Costs:
 
     def cost(self, op: int, width: int, constant: bool = False) -> int:
         """Of an operation at any width; `constant` says that its second operand is."""
-        if ops.ZEXT <= op <= ops.CONCAT or op >= ops.COUNT:
-            return 0 if op >= ops.TRUNC else 1
+        if ops.is_resize_or_concat(op) or not ops.in_language(op):
+            return 1 if op == ops.ZEXT or op == ops.SEXT else 0
         held = width if width in self.widths else self.word
         found = self.immediates.get(key(op, held)) if constant else None
         if found is None:

@@ -56,7 +56,7 @@ _UNIFORM: Final = {  # name: operands, unsigned and signed operation, all at one
     },
 }
 _COUNTED: Final = {"rotl": ops.ROTL, "rotr": ops.ROTR, "fshl": ops.FSHL, "fshr": ops.FSHR}
-_CONVERSIONS: Final = {ops.NAMES[op]: op for op in range(ops.SITOF, ops.FTOF + 1)}
+_CONVERSIONS: Final = {ops.NAMES[op]: op for op in ops.family(ops.is_float_conversion)}
 _RESIZES: Final = ("sext", "zext", "trunc")
 _CARRIES: Final = ("carry", "overflow")
 BUILTINS: Final = sorted(
@@ -168,9 +168,9 @@ def _operate(op: int, width: int, parts: list[Term]) -> Expr:
     """An operation at a width. A count wider than the value keeps all of its meaning."""
     args = [part.at(width) for part in parts]
     last = parts[-1]
-    if ops.SHL <= op <= ops.ASHR and last.number is not None:
+    if ops.is_shift(op) and last.number is not None:
         args[1] = const(last.number if 0 <= last.number < width else width, width)
-    elif ops.SHL <= op <= ops.ASHR and last.width > width:
+    elif ops.is_shift(op) and last.width > width:
         wide = parts[0].at(width)
         wide = resize(wide, last.width, op == ops.ASHR)
         return resize(binary(op, wide, last.at(last.width)), width)
@@ -282,7 +282,7 @@ class Scope:
         if pair is None:
             raise mistake(node, "the operators are + - * // % & | ^ << >>; divide with //")
         a, b = self.term(node.left), self.term(node.right)
-        shift = ops.SHL <= pair[0] <= ops.ASHR
+        shift = ops.is_shift(pair[0])
         op = pair[a.signed or (b.signed and not shift)]
         if a.number is not None and b.number is not None:
             exact = op in (ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR)
@@ -391,7 +391,7 @@ class Scope:
         _expect(node, name, count, count)
         signed, width = any(arg.signed for arg in args), self.settled(*args)
         op = signed_op if signed else unsigned_op
-        if op >= ops.FADD:
+        if ops.is_float(op):
             _float_width(node, width)
         if op == ops.BSWAP and width % 8:
             raise mistake(node, "bswap needs whole bytes")
@@ -418,7 +418,7 @@ class Scope:
         width = _width(node, self.integer(node.args[1])) if len(args) == 2 else 0
         if name in _CONVERSIONS:
             op, width = _CONVERSIONS[name], width or source.width
-            if op >= ops.FTOSI:
+            if op not in (ops.SITOF, ops.UITOF):
                 _float_width(node, source.width)
             if op not in (ops.FTOSI, ops.FTOUI):
                 _float_width(node, width)

@@ -6,6 +6,7 @@ the result's width, except where a comment says otherwise.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from isa.expr import floats
@@ -94,6 +95,7 @@ _COMMUTATIVE: Final = frozenset(
     + [FADD, FMUL, FMA, FMIN, FMAX, FEQ, FUNORD]
 )
 _COMMUTES: Final = [op in _COMMUTATIVE for op in range(COUNT)]
+_UNSIGNED: Final = {SDIV: UDIV, SREM: UREM, MULHS: MULHU, SLT: ULT, SLE: ULE}
 _MASKS: Final = [(1 << width) - 1 for width in range(129)]
 
 
@@ -102,8 +104,120 @@ def commutes(op: int) -> bool:
     return op < COUNT and _COMMUTES[op]
 
 
+# Families of operations. Only this file and `backend.ir.nodes` rely on how opcodes are numbered.
+# Each predicate is false for the opcodes that the IR adds.
+
+
+def in_language(op: int) -> bool:
+    return 0 <= op < COUNT
+
+
+def is_operation(op: int) -> bool:
+    """Whether its value depends on its operands alone, so that `apply` gives it."""
+    return ADD <= op < COUNT
+
+
+def is_integer(op: int) -> bool:
+    return ADD <= op < FADD
+
+
+def is_binary(op: int) -> bool:
+    """Whether it takes two integers and gives a third, all of one width."""
+    return ADD <= op <= SMAX
+
+
+def is_product_or_quotient(op: int) -> bool:
+    return MUL <= op <= SDIV
+
+
+def is_division(op: int) -> bool:
+    """A quotient or a remainder."""
+    return UDIV <= op <= SREM
+
+
+def is_bitwise(op: int) -> bool:
+    return AND <= op <= XOR
+
+
+def is_shift(op: int) -> bool:
+    return SHL <= op <= ASHR
+
+
+def is_shift_or_rotate(op: int) -> bool:
+    return SHL <= op <= ROTR
+
+
+def is_rotate_or_funnel(op: int) -> bool:
+    return op == ROTL or op == ROTR or op == FSHL or op == FSHR
+
+
+def is_min_max(op: int) -> bool:
+    return UMIN <= op <= SMAX
+
+
 def is_compare(op: int) -> bool:
     return EQ <= op <= SLE or FEQ <= op <= FUNORD
+
+
+def is_integer_compare(op: int) -> bool:
+    return EQ <= op <= SLE
+
+
+def is_equality(op: int) -> bool:
+    return op == EQ or op == NE
+
+
+def is_ordering(op: int) -> bool:
+    """An integer comparison by size."""
+    return ULT <= op <= SLE
+
+
+def is_signed_compare(op: int) -> bool:
+    return op == SLT or op == SLE
+
+
+def is_resize(op: int) -> bool:
+    return ZEXT <= op <= TRUNC
+
+
+def is_resize_or_concat(op: int) -> bool:
+    return ZEXT <= op <= CONCAT
+
+
+def is_bit_count(op: int) -> bool:
+    return CLZ <= op <= POPCOUNT
+
+
+def is_float(op: int) -> bool:
+    """Conversions to and from floats included."""
+    return FADD <= op < COUNT
+
+
+def is_float_arithmetic(op: int) -> bool:
+    """Whether it makes a float of two or three others."""
+    return FADD <= op <= FMAX
+
+
+def is_float_conversion(op: int) -> bool:
+    return SITOF <= op <= FTOF
+
+
+def arity(op: int) -> int:
+    """How many operands an operation has."""
+    if op == SELECT or op == FSHL or op == FSHR or op == FMA:
+        return 3
+    unary = is_resize(op) or CLZ <= op <= ABS or op == FSQRT or is_float_conversion(op)
+    return 1 if unary else 2
+
+
+def family(test: Callable[[int], bool]) -> list[int]:
+    """The opcodes of which a predicate holds."""
+    return [op for op in range(COUNT) if test(op)]
+
+
+def unsigned(op: int) -> int:
+    """The operation that agrees with a signed one on operands that are not negative."""
+    return _UNSIGNED.get(op, op)
 
 
 def opposite(op: int) -> int:

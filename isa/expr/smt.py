@@ -49,12 +49,12 @@ def to_z3(
                 name = f"{ops.NAMES[op]}{part.value}_{part.width}"
                 leaves[part] = z3.BitVec(name, part.width, context)
             terms[part] = leaves[part]
-        elif op == ops.LOAD or (op >= ops.FADD and opaque_floats):
+        elif op == ops.LOAD or (ops.is_float(op) and opaque_floats):
             sorts = [*(arg.sort() for arg in args), z3.BitVecSort(part.width, context)]
             name = f"{ops.NAMES[op]}_{args[0].size()}_{part.width}"
             terms[part] = z3.Function(name, *sorts)(*args)
         else:
-            terms[part] = (_float if op >= ops.FADD else _integer)(op, part.width, args)
+            terms[part] = (_float if ops.is_float(op) else _integer)(op, part.width, args)
     return terms[expr]
 
 
@@ -131,7 +131,7 @@ def _float(op: int, width: int, args: list[Any]) -> Any:
     sides which differ only in their signs share one circuit."""
     a, b, context = args[0], args[-1], args[0].ctx
     nearest, sign = z3.RNE(context), 1 << (width - 1)
-    if op >= ops.SITOF:
+    if ops.is_float_conversion(op):
         return _conversion(op, width, a)
     if op in (ops.FADD, ops.FSUB):
         x, y = map(_number, _ordered(a, b ^ sign if op == ops.FSUB else b))

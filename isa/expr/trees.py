@@ -86,7 +86,7 @@ class Expr:
     def __repr__(self) -> str:
         if self.op == CONST:
             return str(ops.signed(self.value, self.width) if self.width > 1 else self.value)
-        head = self.name or (ops.NAMES[self.op] if self.op < ops.COUNT else f"op{self.op}")
+        head = self.name or (ops.NAMES[self.op] if ops.in_language(self.op) else f"op{self.op}")
         if self.size > _LONGEST_SHOWN:
             return f"{head}{self.width}(...)"
         return f"{head}{self.width}({', '.join(map(repr, self.args))})" if self.args else head
@@ -143,7 +143,7 @@ def truth(a: Expr) -> Expr:
 
 def make(op: int, width: int, args: list[Expr]) -> Expr:
     """An operation, simplified if a constant or a repeated operand allows."""
-    if op == LOAD or op >= ops.COUNT:
+    if op == LOAD or not ops.in_language(op):
         return Expr(op, width, args)
     constant = True
     for arg in args:
@@ -153,13 +153,13 @@ def make(op: int, width: int, args: list[Expr]) -> Expr:
     if ops.commutes(op) and args[0].op == CONST:
         args = [args[1], args[0], *args[2:]]
     simpler: Expr | None = None
-    if op <= ops.SMAX:
+    if ops.is_binary(op):
         simpler = _simplify_binary(op, width, args[0], args[1])
-    elif op <= SLE:
+    elif ops.is_integer_compare(op):
         simpler = _simplify_compare(op, args[0], args[1])
     elif op == SELECT:
         simpler = _simplify_select(args[0], args[1], args[2])
-    elif ZEXT <= op <= TRUNC:
+    elif ops.is_resize(op):
         simpler = _simplify_resize(op, width, args[0])
     elif op == CONCAT and _is(args[0], 0):
         simpler = resize(args[1], width)
@@ -172,7 +172,7 @@ def _is(a: Expr, value: int) -> bool:
 
 def _simplify_binary(op: int, width: int, a: Expr, b: Expr) -> Expr | None:
     if b.op != CONST:
-        if _is(a, 0) and SHL <= op <= ROTR:
+        if _is(a, 0) and ops.is_shift_or_rotate(op):
             return a
         if a == b:
             return const(0, width) if op in (SUB, XOR) else a if op in (AND, OR) else None
@@ -194,8 +194,8 @@ def _simplify_binary(op: int, width: int, a: Expr, b: Expr) -> Expr | None:
         return binary(ADD, a, const(-value, width))
     if op == a.op and op in (ADD, MUL, AND, OR, XOR) and a.args[1].op == CONST:
         return binary(op, a.args[0], binary(op, a.args[1], b))
-    if op == XOR and width == 1 and EQ <= a.op <= SLE:
-        pair = a.args if a.op <= NE else a.args[::-1]
+    if op == XOR and width == 1 and ops.is_integer_compare(a.op):
+        pair = a.args if ops.is_equality(a.op) else a.args[::-1]
         return make(ops.opposite(a.op), 1, pair)
     if op == LSHR and a.op == CONCAT and value >= a.args[1].width:
         return binary(LSHR, resize(a.args[0], width), const(value - a.args[1].width, width))
@@ -211,7 +211,7 @@ def _simplify_compare(op: int, a: Expr, b: Expr) -> Expr | None:
         return binary(NE, b, a)
     if op == ULE and (_is(a, 0) or _is(b, 0)):
         return const(1, 1) if a.op == CONST else binary(EQ, a, b)
-    if op > NE or b.op != CONST:
+    if not ops.is_equality(op) or b.op != CONST:
         return None
     if a.width == 1:
         return a if (b.value == 1) == (op == EQ) else invert(a)
@@ -245,7 +245,7 @@ def _simplify_resize(op: int, width: int, a: Expr) -> Expr | None:
         return a
     if op != TRUNC:
         return make(a.op, width, a.args) if a.op in (op, ZEXT) else None
-    if ZEXT <= a.op <= TRUNC:
+    if ops.is_resize(a.op):
         return resize(a.args[0], width, a.op == SEXT)
     if a.op == CONCAT and width <= a.args[1].width:
         return resize(a.args[1], width)

@@ -118,7 +118,8 @@ def test_the_float_rules_hold_at_zeros_infinities_and_nans():
         rewrite
         for rule in load_target("gcn").combines
         for rewrite in rules.instances(rule)
-        if any(part.op >= ops.FADD for part in walk(rewrite.lhs)) and len(leaves(rewrite.lhs)) <= 3
+        if any(ops.is_float(part.op) for part in walk(rewrite.lhs))
+        and len(leaves(rewrite.lhs)) <= 3
     ]
     assert len(rewrites) >= 16
     for rewrite in rewrites:

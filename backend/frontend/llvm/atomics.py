@@ -95,7 +95,7 @@ def update(p: ValueParser) -> list[Node]:
     whole = _scalar_type(p)
     value = p.operand(whole)[0]
     op = ir.UPDATES.get(word, -1)
-    if word != "xchg" and (op < 0 or whole.kind != (FLOAT if op >= ops.FADD else INTEGER)):
+    if word != "xchg" and (op < 0 or whole.kind != (FLOAT if ops.is_float(op) else INTEGER)):
         raise p.fault(start, f"the atomic {quoted(word)} of {whole.name} is not supported")
     node = _access(p, "exchange" if op < 0 else word, whole, [address, value])
     p.type = whole

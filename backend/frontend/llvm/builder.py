@@ -35,11 +35,11 @@ class IRBuilder:
     def pure(self, op: int, width: int, args: list[Node], flags: int = 0) -> Node:
         """As `Function.make`, but a shared node keeps the flags that all its sources give."""
         if args[0].op == CONST:
-            if args[-1].op == CONST and args[len(args) >> 1].op == CONST and op < ops.COUNT:
+            if args[-1].op == CONST and args[len(args) >> 1].op == CONST and ops.in_language(op):
                 return self.function.make(op, width, args, self.block, self.line)
             if ops.commutes(op):
                 args[0], args[1] = args[1], args[0]
-        node = self._unrounded(op, args[0], args[1]) if ops.FADD <= op <= ops.FMAX else None
+        node = self._unrounded(op, args[0], args[1]) if ops.is_float_arithmetic(op) else None
         if node is not None:
             return node
         node = self.function.find(op, width, args, self.block)
@@ -68,7 +68,7 @@ class IRBuilder:
         return a if zero else None
 
     def binary(self, op: int, a: Node, b: Node, flags: int = 0) -> Node:
-        if ops.SHL <= op <= ops.ASHR and b.op != CONST:
+        if ops.is_shift(op) and b.op != CONST:
             b = self.pure(ir.AMOUNT, b.width, [b])
         return self.pure(op, a.width, [a, b], flags)
 

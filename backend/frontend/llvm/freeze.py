@@ -18,7 +18,7 @@ def freeze(function: Function, values: list[Node]) -> None:
     pending = values.copy()
     while pending:
         node = pending.pop()
-        computed = node.op == ir.PHI or (node.op < ops.COUNT and node.op != ops.LOAD)
+        computed = node.op == ir.PHI or ops.is_operation(node.op)
         if not computed or node.number in seen:
             continue
         seen.add(node.number)

@@ -298,7 +298,7 @@ class ValueParser(Parser):
         return parts
 
     def binary(self, op: int, flags: int, both_typed: bool) -> list[Node]:
-        whole = self.type_of(FLOAT if op >= ops.FADD else INTEGER)
+        whole = self.type_of(FLOAT if ops.is_float(op) else INTEGER)
         left = self.operand(whole)
         self.expect(",")
         right = self.typed_as(whole) if both_typed else self.operand(whole)
@@ -325,7 +325,7 @@ class ValueParser(Parser):
             and source.count == result.count
             and (not direction or (width - source.lane.width) * direction > 0)
         ):
-            if op >= ops.SITOF:
+            if ops.is_float_conversion(op):
                 return [self.build.pure(op, width, [part]) for part in parts]
             flags &= ir.NON_NEGATIVE if word == "zext" else 0
             return [self.build.resize(part, width, op, flags) for part in parts]

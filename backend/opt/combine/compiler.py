@@ -112,8 +112,8 @@ class _Shapes:
                 continue
             found.append(Expr(expr.op, expr.width, list(parts)))
             test = parts[0]
-            if expr.op == ops.SELECT and ops.EQ <= test.op <= ops.SLE:
-                pair = test.args if test.op <= ops.NE else test.args[::-1]
+            if expr.op == ops.SELECT and ops.is_integer_compare(test.op):
+                pair = test.args if ops.is_equality(test.op) else test.args[::-1]
                 opposite = Expr(ops.opposite(test.op), 1, pair)
                 found.append(Expr(ops.SELECT, expr.width, [opposite, parts[2], parts[1]]))
         distinct: dict[str, Expr] = {}

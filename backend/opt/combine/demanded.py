@@ -57,7 +57,7 @@ def _of_operand(node: Node, index: int, bits: int) -> int:
         return bits & (last.value if op == AND else ~last.value)
     if op == XOR or op == ir.PHI or op == ops.TRUNC or op == ops.ZEXT:
         return bits
-    if SHL <= op <= ASHR and not index:
+    if ops.is_shift(op) and not index:
         if last.op != CONST or last.value >= width:
             return mask(bits.bit_length()) if op == SHL else -(bits & -bits) | _sign(width)
         if op == SHL:
@@ -82,7 +82,7 @@ def _sign(width: int) -> int:
 def cheaper(node: Node, bits: int, plan: Replacement) -> Node | None:
     """A better node that agrees with this one on some bits, and needs no more of its operands."""
     op, width = node.op, node.width
-    if not ADD <= op < ops.FADD or width == 1:
+    if not ops.is_integer(op) or width == 1:
         return None
     if not bits:
         return plan.const(0, width)

@@ -110,9 +110,8 @@ class Combiner:
                 return
             self.visits += 1
             op = node.op
-            if op < ops.COUNT:
-                if op != ops.LOAD:
-                    self._visit(node)
+            if ops.is_operation(op):
+                self._visit(node)
             elif op == PHI or op == AMOUNT:
                 self._visit_copy(node)
             elif op == ir.BRANCH or op == ir.SWITCH:
@@ -155,7 +154,7 @@ class Combiner:
             args[0], args[1] = args[1], args[0]
         first = args[0]
         result: Node | None = None
-        if ZEXT <= op <= TRUNC and ZEXT <= first.op <= TRUNC:
+        if ops.is_resize(op) and ops.is_resize(first.op):
             result = self._merged_conversion(node)
         elif op == ops.SELECT and (args[1].op == ir.UNDEF or args[2].op == ir.UNDEF):
             result = args[2 if args[1].op == ir.UNDEF else 1]
@@ -230,7 +229,7 @@ class Combiner:
     def _with_constant(self, node: Node) -> bool:
         op, plan = node.op, self.plan
         result: Node | None = None
-        if MUL <= op <= ops.SDIV:
+        if ops.is_product_or_quotient(op):
             result = multiply.replacement(plan, node)
         elif op == OR and self._is_displacement(node):
             plan.start(node)
@@ -346,7 +345,7 @@ class Combiner:
                         arg.users.remove(node)
                         pending.append(arg)
             elif len(node.users) <= _FEW_USERS and node.op != DEAD and node.block is not None:
-                if node.op < ops.COUNT or node.op == ir.SLOAD or node.op == AMOUNT:
+                if ir.is_computed(node.op) or ir.is_load(node.op):
                     self.work.push(node)  # its price, and its part in a tree, depend on its users
                     self._wake(node)
 
@@ -366,11 +365,11 @@ class Combiner:
                 if work.is_ahead(user) and work.waiting[user.number]:
                     continue
                 work.push(user)
-                if user.op < ops.COUNT or user.op == AMOUNT:
+                if ir.is_computed(user.op):
                     further = depth + (
                         0 if depth and user.op == below.op and is_inner(below) else 1
                     )
-                    if further < _SIGHT and user.op != ops.LOAD:
+                    if further < _SIGHT:
                         nodes.append(user)
                         depths.append(further)
 

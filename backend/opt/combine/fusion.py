@@ -41,7 +41,7 @@ class View:
 
     def _absorbed(self, user: Node) -> Node | None:
         """Of two operands that it could absorb, a user takes the one that is less shared."""
-        if len(user.args) != 2 or user.op >= ops.COUNT:
+        if len(user.args) != 2 or not ops.in_language(user.op):
             return None
         first = self.result if user.args[0] is self.root else user.args[0]
         second = self.result if user.args[1] is self.root else user.args[1]

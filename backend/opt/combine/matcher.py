@@ -71,7 +71,7 @@ class Search:
         """The root and the other nodes that a match's operations took, each once."""
         found = [slots[0]]
         for slot in range(1, len(pattern.parts)):
-            if pattern.parts[slot].op > VAR:
+            if pattern.parts[slot].op != CONST and pattern.parts[slot].op != VAR:
                 node = slots[slot]
                 if node not in found:
                     found.append(node)
@@ -159,7 +159,7 @@ class Matcher(Search):
             c = steps[step.c]
             first, second = (c if a.zeros else b), (b if a.ones else c)
             step.zeros, step.ones = first.zeros & second.zeros, first.ones & second.ones
-        elif step.c < 0 and step.op < ops.FADD:
+        elif step.c < 0 and not ops.is_float(step.op):
             zeros, ones = transfer(step.op, step.width, b.width, a.zeros, a.ones, b.zeros, b.ones)
             step.zeros, step.ones = zeros, ones
 

@@ -60,7 +60,7 @@ class Replacement:
         first, last = args[0], args[-1]
         if op == SELECT and first.op == CONST:
             return args[1 if first.value else 2]
-        if last.op == CONST and op < ops.COUNT:
+        if last.op == CONST and ops.in_language(op):
             if first.op == CONST and (len(args) < 3 or args[1].op == CONST):
                 return self.const(ops.apply(op, width, [a.value for a in args], last.width), width)
             if len(args) == 2:
@@ -71,14 +71,14 @@ class Replacement:
                 if op == ADD and (first.op == ir.GLOBAL or first.op == ir.FRAME):
                     offset = first.value + last.value
                     return self.function.leaf(first.op, width, first.name, first.index, offset)
-                if op == XOR and ops.EQ <= first.op <= ops.SLE:
+                if op == XOR and ops.is_integer_compare(first.op):
                     return self._negation(first)
         return self._existing(op, width, args) or self.draft(op, width, args)
 
     def _negation(self, test: Node) -> Node:
         if test.number != DRAFT:
             self.add_matched(test)
-        pair = test.args[:] if test.op <= ops.NE else [test.args[1], test.args[0]]
+        pair = test.args[:] if ops.is_equality(test.op) else [test.args[1], test.args[0]]
         return self.make(ops.opposite(test.op), 1, pair)
 
     def _existing(self, op: int, width: int, args: list[Node]) -> Node | None:
@@ -172,16 +172,16 @@ class Replacement:
                 return False
         if ops.is_compare(op):
             width = args[0].width
-        if op >= ops.FADD:
+        if ops.is_float(op):
             return costs.native(op, width)
-        if ZEXT <= op <= ops.CONCAT:
+        if ops.is_resize_or_concat(op):
             return width in costs.widths
         return width == costs.word or (width in costs.widths and costs.native(op, width))
 
     def _price(self, node: Node, users: list[Node], is_root: bool) -> int:
         prices, op = self.prices, node.op
         price = prices.node(node, users, self.root if node.number == DRAFT else node)
-        if MUL <= op <= ops.SDIV and not is_root and node.args[1].op == CONST:
+        if ops.is_product_or_quotient(op) and not is_root and node.args[1].op == CONST:
             price = min(price, self._expanded(op, node.args[1]))
         return price
 
@@ -256,10 +256,10 @@ def dying_nodes(matched: list[Node], reused: list[Node]) -> list[Node]:
 
 def _is_identity(op: int, constant: Node) -> bool:
     if constant.value == 0:
-        return op in (ADD, SUB, OR, XOR) or ops.SHL <= op <= ops.ROTR
+        return op in (ADD, SUB, OR, XOR) or ops.is_shift_or_rotate(op)
     if op == AND:
         return constant.value == mask(constant.width)
-    return constant.value == 1 and MUL <= op <= ops.SDIV
+    return constant.value == 1 and ops.is_product_or_quotient(op)
 
 
 def _has(nodes: list[Node], node: Node) -> bool:

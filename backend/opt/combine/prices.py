@@ -15,7 +15,7 @@ _CALL_SIZE: Final = 4  # of a call to a helper, when bytes count for more than t
 
 def is_optional(op: int) -> bool:
     """Whether a target that lacks an operation gains nothing by having it recognised."""
-    return op in (ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR, ops.ABS) or ops.UMIN <= op <= ops.SMAX
+    return op in (ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR, ops.ABS) or ops.is_min_max(op)
 
 
 class Prices:
@@ -40,7 +40,7 @@ class Prices:
         """Beyond the widths that registers hold, what lowering will make of an operation."""
         costs, word = self.costs, self.costs.word
         price = costs.cost(op, width, constant)
-        if width == word or costs.native(op, width) or ops.ZEXT <= op <= ops.CONCAT:
+        if width == word or costs.native(op, width) or ops.is_resize_or_concat(op):
             return price
         multiply = costs.cost(MUL, word)
         high = op == ops.MULHU or op == ops.MULHS
@@ -48,14 +48,14 @@ class Prices:
         if width < word:
             return multiply + 2 if high and 2 * width <= word else max(price, 4 if rotate else 0)
         words = (width + word - 1) // word
-        if ops.UDIV <= op <= ops.SREM:
+        if ops.is_division(op):
             return 2 * words * CALL_COST
         if op == MUL or high:
             product = multiply + costs.cost(ops.MULHU, word) + 2
             return words * words * product // (1 if high else 2)
         if rotate:
             return words * (3 if constant else 8)
-        if ops.SHL <= op <= ops.ASHR:
+        if ops.is_shift(op):
             return words * (2 if constant else 5)
         return max(price, 2 * words) if op == ADD or op == ops.SUB else price
 
@@ -66,7 +66,7 @@ class Prices:
         needs it as a number.
         """
         op, args = node.op, node.args
-        if op >= ops.COUNT or ops.is_compare(op):
+        if not ops.in_language(op) or ops.is_compare(op):
             return 0
         last = args[-1]
         if op == ops.SELECT:
@@ -89,11 +89,11 @@ class Prices:
         for user in users:
             if user.op != ir.BRANCH and user.op != ops.SELECT:
                 return self._as_number(test)
-        return self._as_number(test) if test.op > ops.SLE else -(-width // self.costs.word)
+        return self._as_number(test) if ops.is_float(test.op) else -(-width // self.costs.word)
 
     def _as_number(self, test: Node) -> int:
         a, b = test.args
-        if test.op <= ops.NE and b.op == CONST and not b.value:  # the same as `a < 1`, or `0 < a`
+        if ops.is_equality(test.op) and b.op == CONST and not b.value:  # as `a < 1`, or `0 < a`
             return min(
                 self.operation(test.op, a.width, True), self.operation(ops.ULT, a.width, True)
             )
@@ -119,7 +119,7 @@ class Prices:
         op, args = inner.op, inner.args
         if op not in self._inner or len(args) != 2:
             return False
-        if ops.AND <= op <= ops.XOR and args[1].op != CONST:
+        if ops.is_bitwise(op) and args[1].op != CONST:
             return len(self.costs.compounds) > 0
         if op == ops.XOR:
             return args[1].op == CONST and args[1].value == ops.mask(inner.width)

@@ -76,7 +76,7 @@ def hoist(nest: Nest, nodes: list[Node], context: Context, spare: int) -> int:
     invariant: set[int] = set()
     for node in nodes:
         block, op = node.block, node.op
-        if op >= ir.ARG and op != ir.SLOAD:
+        if not ir.is_computed(op) and not ir.is_load(op):
             continue
         if any([nest.holds(arg.block) and arg.number not in invariant for arg in node.args]):
             if op == ADD and spare > 0 and _regroup(nest, node, costs):

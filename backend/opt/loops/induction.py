@@ -116,7 +116,7 @@ class Induction:
             return self.forms[node]
         algebra = self.algebra
         form = None
-        if node.width == algebra.word and ADD <= node.op <= SHL and depth < _MOST_DEPTH:
+        if node.width == algebra.word and ops.is_binary(node.op) and depth < _MOST_DEPTH:
             form = self._combine(node, depth + 1)
             if form is not None and len(form.base.terms) + len(form.step.terms) > _MOST_TERMS:
                 form = None
@@ -175,7 +175,7 @@ class Induction:
                 if user in seen:
                     continue
                 if user not in tests:
-                    compares = EQ <= user.op <= ops.SLE and nest.holds(user.block)
+                    compares = ops.is_integer_compare(user.op) and nest.holds(user.block)
                     tests[user] = compares and self._add_test(user)
                 if not tests[user]:
                     positions[user] = user.args.index(member, positions.get(user, -1) + 1)
@@ -235,7 +235,7 @@ class Induction:
         if a.base.key or a.step.key or b.base.key or b.step.key:
             return -1
         word = self.algebra.word
-        low = -(1 << (word - 1)) if op >= ops.SLT else 0
+        low = -(1 << (word - 1)) if ops.is_signed_compare(op) else 0
         x, y = [(side.base.constant - low) % (1 << word) for side in (a, b)]
         # The comparison is true while the margin is positive.
         margin = y - x + int(op == ops.ULE or op == ops.SLE)

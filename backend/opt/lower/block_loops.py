@@ -22,7 +22,7 @@ def _step(node: Node, word: int) -> int:
 
 
 def _needs_loop(node: Node, word: int) -> bool:
-    if not ir.MEMCPY <= node.op <= ir.MEMSET or not node.index:
+    if not ir.is_block_operation(node.op) or not node.index:
         return False
     size = node.args[2]
     return size.op != ops.CONST or size.value > _MOST_UNROLLED * min(node.align, word // 8)

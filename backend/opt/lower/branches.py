@@ -28,7 +28,7 @@ def split_conditions(function: Function, costs: Costs) -> None:
             pending.append(_split(function, block, AND, args[0], args[1]))
         elif op == ops.SELECT and args[1].op == CONST and args[1].value:
             pending.append(_split(function, block, OR, args[0], args[2]))
-        elif ops.ULT <= op <= ops.SLE and _needs_both_halves(condition, costs):
+        elif ops.is_ordering(op) and _needs_both_halves(condition, costs):
             _set_condition(branch, _by_halves(function, condition, costs.word))
         else:
             continue
@@ -37,8 +37,7 @@ def split_conditions(function: Function, costs: Costs) -> None:
 
 def _is_private(node: Node, block: Block) -> bool:
     """Whether a node is computed in a block for a single use, and could be computed later."""
-    movable = ops.ADD <= node.op <= ir.AMOUNT
-    return movable and node.block is block and len(node.users) == 1
+    return ir.is_computed(node.op) and node.block is block and len(node.users) == 1
 
 
 def _set_condition(branch: Node, condition: Node) -> None:
@@ -101,10 +100,10 @@ def _by_halves(function: Function, comparison: Node, word: int) -> Node:
         shifted = function.make(ops.LSHR, arg.width, [arg, count], block, order)
         highs.append(function.make(ops.TRUNC, word, [shifted], block, order))
         lows.append(function.make(ops.TRUNC, word, [arg], block, order))
-    signed = op >= ops.SLT
+    signed = ops.is_signed_compare(op)
     less = function.new(ops.SLT if signed else ops.ULT, 1, list(highs), block, order)
     same = function.make(ops.EQ, 1, list(highs), block, order)
-    low = function.new(op - ops.SLT + ops.ULT if signed else op, 1, lows, block, order)
+    low = function.new(ops.unsigned(op), 1, lows, block, order)
     return function.new(
         OR, 1, [less, function.new(AND, 1, [same, low], block, order)], block, order
     )

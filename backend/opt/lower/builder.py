@@ -103,11 +103,11 @@ class WordBuilder:
         op, args, word = node.op, node.args, self.word
         if op == ZEXT:
             self.promise(node, 1, ZERO)
-        elif ops.CLZ <= op <= ops.POPCOUNT:
+        elif ops.is_bit_count(op):
             self.promise(node, word.bit_length(), ZERO)
         elif op == ops.ABS:
             self._record(node, self.signs(args[0]) - 1, 1)
-        elif op <= ops.SMAX or op == ops.SELECT:
+        elif ops.is_binary(op) or op == ops.SELECT:
             a, b = args[len(args) - 2], args[len(args) - 1]
             a_zeros, b_zeros = self.zeros(a), self.zeros(b)
             a_signs, b_signs = self.signs(a), self.signs(b)
@@ -115,7 +115,7 @@ class WordBuilder:
             count = min(b.value, word) if b.op == CONST else 0
             if op == AND or op == ops.UMIN:
                 self._record(node, max(a_zeros, b_zeros), signs)
-            elif op == OR or op == XOR or op >= ops.UMAX:
+            elif op == OR or op == XOR or ops.is_min_max(op) or op == ops.SELECT:
                 self._record(node, zeros, signs)
             elif op == ADD:
                 self._record(node, zeros - 1, signs - 1)
@@ -161,13 +161,13 @@ class WordBuilder:
         if a.op == CONST and ops.commutes(op):
             a, b = b, a
         if b is zero:
-            if op == ADD or op == SUB or OR <= op <= ops.ROTR:
+            if op == ADD or op == SUB or op == OR or op == XOR or ops.is_shift_or_rotate(op):
                 return a
             if op == AND or op == MUL or op == ops.MULHU or op == ops.MULHS:
                 return zero
-        elif a is zero and SHL <= op <= ops.ROTR:
+        elif a is zero and ops.is_shift_or_rotate(op):
             return zero
-        elif a is b and (op == SUB or AND <= op <= XOR):
+        elif a is b and (op == SUB or ops.is_bitwise(op)):
             return a if op == AND or op == OR else zero
         elif b.op == CONST:
             possible = self.ones.value >> self.zeros(a)
@@ -197,11 +197,11 @@ class WordBuilder:
             return self.function.const(int(op == EQ or op == ops.ULE or op == ops.SLE), 1)
         if (op == ops.ULT and b is self.zero) or (op == ops.ULE and a is self.zero):
             return self.function.const(int(op == ops.ULE), 1)
-        if op <= NE and b is self.zero and a.op == ZEXT:
+        if ops.is_equality(op) and b is self.zero and a.op == ZEXT:
             inner = a.args[0]
             if op == NE:
                 return inner
-            if inner.op <= ops.SLE and inner.args[0].width == self.word:
+            if ops.is_integer_compare(inner.op) and inner.args[0].width == self.word:
                 return self.make(ops.opposite(inner.op), 1, [inner.args[1], inner.args[0]])
         return self.make(op, 1, [a, b])
 

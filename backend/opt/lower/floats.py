@@ -17,9 +17,11 @@ from isa.expr.floats import FRACTION_BITS
 
 _MODES: Final = {16: "hf", 32: "sf", 64: "df", 128: "tf"}
 _C_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
-_ARITHMETIC: Final = ["add", "sub", "mul", "div", "fma", "fmin", "fmax", "sqrt"]  # from FADD
-_COMPARISONS: Final = ["eq", "lt", "le", "unord"]  # from FEQ
-_AGAINST_ZERO: Final = [ops.EQ, ops.SLT, ops.SLE, ops.NE]  # how each one's result is read
+_IN_LIBGCC: Final = {ops.FADD: "add", ops.FSUB: "sub", ops.FMUL: "mul", ops.FDIV: "div"}
+_IN_LIBM: Final = {ops.FMA: "fma", ops.FMIN: "fmin", ops.FMAX: "fmax", ops.FSQRT: "sqrt"}
+_COMPARISONS: Final = {ops.FEQ: "eq", ops.FLT: "lt", ops.FLE: "le", ops.FUNORD: "unord"}
+# How the result of each one's helper is compared with zero.
+_AGAINST_ZERO: Final = {ops.FEQ: ops.EQ, ops.FLT: ops.SLT, ops.FLE: ops.SLE, ops.FUNORD: ops.NE}
 
 
 def lower_float(v: Values, node: Node) -> list[Node]:
@@ -34,7 +36,7 @@ def lower_float(v: Values, node: Node) -> list[Node]:
         operands = [_convert(v, operand, 16, source) for operand in operands]
     if op == ops.FTOSI or op == ops.FTOUI:
         return _to_integer(v, op, operands[0], source, width)
-    if op >= ops.FEQ:
+    if ops.is_compare(op):
         return [_compare(v, op, operands, source)]
     return _convert(v, _arithmetic(v, op, operands, source), source, width)
 
@@ -56,8 +58,8 @@ def _mode(v: Values, width: int) -> str:
 def _arithmetic(v: Values, op: int, operands: list[list[Node]], width: int) -> list[Node]:
     if _is_native(v, op, width):
         return _native(v, op, width, operands)
-    stem, mode = _ARITHMETIC[op - ops.FADD], _mode(v, width)
-    name = f"__{stem}{mode}3" if op <= ops.FDIV else stem + _C_SUFFIXES[width]
+    mode = _mode(v, width)
+    name = f"__{_IN_LIBGCC[op]}{mode}3" if op in _IN_LIBGCC else _IN_LIBM[op] + _C_SUFFIXES[width]
     real = Parameter(width)
     return call_helper(v, name, [real] * len(operands), operands, real)
 
@@ -65,10 +67,10 @@ def _arithmetic(v: Values, op: int, operands: list[list[Node]], width: int) -> l
 def _compare(v: Values, op: int, operands: list[list[Node]], width: int) -> Node:
     if _is_native(v, op, width):
         return v.make(op, 1, [v.join(operand) for operand in operands])
-    name = f"__{_COMPARISONS[op - ops.FEQ]}{_mode(v, width)}2"
+    name = f"__{_COMPARISONS[op]}{_mode(v, width)}2"
     real, verdict = Parameter(width), Parameter(int_parameter(v).width)
     order = call_helper(v, name, [real, real], operands, verdict)[0]
-    return v.compare(_AGAINST_ZERO[op - ops.FEQ], v.extend(order, verdict.width, SIGN), v.zero)
+    return v.compare(_AGAINST_ZERO[op], v.extend(order, verdict.width, SIGN), v.zero)
 
 
 def _convert(v: Values, x: list[Node], source: int, width: int) -> list[Node]:

@@ -37,22 +37,22 @@ def lower_integer(v: Values, node: Node) -> list[Node]:
         return _amount(v, args[0])
     if args[-1].width == v.pair and _suits_pair(v, node):
         return _on_pairs(v, node)
-    if ops.EQ <= op <= ops.SLE:
-        form = SIGN if op >= ops.SLT else v.common_form(args[0], args[1])
+    if ops.is_integer_compare(op):
+        form = SIGN if ops.is_signed_compare(op) else v.common_form(args[0], args[1])
         return [multiword.compare(v, op, v.words(args[0], form), v.words(args[1], form))]
     if op == ADD or op == SUB or op == MUL:
         return _arithmetic(v, node)
-    if AND <= op <= XOR:
+    if ops.is_bitwise(op):
         return multiword.bitwise(v, op, _operand(v, node, 0), _operand(v, node, 1))
     if op == ops.SELECT:
         return _select(v, node)
-    if SHL <= op <= ASHR:
+    if ops.is_shift(op):
         return _shift(v, node)
-    if UDIV <= op <= SREM:
+    if ops.is_division(op):
         return _division(v, node)
     if op == ops.MULHU or op == ops.MULHS:
         return _multiply_high(v, node)
-    if ops.UMIN <= op <= ops.SMAX:
+    if ops.is_min_max(op):
         return _extreme(v, node)
     if op == ops.ROTL or op == ops.ROTR or op == ops.FSHL or op == ops.FSHR:
         left = op == ops.ROTL or op == ops.FSHL
@@ -65,10 +65,10 @@ def _suits_pair(v: Values, node: Node) -> bool:
     op, args = node.op, node.args
     if not v.costs.native(op, v.pair):
         return False
-    if SHL <= op <= ASHR:
+    if ops.is_shift(op):
         # With lanes only words can be scalar, and two funnel shifts are as good.
         return args[1].op != CONST or (args[1].value < v.word and not v.costs.lanes)
-    if AND <= op <= XOR:
+    if ops.is_bitwise(op):
         halves = v.words(args[0], ANY) + v.words(args[1], ANY)
         return v.zero not in halves and (op == XOR or v.ones not in halves)
     return True
@@ -206,11 +206,12 @@ def _multiply_high(v: Values, node: Node) -> list[Node]:
 
 def _extreme(v: Values, node: Node) -> list[Node]:
     op, args = node.op, node.args
-    form = SIGN if op >= ops.SMIN else v.common_form(args[0], args[1])
+    signed = op == ops.SMIN or op == ops.SMAX
+    form = SIGN if signed else v.common_form(args[0], args[1])
     x, y = v.words(args[0], form), v.words(args[1], form)
     if len(x) == 1:
         return [v.binary(op, x[0], y[0])]
-    less = multiword.compare(v, ops.SLT if op >= ops.SMIN else ops.ULT, x, y)
+    less = multiword.compare(v, ops.SLT if signed else ops.ULT, x, y)
     if op == ops.UMIN or op == ops.SMIN:
         return multiword.choose(v, less, x, y)
     return multiword.choose(v, less, y, x)
@@ -288,12 +289,12 @@ def _division(v: Values, node: Node) -> list[Node]:
     x, y = v.words(args[0], form), v.words(args[1], form)
     division = node
     if op == UREM or op == SREM:
-        twin = v.function.find(op - UREM + UDIV, node.width, args, node.block)
-        if twin is None or twin.block is not node.block:
+        sibling = v.function.find(SDIV if op == SREM else UDIV, node.width, args, node.block)
+        if sibling is None or sibling.block is not node.block:
             return _divide(v, op, x, y)
         if len(x) == 1 or not v.costs.native(MUL, v.word):
             return _divide(v, op, x, y)
-        division = twin
+        division = sibling
     quotient = v.quotients.get(division.number)
     if quotient is None:
         quotient = v.quotients[division.number] = _divide(v, division.op, x, y)
@@ -307,7 +308,7 @@ def _divide(v: Values, op: int, x: list[Node], y: list[Node]) -> list[Node]:
     if size == 1:
         return [v.binary(op, x[0], y[0])]
     if signed and v.zeros(x[-1]) and v.zeros(y[-1]):
-        op, signed = op - SDIV + UDIV, False
+        op, signed = ops.unsigned(op), False
     used = _round_up(max(multiword.significant_words(v, x), multiword.significant_words(v, y)))
     if not signed and used < size:
         high = v.zero
@@ -315,7 +316,7 @@ def _divide(v: Values, op: int, x: list[Node], y: list[Node]) -> list[Node]:
             by_zero = multiword.compare(v, ops.EQ, y[:used], [v.zero] * used)
             high = v.binary(SUB, v.zero, v.flag(by_zero))
         return _divide(v, op, x[:used], y[:used]) + [high] * (size - used)
-    stem = ["udiv", "div", "umod", "mod"][op - UDIV]
+    stem = {UDIV: "udiv", SDIV: "div", UREM: "umod", SREM: "mod"}[op]
     result = _binary_helper(v, stem, x, y, SIGN if signed else ZERO)
     if result is not None:
         return result

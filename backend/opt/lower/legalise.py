@@ -67,7 +67,7 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
             op = node.op
             if op == LOAD or op == ir.SLOAD:
                 _load(v, node)
-            elif op <= ir.AMOUNT:
+            elif ir.is_computed(op):
                 _pure(v, node)
             elif op != ir.RESULT:
                 _effect(v, node, entry, frame_is_private, context)
@@ -116,9 +116,9 @@ def _renew_operands(v: Values, node: Node, first: int) -> None:
 
 def _pure(v: Values, node: Node) -> None:
     op, args = node.op, node.args
-    if ops.FADD <= op <= ops.FTOF:
+    if ops.is_float(op):
         v.define(node, lower_float(v, node))
-    elif args[-1].width != v.word or ops.ZEXT <= op <= ops.CONCAT:
+    elif args[-1].width != v.word or ops.is_resize_or_concat(op):
         v.define(node, lower_integer(v, node))
     elif op == ops.SELECT:
         condition = v.condition(args[0])
@@ -199,7 +199,7 @@ def _effect(v: Values, node: Node, entry: Entry, frame_is_private: bool, context
     elif op == ir.BRANCH:
         node.args[0] = v.condition(node.args[0])
         v.block.effects.append(node)
-    elif ir.MEMCPY <= op <= ir.MEMSET:
+    elif ir.is_block_operation(op):
         lower_block_operation(v, node, frame_is_private)
     elif op == ir.ALLOCA:
         v.define(node, [lower_alloca(v, node)])

@@ -115,7 +115,7 @@ def compare(b: WordBuilder, op: int, x: list[Node], y: list[Node]) -> Node:
         return b.compare(op, x[0], y[0])
     if op == EQ or op == NE:
         return _equal(b, op, x, y)
-    unsigned = op if op <= ops.ULE else op - ops.SLT + ULT
+    unsigned = ops.unsigned(op)
     if x[-1] is y[-1]:
         return compare(b, unsigned, x[:-1], y[:-1])
     if b.is_sign_of(x[-1], x[-2]) and b.is_sign_of(y[-1], y[-2]):
@@ -127,7 +127,7 @@ def compare(b: WordBuilder, op: int, x: list[Node], y: list[Node]) -> Node:
     truth = b.flag(b.compare(unsigned, x[0], y[0]))
     for index in range(1, len(x)):
         left, right = x[index], y[index]
-        strict = ops.SLT if op >= ops.SLT and index + 1 == len(x) else ULT
+        strict = ops.SLT if ops.is_signed_compare(op) and index + 1 == len(x) else ULT
         decided = b.flag(b.compare(strict, left, right))
         same = b.compare(EQ, left, right)
         if decided is b.zero:

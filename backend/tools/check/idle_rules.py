@@ -16,7 +16,7 @@ from isa.expr import Expr, leaves, ops, walk
 from isa.model import Rule
 from isa.source import Diagnostic
 
-_NEUTRAL_ZERO = (ops.ADD, ops.OR, ops.XOR, *range(ops.SHL, ops.ROTR + 1))
+_NEUTRAL_ZERO = (ops.ADD, ops.OR, ops.XOR, *ops.family(ops.is_shift_or_rotate))
 
 
 def never_firing(own: Rules, shipped: Verdicts) -> list[Diagnostic]:

@@ -25,8 +25,12 @@ _INTRINSICS = {
     ops.BSWAP: "bswap",
 }
 _WRITABLE = {
-    *range(ops.ADD, ops.ROTL),
-    *range(ops.EQ, ops.SELECT + 1),
+    *(ops.ADD, ops.SUB, ops.MUL),
+    *ops.family(ops.is_division),
+    *ops.family(ops.is_bitwise),
+    *ops.family(ops.is_shift),
+    *ops.family(ops.is_integer_compare),
+    ops.SELECT,
     *(ops.CONST, ops.VAR, ops.LOAD, ops.ZEXT, ops.SEXT, ops.TRUNC),
     *_INTRINSICS,
 }

@@ -174,8 +174,8 @@ def _operands(probe: Probe, count: int, width: int, rng: Random) -> list[int]:
             rng.getrandbits(rng.randint(1, width)),
         ]
         values.append(rng.choice(drawn))
-    if count == 2 and ops.SHL <= probe.op <= ops.ASHR:
+    if count == 2 and ops.is_shift(probe.op):
         values[1] %= width
-    elif count == 2 and ops.UDIV <= probe.op <= ops.SREM:
+    elif count == 2 and ops.is_division(probe.op):
         values[1] = 3 if values[1] == 0 or values == [top, 2 * top - 1] else values[1]
     return values

@@ -115,10 +115,10 @@ def expressible(statements: list[Statement]) -> bool:
     dests = [s.dest for s in statements if s.dest is not None]
     for expr in walk_all(dests + roots(statements)):
         op, args = expr.op, expr.args
-        narrow = op in (ops.REG, ops.LOAD) or op in _NARROW or op >= ops.FADD
+        narrow = op in (ops.REG, ops.LOAD) or op in _NARROW or ops.is_float(op)
         if expr.width > (64 if narrow else 128):
             return False
-        if op >= ops.FADD:
+        if ops.is_float(op):
             floats = [] if op in (ops.SITOF, ops.UITOF) else [args[0].width]
             floats += [] if ops.is_compare(op) or op in (ops.FTOSI, ops.FTOUI) else [expr.width]
             if any(width not in (32, 64) for width in floats):

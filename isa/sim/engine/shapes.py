@@ -174,7 +174,7 @@ def _beyond_primitives(statements: list[Statement]) -> Iterator[Expr]:
 
 
 def is_primitive(expr: Expr) -> bool:
-    return expr.op < ops.FADD and all(arg.width <= 64 for arg in expr.args)
+    return not ops.is_float(expr.op) and all(arg.width <= 64 for arg in expr.args)
 
 
 def over_slots(expr: Expr, operands: list[Expr]) -> Expr:

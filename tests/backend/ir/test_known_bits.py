@@ -20,14 +20,12 @@ def operand(rng, name, width):
     return Expr(ops.XOR, width, [kept, const(rng.getrandbits(width) * (kind - 2), width)])
 
 
-@pytest.mark.parametrize("op", range(ops.ADD, ops.FADD), ids=ops.NAMES.__getitem__)
+@pytest.mark.parametrize("op", ops.family(ops.is_integer), ids=ops.NAMES.__getitem__)
 def test_sound_for_every_operation(op):
     rng = random.Random(op)
     for _ in range(60):
         source = 16 if op == ops.BSWAP else rng.choice([3, 4, 8])
-        count = (
-            3 if ops.SELECT <= op <= ops.FSHR else 2 if op < ops.SELECT or op == ops.CONCAT else 1
-        )
+        count = ops.arity(op)
         args = [operand(rng, name, source) for name in "abc"[:count]]
         if op == ops.SELECT:
             args[0] = var(0, 1, "p")

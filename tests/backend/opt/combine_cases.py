@@ -22,7 +22,7 @@ def target(extra=(), without=(), accumulates=False, word=32, **choices):
     context = machine(word, natives=natives, **choices)
     costs = context.costs
     expansions = {ops.ROTL: 3, ops.ROTR: 3, ops.FSHL: 3, ops.FSHR: 3, ops.ABS: 3, ops.SELECT: 3}
-    expansions |= dict.fromkeys(range(ops.UMIN, ops.SMAX + 1), 4)
+    expansions |= dict.fromkeys(ops.family(ops.is_min_max), 4)
     for op, cost in expansions.items():
         costs.table.setdefault(key(op, word), cost)
     costs.offsets = dict.fromkeys(costs.loads, (-2048, 2047))
@@ -78,7 +78,7 @@ def results(function):
 
 
 def operations(function):
-    return [node for node in live_nodes(function) if ops.ADD <= node.op < ops.COUNT]
+    return [node for node in live_nodes(function) if ops.is_operation(node.op)]
 
 
 def names(function):
@@ -133,7 +133,12 @@ def check_lowered(function, costs):
         if op in (ops.LOAD, ir.SLOAD):
             assert node.bits in (costs.loads if op == ops.LOAD else costs.signed_loads)
             assert 8 * node.align >= node.bits
-        elif op < ops.FADD and node.args[-1].width > costs.word and op != ops.TRUNC:
+        elif (
+            ops.in_language(op)
+            and not ops.is_float(op)
+            and node.args[-1].width > costs.word
+            and op != ops.TRUNC
+        ):
             split = op == ops.LSHR and node.args[1].value == costs.word
             assert costs.native(op, node.args[-1].width) or split
 

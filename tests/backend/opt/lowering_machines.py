@@ -12,8 +12,10 @@ from backend.target.costs import Costs, key
 from isa.expr import ops
 from isa.model import Abi, Register, Target
 
-WORD_OPS = [*range(ops.ADD, ops.ASHR + 1), ops.MULHU, ops.MULHS, *range(ops.EQ, ops.SELECT + 1)]
-PAIR_OPS = [ops.ADD, ops.SUB, *range(ops.AND, ops.ROTL + 1), ops.EQ, ops.ULT, ops.SLT, ops.SELECT]
+LOGIC = [*ops.family(ops.is_bitwise), *ops.family(ops.is_shift)]
+WORD_OPS = [ops.ADD, ops.SUB, ops.MUL, *ops.family(ops.is_division), *LOGIC, ops.MULHU, ops.MULHS]
+WORD_OPS += [*ops.family(ops.is_integer_compare), ops.SELECT]
+PAIR_OPS = [ops.ADD, ops.SUB, *LOGIC, ops.ROTL, ops.EQ, ops.ULT, ops.SLT, ops.SELECT]
 
 
 def machine(word, big_endian=False, pairs=False, sizes=None, natives=WORD_OPS, count=8, **choices):
@@ -58,9 +60,9 @@ def lower_checked(function, context):
         if op in (ops.LOAD, ir.SLOAD, ir.STORE):
             sizes = {ops.LOAD: costs.loads, ir.SLOAD: costs.signed_loads, ir.STORE: costs.stores}
             assert node.bits in sizes[op] and 8 * node.align >= node.bits
-        elif ops.FADD <= op <= ops.FTOF:
+        elif ops.is_float(op):
             assert costs.native(op, widths[0] if ops.is_compare(op) else node.width)
-        elif op < ops.COUNT and widths[-1] > costs.word and op != ops.TRUNC:
+        elif ops.in_language(op) and widths[-1] > costs.word and op != ops.TRUNC:
             assert costs.native(op, widths[-1]) or op == ops.LSHR
         elif op in (ir.CALL, ir.TAIL_CALL):
             assert widths[1:] == [register.bits for register in node.call.registers]

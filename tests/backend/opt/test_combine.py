@@ -27,7 +27,7 @@ from tests.backend.opt.combine_cases import (
     value_of,
 )
 
-DIVISION = range(ops.UDIV, ops.SREM + 1)
+DIVISION = ops.family(ops.is_division)
 IDENTITIES = (
     "exactly-one exactly-one-2 not-both not-both-2 alike alike-2 implies implies-2 nor-or-xnor"
 ).split()

@@ -16,8 +16,8 @@ from tests.backend.opt.lowering_machines import LIBRARY, helper, lower_checked
 from tests.backend.opt.test_lower_random import Program, outcomes
 
 SEEDS = int(os.environ.get("COMBINE_SEEDS", "12"))
-RICH = [ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR, ops.ABS, *range(ops.UMIN, ops.SMAX + 1)]
-DIVISION = range(ops.UDIV, ops.SREM + 1)
+RICH = [ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR, ops.ABS, *ops.family(ops.is_min_max)]
+DIVISION = ops.family(ops.is_division)
 MACHINES = {
     "plain": lambda: target(),
     "rich": lambda: target(RICH, DIVISION, big_endian=True),
@@ -63,7 +63,7 @@ class Seeded(Program):
             else:
                 values[leaf.name] = self.constant(leaf.width)
         root = build(m, rewrite.lhs, values)
-        if root.op < ops.COUNT and root.args and rng.random() < 0.2:
+        if ops.in_language(root.op) and root.args and rng.random() < 0.2:
             self.show(rng.choice(root.args))
         return root
 

@@ -90,14 +90,14 @@ class Program:
 
     def expression(self, width):
         rng, m = self.rng, self.maker
-        op = rng.choice([*range(ops.ADD, ops.FSHR + 1), *range(ops.CONCAT, ops.ABS + 1)])
+        op = rng.choice(ops.family(lambda op: ops.is_integer(op) and not ops.is_resize(op)))
         a, b = self.value(width), self.value(width)
-        if ops.SHL <= op <= ops.ASHR and width > 8 and rng.random() < 0.7:
+        if ops.is_shift(op) and width > 8 and rng.random() < 0.7:
             b = m.op(ops.UREM, width, b, m.const(rng.choice([width, width, width + 9]), width))
             if b.op == ops.UREM and b.args[1].value == width and rng.random() < 0.5:
                 b = m.op(ir.AMOUNT, width, b)
         if op in (ops.UREM, ops.SREM) and rng.random() < 0.5:
-            self.show(m.op(op - ops.UREM + ops.UDIV, width, a, b))
+            self.show(m.op(ops.UDIV if op == ops.UREM else ops.SDIV, width, a, b))
         if op == ops.SELECT:
             return m.op(op, width, self.condition(), a, b)
         if op in (ops.FSHL, ops.FSHR):
@@ -105,7 +105,7 @@ class Program:
         if op == ops.CONCAT:
             low = self.value(rng.choice(self.widths))
             return m.op(op, width + low.width, a, low)
-        if op > ops.CONCAT:
+        if ops.arity(op) == 1:
             return a if op == ops.BSWAP and width % 16 else m.op(op, width, a)
         return m.op(op, 1 if ops.is_compare(op) else width, a, b)
 
@@ -120,7 +120,9 @@ class Program:
             )
             return m.op(op, 1, *args)
         width = rng.choice([*self.widths, 2 * self.word])
-        return m.op(rng.randrange(ops.EQ, ops.SLE + 1), 1, self.value(width), self.value(width))
+        return m.op(
+            rng.choice(ops.family(ops.is_integer_compare)), 1, self.value(width), self.value(width)
+        )
 
     def compute(self):
         width = self.rng.choice(self.widths)
@@ -129,7 +131,7 @@ class Program:
 
     def real(self):
         rng, m = self.rng, self.maker
-        formats, op = [16, 32, 64, 128], rng.randrange(ops.FADD, ops.FTOF + 1)
+        formats, op = [16, 32, 64, 128], rng.choice(ops.family(ops.is_float))
         source = width = rng.choice(formats)
         integer = rng.choice([1, 8, 16, 32, 40, 64] + [65, 128, 200] * (width < 128))
         if op in (ops.SITOF, ops.UITOF):
@@ -138,7 +140,7 @@ class Program:
             width = integer
         elif op == ops.FTOF:
             width = rng.choice([other for other in formats if other != source])
-        count = 3 if op == ops.FMA else 1 if op == ops.FSQRT or op >= ops.SITOF else 2
+        count = ops.arity(op)
         result = m.op(
             op, 1 if ops.is_compare(op) else width, *(self.fresh(source) for _ in range(count))
         )

@@ -11,13 +11,11 @@ from isa.expr import Expr, binary, const, evaluate, extract, floats, ops, smt, v
 A, B = var(0, 32, "a"), var(1, 32, "b")
 
 
-@pytest.mark.parametrize("op", range(ops.ADD, ops.FADD), ids=ops.NAMES.__getitem__)
+@pytest.mark.parametrize("op", ops.family(ops.is_integer), ids=ops.NAMES.__getitem__)
 def test_translation_agrees_with_evaluation(op):
     rng = random.Random(op)
     for source in (8, 24) if op == ops.BSWAP else (1, 5, 8):
-        count = (
-            3 if ops.SELECT <= op <= ops.FSHR else 2 if op < ops.SELECT or op == ops.CONCAT else 1
-        )
+        count = ops.arity(op)
         sizes = {ops.ZEXT: 11, ops.SEXT: 11, ops.TRUNC: 1, ops.CONCAT: 2 * source}
         width = 1 if ops.is_compare(op) else sizes.get(op, source)
         for _ in range(12):
@@ -52,14 +50,14 @@ def test_splitting_on_a_count_misses_no_case(count):
     assert question.by_cases(solver.EFFORT).counterexample[B] == count
 
 
-@pytest.mark.parametrize("op", range(ops.FADD, ops.COUNT), ids=ops.NAMES.__getitem__)
+@pytest.mark.parametrize("op", ops.family(ops.is_float), ids=ops.NAMES.__getitem__)
 def test_floats_agree_with_evaluation(op):
     rng = random.Random(op)
     for source in floats.FRACTION_BITS:
-        count = 3 if op == ops.FMA else 1 if op == ops.FSQRT or op >= ops.SITOF else 2
+        count = ops.arity(op)
         for _ in range(25):
             width = 1 if ops.is_compare(op) else source
-            if op >= ops.SITOF:
+            if ops.is_float_conversion(op):
                 width = rng.choice((1, 8, 32) if op in (ops.FTOSI, ops.FTOUI) else (16, 32, 64))
             limit = floats.pack(rng.random() < 0.5, 1, max(width - rng.randrange(2), 0), source)
             values = [solver._float_sample(rng, source), rng.getrandbits(source), limit, limit - 1]

@@ -71,10 +71,10 @@ def test_simplifying_keeps_every_value():
         if depth == 0 and width == 4:
             return [rng.choice([x, y, const(rng.choice([0, 1, 3, 4, 15]), 4)])] * 2
         if width == 1:
-            op = rng.choice([*range(ops.EQ, ops.SLE + 1), ops.TRUNC])
+            op = rng.choice([*ops.family(ops.is_integer_compare), ops.TRUNC])
             parts = [tree(4, max(depth - 1, 0)) for _ in range(1 if op == ops.TRUNC else 2)]
         else:
-            op = rng.choice([*range(ops.ADD, ops.SMAX + 1), *[ops.SELECT, ops.ZEXT, ops.SEXT] * 3])
+            op = rng.choice([*ops.family(ops.is_binary), *[ops.SELECT, ops.ZEXT, ops.SEXT] * 3])
             widths = {ops.SELECT: [1, 4, 4], ops.ZEXT: [1], ops.SEXT: [1]}.get(op, [4, 4])
             parts = [tree(one, rng.randrange(depth)) for one in widths]
         return Expr(op, width, [p[0] for p in parts]), make(op, width, [p[1] for p in parts])
