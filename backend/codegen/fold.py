@@ -1,7 +1,8 @@
 """Fold constants and copies into the instructions that use them.
 
-Requires machine SSA. Legality depends on all of an instruction's operands, so it is asked of the
-real instruction, after any commute. A fold that fails leaves the instruction as it was.
+Requires machine SSA, and leaves it. Legality depends on all of an instruction's operands, so it is
+asked of the real instruction, after any commute. A fold that fails leaves the instruction as it
+was.
 
 A fold into a wider encoding pays only if the move then dies, so such folds wait until all of the
 move's other uses have been tried. Nothing commutes while they wait, and they are made all or none.
@@ -24,6 +25,7 @@ from isa.asm.printer import Printer
 from isa.model import Immediate, Instruction, Register, Value
 from isa.model.legality import is_legal, refusal, size_of
 
+_LAST: Final = 1 << 30  # a rank after any count of uses
 _TIED: Final = "its result must overwrite that operand, which is no register of the result's class"
 _HOISTED: Final = "that would add bytes to a loop that the move is outside"
 
@@ -106,7 +108,7 @@ class _Folder:
                     new = None if legal else form.operands(ops)
                     legal = legal or (new is not None and is_legal(self.target, form.desc, new))
                 if not legal:
-                    return 1 << 30
+                    return _LAST
         return self._uses(move)
 
     def _index(self) -> None:
@@ -114,8 +116,7 @@ class _Folder:
         self.users = [[] for _ in range(count)]
         self.counts, self.values = [0] * count, [None] * count
         for block in self.function.blocks:
-            for position in range(len(block.instrs)):
-                instr = block.instrs[position]
+            for position, instr in enumerate(block.instrs):
                 site = _Site(instr, block, position)
                 for place in instr.desc.inputs:
                     self._count(instr.ops[place], 1, site)
@@ -434,14 +435,12 @@ def _is_like(form: Equivalent, desc: Instruction) -> bool:
 
 
 def _ties_hold(desc: Instruction, ops: list[Value]) -> bool:
-    for number in range(len(desc.tied)):
-        result, old = ops[desc.tied[number]], ops[len(desc.operands) + number]
+    for number, position in enumerate(desc.tied):
+        result, old = ops[position], ops[len(desc.operands) + number]
         if old is not result:
             if not isinstance(result, Register) or not isinstance(old, Register):
                 return False
-            if old.virtual_class is None or not holds(
-                desc.operands[desc.tied[number]].classes[0], old
-            ):
+            if old.virtual_class is None or not holds(desc.operands[position].classes[0], old):
                 return False
             if old.bits != result.bits:
                 return False

@@ -1,8 +1,8 @@
 """Loop-invariant code motion (LICM) on machine IR, for what selection made: constants, addresses
 and the parts of expansions.
 
-Requires machine SSA. Hoisting a constant costs nothing under pressure, since the allocator can make
-it again where it was.
+Requires machine SSA, and leaves it. Hoisting a constant costs nothing under pressure, since the
+allocator can rematerialise it where it was.
 """
 
 from __future__ import annotations
@@ -25,8 +25,8 @@ def hoist(function: MachineFunction, context: Context) -> bool:
     arrivals: dict[int, list[MachineInstr]] = {}
     for block in blocks:
         instrs, kept = block.instrs, list[MachineInstr]()
-        for position in range(len(instrs)):
-            instr, to = instrs[position], block.index
+        for position, instr in enumerate(instrs):
+            to = block.index
             if block.loop_depth and not instr.desc.loads and instr.desc.index != mir.UNDEF:
                 if can_move(instrs, position, classes):
                     to = _outermost(instr, block, forest, blocks, homes)
@@ -45,7 +45,7 @@ def hoist(function: MachineFunction, context: Context) -> bool:
         risky = context.target_info.fragile_flags or any(instr.desc.writes for instr in moved)
         end = end_of_body(block) if risky else block.body_end()
         block.instrs[end:end] = moved
-    return any([len(moved) > 1 for moved in arrivals.values()])
+    return any(len(moved) > 1 for moved in arrivals.values())
 
 
 def _outermost(

@@ -1,8 +1,8 @@
-"""Put instructions in the order of their likely packets, before registers are allocated.
+"""List scheduling before allocation: put instructions in the order of their likely packets.
 
-Requires machine SSA. The allocator then gives values that overlap in time different registers, so
-that few false dependences are left for `packets`. The new order needs no more registers than are
-free, or than the old one did, and no more copies.
+Requires machine SSA, and leaves it. The allocator then gives values that overlap in time different
+registers, so that few false dependences are left for `packets`. The new order needs no more
+registers than are free, or than the old one did, and no more copies.
 """
 
 from __future__ import annotations
@@ -23,9 +23,11 @@ from isa.model import Register
 
 _FREE: Final = (mir.COPY, mir.PART, mir.GATHER, mir.UNDEF)  # the allocator usually removes them
 _HOT: Final = 4.0  # from this frequency on, saving more registers pays
-_SLACK: Final = 2
+_SLACK: Final = 2  # registers left for the allocator's own copies ...
+_SMALL_BANK: Final = 8  # ... in a bank of more than this many
 _RETRIED: Final = 160  # the longest run that is worth several tries
 _LEADS: Final = (8, 3, 1, 0)  # in packets; tried in turn where registers are short
+# The edges that exact liveness may follow: enough for usual functions, and linear for the rest.
 _EXACT_STEPS_ALWAYS: Final = 150_000
 _EXACT_STEPS_PER_INSTR: Final = 12
 
@@ -35,7 +37,7 @@ class _Banks:
 
     def __init__(self, context: Context) -> None:
         target = context.target
-        file, costly = (
+        file, clobbered = (
             register_file(context.instr_info, False),
             set(context.target_info.abi.call_clobbers),
         )
@@ -53,8 +55,8 @@ class _Banks:
             self.of_class.append(bank)
             self.weights.append(len(target.classes[len(self.weights)].registers[0].units))
         for own in units:
-            self.all.append(len(own) - _SLACK * (len(own) > 4 * _SLACK))
-            self.scratch.append(len(own & costly) - (len(own) > 4 * _SLACK))
+            self.all.append(len(own) - _SLACK * (len(own) > _SMALL_BANK))
+            self.scratch.append(len(own & clobbered) - (len(own) > _SMALL_BANK))
 
     def count(self, pressure: list[int], register: Register, sign: int) -> None:
         registers = register.virtual_class
@@ -84,7 +86,7 @@ class _PressureScheduler(ListScheduler):
         self.limits = before
         self.lead = 0  # by how much urgency a new value may run ahead of the most urgent work
         self.level = 0  # the urgency of that
-        self.pinched = False  # a limit has held something back
+        self.limited = False  # a limit has held something back
         self.next = 0
         self.uses = [_virtuals(node.instr.uses()) for node in graph.nodes]
         self.defs = [_virtuals(node.instr.defs()) for node in graph.nodes]
@@ -112,7 +114,7 @@ class _PressureScheduler(ListScheduler):
             for bank in range(len(pressure)):
                 if pressure[bank] > self.pressure[bank]:
                     if pressure[bank] > self.limits[bank]:
-                        self.pinched = True
+                        self.limited = True
                         return False
                     if self.graph.heights[number] < self.level - self.lead:
                         return False
@@ -184,7 +186,7 @@ class _Orderer:
         function, builder = self.function, self.builder
         for block in function.blocks:
             for instr in block.instrs:
-                sums = builder.info(instr).sums
+                sums = builder.info_of(instr).sums
                 if instr.desc.index == mir.PHI:
                     for register in instr.extra_uses:
                         self.phi_of[register.index] = instr.register(0).index
@@ -268,7 +270,7 @@ class _Orderer:
             excess = [max(scheduler.peak[bank] - limits[bank], 0) for bank in range(len(limits))]
             if not any(excess) and (not best or len(packets) <= len(best)):
                 best = packets
-            if best and not (scheduler.pinched and hot):
+            if best and not (scheduler.limited and hot):
                 break
             aims = [aims[bank] - excess[bank] for bank in range(len(aims))]
         return [node.instr for packet in best for node in _loads_first(packet)] or instrs
@@ -276,8 +278,8 @@ class _Orderer:
     def _keep_ties(self, graph: DependenceGraph) -> None:
         """What is to take over a register stays after the other readers of that register."""
         readers: dict[int, list[int]] = {}
-        for number in range(len(graph.nodes)):
-            instr = graph.nodes[number].instr
+        for number, node in enumerate(graph.nodes):
+            instr = node.instr
             taken = [
                 instr.register(at).index
                 for at in range(len(instr.desc.operands), len(instr.ops))
@@ -299,7 +301,7 @@ def _loads_first(packet: Packet) -> list[DependenceNode]:
         while (
             position and nodes[position].loads and independent(nodes[position - 1], nodes[position])
         ):
-            if not any([node.stores for node in nodes[:position]]):
+            if not any(node.stores for node in nodes[:position]):
                 break
             nodes[position - 1], nodes[position] = nodes[position], nodes[position - 1]
             position -= 1

@@ -2,7 +2,7 @@
 
 Requires physical registers and a finished frame. Each block is scanned forwards; at each position
 the rules are tried in file order, and the first that applies wins. `peephole2.resume` says where
-the scan goes on after that.
+the scan goes on after that. Leaves the same blocks, less the edges of branches that a rule decided.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from isa.source import InputError, error
 
 # Replacements in a row that reach no new instruction, beyond a few for each one in the block.
 MAX_STALL: Final = 4096
+_STALL_PER_INSTR: Final = 4
 
 
 class _Scanner:
@@ -58,7 +59,7 @@ class _Scanner:
         if rest < self.untouched:
             self.untouched, self.stalled = rest, []
         self.stalled.append(peephole)
-        if len(self.stalled) > MAX_STALL + 4 * len(window.block.instrs):
+        if len(self.stalled) > MAX_STALL + _STALL_PER_INSTR * len(window.block.instrs):
             raise self._cycle()
         self.replacements += 1
         context.count(f"peephole2.hits.{peephole.name}")

@@ -1,6 +1,7 @@
 """If-conversion: replace branches by conditional instructions, on a target that has them.
 
 Requires physical registers and a finished frame, and works on the flow graph before `layout`.
+Leaves no explicit jumps, and no block that has been made conditional.
 """
 
 from __future__ import annotations
@@ -64,7 +65,7 @@ def predicate(function: MachineFunction, context: Context) -> None:
     cfg.drop_jumps(function, context.instr_info.is_jump)
     cfg.bypass_empty_blocks(function)
     cfg.analyse(function)
-    for block in function.blocks[::-1]:
+    for block in reversed(function.blocks):
         while _convert(block, predicator):
             context.count("predicate.branches")
     function.blocks = [b for b in function.blocks if b.preds or b is function.blocks[0]]

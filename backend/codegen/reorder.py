@@ -2,7 +2,8 @@
 
 Requires physical registers and a finished frame. The later instruction moves up to the earlier, or
 else the earlier down to the later, past a few that it does not depend on. A move stays only if a
-rule applies to the pair; `peephole2` then applies it.
+rule applies to the pair; `peephole2` then applies it. Leaves each block with the same
+instructions.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Move instructions down to their uses, where they run less often.
 
-Requires machine SSA.
+Requires machine SSA, and leaves it. No instruction enters a loop, and no load passes a store.
 """
 
 from __future__ import annotations
@@ -16,9 +16,10 @@ from backend.target.register_file import register_file
 from isa.model import Register
 from regalloc import RegisterClass
 
-_FARTHEST_SINK: Final = 16  # blocks
+_FARTHEST_SINK: Final = 16  # levels of the dominator tree; this and the next bound the time
 _FARTHEST_DELAY: Final = 48  # instructions
-_RARE: Final = 0.3
+_RARE: Final = 0.3  # an edge taken at most this often is worth the jump that filling it costs
+_RARER: Final = 0.95  # a block must run less than this share as often to be a better place
 
 
 class _Sinker:
@@ -42,10 +43,10 @@ class _Sinker:
             for instr in block.instrs:
                 if instr.desc.index != mir.PHI:
                     break
-                for position in range(len(block.preds)):
-                    self.note(instr.extra_uses[position], block.preds[position].index)
-        for index in range(len(self.blocks) - 1, -1, -1):
-            self._sink_from(self.blocks[index], classes)
+                for position, pred in enumerate(block.preds):
+                    self.note(instr.extra_uses[position], pred.index)
+        for block in reversed(self.blocks):
+            self._sink_from(block, classes)
         for index, moved in self.arrivals.items():
             instrs = self.blocks[index].instrs
             start = sum(1 for instr in instrs if instr.desc.index == mir.PHI)
@@ -85,7 +86,7 @@ class _Sinker:
         while wanted > block.index:
             other = self.blocks[wanted]
             head = forest.header[wanted]
-            if other.frequency < best.frequency * 0.95 and (
+            if other.frequency < best.frequency * _RARER and (
                 head < 0 or forest.is_in_loop(block.index, head)
             ):
                 adjacent = len(other.preds) == 1 and other.preds[0] is block

@@ -10,11 +10,14 @@ from backend.ir.graph import LoopForest, reverse_postorder
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 
 _EXIT_WEIGHT: Final = 1 / 12  # of an edge that leaves a loop, beside one that stays
-_MOST_TRIPS: Final = 64.0
-_MOST_GUARDS: Final = 15
+_MOST_TRIPS: Final = 64.0  # for a loop that seems never to be left
+_MOST_GUARDS: Final = 15  # early exits before a loop that are allowed for
 _MOST_LEVELS: Final = 16  # a loop around more levels than this gets a usual trip count
 _COPIED_EDGES_ALWAYS: Final = 70_000  # enough for each handler of a byte code to have its own jump
-_COPIED_EDGES_PER_BLOCK: Final = 8
+_COPIED_EDGES_PER_BLOCK: Final = 8  # beyond that, the graph grows only in proportion
+# Frequencies stay between these, so that their products and ratios are finite.
+_COLDEST: Final = 1e-9
+_HOTTEST: Final = 1e15
 
 
 def analyse(function: MachineFunction) -> LoopForest:
@@ -44,7 +47,7 @@ def number(function: MachineFunction) -> None:
 
 def spare_table_edges(function: MachineFunction) -> int:
     """How many edges may still be added by copying jumps through tables, each of which has all."""
-    used = sum([len(block.succs) for block in function.blocks if block.table is not None])
+    used = sum(len(block.succs) for block in function.blocks if block.table is not None)
     return _COPIED_EDGES_ALWAYS + _COPIED_EDGES_PER_BLOCK * len(function.blocks) - used
 
 
@@ -118,9 +121,9 @@ def _propagate(blocks: list[MachineBlock], trips: list[float], inflow: list[floa
     first, back = blocks[0], 0.0
     inflow[first.index] = 1.0
     for block in blocks:
-        block.frequency = frequency = min(max(inflow[block.index] * trips[block.index], 1e-9), 1e15)
-        for position in range(len(block.succs)):
-            succ = block.succs[position]
+        frequency = min(max(inflow[block.index] * trips[block.index], _COLDEST), _HOTTEST)
+        block.frequency = frequency
+        for position, succ in enumerate(block.succs):
             if succ.index > block.index:
                 inflow[succ.index] += frequency * block.odds[position]
             elif succ is first:
@@ -165,8 +168,7 @@ def split_critical_edges(function: MachineFunction) -> None:
     tables: dict[MachineBlock, dict[MachineBlock, MachineBlock]] = {}
     for succ in function.blocks.copy():
         if len(succ.preds) > 1:
-            for position in range(len(succ.preds)):
-                pred = succ.preds[position]
+            for position, pred in enumerate(succ.preds):
                 if len(pred.succs) > 1 or pred.table is not None:
                     middle = succ.preds[position] = MachineBlock()
                     middle.preds, middle.succs = [pred], [succ]

@@ -52,8 +52,7 @@ class Liveness:
         reads, writes = [0] * len(blocks), [0] * len(blocks)
         for index, block in enumerate(blocks):
             block.index = index
-            for position in range(len(block.instrs) - 1, -1, -1):
-                instr = block.instrs[position]
+            for instr in reversed(block.instrs):
                 written = self.written(instr)
                 reads[index] = reads[index] & ~written | self.read(instr)
                 writes[index] |= written
@@ -125,8 +124,8 @@ class Liveness:
     def along(self, block: MachineBlock) -> list[int]:
         """What is live before each instruction of a block, and last after them all."""
         masks = [self.live_out(block)]
-        for position in range(len(block.instrs) - 1, -1, -1):
-            masks.append(self.before(block.instrs[position], masks[-1]))
+        for instr in reversed(block.instrs):
+            masks.append(self.before(instr, masks[-1]))
         masks.reverse()
         return masks
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend import mir
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.model import Register
 from regalloc import RegisterClass
+
+_NARROWEST_DATA: Final = 16  # in bits: a narrower register that cannot be spilled is a predicate
 
 
 def sets_flags_for_next(instrs: list[MachineInstr], position: int) -> bool:
@@ -56,8 +60,7 @@ def remove_dead_code(function: MachineFunction) -> None:
     pending: list[MachineInstr] = []
     for block in function.blocks:
         instrs = block.instrs
-        for position in range(len(instrs)):
-            instr = instrs[position]
+        for position, instr in enumerate(instrs):
             if _is_optional(instr) and not sets_flags_for_next(instrs, position):
                 instr.flags |= mir.UNNEEDED
                 for place in instr.desc.defs:
@@ -109,7 +112,10 @@ def can_move(instrs: list[MachineInstr], position: int, classes: list[RegisterCl
         return False
     for register in instr.ops:
         if isinstance(register, Register) and register.virtual_class is not None:
-            if not classes[register.virtual_class.index].spill_bytes and register.bits < 16:
+            if (
+                not classes[register.virtual_class.index].spill_bytes
+                and register.bits < _NARROWEST_DATA
+            ):
                 return False
     for register in desc.writes:
         if register.bits > 1:

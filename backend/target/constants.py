@@ -15,7 +15,8 @@ from isa.expr import Expr, evaluate, ops, var
 from isa.model import Immediate, Register, RegisterClass, Value
 
 UNREACHABLE: Final = 1 << 20
-_BREADTH: Final = 2
+_BREADTH: Final = 2  # earlier values that are searched further; twice that until a chain is found
+_TWO_STEPS: Final = 3 * UNIT  # a chain that costs less has two instructions, and none is shorter
 
 
 class Chain:
@@ -72,7 +73,7 @@ class Constants:
         return chain
 
     def address(self, registers: RegisterClass, symbol: str, offset: int, high: bool) -> Chain:
-        """With `high`, all but the last addition of `machine.low_part`."""
+        """With `high`, all but the last addition of `TargetInfo.low_part`."""
         chain = Chain(None, [], None)
         links = self.target_info.addresses.get(registers.index, [])
         for link in links:
@@ -137,13 +138,12 @@ class Constants:
                         steps[earlier] = Chain(builder, values, None)
                         chain = Chain(builder, values, self._seed(registers, earlier))
                         best = chain if chain.cost < best.cost else best
-                if best.pattern is not None and best.cost < 3 * UNIT:
+                if best.pattern is not None and best.cost < _TWO_STEPS:
                     return best
-        ranked = sorted([(_complexity(earlier, width), earlier) for earlier in steps])
-        for rank in range(len(ranked)):
+        ranked = sorted((_complexity(earlier, width), earlier) for earlier in steps)
+        for rank, (_, earlier) in enumerate(ranked):
             if rank >= (_BREADTH if best.cost < UNREACHABLE else 2 * _BREADTH):
                 break
-            earlier = ranked[rank][1]
             step = steps[earlier]
             chain = Chain(step.pattern, step.values, self.number(registers, earlier))
             best = chain if chain.cost < best.cost else best

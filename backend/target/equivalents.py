@@ -2,7 +2,7 @@
 
 Two instructions are *equivalent* if their statements are the same once operands are renamed and
 commutative operations sorted. That one relation gives an operation's encodings, its immediate
-form, its twin with the sources exchanged, and the operands that commute. A register that one
+form, its form with the sources exchanged, and the operands that commute. A register that one
 instruction names may be an operand of the other.
 
 `survey` only sorts instructions into groups that might be equivalent. The renamings are found when
@@ -27,7 +27,7 @@ _ASSOCIATIVE: Final = frozenset(
 
 def least_size(desc: Instruction) -> int:
     """In bytes, with any word that an operand always adds."""
-    return desc.size + sum([min([k.extra_bytes for k in o.kinds]) for o in desc.operands])
+    return desc.size + sum(min(k.extra_bytes for k in o.kinds) for o in desc.operands)
 
 
 def _covers(new: Kind, old: Kind) -> bool:
@@ -49,10 +49,10 @@ def may_move(value: Value, old: Operand, new: Operand) -> bool:
         return True
     kinds = [kind for kind in new.kinds if kind.registers is None]
     if value.operator is None or value.operator.name:
-        if isinstance(value, Label) or not any([kind.relative for kind in kinds]):
+        if isinstance(value, Label) or not any(kind.relative for kind in kinds):
             return True  # a branch that does not reach is lengthened later
     for was in old.kinds:
-        if was.registers is None and not any([_covers(kind, was) for kind in kinds]):
+        if was.registers is None and not any(_covers(kind, was) for kind in kinds):
             return False
     return True
 
@@ -105,7 +105,7 @@ class Summary:
         self.immediate_forms: dict[tuple[int, int], MachineInstr | None] = {}
 
 
-class _Shapes:
+class _ValueNumbering:
     """Numbers expressions, so that those that differ only in the order of operands are equal."""
 
     def __init__(self) -> None:
@@ -131,7 +131,7 @@ class _Shapes:
             if total is not None:
                 args = [self._expr(total, known)]
             elif expr.op in _ASSOCIATIVE and expr.size <= _LARGEST_REGROUPED:
-                args = sorted([self._expr(term, known) for term in _terms(expr, expr.op)])
+                args = sorted(self._expr(term, known) for term in _terms(expr, expr.op))
             else:
                 args = [self._expr(arg, known) for arg in expr.args]
                 if ops.commutes(expr.op) and args[0] > args[1]:
@@ -186,10 +186,10 @@ def _variable(desc: Instruction, position: int) -> Expr:
     return var(position, desc.operands[position].width)
 
 
-def _signature(shapes: _Shapes, summary: Summary, order: list[int]) -> object:
+def _signature(numbering: _ValueNumbering, summary: Summary, order: list[int]) -> object:
     """What an instruction does, with its inputs numbered in some way."""
     places, desc = _Places(summary), summary.desc
-    names = {places.inputs[number][0]: order[number] for number in range(len(places.inputs))}
+    names = {leaf: order[number] for number, (leaf, _) in enumerate(places.inputs)}
     results = [leaf for leaf, _ in places.results]
     # A tied operand is one leaf with two names, so results are told by their rank instead.
     view = Instruction()
@@ -199,8 +199,8 @@ def _signature(shapes: _Shapes, summary: Summary, order: list[int]) -> object:
         if dest is not None and dest in results:
             dest = const(results.index(dest), dest.width)
         view.statements.append(Statement(statement.kind, dest, statement.args, statement.guard))
-    widths = sorted([(order[n], places.inputs[n][0].width) for n in range(len(places.inputs))])
-    return shapes.of(view, names), tuple(widths), summary.vector
+    widths = sorted((order[n], leaf.width) for n, (leaf, _) in enumerate(places.inputs))
+    return numbering.of(view, names), tuple(widths), summary.vector
 
 
 def is_vector(desc: Instruction) -> bool:
@@ -212,7 +212,7 @@ def survey(target: Target, lanes: bool) -> list[Summary]:
     """A summary of each instruction, by its index."""
     classes = {one.index: one for d in target.instructions for o in d.operands for one in o.classes}
     nameable = {index for one in classes.values() for index in one.codes}
-    shapes, table = _Shapes(), [Summary(desc) for desc in target.instructions]
+    numbering, table = _ValueNumbering(), [Summary(desc) for desc in target.instructions]
     groups: dict[object, list[Instruction]] = {}
     for summary in table:
         desc = summary.desc
@@ -224,7 +224,7 @@ def survey(target: Target, lanes: bool) -> list[Summary]:
             r for r in dict.fromkeys(desc.reads + desc.writes) if r.index in nameable
         ]
         anonymous = [0] * len(_Places(summary).inputs)
-        summary.group = groups.setdefault(_signature(shapes, summary, anonymous), [])
+        summary.group = groups.setdefault(_signature(numbering, summary, anonymous), [])
         summary.group.append(desc)
         _note_result(summary)
     for summary in table:
@@ -263,9 +263,9 @@ def equivalents(table: list[Summary], summary: Summary) -> list[Equivalent]:
     """Every other way to write an instruction: small ones first, and then those most like it."""
     if summary.equivalents is not None:
         return summary.equivalents
-    desc, shapes, own = summary.desc, _Shapes(), _Places(summary)
+    desc, numbering, own = summary.desc, _ValueNumbering(), _Places(summary)
     straight = list(range(len(own.inputs)))
-    wanted = _signature(shapes, summary, straight)
+    wanted = _signature(numbering, summary, straight)
     orders = (
         [list(o) for o in permutations(straight)] if len(straight) <= _MOST_INPUTS else [straight]
     )
@@ -275,7 +275,7 @@ def equivalents(table: list[Summary], summary: Summary) -> list[Equivalent]:
         if other is not desc and not other.selectable and (desc.selectable or not summary.result):
             continue
         for order in orders[1:] if other is desc else orders:
-            if _signature(shapes, table[other.index], order) == wanted:
+            if _signature(numbering, table[other.index], order) == wanted:
                 one = _connect(summary, table[other.index], order)
                 if one is not None:
                     one.commutes = order != straight

@@ -24,6 +24,7 @@ from isa.model import (
 from isa.model.legality import is_legal
 
 UNIT: Final = 32  # the cost of one instruction; each byte adds 1, to break ties
+_MOST_FOR_LATENCY: Final = UNIT // 4  # a slow instruction still costs less than two quick ones
 
 MOST_LEAVES: Final = 12
 
@@ -138,8 +139,7 @@ class Step:
     def build(self, values: list[Value], line: int) -> MachineInstr:
         operands = self.fixed.copy()
         slots = self.slots
-        for position in range(len(slots)):
-            slot = slots[position]
+        for position, slot in enumerate(slots):
             if slot >= 0:
                 operands[position] = values[slot]
         return MachineInstr(self.desc, operands, line)
@@ -171,15 +171,15 @@ class Pattern:
         self.variants: dict[int, Pattern] | None = None
 
     def with_tree(self, tree: Expr) -> Pattern:
-        twin = Pattern(tree)
-        twin.rule = self.rule
-        twin.leaves, twin.steps, twin.slot_count = self.leaves, self.steps, self.slot_count
-        twin.cost, twin.registers, twin.pinned = self.cost, self.registers, self.pinned
-        twin.temporaries, twin.others = self.temporaries, self.others
-        twin.condition, twin.computed = self.condition, self.computed
-        twin.stand_ins, twin.target = self.stand_ins, self.target
-        twin.inverted, twin.test = self.inverted, self.test
-        return twin
+        copy = Pattern(tree)
+        copy.rule = self.rule
+        copy.leaves, copy.steps, copy.slot_count = self.leaves, self.steps, self.slot_count
+        copy.cost, copy.registers, copy.pinned = self.cost, self.registers, self.pinned
+        copy.temporaries, copy.others = self.temporaries, self.others
+        copy.condition, copy.computed = self.condition, self.computed
+        copy.stand_ins, copy.target = self.stand_ins, self.target
+        copy.inverted, copy.test = self.inverted, self.test
+        return copy
 
     def blank(self) -> list[Value]:
         return [_UNSET] * self.slot_count
@@ -213,7 +213,7 @@ class Pattern:
                 return False
             values[slot] = Immediate(result)
         if self.target is not None:
-            trial = [self.stand_ins.get(slot, values[slot]) for slot in range(len(values))]
+            trial = [self.stand_ins.get(slot, value) for slot, value in enumerate(values)]
             for step in self.steps:
                 if not is_legal(self.target, step.desc, step.build(trial, 0).ops):
                     return False
@@ -224,7 +224,7 @@ class Pattern:
         solved = leaf.solve(number & ops.mask(leaf.width))
         if solved is None:
             return False
-        if len(solved) == 2 and any([isinstance(values[slot], Immediate) for slot in leaf.slots]):
+        if len(solved) == 2 and any(isinstance(values[slot], Immediate) for slot in leaf.slots):
             solved = leaf.complete(number & ops.mask(leaf.width), values) or solved
         for position, slot in enumerate(leaf.slots):
             earlier = values[slot]
@@ -238,4 +238,4 @@ _UNSET: Final = Value()
 
 
 def cost_of(desc: Instruction) -> int:
-    return UNIT + desc.size + min(desc.latency - 1, UNIT // 4)
+    return UNIT + desc.size + min(desc.latency - 1, _MOST_FOR_LATENCY)

@@ -17,7 +17,7 @@ from isa.model import JUMP, Instruction
 from isa.model.effects import predicated, specialise
 from isa.model.legality import is_legal
 
-_MOST_FLAGS: Final = 6
+_MOST_FLAGS: Final = 6  # in one condition, which is kept as a truth table
 _LONGEST: Final = 8  # instructions made conditional at once
 _SLACK: Final = 0.01  # a tie goes to the shorter code
 
@@ -29,7 +29,7 @@ class Condition:
         self.units = mask_of([context.target.registers[flag.value] for flag in flags])
         table = 0
         for row in range(1 << len(flags)):
-            values = {flags[bit]: row >> bit & 1 for bit in range(len(flags))}
+            values = {flag: row >> bit & 1 for bit, flag in enumerate(flags)}
             table |= evaluate(guard, values) << row
         self.key = (self.units, table)
 
@@ -90,11 +90,11 @@ class Predicator:
         desc = self._conditional(instr, condition)
         if desc is None:
             return None
-        twin = instr.copy()
-        twin.desc, twin.ops = desc, instr.ops[: len(desc.operands)]
+        conditional = instr.copy()
+        conditional.desc, conditional.ops = desc, instr.ops[: len(desc.operands)]
         for position in desc.tied:
-            twin.ops.append(twin.ops[position])
-        return twin if is_legal(self.target, desc, twin.ops) else None
+            conditional.ops.append(conditional.ops[position])
+        return conditional if is_legal(self.target, desc, conditional.ops) else None
 
     def copies(
         self, instrs: list[MachineInstr], condition: Condition, last: bool = True
@@ -102,12 +102,12 @@ class Predicator:
         """Only the very last of all that are made conditional may change the flags tested."""
         result: list[MachineInstr] = []
         for instr in instrs:
-            twin = self.copy(instr, condition)
-            if twin is None:
+            conditional = self.copy(instr, condition)
+            if conditional is None:
                 return None
             if mask_of(instr.defs()) & condition.units and not (last and instr is instrs[-1]):
                 return None
-            result.append(twin)
+            result.append(conditional)
         return result
 
     def pays(self, conditional: int, branching: float) -> bool:

@@ -1,8 +1,9 @@
-"""Order the blocks so that the fewest jumps are executed, and make the remaining ones explicit.
+"""Block placement: order the blocks so that the fewest jumps are executed.
 
 Requires no phis. Blocks that only lead elsewhere are bypassed first. Then chains grow along the
-edges that would cost most as jumps, which also rotates loops. A jump that is left is replaced by a
-copy of its destination where that is small.
+edges that would cost most as jumps, which also rotates loops. Tail duplication replaces a jump that
+is left by a copy of its destination, where that is small. Leaves the final order of blocks, with
+every jump explicit.
 """
 
 from __future__ import annotations
@@ -18,7 +19,12 @@ from backend.target.instr_info import InstrInfo
 _COPIED: Final = 3  # the longest block that may replace a jump to it ...
 _COPIED_IN_LOOP: Final = 6
 _COPIED_DISPATCH: Final = 12  # ... and the longest that ends by jumping through a table
-_HOT: Final = 2.0
+_HOT: Final = 2.0  # runs a call, from which a block counts as in a loop
+_COLD: Final = 0.1  # and up to which it is not worth any growth
+# Both ways out of a branch lose the same as jumps. These shares break the tie: first for a
+# successor that nothing else could run on into, and then for the likelier.
+_ONLY_PREDECESSOR_BONUS: Final = 1 / 16
+_ODDS_BONUS: Final = 1 / 64
 
 
 def _join_straight_lines(function: MachineFunction) -> None:
@@ -57,7 +63,8 @@ def _chain(function: MachineFunction, instr_info: InstrInfo) -> None:
             # With two ways out, a jump is needed only on the rarer, and only if neither follows.
             loss = block.frequency * (min(block.odds) if len(followers) == 2 else block.odds[-1])
             if len(followers) == 2:
-                loss *= 1 + block.odds[block.succs.index(succ)] / 64 + (len(succ.preds) == 1) / 16
+                odds, only = block.odds[block.succs.index(succ)], len(succ.preds) == 1
+                loss *= 1 + odds * _ODDS_BONUS + (_ONLY_PREDECESSOR_BONUS if only else 0.0)
             edges.append((-loss, block.index, succ.index))
     edges.sort()
     after, before = [-1] * len(blocks), [-1] * len(blocks)
@@ -87,10 +94,10 @@ def _copy_limit(block: MachineBlock, succ: MachineBlock, context: Context) -> in
         return _COPIED_DISPATCH if succ.loop_depth else 0
     if block.frequency >= _HOT:
         return _COPIED_IN_LOOP
-    return _COPIED if block.frequency > 0.1 else 1
+    return _COPIED if block.frequency > _COLD else 1
 
 
-def _copy_tail(block: MachineBlock, following: MachineBlock | None, context: Context) -> bool:
+def _duplicate_tail(block: MachineBlock, following: MachineBlock | None, context: Context) -> bool:
     """Replace a jump by the code that it leads to, if that then needs no jump of its own."""
     succ = block.succs[0]
     if succ is block or len(succ.instrs) > _copy_limit(block, succ, context):
@@ -115,8 +122,10 @@ def _add_jumps(function: MachineFunction, context: Context) -> None:
         following = blocks[position + 1] if position + 1 < len(blocks) else None
         if len(block.succs) == 1 and block.table is None and block.succs[0] is not following:
             if block.succs[0].table is None:
-                _copy_tail(block, following, context)
-            elif len(block.succs[0].succs) <= spare_edges and _copy_tail(block, following, context):
+                _duplicate_tail(block, following, context)
+            elif len(block.succs[0].succs) <= spare_edges and _duplicate_tail(
+                block, following, context
+            ):
                 spare_edges -= len(block.succs)
     entry = blocks[0]
     for block in blocks:

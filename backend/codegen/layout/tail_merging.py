@@ -1,8 +1,9 @@
-"""Share the instructions with which several ways into a block end.
+"""Tail merging: share the instructions with which several ways into a block end.
 
 Requires physical registers and no explicit jumps. No frequent path gets longer: instructions move
 only when every predecessor has them, when whole blocks are alike, or between predecessors that
 would each have needed a jump anyway. The exception is a long epilogue, which returns share.
+Leaves new blocks at the end of the function, and some old ones empty.
 """
 
 from __future__ import annotations
@@ -13,9 +14,9 @@ from backend import mir
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, same_value
 from backend.target.context import Context
 
-_MOST_PREDECESSORS: Final = 64
-_COLD: Final = 0.3
-_RARE_RETURN: Final = 0.05
+_MOST_PREDECESSORS: Final = 64  # they are compared in pairs
+_COLD: Final = 0.3  # runs a call: a path this rare may be given a jump to save code
+_RARE_RETURN: Final = 0.05  # and a return this rare shares even a short ending
 _SHORT: Final = 4  # instructions: an ending that is not worth a frequent jump
 
 
@@ -28,8 +29,8 @@ def same_instruction(a: MachineInstr, b: MachineInstr) -> bool:
         and not a.flags
     ):
         return False
-    for position in range(len(a.ops)):
-        if not same_value(a.ops[position], b.ops[position]):
+    for position, value in enumerate(a.ops):
+        if not same_value(value, b.ops[position]):
             return False
     return a.extra_uses == b.extra_uses and a.extra_defs == b.extra_defs
 
@@ -53,7 +54,7 @@ def _share(function: MachineFunction, group: list[MachineBlock], length: int) ->
         group[0].succs,
         group.copy(),
     )
-    shared.frequency = sum([block.frequency for block in group])
+    shared.frequency = sum(block.frequency for block in group)
     for succ in shared.succs:
         succ.preds = [pred for pred in succ.preds if pred not in group] + [shared]
     for block in group:
@@ -63,7 +64,7 @@ def _share(function: MachineFunction, group: list[MachineBlock], length: int) ->
     return shared
 
 
-def _share_twins(
+def _merge_identical(
     function: MachineFunction, blocks: list[MachineBlock], context: Context
 ) -> list[MachineBlock]:
     """Of blocks with the same successors, make those that are alike from start to end into one,
@@ -87,9 +88,9 @@ def _share_returns(function: MachineFunction, context: Context) -> None:
     """Paths that end alike share the ending, at the price of a jump, if it is long or rare."""
     ends = [b for b in function.blocks if not b.succs and b.instrs and b.preds]
     ends = [block for block in ends if block.instrs[-1].flags & mir.RETURN][:_MOST_PREDECESSORS]
-    ends = _share_twins(function, ends, context)
+    ends = _merge_identical(function, ends, context)
     while len(ends) > 1:
-        first = max(ends, key=_frequency)
+        first = max(ends, key=lambda block: block.frequency)
         group = [first]
         for block in ends:
             rare = context.prefer_size or block.frequency < _RARE_RETURN
@@ -101,10 +102,6 @@ def _share_returns(function: MachineFunction, context: Context) -> None:
             _share(function, group, _common_length(group))
 
 
-def _frequency(block: MachineBlock) -> float:
-    return block.frequency
-
-
 def merge_tails(function: MachineFunction, context: Context) -> bool:
     """Whether anything changed. Blocks may be left empty."""
     count = len(function.blocks)
@@ -113,7 +110,7 @@ def merge_tails(function: MachineFunction, context: Context) -> bool:
         if not 1 < len(block.preds) <= _MOST_PREDECESSORS:
             continue
         preds = [p for p in block.preds if len(p.succs) == 1 and p.table is None and p.instrs]
-        preds = _share_twins(function, preds, context)
+        preds = _merge_identical(function, preds, context)
         whole = len(preds) == len(block.preds)
         while len(preds) > 1:
             last = preds[0].instrs[-1]

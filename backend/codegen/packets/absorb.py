@@ -24,11 +24,8 @@ from isa.model import Register
 _WINDOW: Final = 4  # packets at a block's end that are scheduled again
 _MOST_PACKETS: Final = 4  # absorbed along one edge
 _COPYING: Final = 1.5  # the least frequency of an edge for which code is duplicated
-_LONGEST_WEB: Final = 8  # in packets
-
-
-def _hotter(edge: tuple[float, int, int, Packed]) -> tuple[float, int, int]:
-    return -edge[0], edge[1], edge[2]
+_LONGEST_WEB: Final = 8  # packets through which a result is renamed
+_LEAST_FLOW: Final = 1e-30  # keeps a division from being by zero
 
 
 class Absorber:
@@ -55,7 +52,9 @@ class Absorber:
                 if packed.block.table is None
             ]
             self.ends, changed = {}, False
-            for flow, _, position, packed in sorted(edges, key=_hotter):
+            for flow, _, position, packed in sorted(
+                edges, key=lambda edge: (-edge[0], edge[1], edge[2])
+            ):
                 while id(packed) in self.ends:
                     packed = self.ends[id(packed)]
                 if position < len(packed.block.succs):
@@ -100,7 +99,7 @@ class Absorber:
         home.block.table = succ.block.table
         home.packets = self.packer.pack([node.instr for node in nodes], home)
         if len(home.packets) > len(packets):
-            if len(nodes) == sum([len(packet.nodes) for packet in packets]):
+            if len(nodes) == sum(len(packet.nodes) for packet in packets):
                 home.packets = packets
 
     def _thin(self, packed: Packed) -> None:
@@ -115,7 +114,7 @@ class Absorber:
         for node in packets[0].nodes[::-1] if end > 1 else []:
             nodes = packets[0].nodes
             position = nodes.index(node)
-            if len(nodes) == 1 or not all([independent(node, it) for it in nodes[position + 1 :]]):
+            if len(nodes) == 1 or not all(independent(node, it) for it in nodes[position + 1 :]):
                 continue
             for number in range(1, end):
                 fuller = packet_of(builder, [node, *packets[number].nodes])
@@ -123,7 +122,7 @@ class Absorber:
                 if fuller is not None and thinner is not None:
                     packets[0], packets[number] = thinner, fuller
                     break
-                if not all([independent(node, other) for other in packets[number].nodes]):
+                if not all(independent(node, other) for other in packets[number].nodes):
                     break
 
     def _renamed(self, home: Packed, succ: Packed, others: int) -> list[Packet]:
@@ -135,7 +134,7 @@ class Absorber:
                 busy |= node.writes | node.reads
         rows = [packet.nodes for packet in succ.packets[:_LONGEST_WEB]]
         first, changed = len(rows[0]), False
-        if not any([node.writes & busy for node in rows[0]]):
+        if not any(node.writes & busy for node in rows[0]):
             return succ.packets
         nodes = [node for row in rows for node in row]
         rest = [node for packet in succ.packets[_LONGEST_WEB:] for node in packet.nodes]
@@ -159,7 +158,7 @@ class Absorber:
                 parts = [packet_of(builder, own[:-2]), packet_of(builder, own[-2:])]
                 again = packer.fused([part for part in parts if part is not None], succ, live_out)
                 remade = again[0] if len(again) == 1 and None not in parts else None
-            elif all([a is b for a, b in zip(own, row, strict=True)]):
+            elif all(a is b for a, b in zip(own, row, strict=True)):
                 remade = succ.packets[number]
             else:
                 remade = packet_of(builder, own)
@@ -188,7 +187,7 @@ class Absorber:
             if node.instr.flags & mir.RETURN and self.packer.liveness.read(node.instr) & mask:
                 return 0
             if (node.reads | node.writes) & mask:
-                if any([self.builder.mask(r) & mask for r in desc.reads + desc.writes]):
+                if any(self.builder.mask(r) & mask for r in desc.reads + desc.writes):
                     return 0
                 for position, value in enumerate(node.instr.ops):
                     if isinstance(value, Register) and self.builder.mask(value) & mask:
@@ -209,7 +208,7 @@ class Absorber:
         for index in file.classes[registers.index].order:
             new = self.context.target.registers[index]
             if not self.builder.mask(new) & taken and all(
-                [_takes(nodes[number].instr, position, new) for number, position in places]
+                _takes(nodes[number].instr, position, new) for number, position in places
             ):
                 for number, position in places:
                     variant = nodes[number].instr.copy()
@@ -223,7 +222,7 @@ class Absorber:
     ) -> MachineInstr | None:
         """An instruction in a form that may run before some branches."""
         instr, first = node.instr, branches[0]
-        if node.order == BARRIER or any([node.writes & branch.reads for branch in branches]):
+        if node.order == BARRIER or any(node.writes & branch.reads for branch in branches):
             return None
         if not node.writes & others and (instr.is_pure() or self._cannot_fault(node)):
             return instr.copy()
@@ -308,7 +307,7 @@ class Absorber:
         if succs and not (whole and succ.block.table is not None):
             if following is None or following.block is not succs[-1]:
                 exits.append(instr_info.jump(succs[-1]))
-        if any([instr.desc.jumps for instr in instrs]) and exits:
+        if any(instr.desc.jumps for instr in instrs) and exits:
             return False
         nodes = [packer.node(instr, home) for instr in instrs + exits]
         filled = packer.pack_run(nodes, home, live_in | others)
@@ -349,12 +348,12 @@ class Absorber:
         """Replace one edge by others."""
         flow, position = self.flows[id(block), id(old)], block.succs.index(old)
         old.preds.remove(block)
-        total = sum([self.flows.get((id(old), id(succ)), 1.0) for succ in new])
+        total = sum(self.flows.get((id(old), id(succ)), 1.0) for succ in new)
         added = [succ for succ in new if succ not in block.succs]
         block.succs = block.succs[:position] + added + block.succs[position + 1 :]
         block.weights = None
         for succ in new:
-            share = flow * self.flows.get((id(old), id(succ)), 1.0) / max(total, 1e-30)
+            share = flow * self.flows.get((id(old), id(succ)), 1.0) / max(total, _LEAST_FLOW)
             self.flows[id(block), id(succ)] = share + self.flows.get((id(block), id(succ)), 0.0)
         for succ in added:
             succ.preds.append(block)
@@ -391,4 +390,4 @@ class Absorber:
 def _takes(instr: MachineInstr, position: int, register: Register) -> bool:
     desc, count = instr.desc, len(instr.desc.operands)
     operand = desc.operands[position if position < count else desc.tied[position - count]]
-    return not desc.requirements and any([holds(one, register) for one in operand.classes])
+    return not desc.requirements and any(holds(one, register) for one in operand.classes)

@@ -92,8 +92,8 @@ class Packer:
         return live
 
     def live_before(self, nodes: list[DependenceNode], live: int) -> int:
-        for position in range(len(nodes) - 1, -1, -1):
-            live = self.liveness.before(nodes[position].instr, live)
+        for node in reversed(nodes):
+            live = self.liveness.before(node.instr, live)
         return live
 
     def _measure(self, packed_yet: bool) -> None:
@@ -186,7 +186,7 @@ class Packer:
                 continue
             old: list[Register] = variant.uses()
             old.remove(variant.register(position))
-            if any([builder.mask(register) & before.writes for register in old]):
+            if any(builder.mask(register) & before.writes for register in old):
                 continue
             descs = [instr.desc for instr in [*before.instrs, variant]]
             if arrange(builder.rules, descs, [*before.after, producer]) is not None:

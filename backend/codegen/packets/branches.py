@@ -46,9 +46,9 @@ def _steps(builder: NodeBuilder, compare: MachineInstr, branch: DependenceNode) 
         own = builder.target_info.sched_info[variant.index].guard
         assert own is not None
         for choice in permutations(inputs, len(places)):
-            sources = {places[number].index: choice[number] for number in range(len(places))}
+            sources = {place.index: choice[number] for number, place in enumerate(places)}
             given = {var(at, variant.operands[at].width): leaves[sources[at]] for at in sources}
-            if all([a.width == b.width for a, b in given.items()]):
+            if all(a.width == b.width for a, b in given.items()):
                 if _same(substitute(own, given), wanted):
                     steps.append(_step(variant, sources, len(desc.operands)))
     return steps

@@ -65,7 +65,7 @@ def _moves(builder: NodeBuilder, node: DependenceNode) -> list[MachineInstr] | N
             plain = instr_info.constant(to, source, instr.line)
         if plain is None or len(plain) != 1:
             return None
-        for step in builder.info(plain[0]).with_test.get(test, []):
+        for step in builder.info_of(plain[0]).with_test.get(test, []):
             variant = build_variant(builder, step, plain[0], [*plain[0].ops, instr.ops[predicate]])
             if variant is not None and builder.words(variant) <= node.words:
                 moves.append(variant)

@@ -1,8 +1,8 @@
 """Keep values safe across a call that may return again, such as `setjmp`.
 
 Requires machine IR before allocation. By the second return, the allocator may have put other values
-in every register and spill slot. So what is live across such a call waits in slots of its own,
-which nothing else writes.
+in every register and spill slot. So this leaves what is live across such a call in slots of its
+own, which nothing else writes. Such a register then has two definitions.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from isa.model import Register
 
 def save_across_second_returns(function: MachineFunction, instr_info: InstrInfo) -> None:
     blocks = function.blocks
-    holders = [block for block in blocks if any([i.flags & mir.TWICE for i in block.instrs])]
+    holders = [block for block in blocks if any(i.flags & mir.TWICE for i in block.instrs)]
     if not holders:
         return
     live_out = VirtualLiveness(function).live_out(holders)

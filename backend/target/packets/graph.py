@@ -10,6 +10,7 @@ from backend.target.packets.packet import may_join
 
 MAX_RUN: Final = 400  # instructions; a longer run is cut, since memory dependences are quadratic
 PACKET: Final = 16  # in units of urgency
+_BYPASS: Final = 1  # a result that may reach its reader within a packet only breaks ties
 _PER_SLOT: Final = 2  # each slot that an instruction could take makes it this much less urgent
 
 
@@ -25,8 +26,7 @@ class DependenceGraph:
         writers: dict[int, list[int]] = {}  # by bit: the last, and any that exclude it
         readers: dict[int, list[int]] = {}
         accesses: list[int] = []
-        for number in range(len(nodes)):
-            node = nodes[number]
+        for number, node in enumerate(nodes):
             rest = node.reads | node.late_reads | node.writes
             while rest:
                 bit = rest & -rest
@@ -53,7 +53,7 @@ class DependenceGraph:
         if producer.words == 0:
             return 0
         if not consumer.writes & bit and may_join(producer, consumer):
-            return 1
+            return _BYPASS
         return PACKET + producer.instr.desc.latency - 1
 
     def link(self, earlier: int, later: int, delay: int) -> None:
@@ -67,8 +67,8 @@ class DependenceGraph:
         heights, ranks = self.heights, [0] * count
         for number in range(count - 1, -1, -1):
             succs, delays, height = self.succs[number], self.delays[number], 0
-            for position in range(len(succs)):
-                height = max(height, heights[succs[position]] + delays[position])
+            for position, succ in enumerate(succs):
+                height = max(height, heights[succ] + delays[position])
             heights[number] = height
             issue = self.nodes[number].instr.desc.issue
             choice = slots if issue is None else len(issue.slots)

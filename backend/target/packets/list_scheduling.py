@@ -1,7 +1,7 @@
 """List scheduling: fill one packet after another with the most urgent instructions that are ready.
 
-Requires a located run of instructions in which only the last ones transfer control. Those end up in
-the last packet. An instruction is as urgent as the longest chain of packets that waits for it.
+Requires a run of instructions in which only the last ones transfer control. Those end up in the
+last packet. An instruction is as urgent as the longest chain of packets that waits for it.
 """
 
 from __future__ import annotations

@@ -49,7 +49,7 @@ class NodeBuilder(Footprints):
         self._count = 0
         self.constants: dict[int, tuple[int, int]] = {}  # virtual registers that hold addresses
 
-    def info(self, instr: MachineInstr) -> SchedInfo:
+    def info_of(self, instr: MachineInstr) -> SchedInfo:
         desc = instr.desc
         return _OPAQUE if desc.index < 0 or desc.base else self.target_info.sched_info[desc.index]
 
@@ -57,7 +57,7 @@ class NodeBuilder(Footprints):
         return size_of(instr.desc, instr.ops) // self.rules.word_bytes
 
     def node(self, instr: MachineInstr) -> DependenceNode:
-        node = DependenceNode(instr, self.info(instr))
+        node = DependenceNode(instr, self.info_of(instr))
         self.fill(node, instr)
         if instr.desc.index >= 0:
             node.words = self.words(instr)

@@ -115,7 +115,7 @@ class Packet:
     def _bypass(self, node: DependenceNode, written: int) -> MachineInstr | None:
         """The instruction in a form that does not wait for the packet's results."""
         builder, desc = self.builder, node.instr.desc
-        if desc.index < 0 or any([builder.mask(register) & written for register in desc.reads]):
+        if desc.index < 0 or any(builder.mask(register) & written for register in desc.reads):
             return None
         instr = node.instr.copy()
         sources: dict[int, int] = {}  # by the operands to be read new: their producers
@@ -130,7 +130,7 @@ class Packet:
                 sources[position] = number
         if not sources:
             return instr
-        for step in node.info.with_new.get(sum([1 << at for at in sources]), []):
+        for step in node.info.with_new.get(sum(1 << at for at in sources), []):
             variant = build_variant(builder, step, instr, instr.ops)
             if variant is not None and builder.words(variant) <= node.words:
                 for position in variant.desc.new:
@@ -145,8 +145,7 @@ class Packet:
 
     def writer(self, register: Register) -> int:
         """The member whose whole and unconditional result a register is, or -1."""
-        for number in range(len(self.nodes)):
-            node = self.nodes[number]
+        for number, node in enumerate(self.nodes):
             if node.info.result >= 0 and node.instr.ops[node.info.result] is register:
                 return number
         return -1

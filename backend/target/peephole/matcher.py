@@ -55,12 +55,12 @@ class Attempt:
             return False
         for slot, literal in self.peephole.literals:
             values[slot] = literal
-        for number in range(len(lines)):
-            instr, slots = ahead[-1 - number], lines[number].slots
+        for number, line in enumerate(lines):
+            instr, slots = ahead[-1 - number], line.slots
             if instr.flags and _is_exempt(instr):
                 return False
-            for position in range(len(slots)):
-                slot, value = slots[position], instr.ops[position]
+            for position, slot in enumerate(slots):
+                value = instr.ops[position]
                 if values[slot] is not UNBOUND:
                     if not same_value(values[slot], value):
                         return False
@@ -132,15 +132,14 @@ class Attempt:
 
     def _symbols_fit(self, line: Line) -> bool:
         """The proof took the replacement to be legal, which a number not yet known may not be."""
-        for position in range(len(line.slots)):
-            slot = line.slots[position]
+        for position, slot in enumerate(line.slots):
             value, new = self.values[slot], line.desc.operands[position]
             if not isinstance(value, Immediate) or not (value.symbol or value.operator):
                 continue
             fits = False
             for old in self.peephole.match:
-                for place in range(len(old.slots)):
-                    if old.slots[place] == slot and may_move(value, old.desc.operands[place], new):
+                for place, matched in enumerate(old.slots):
+                    if matched == slot and may_move(value, old.desc.operands[place], new):
                         fits = True
             for requirement in line.desc.requirements:
                 for variable in requirement.variables:
