@@ -56,8 +56,6 @@ def _rename(instr: MachineInstr, replacements: dict[int, Register]) -> None:
 
 
 def eliminate_common_code(function: MachineFunction, context: Context) -> None:
-    if not function.ssa:
-        return
     dominators = cfg.analyse(function).dominators
     classes = register_file(context.instr_info, False).classes
     banks = list(context.target_info.data.values())

@@ -66,7 +66,7 @@ class _Folder:
                 if moves.summary(instr.desc).shrinks:
                     wide.append(instr)
                 found = found or moves.source(instr) is not None
-        if found and self.function.ssa:
+        if found and self.function.stage != mir.VIRTUAL:
             self._fold_all()
         for instr in wide:
             if not instr.flags & mir.UNNEEDED:

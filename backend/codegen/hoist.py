@@ -17,8 +17,6 @@ from backend.target.register_file import register_file
 
 def hoist(function: MachineFunction, context: Context) -> bool:
     """Gives whether `cse` should follow: the arms of a branch may bring the same thing."""
-    if not function.ssa:
-        return False
     forest, blocks = cfg.analyse(function), function.blocks
     classes = register_file(context.instr_info, False).classes
     homes = [0] * function.register_count()

@@ -309,6 +309,6 @@ def _loads_first(packet: Packet) -> list[DependenceNode]:
 
 
 def order_for_packets(function: MachineFunction, context: Context) -> None:
-    if context.target.packets is not None and function.ssa and function.virtuals:
+    if context.target.packets is not None and function.virtuals:
         cfg.analyse(function)
         _Orderer(function, context).run()

@@ -159,6 +159,5 @@ def _last_use(
 
 
 def sink(function: MachineFunction, context: Context) -> None:
-    if function.ssa:
-        _Sinker(function, context).run()
-        _delay_updates(function, context)
+    _Sinker(function, context).run()
+    _delay_updates(function, context)

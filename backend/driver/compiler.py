@@ -220,7 +220,7 @@ class Compiler:
         """A true combine may ask for what the target cannot do, and the function then does without
         the target's own. Rules that undo each other are still their author's to mend."""
         result = self._compile_body(module, body, number)
-        if result.diagnostics and self.target.combines and self.pipeline.stage != "combine":
+        if result.diagnostics and self.target.combines and self.pipeline.running != "combine":
             self.context.own_combines = False
             try:
                 result = self._compile_body(module, body, number)
@@ -236,7 +236,7 @@ class Compiler:
         try:
             pipeline.begin("read")
             function = read_function(module, body)
-            pipeline.after_ir(function, False)
+            pipeline.after_ir(function)
             context.prefer_size = function.optimize_size or prefer_size
             selected = pipeline.run_ir(function)
             result.symbols = _symbols(selected)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Final
+from typing import Any, Final, NamedTuple
 
-from backend import ir
+from backend import ir, mir
 from backend.codegen.cse import eliminate_common_code
 from backend.codegen.exits import predicate_exits
 from backend.codegen.fold import fold
@@ -22,7 +22,8 @@ from backend.codegen.relax import relax
 from backend.codegen.reorder import reorder
 from backend.codegen.sink import sink
 from backend.codegen.waits import insert_waits
-from backend.mir import MachineFunction
+from backend.ir import GENERIC, LOWERED
+from backend.mir import ALLOCATED, FRAMED, LAID_OUT, SSA, VIRTUAL, MachineFunction
 from backend.opt.combine import combine
 from backend.opt.loops import optimize_loops
 from backend.opt.loops.trips import note_trip_bounds
@@ -33,54 +34,88 @@ from backend.select import select
 from backend.target.context import Context
 from backend.text.mir_writer import format_machine_function
 from isa.asm.printer import Printer
-from isa.source import InputError
+from isa.source import Diagnostic, InputError, error
+
+AnyFunction = ir.Function | MachineFunction
+
+
+class Pass(NamedTuple):
+    """A row of the table. `run` gets a function and the context, and edits the function in place;
+    if it gives a machine function, that takes the other's place."""
+
+    name: str
+    run: Callable[[Any, Context], object]
+    takes: list[str]  # the stages of the functions that it works on
+    leaves: str = ""  # their stage afterwards, if it may be another
+    required: bool = False  # neither -O0 nor --disable skips it
+    cleanup: str = ""  # the pass that runs again, as a part of this one, if `run` gives True
 
 
 def _combine(function: ir.Function, context: Context) -> None:
-    note_trip_bounds(function, context.target.word)
-    combine(function, context, False)
+    if function.stage == GENERIC:
+        note_trip_bounds(function, context.target.word)
+    combine(function, context, function.stage == LOWERED)
 
 
-def _combine_lowered(function: ir.Function, context: Context) -> None:
-    combine(function, context, True)
-
-
-# A name, the pass, and whether it is optional. Selection comes between the two tables.
-IR_PASSES: Final[list[tuple[str, Callable[[ir.Function, Context], None], bool]]] = [
-    ("merge", merge_accesses, True),
-    ("combine", _combine, True),
-    ("lower", lower, False),
-    ("combine", _combine_lowered, True),
-    ("offsets", share_far_bases, True),
-    ("loops", optimize_loops, True),
-]
-MACHINE_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Context], bool | None], bool]]] = [
-    ("cse", eliminate_common_code, True),
-    ("hoist", hoist, True),
-    ("sink", sink, True),
-    ("fold", fold, True),
-    ("order", order_for_packets, True),
-    ("regalloc", allocate, False),
-    ("frame", build_frame, False),
-    ("reorder", reorder, True),
-    ("peephole2", peephole2, True),
-    ("predicate", predicate, True),
-    ("waits", insert_waits, False),
-    ("layout", lay_out, False),
-    ("exits", predicate_exits, True),
-    ("packets", fill_packets, True),
-    ("relax", relax, False),
+PASSES: Final = [
+    Pass("merge", merge_accesses, [GENERIC]),
+    Pass("combine", _combine, [GENERIC]),
+    Pass("lower", lower, [GENERIC], LOWERED, required=True),
+    Pass("combine", _combine, [LOWERED]),
+    Pass("offsets", share_far_bases, [LOWERED]),
+    Pass("loops", optimize_loops, [LOWERED]),
+    Pass("select", select, [LOWERED], SSA, required=True),
+    Pass("cse", eliminate_common_code, [SSA]),
+    Pass("hoist", hoist, [SSA], cleanup="cse"),
+    Pass("sink", sink, [SSA]),
+    Pass("fold", fold, mir.STAGES),
+    Pass("order", order_for_packets, [SSA]),
+    Pass("regalloc", allocate, [SSA, VIRTUAL, ALLOCATED], ALLOCATED, required=True),
+    Pass("frame", build_frame, [ALLOCATED], FRAMED, required=True),
+    Pass("reorder", reorder, [FRAMED, LAID_OUT]),
+    Pass("peephole2", peephole2, [FRAMED, LAID_OUT]),
+    Pass("predicate", predicate, [FRAMED, LAID_OUT], FRAMED),
+    Pass("waits", insert_waits, [FRAMED, LAID_OUT], required=True),
+    Pass("layout", lay_out, [FRAMED, LAID_OUT], LAID_OUT, required=True),
+    Pass("exits", predicate_exits, [FRAMED, LAID_OUT]),
+    Pass("packets", fill_packets, [LAID_OUT]),
+    Pass("relax", relax, [LAID_OUT], required=True),
 ]
 
 
 def pass_names() -> list[str]:
-    early = [name for name, _, _ in IR_PASSES]
-    return list(dict.fromkeys(["read", *early, "select", *[name for name, _, _ in MACHINE_PASSES]]))
+    return list(dict.fromkeys([row.name for row in PASSES]))
 
 
 def optional_passes() -> list[str]:
-    early = [name for name, _, optional in IR_PASSES if optional]
-    return list(dict.fromkeys(early + [name for name, _, optional in MACHINE_PASSES if optional]))
+    return list(dict.fromkeys([row.name for row in PASSES if not row.required]))
+
+
+def _row_for(name: str, stage: str) -> Pass | None:
+    return next((row for row in PASSES if row.name == name and stage in row.takes), None)
+
+
+def rows_ahead(function: AnyFunction) -> list[Pass]:
+    """The rows after the one that a function has come through last; all, if it names none."""
+    if not function.after:
+        return PASSES
+    for position, row in enumerate(PASSES):
+        if row.name == function.after and function.stage in (row.leaves, *row.takes):
+            ahead = PASSES[position + 1 :]
+            if _way(function.stage, ahead, [LAID_OUT]) is not None:
+                return ahead
+    message = f"there is no pass '{function.after}' that leaves a function at '{function.stage}'"
+    raise error(function.where, message)
+
+
+def _way(stage: str, rows: list[Pass], goals: list[str]) -> list[str] | None:
+    """The required passes that bring a function from a stage to one of some others, if any do."""
+    names = []
+    for row in rows:
+        if stage not in goals and row.required and stage in row.takes:
+            names += [row.name] if row.leaves not in ("", stage) else []
+            stage = row.leaves or stage
+    return names if stage in goals else None
 
 
 class InternalError(Exception):
@@ -95,41 +130,42 @@ class Pipeline:
         self.printed: list[str] = []  # the passes after which to keep the function's text
         self.dumps: list[tuple[str, str, str]] = []  # function, pass, text
         self.seconds: dict[str, float] = {}
-        self.stage = ""  # the pass that is running
+        self.warnings: list[Diagnostic] = []  # of passes that were asked for, and skipped
+        self.running = ""  # the name of the pass
         self._started = 0.0
 
     def begin(self, name: str) -> None:
-        self.stage, self._started = name, time.perf_counter()
+        self.running, self._started = name, time.perf_counter()
 
     def end(self) -> None:
         spent = time.perf_counter() - self._started
-        self.seconds[self.stage] = self.seconds.get(self.stage, 0.0) + spent
+        self.seconds[self.running] = self.seconds.get(self.running, 0.0) + spent
 
-    def wants(self, name: str, optional: bool) -> bool:
-        return not optional or (self.context.optimize and name not in self.disabled)
+    def wants(self, row: Pass) -> bool:
+        return row.required or (self.context.optimize and row.name not in self.disabled)
 
     def blame(self, function: str, failure: Exception) -> Exception:
         if isinstance(failure, (InputError, InternalError, MemoryError)):
             return failure
         cause = f"{type(failure).__name__}: {failure}"
-        return InternalError(f"in function '{function}', pass '{self.stage}': {cause}")
+        return InternalError(f"in function '{function}', pass '{self.running}': {cause}")
 
-    def after_ir(self, function: ir.Function, lowered: bool) -> None:
+    def after_ir(self, function: ir.Function) -> None:
         self.end()
-        if self.stage in self.printed:
+        if self.running in self.printed:
             from backend.ir.text import format_function
 
-            self.dumps.append((function.name, self.stage, format_function(function)))
+            self.dumps.append((function.name, self.running, format_function(function)))
         if self.context.verify:
             from backend.ir.verify import verify
 
-            verify(function, self.context.costs.widths if lowered else None)
+            verify(function, self.context.costs.widths if function.stage == LOWERED else None)
 
     def after_machine(self, function: MachineFunction) -> None:
         self.end()
-        if self.stage in self.printed:
+        if self.running in self.printed:
             text = format_machine_function(function, self.context, self.printer)
-            self.dumps.append((function.name, self.stage, text))
+            self.dumps.append((function.name, self.running, text))
         if self.context.verify:
             from backend.mir.verify import problems
 
@@ -137,26 +173,59 @@ class Pipeline:
             assert not found, "; ".join([one.message for one in found[:3]])
 
     def run_ir(self, function: ir.Function) -> MachineFunction:
-        lowered = False
-        for name, run, optional in IR_PASSES:
-            if self.wants(name, optional):
-                self.begin(name)
-                run(function, self.context)
-                lowered = lowered or name == "lower"
-                self.after_ir(function, lowered)
-        self.begin("select")
-        selected = select(function, self.context)
-        self.after_machine(selected)
+        selected = self.run_through(function, "select")
+        assert isinstance(selected, MachineFunction)
         return selected
 
     def run_machine(self, function: MachineFunction) -> None:
-        for name, _, optional in MACHINE_PASSES:
-            if self.wants(name, optional):
-                self.run_one(name, function)
+        self.run_through(function)
 
-    def run_one(self, wanted: str, function: MachineFunction) -> None:
-        run = next(run for name, run, _ in MACHINE_PASSES if name == wanted)
-        self.begin(wanted)
-        if run(function, self.context):
-            eliminate_common_code(function, self.context)
-        self.after_machine(function)
+    def run_through(self, function: AnyFunction, last: str = "") -> AnyFunction:
+        """Go on from where a function is, to the end or through the next row named `last`."""
+        rows = rows_ahead(function)
+        if last and all(row.name != last for row in rows):
+            return function
+        for row in rows:
+            fits = function.stage in row.takes
+            if fits and self.wants(row):
+                function = self._run(row, function, row.name)
+            if row.name == last and (fits or _row_for(last, function.stage) is None):
+                break
+        return function
+
+    def run_named(self, name: str, function: AnyFunction) -> AnyFunction:
+        """Run one pass, out of turn if need be. It is an error if the function has yet to reach a
+        stage that the pass takes. If it never will, the pass is skipped with a warning."""
+        ahead, row = rows_ahead(function), _row_for(name, function.stage)
+        if row is not None:
+            jumped = ahead[: ahead.index(row)] if row in ahead else []
+            owed = any(other.required and function.stage in other.takes for other in jumped)
+            return self._run(row, function, function.after if owed else name)
+        takes = [stage for row in PASSES if row.name == name for stage in row.takes]
+        stages = " or ".join([f"'{stage}'" for stage in takes])
+        why = f"it is at stage '{function.stage}', and '{name}' takes {stages}"
+        way = _way(function.stage, PASSES, takes)
+        if way:
+            needs = f"'{function.name}' needs '{','.join(way)}' before '{name}' can run"
+            raise error(function.where, f"{needs}: {why}")
+        skipped = f"'{name}' skips '{function.name}': {why}"
+        self.warnings.append(Diagnostic(function.where, skipped, "warning"))
+        return function
+
+    def _run(self, row: Pass, function: AnyFunction, after: str) -> AnyFunction:
+        self.begin(row.name)
+        result = row.run(function, self.context)
+        if isinstance(result, MachineFunction):
+            function = result
+        function.stage = row.leaves or function.stage
+        if result is True and row.cleanup:
+            cleanup = _row_for(row.cleanup, function.stage)
+            assert cleanup is not None
+            cleanup.run(function, self.context)
+        if isinstance(function, MachineFunction):
+            function.after = after if function.marked else ""
+            self.after_machine(function)
+        else:
+            function.after = after
+            self.after_ir(function)
+        return function

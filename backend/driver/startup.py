@@ -201,7 +201,7 @@ def _context_switch(compiler: Compiler, name: str) -> MachineFunction:
     else:
         access(False, abi.results[0], pointer, 0)
     instrs.append(_return(compiler))
-    function.framed = True
+    function.stage = mir.LAID_OUT
     return function
 
 
@@ -233,5 +233,5 @@ def entry_assembly(compiler: Compiler) -> str:
     else:
         raise target_info.lacks("no instruction that calls, to start 'main'; use `run --call`")
     instrs[-1].flags, instrs[-1].extra_uses = mir.CALL, []
-    function.framed = True
+    function.stage = mir.LAID_OUT
     return "\t.text\n" + compiler.finish(function, 0)

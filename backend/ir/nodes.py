@@ -107,6 +107,11 @@ INCOMING: Final = (
 OUTGOING: Final = 2  # the arguments of calls, at the stack pointer; `size` is their most
 DYNAMIC: Final = 3  # just above those: where the latest run-time allocation starts
 
+# Stages of a function, in order. `backend.ir.verify` checks what each promises.
+GENERIC: Final = "generic"  # any width and any operation, as the front end reads it
+LOWERED: Final = "lowered"  # only what the target's registers, memory and calls can hold
+STAGES: Final = [GENERIC, LOWERED]
+
 _SEARCHED_USERS: Final = 24  # keeps the search for an equal node from going quadratic
 
 
@@ -270,6 +275,8 @@ class Function(Symbol):
     def __init__(self, name: str, where: Location, signature: Signature) -> None:
         super().__init__(name, where)
         self.signature = signature
+        self.stage = GENERIC
+        self.after = ""  # the pass of the pipeline that it has come through last
         self.blocks: list[Block] = []
         self.args: list[Node] = []
         self.slots: list[Slot] = []

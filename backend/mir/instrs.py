@@ -34,6 +34,14 @@ JOINED: Final = 16  # in one packet with the instruction before
 UNNEEDED: Final = 32  # a mark that dead-code removal uses, and clears
 TWICE: Final = 64  # a call that may return again, as `setjmp` does
 
+# Stages of a function, in order. `backend.mir.verify` checks what each promises.
+SSA: Final = "ssa"  # each virtual register has one definition, which dominates its uses
+VIRTUAL: Final = "virtual"  # a virtual register may be written more than once
+ALLOCATED: Final = "allocated"  # physical registers only, and no phis
+FRAMED: Final = "framed"  # also prologue and epilogues, no slots, and no pseudo-instruction but ASM
+LAID_OUT: Final = "laid_out"  # also a block runs off its end only into the next one
+STAGES: Final = [SSA, VIRTUAL, ALLOCATED, FRAMED, LAID_OUT]
+
 NO_REGISTERS: Final[list[Register]] = []  # shared, and never added to
 NOTHING: Final = Register("undef", -1)  # a phi's operand where any value will do
 
@@ -203,16 +211,23 @@ class JumpTable:
 class MachineFunction(Symbol):
     def __init__(self, name: str, where: Location, physical_count: int) -> None:
         super().__init__(name, where)
+        self.stage = SSA
+        self.after = ""  # the pass of the pipeline that it has come through last
+        self.marked = True  # False if it was read from text that does not name its stage
         self.blocks: list[MachineBlock] = []
         self.slots: list[Slot] = []
         self.virtuals: list[Register] = []  # their indices follow the physical registers'
         self.physical_count = physical_count
         self.dynamic_stack = False  # the body moves the stack pointer
         self.naked = False  # it is to have no prologue or epilogue
-        self.framed = False  # prologue and epilogues are in place
         self.saved: list[Register] = []  # by the prologue
-        self.ssa = True  # each virtual register has at most one definition
         self.open_end: MachineBlock | None = None  # text may just stop; that counts as a return
+
+    def is_allocated(self) -> bool:
+        return self.stage != SSA and self.stage != VIRTUAL
+
+    def has_frame(self) -> bool:
+        return self.stage == FRAMED or self.stage == LAID_OUT
 
     def virtual(self, registers: RegisterClass, name: str = "") -> Register:
         """A new virtual register. One without a name gets one when it is printed."""

@@ -39,8 +39,8 @@ class Liveness:
     def __init__(self, function: MachineFunction, abi: Abi) -> None:
         self.always = mask_of(abi.reserved)
         # Until there is a prologue, whether a preserved register is free is the frame's business.
-        self.at_return = mask_of(abi.preserved) if function.framed else 0
-        if function.framed and abi.link is not None:
+        self.at_return = mask_of(abi.preserved) if function.has_frame() else 0
+        if function.has_frame() and abi.link is not None:
             self.at_tail_call = mask_of([abi.link])
         else:
             self.at_tail_call = 0

@@ -44,8 +44,12 @@ class _Verifier:
         for value in instr.ops:
             if isinstance(value, Immediate) and value.slot >= len(function.slots):
                 self.report(instr, f"there is no slot %stack.{value.slot}")
+        if function.is_allocated():
+            if desc.index == mir.PHI or any(r.virtual_class for r in instr.defs() + instr.uses()):
+                what = "a PHI" if desc.index == mir.PHI else "a virtual register"
+                self.report(instr, f"{what} is left at stage '{function.stage}'")
         if desc.index < 0:
-            if function.framed and desc.index != mir.ASM:
+            if function.has_frame() and desc.index != mir.ASM:
                 self.report(instr, f"{desc.name} is left after the frame was built")
             return
         reason = refusal(self.target, desc, instr.ops)
@@ -53,10 +57,18 @@ class _Verifier:
             self.report(instr, f"'{desc.name}' is illegal: {reason}")
         for number, place in enumerate(desc.tied):
             if (
-                not function.virtuals
+                function.is_allocated()
                 and instr.ops[place] is not instr.ops[len(desc.operands) + number]
             ):
                 self.report(instr, f"'{desc.name}' must write the register that it reads")
+
+    def layout(self, block: MachineBlock, following: MachineBlock | None) -> None:
+        if not block.succs or block.table is not None or block.succs[-1] is following:
+            return
+        ways = [instr.destination() for instr in block.instrs if instr.is_terminator()]
+        if block.succs[-1] not in ways and None not in ways:
+            last = block.instrs[-1] if block.instrs else None
+            self.report(last, "a block runs off its end, but not into the next one")
 
     def packets(self, block: MachineBlock) -> None:
         target, groups = self.target, list[list[MachineInstr]]()
@@ -113,8 +125,13 @@ def problems(function: MachineFunction, target: Target) -> list[Diagnostic]:
         verifier.edges(block, known)
         for position, instr in enumerate(block.instrs):
             verifier.instruction(instr, block, position)
-        if not function.virtuals and not verifier.found:
+        if function.is_allocated() and not verifier.found:
             verifier.packets(block)
-    if function.virtuals and function.ssa and not verifier.found:
+    if function.has_frame() and function.slots:
+        verifier.report(None, f"a slot is left at stage '{function.stage}'")
+    if function.stage == mir.LAID_OUT:
+        for block, following in zip(function.blocks, [*function.blocks[1:], None], strict=True):
+            verifier.layout(block, following)
+    if function.stage == mir.SSA and not verifier.found:
         verifier.dominance()
     return verifier.found

@@ -135,14 +135,20 @@ class _FunctionReader:
         self._build_blocks()
         self._check()
         function = self.function
-        instrs = [instr for block in function.blocks for instr in block.instrs]
-        defined = [r.index for instr in instrs for r in instr.defs() if r.virtual_class is not None]
-        function.ssa = len(defined) == len(set(defined))
-        pseudos = any(mir.ASM < instr.desc.index < 0 for instr in instrs)
-        function.framed = not (function.virtuals or function.slots or pseudos or self.unframed)
+        function.stage, function.marked = self._apparent_stage(), False
         self.diagnostics += problems(function, self.context.target)
         self._check()
         return function
+
+    def _apparent_stage(self) -> str:
+        """The stage of a function that does not name one."""
+        function = self.function
+        instrs = [instr for block in function.blocks for instr in block.instrs]
+        if function.virtuals or self.phis:
+            defined = [r.index for i in instrs for r in i.defs() if r.virtual_class is not None]
+            return mir.SSA if len(defined) == len(set(defined)) else mir.VIRTUAL
+        pseudos = any(mir.ASM < instr.desc.index < 0 for instr in instrs)
+        return mir.ALLOCATED if function.slots or pseudos or self.unframed else mir.LAID_OUT
 
     def _check(self) -> None:
         if self.diagnostics:

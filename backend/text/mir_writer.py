@@ -184,9 +184,9 @@ def format_machine_function(
     for number, slot in enumerate(function.slots):
         kind = SLOT_KINDS[slot.kind]
         lines.append(f"\t.slot {number}, {kind}, {slot.size}, {slot.align}, {slot.offset}")
-    lines += ["\t.dynamic_stack"] if function.dynamic_stack and not function.framed else []
-    lines += ["\t.naked"] if function.naked and not function.framed else []
-    plain = not (function.virtuals or function.slots or function.framed)
+    lines += ["\t.dynamic_stack"] if function.dynamic_stack and not function.has_frame() else []
+    lines += ["\t.naked"] if function.naked and not function.has_frame() else []
+    plain = not (function.virtuals or function.slots or function.has_frame())
     lines += ["\t.unframed"] if plain else []
     jumps: dict[int, MachineInstr] = {}
     for block in blocks:

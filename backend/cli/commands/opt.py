@@ -6,16 +6,15 @@ import argparse
 
 from backend.cli.commands import options
 from backend.driver.compiler import Compiler
-from backend.driver.passes import MACHINE_PASSES
-from backend.mir import MachineFunction
+from backend.driver.passes import pass_names
 from backend.text.mir_reader import read_machine_ir
 from backend.text.mir_writer import format_machine_function
 from isa.description.targets import load_target
-from isa.source import error, read_text
+from isa.source import read_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    names = list(dict.fromkeys(name for name, _, _ in MACHINE_PASSES))
+    names = pass_names()
     parser.add_argument("input", metavar="IN.mir")
     parser.add_argument("-o", dest="output", metavar="OUT", help="write here, not to stdout")
     parser.add_argument(
@@ -28,15 +27,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_compile_options(parser)
 
 
-def _check_stage(function: MachineFunction, name: str) -> None:
-    order = [name for name, _, _ in MACHINE_PASSES]
-    for needed, missing in (("regalloc", bool(function.virtuals)), ("frame", not function.framed)):
-        if missing and order.index(name) > order.index(needed):
-            raise error(
-                function.where, f"'{function.name}' needs '{needed}' before '{name}' can run"
-            )
-
-
 def main(args: argparse.Namespace) -> int:
     compiler = Compiler(load_target(args.target), options.compile_options(args))
     options.watch(compiler, args)
@@ -47,8 +37,7 @@ def main(args: argparse.Namespace) -> int:
             continue
         try:
             for name in args.passes:
-                _check_stage(item, name)
-                pipeline.run_one(name, item)
+                pipeline.run_named(name, item)
         except Exception as failure:
             raise pipeline.blame(item.name, failure) from failure
         parts.append(format_machine_function(item, context, compiler.printer, f".LBB{number}_"))

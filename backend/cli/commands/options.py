@@ -60,7 +60,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--print-after",
         action="extend",
-        type=lambda text: choose_passes(text, [*pass_names(), "all"]),
+        type=lambda text: choose_passes(text, ["read", *pass_names(), "all"]),
         metavar="PASS",
         help="print each function on stderr after a pass, or after all",
     )
@@ -88,7 +88,7 @@ def compile_options(args: argparse.Namespace) -> Options:
 
 def watch(compiler: Compiler, args: argparse.Namespace) -> None:
     printed = args.print_after or []
-    compiler.pipeline.printed = pass_names() if "all" in printed else printed
+    compiler.pipeline.printed = ["read", *pass_names()] if "all" in printed else printed
     compiler.progress = Progress("compiling").fraction
 
 

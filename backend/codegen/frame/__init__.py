@@ -16,8 +16,6 @@ from backend.target.context import Context
 
 
 def build_frame(function: MachineFunction, context: Context) -> None:
-    if function.framed:
-        return
     cfg.number(function)
     usage = FrameUsage(function, context)
     saves = Saves(usage, context)
@@ -29,4 +27,4 @@ def build_frame(function: MachineFunction, context: Context) -> None:
         expander.expand(block, saves.registers if framed[block.index] else [])
     if layout.size or function.dynamic_stack:
         PrologueInserter(usage, saves, layout).insert(start, framed)
-    function.framed, function.saved, function.slots = True, saves.registers, []
+    function.saved, function.slots = saves.registers, []

@@ -15,7 +15,7 @@ from backend.target.context import Context
 
 
 def fill_packets(function: MachineFunction, context: Context) -> None:
-    if context.target.packets is None or function.virtuals:
+    if context.target.packets is None:
         return
     if any(instr.flags & mir.JOINED for block in function.blocks for instr in block.instrs):
         return

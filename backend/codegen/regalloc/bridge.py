@@ -250,8 +250,6 @@ def _asm_ties(instr: MachineInstr) -> list[tuple[int, int]]:
 
 
 def allocate(function: MachineFunction, context: Context) -> None:
-    if function.framed:
-        return
     cfg.drop_jumps(function, context.instr_info.is_jump)
     cfg.split_critical_edges(function)
     cfg.analyse(function)

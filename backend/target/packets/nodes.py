@@ -124,7 +124,7 @@ class NodeBuilder(Footprints):
     def locate(self, nodes: list[DependenceNode]) -> None:
         """Give roots, offsets and conditions to a run of instructions."""
         known: dict[int, tuple[int, int]] = {}
-        if self.function.framed:
+        if self.function.has_frame():
             known[self.target_info.abi.stack.index] = (
                 -1 - self._places.setdefault("", len(self._places)),
                 0,

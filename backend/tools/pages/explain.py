@@ -200,13 +200,13 @@ class Story:
 class _Recorder(Pipeline):
     story: Story
 
-    def after_ir(self, function: ir.Function, lowered: bool) -> None:
-        super().after_ir(function, lowered)
-        self.story.add_ir(self.stage, function)
+    def after_ir(self, function: ir.Function) -> None:
+        super().after_ir(function)
+        self.story.add_ir(self.running, function)
 
     def after_machine(self, function: MachineFunction) -> None:
         super().after_machine(function)
-        self.story.add_machine(self.stage, function)
+        self.story.add_machine(self.running, function)
 
 
 def _chosen(path: str, names: list[str], wanted: list[str]) -> list[str]:

@@ -91,8 +91,9 @@ def test_an_elf_file_runs_and_can_be_called(tmp_path):
 
 def test_an_internal_error_names_the_function_and_the_pass(tmp_path, monkeypatch):
     monkeypatch.delenv("ISAFORGE_TRACEBACK", raising=False)
-    broken = ("hoist", lambda function, context: [][0], True)
-    monkeypatch.setattr(backend.driver.passes, "MACHINE_PASSES", [broken])
+    rows = backend.driver.passes.PASSES
+    broken = [row._replace(run=lambda *_: [][0]) if row.name == "hoist" else row for row in rows]
+    monkeypatch.setattr(backend.driver.passes, "PASSES", broken)
     outcome = isaforge("compile", "-t", "toy", write(tmp_path, "f.ll", ONE))
     assert "function 'f', pass 'hoist'" in outcome.err and "bug in isaforge" in outcome.err
     assert outcome.status != 0 and "Traceback (" not in outcome.err

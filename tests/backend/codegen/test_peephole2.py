@@ -73,7 +73,8 @@ def random_block(context, rng):
 
 def function_of(context, bodies, results, edges=()):
     function = MachineFunction("f", Location(), len(context.target.registers))
-    function.framed, function.blocks = True, [MachineBlock() for _ in range(len(bodies) + 1)]
+    function.stage = mir.FRAMED
+    function.blocks = [MachineBlock() for _ in range(len(bodies) + 1)]
     for block, body in zip(function.blocks, bodies, strict=False):
         block.instrs = [instr.copy() for instr in body]
     for source, to in dict.fromkeys([*edges, *((n, n + 1) for n in range(len(bodies)))]):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from backend.driver.passes import MACHINE_PASSES
+from backend.driver.passes import pass_names
 from tests.commands import call, isaforge, succeed, write
 
 SOURCE = """
@@ -26,7 +26,7 @@ u16 f(u16 n) {
     return sum;
 }
 """
-STAGES = ["select", *dict.fromkeys(name for name, _, _ in MACHINE_PASSES)]
+STAGES = pass_names()[pass_names().index("select") :]
 
 
 def dump(target, source, stage):
