@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from isa.expr import Expr, binary, const, leaves, make, ops, resize
+from isa.expr import Expr, binary, const, leaves, make, negation, ops, resize
 from isa.expr.ops import (
     ADD,
     AND,
@@ -201,11 +201,6 @@ def _node(op: int, width: int, args: list[Expr]) -> Expr:
     if op == AND and args[0].op == AND and args[0].args[1].op == args[1].op == CONST:
         return make(op, width, args)
     return Expr(op, width, args)
-
-
-def negation(compare: Expr) -> Expr:
-    args = compare.args if ops.is_equality(compare.op) else compare.args[::-1]
-    return Expr(ops.opposite(compare.op), 1, args)
 
 
 def _narrow(expr: Expr, width: int) -> Expr:

@@ -15,12 +15,12 @@ from backend.derive.forms import (
     variable,
 )
 from backend.derive.lanes import lane_forms
-from backend.derive.normal import Normaliser, Unmatchable, commutations, negation
+from backend.derive.normal import Normaliser, Unmatchable, commutations
 from backend.derive.recognise import Recogniser
 from backend.derive.requirements import Requirements
 from backend.target.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
 from backend.target.target_info import TargetInfo, holds
-from isa.expr import Expr, invert, leaves, ops, substitute, var, walk
+from isa.expr import Expr, invert, leaves, negation, ops, substitute, var, walk
 from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
 from isa.model.effects import predicated
 

@@ -183,7 +183,7 @@ def _note_pairs(target_info: TargetInfo) -> None:
                     costs.pair_counts.add(key(count.op, width))
                     costs.natives.add(key(count.op, width))
                     costs.table[key(count.op, width)] = 2
-    if costs.native(ops.ROTL, 2 * word) and costs.cost(ops.ROTR, 2 * word) < 12:
+    if costs.native(ops.ROTL, 2 * word) and costs.selected_cost(ops.ROTR, 2 * word) < 12:
         costs.natives.add(key(ops.ROTR, 2 * word))
 
 

@@ -55,6 +55,13 @@ def link(pred: Block, succ: Block) -> None:
     succ.preds.append(pred)
 
 
+def swap_successors(block: Block) -> None:
+    """For a branch whose condition is inverted."""
+    block.succs.reverse()
+    if block.weights is not None:
+        block.weights = block.weights[::-1]  # another block may share the list
+
+
 def forget_edge(pred: Block, succ: Block) -> None:
     """Take an edge out of `succ`'s predecessors and phis. The caller mends `pred`."""
     position = succ.preds.index(pred)

@@ -11,7 +11,7 @@ from typing import Final, Literal
 
 from backend import ir
 from backend.ir import Block, Function, Node
-from backend.ir.text import schedule
+from backend.ir.walk import schedule
 from isa.expr import ops
 from isa.model import Register
 

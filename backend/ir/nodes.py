@@ -320,6 +320,11 @@ class Function(Symbol):
             node.name, node.index, node.value = name, index, value
         return node
 
+    def displaced(self, address: Node, offset: int) -> Node:
+        """A GLOBAL or a FRAME, so many bytes further on."""
+        value = address.value + offset
+        return self.leaf(address.op, address.width, address.name, address.index, value)
+
     def find(self, op: int, width: int, args: list[Node], block: Block | None) -> Node | None:
         """An equal pure node that is available in a block, if one is near at hand."""
         anchor: Node | None = None
@@ -395,12 +400,17 @@ def replace_uses(old: Node, new: Node) -> None:
     old.users = []
 
 
+def has_side_effect(node: Node) -> bool:
+    """Whether a node must run even if its value is not used."""
+    return bool(node.flags & VOLATILE) if is_load(node.op) else is_effect(node.op)
+
+
 def is_removable(node: Node) -> bool:
     """Whether a node is unused, and nothing but its value matters."""
     op = node.op
     if node.users or node.block is None or op in (ARG, DEAD):
         return False
-    return not is_effect(op) or (op in (LOAD, SLOAD) and not node.flags & VOLATILE)
+    return not has_side_effect(node)
 
 
 def remove(node: Node) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Block, Function, Node
+from backend.ir.walk import schedule
 from isa.expr import ops
 
 _FLAGS = (
@@ -17,65 +18,6 @@ _FLAGS = (
 _SLOT_KINDS = ("local", "incoming", "outgoing", "dynamic")
 _ORDERINGS = ("relaxed", "consume", "acquire", "release", "acq_rel", "seq_cst")
 _ALIGNED = (ops.LOAD, ir.SLOAD, ir.STORE, ir.ALLOCA, ir.MEMCPY, ir.MEMMOVE, ir.MEMSET)
-
-
-def live_nodes(function: Function) -> list[Node]:
-    """Every node of a block that a parameter, phi or effect is or uses; operands come first."""
-    roots = list(function.args)
-    for block in function.blocks:
-        roots += block.phis + block.effects
-    seen = [False] * function.node_count
-    nodes: list[Node] = []
-    for root in roots:
-        seen[root.number] = True
-    for root in roots:
-        stack = [(root, 0)] if root.op != ir.DEAD else []
-        while stack:
-            node, position = stack.pop()
-            if position == len(node.args):
-                nodes.append(node)
-                continue
-            stack.append((node, position + 1))
-            arg = node.args[position]
-            if arg.block is not None and not seen[arg.number]:
-                seen[arg.number] = True
-                stack.append((arg, 0))
-    return nodes
-
-
-def schedule(function: Function) -> dict[Block, list[Node]]:
-    """Each block's nodes, in an order in which they could run."""
-    members: dict[Block | None, list[Node]] = {}
-    for node in live_nodes(function):
-        members.setdefault(node.block, []).append(node)
-    return {block: _in_order(block, members.get(block, [])) for block in function.blocks}
-
-
-def _in_order(block: Block, members: list[Node]) -> list[Node]:
-    listed = [node for node in members if node.op in (ir.ARG, ir.PHI)]
-    effects = [node for node in block.effects if node.op != ir.DEAD]
-    done = set(listed) | set(effects)
-    pure = [node for node in members if node not in done]
-    pure.sort(key=lambda node: node.order)
-
-    def place(root: Node) -> None:
-        stack = [root]
-        while stack:
-            waiting = [arg for arg in stack[-1].args if arg.block is block and arg not in done]
-            if waiting:
-                done.add(waiting[0])
-                stack.append(waiting[0])
-            else:
-                listed.append(stack.pop())
-
-    for effect in effects:
-        if effect is effects[-1]:
-            for node in pure:
-                if node not in done:
-                    done.add(node)
-                    place(node)
-        place(effect)
-    return listed
 
 
 class _Printer:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from backend import ir
 from backend.ir import Block, Function, Node
 from backend.ir.graph import DominatorTree, reverse_postorder
-from backend.ir.text import live_nodes
+from backend.ir.walk import live_nodes
 from isa.expr import floats, ops
 
 _UNARY = (ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS, ops.FSQRT, ir.AMOUNT)

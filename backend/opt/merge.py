@@ -9,11 +9,11 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Block, Function, Node
+from backend.ir import Block, Function, Node, addresses
 from backend.ir.memory_order import READ, may_pass, of_node
 from backend.target.context import Context
 from isa.expr import ops
-from isa.expr.ops import ADD, CONST, LOAD, LSHR, OR, SHL, TRUNC, ZEXT
+from isa.expr.ops import CONST, LOAD, LSHR, OR, SHL, TRUNC, ZEXT
 
 _MOST_LEAVES: Final = 16
 _LONGEST_RUN: Final = 64  # stores
@@ -23,28 +23,16 @@ class _Piece:
     """An access at `offset` from a base, of the bits of some wider value from `shift` up."""
 
     def __init__(self, access: Node, whole: Node, shift: int, place: int) -> None:
-        address = access.args[0]
         self.access = access
         self.whole = whole  # a load's leaf of the OR tree; the value that a store takes apart
         self.shift = shift
         self.place = place  # among the block's effects
         self.bits = access.bits
-        self.base, self.offset = address, 0
-        if address.op == ADD and address.args[1].op == CONST:
-            self.base = address.args[0]
-            self.offset = ops.signed(address.args[1].value, address.width)
-        if self.base.op == ir.GLOBAL or self.base.op == ir.FRAME:
-            self.offset += self.base.value
+        self.base, self.offset = addresses.base_and_offset(access.args[0])
 
     def shares_base(self, other: _Piece) -> bool:
-        a, b = self.base, other.base
-        if a.op == b.op and (a.op == ir.GLOBAL or a.op == ir.FRAME):
-            return a.name == b.name and a.index == b.index
-        return a is b
-
-
-def _offset(piece: _Piece) -> int:
-    return piece.offset
+        """A bare number may be a device's address, so its accesses keep their size."""
+        return self.base.op != CONST and addresses.same_base(self.base, other.base)
 
 
 def _is_narrow(access: Node, bits: int, word: int) -> bool:
@@ -133,7 +121,7 @@ class _Merger:
                     pieces.append(piece)
             if len(pieces) + len(others) > _MOST_LEAVES:
                 return
-        pieces.sort(key=_offset)
+        pieces.sort(key=lambda piece: piece.offset)
         first, changed = 0, False
         while first < len(pieces):
             run = self._run(pieces, first, self.context.costs.loads)
@@ -193,7 +181,7 @@ class _Merger:
 
     def _merge_stores(self, pieces: list[_Piece]) -> None:
         """They do not overlap, so their order does not matter."""
-        pieces.sort(key=_offset)
+        pieces.sort(key=lambda piece: piece.offset)
         first = 0
         while first < len(pieces):
             run = self._run(pieces, first, self.context.costs.stores)
@@ -252,7 +240,7 @@ def _stored(store: Node, place: int) -> _Piece:
 
 def _may_join(piece: _Piece, pieces: list[_Piece]) -> bool:
     for other in pieces:
-        apart = not -piece.bits < 8 * (piece.offset - other.offset) < other.bits
+        apart = addresses.are_apart_at(piece.access, other.access, other.offset - piece.offset)
         if not apart or not piece.shares_base(other):
             return False
     return len(pieces) < _LONGEST_RUN

@@ -9,13 +9,13 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Function, Node, cfg, is_access
+from backend.ir import Function, Node, addresses, cfg, is_access
 from backend.ir.graph import DominatorTree
 from backend.target.context import Context
 from backend.target.costs import Costs
 from backend.target.pattern import IMMEDIATE
 from isa.expr import ops
-from isa.expr.ops import ADD, CONST
+from isa.expr.ops import ADD
 
 _SEARCHED_BASES: Final = 32
 
@@ -46,13 +46,12 @@ def _is_far(access: Node, costs: Costs) -> bool:
     if not is_access(access):
         return False
     address = access.args[0]
-    if address.op != ADD or address.args[1].op != CONST or address.args[0].block is None:
+    base, offset = addresses.split_sum(address)
+    if base.block is None or costs.offset_fits(access.bits, offset):
         return False
-    if costs.offset_fits(access.bits, ops.signed(address.args[1].value, address.width)):
-        return False
-    low, high = costs.offsets.get(access.bits, (0, 0))
+    low, high = costs.offset_range(access.bits)
     # An address that is needed for its own sake is no better split.
-    return low < high and all([is_access(u) and u.args[1:] != [address] for u in address.users])
+    return low < high and all(addresses.is_only_address(user, address) for user in address.users)
 
 
 class _Bases:
@@ -65,8 +64,7 @@ class _Bases:
 
     def rebase(self, access: Node) -> None:
         function, address = self.function, access.args[0]
-        x, constant = address.args
-        offset = ops.signed(constant.value, address.width)
+        x, offset = addresses.split_sum(address)
         base, high = self.indexed.get(address, (x, 0))
         if not self.costs.offset_fits(access.bits, offset - high):
             index: Node | None = None
@@ -74,7 +72,7 @@ class _Bases:
                 # An element of a far array: the earlier operand is the likelier to be shared.
                 x, index = x.args if x.args[0].order <= x.args[1].order else x.args[::-1]
             base = self._near(x, offset, access.bits, address)
-            high = ops.signed(base.args[1].value, base.width)
+            high = addresses.split_sum(base)[1]
             if index is not None:
                 base = function.new(ADD, base.width, [base, index], address.block, address.order)
             self.indexed[address] = (base, high)
@@ -91,10 +89,10 @@ class _Bases:
         made = self.made.setdefault(x, [])
         for base in made[:-_SEARCHED_BASES:-1]:
             assert base.block is not None
-            if self.costs.offset_fits(bits, offset - ops.signed(base.args[1].value, base.width)):
+            if self.costs.offset_fits(bits, offset - addresses.split_sum(base)[1]):
                 if self.dominators.dominates(base.block.index, block.index):
                     return base
-        least, most = self.costs.offsets[bits]
+        least, most = self.costs.offset_range(bits)
         grain = 1 << ((most - least + 1).bit_length() - 1)
         first = min(max(least, -grain // 2), most + 1 - grain)
         high = self.function.const((offset - first) // grain * grain, x.width)

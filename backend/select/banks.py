@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Function, Node
+from backend.ir.walk import live_nodes
 from backend.select.match import Match, Matcher
 from backend.select.plan import DEPTH, IMPOSSIBLE, Planner, shape_of
 from backend.select.sources import MOVE, price_sources
@@ -29,7 +30,7 @@ class Banks:
         self.planner = Planner(unit)
         self.scalars: set[int] = set()
         self._vector_planner = Planner(context.instr_info)
-        nodes = _nodes(function)
+        nodes = live_nodes(function)
         self._check(nodes)
         vector = _spread([node for node in nodes if not self._suits_scalar_unit(node)])
         self.scalars.update([node.number for node in nodes if node.number not in vector])
@@ -37,7 +38,7 @@ class Banks:
     def _check(self, nodes: list[Node]) -> None:
         divergent = _spread([node for node in nodes if self._diverges(node)])
         name, word = self.function.name, self.target_info.target.word
-        for node in sorted(nodes, key=_line):
+        for node in sorted(nodes, key=lambda node: node.order):
             if node.op == ir.BRANCH and node.number in divergent:
                 raise self._refusal(
                     node,
@@ -124,22 +125,6 @@ class Banks:
         uniform = all(arg.block is None or arg.number in self.scalars for arg in root.args)
         if scalar or (uniform and self._suits_scalar_unit(root)):
             self.scalars.add(root.number)
-
-
-def _line(node: Node) -> int:
-    return node.order
-
-
-def _nodes(function: Function) -> list[Node]:
-    """All that belong to a block."""
-    found = [node for block in function.blocks for node in block.effects if node.op != ir.DEAD]
-    seen = {node.number for node in found}
-    for node in found:  # which grows
-        for arg in node.args:
-            if arg.block is not None and arg.number not in seen:
-                seen.add(arg.number)
-                found.append(arg)
-    return found
 
 
 def _spread(pending: list[Node]) -> set[int]:

@@ -63,9 +63,7 @@ class Cover:
         pending = self._pending
         for block in self.function.blocks:
             for node in block.effects:
-                if node.op != ir.DEAD and (
-                    node.flags & ir.VOLATILE or node.op not in (LOAD, SLOAD)
-                ):
+                if ir.has_side_effect(node):
                     pending.append(node)
         while pending:
             node = self.current(pending.pop())

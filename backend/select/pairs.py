@@ -8,24 +8,17 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Function, Node
+from backend.ir.walk import live_nodes
 from backend.target.costs import Costs, key
 from isa.expr import ops
 
 
 def _candidates(function: Function) -> list[Node]:
-    seen, found = [False] * function.node_count, list[Node]()
-    pending = [node for block in function.blocks for node in block.effects]
-    while pending:
-        node = pending.pop()
-        if not seen[node.number]:
-            seen[node.number] = True
-            pending.extend(node.args)
-            op = node.op
-            if op == ops.MULHU or op == ops.MULHS or op == ops.POPCOUNT:
-                found.append(node)
-            elif op == ops.CLZ or op == ops.CTZ:
-                found.append(node)
-    return found
+    return [
+        node
+        for node in reversed(live_nodes(function))
+        if node.op == ops.MULHU or node.op == ops.MULHS or ops.is_bit_count(node.op)
+    ]
 
 
 def _beside(function: Function, place: Node, op: int, width: int, args: list[Node]) -> Node:

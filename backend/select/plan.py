@@ -17,7 +17,7 @@ from backend.target.costs import CALL_COST
 from backend.target.instr_info import InstrInfo
 from backend.target.pattern import UNIT
 from backend.target.target_info import DIAMOND, DIRECT, HELPER, REWRITE, Expansion, Plan
-from isa.expr import Expr, const, ops, substitute, var
+from isa.expr import Expr, const, negation, ops, substitute, var
 from isa.expr.ops import CONST, EQ, NE, SELECT, VAR, ZEXT
 from isa.source import Location
 
@@ -241,9 +241,7 @@ class Planner:
         elif not ops.is_equality(compare.op) or compare.args[1] != zero:
             tests = [Expr(NE, 1, [Expr(ZEXT, word, [compare]), zero])]
             if ops.is_integer_compare(compare.op):
-                args = compare.args if ops.is_equality(compare.op) else compare.args[::-1]
-                opposite = Expr(ops.opposite(compare.op), 1, args)
-                tests.append(Expr(EQ, 1, [Expr(ZEXT, word, [opposite]), zero]))
+                tests.append(Expr(EQ, 1, [Expr(ZEXT, word, [negation(compare)]), zero]))
             for test in tests:
                 found.append(
                     (Expr(shape.op, shape.width, [test, *shape.args[1:]]), "set-then-test", None)

@@ -220,13 +220,6 @@ def unsigned(op: int) -> int:
     return _UNSIGNED.get(op, op)
 
 
-def opposite(op: int) -> int:
-    """The integer comparison that gives `not op(a, b)` when applied to `(b, a)`."""
-    if op <= NE:
-        return EQ + NE - op
-    return ULT + ULE - op if op <= ULE else SLT + SLE - op
-
-
 def mask(width: int) -> int:
     return _MASKS[width] if width <= 128 else (1 << width) - 1
 

@@ -10,11 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from isa.expr import ops
+from isa.expr import identities, ops
 from isa.expr.ops import (
     ADD,
     AND,
-    ASHR,
     CONCAT,
     CONST,
     EQ,
@@ -23,12 +22,9 @@ from isa.expr.ops import (
     MUL,
     NE,
     OR,
-    ROTL,
-    ROTR,
     SELECT,
     SEXT,
     SHL,
-    SLE,
     SLT,
     SUB,
     TRUNC,
@@ -122,6 +118,12 @@ def invert(a: Expr) -> Expr:
     return binary(XOR, a, const(-1, a.width))
 
 
+def negation(compare: Expr) -> Expr:
+    """The inverse of an integer comparison. Unlike `invert`, it is not simplified."""
+    op, args = identities.inverse(compare.op, compare.args)
+    return Expr(op, 1, args)
+
+
 def select(condition: Expr, a: Expr, b: Expr) -> Expr:
     return make(SELECT, a.width, [condition, a, b])
 
@@ -172,22 +174,24 @@ def _is(a: Expr, value: int) -> bool:
 
 def _simplify_binary(op: int, width: int, a: Expr, b: Expr) -> Expr | None:
     if b.op != CONST:
-        if _is(a, 0) and ops.is_shift_or_rotate(op):
+        if _is(a, 0) and identities.keeps_zero(op):
             return a
         if a == b:
-            return const(0, width) if op in (SUB, XOR) else a if op in (AND, OR) else None
+            return (
+                const(0, width)
+                if identities.cancels(op)
+                else a
+                if identities.is_idempotent(op)
+                else None
+            )
         if op == ADD and b.op == SUB and _is(b.args[0], 0):
             return binary(SUB, a, b.args[1])
         return None
     value = b.value
-    if value == 0 and op in (ADD, SUB, OR, XOR, SHL, LSHR, ASHR, ROTL, ROTR):
+    if identities.is_identity(op, value, width):
         return a
-    if value == 0 and op in (AND, MUL, ops.MULHU, ops.MULHS):
+    if identities.is_absorbing(op, value, width):
         return b
-    if value == 1 and op in (MUL, ops.UDIV, ops.SDIV):
-        return a
-    if value == mask(width) and op in (AND, OR):
-        return a if op == AND else b
     if op in (SHL, LSHR) and value >= width:
         return const(0, width)
     if op == SUB:
@@ -195,8 +199,8 @@ def _simplify_binary(op: int, width: int, a: Expr, b: Expr) -> Expr | None:
     if op == a.op and op in (ADD, MUL, AND, OR, XOR) and a.args[1].op == CONST:
         return binary(op, a.args[0], binary(op, a.args[1], b))
     if op == XOR and width == 1 and ops.is_integer_compare(a.op):
-        pair = a.args if ops.is_equality(a.op) else a.args[::-1]
-        return make(ops.opposite(a.op), 1, pair)
+        opposite, args = identities.inverse(a.op, a.args)
+        return make(opposite, 1, args)
     if op == LSHR and a.op == CONCAT and value >= a.args[1].width:
         return binary(LSHR, resize(a.args[0], width), const(value - a.args[1].width, width))
     return None
@@ -204,7 +208,7 @@ def _simplify_binary(op: int, width: int, a: Expr, b: Expr) -> Expr | None:
 
 def _simplify_compare(op: int, a: Expr, b: Expr) -> Expr | None:
     if a == b:
-        return const(int(op in (EQ, ULE, SLE)), 1)
+        return const(int(identities.is_reflexive(op)), 1)
     if op == ULT and (_is(b, 0) or _is(b, 1)):
         return binary(EQ, a, const(0, a.width)) if b.value else const(0, 1)
     if op == ULT and _is(a, 0):

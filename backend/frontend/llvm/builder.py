@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from backend import ir
 from backend.frontend.llvm.layout import Layout, Type
-from backend.ir import Block, Function, Node
+from backend.ir import Block, Function, Node, addresses
 from backend.ir.limits import endless_call
 from isa.expr import floats, ops
 from isa.expr.ops import ADD, CONST
@@ -100,15 +100,15 @@ class IRBuilder:
         """An address plus a constant."""
         if not offset:
             return base
-        if base.op == ir.GLOBAL or base.op == ir.FRAME:
-            value = base.value + offset
-            return self.function.leaf(base.op, base.width, base.name, base.index, value)
-        if base.op == ADD and base.args[1].op == CONST and base.block is self.block:
-            total = (base.args[1].value + offset) & ops.mask(base.width)
+        if addresses.is_symbolic(base):
+            return self.function.displaced(base, offset)
+        inner, earlier = addresses.split_sum(base)
+        if inner is not base and base.block is self.block:
+            total = (earlier + offset) & ops.mask(base.width)
             if not total:
-                return base.args[0]
+                return inner
             flags &= base.flags & ir.NO_UNSIGNED_WRAP
-            return self.with_constant(ADD, base.args[0], total, flags)
+            return self.with_constant(ADD, inner, total, flags)
         return self.with_constant(ADD, base, offset, flags)
 
     def scale(self, index: Node, factor: int, flags: int = 0) -> Node:

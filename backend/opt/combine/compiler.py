@@ -14,7 +14,7 @@ from typing import Final
 from backend.opt.combine import patterns
 from backend.opt.combine.patterns import ANY, BUILD, CHECK, EXACT, FACT, SIGNS, Record
 from backend.rules import Rewrite, instances
-from isa.expr import Expr, ops, walk
+from isa.expr import Expr, negation, ops, walk
 from isa.expr.ops import CONST, VAR
 from isa.model import Rule
 from isa.source import Diagnostic, InputError
@@ -113,9 +113,7 @@ class _Shapes:
             found.append(Expr(expr.op, expr.width, list(parts)))
             test = parts[0]
             if expr.op == ops.SELECT and ops.is_integer_compare(test.op):
-                pair = test.args if ops.is_equality(test.op) else test.args[::-1]
-                opposite = Expr(ops.opposite(test.op), 1, pair)
-                found.append(Expr(ops.SELECT, expr.width, [opposite, parts[2], parts[1]]))
+                found.append(Expr(ops.SELECT, expr.width, [negation(test), parts[2], parts[1]]))
         distinct: dict[str, Expr] = {}
         for form in found:
             distinct.setdefault(self.normal(form), form)

@@ -10,11 +10,13 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import AMOUNT, DEAD, PHI, Function, Node, cfg
+from backend.ir import AMOUNT, DEAD, PHI, Function, Node, cfg, dead_code
 from backend.ir.known_bits import KnownBits
-from backend.opt.combine import demanded, flow, loads, multiply
+from backend.ir.walk import topological
+from backend.opt.combine import demanded, loads, multiply
 from backend.opt.combine.matcher import Matcher
 from backend.opt.combine.patterns import Pattern, library_table, target_table
+from backend.opt.combine.phis import only_value
 from backend.opt.combine.plan import DRAFT, Replacement
 from backend.opt.combine.prices import Prices
 from backend.opt.combine.trees import Trees, is_inner
@@ -89,18 +91,17 @@ class Combiner:
             if not self.decided:
                 break
             for branch in self.decided:
-                if branch.op == ir.BRANCH or branch.op == ir.SWITCH:
-                    flow.fold_branch(branch)
+                dead_code.fold_branch(branch)
             self.decided = []
             cfg.analyse(function)
-        flow.sweep(function)
+        dead_code.sweep(function)
         self.context.count("combine.visits", self.visits)
         self.context.count("combine.rewrites", self.rewrites)
 
     def _sweep(self) -> None:
-        flow.sweep(self.function)
+        dead_code.sweep(self.function)
         self.work.grow(self.function.node_count)
-        self.work.fill(flow.topological(self.function))
+        self.work.fill(topological(self.function))
         self._drain()
 
     def _drain(self) -> None:
@@ -201,13 +202,13 @@ class Combiner:
 
     def _visit_copy(self, node: Node) -> None:
         if node.op == PHI:
-            value = flow.only_value(node)
+            value = only_value(node)
         else:
             value = node.args[0]
             most = mask(node.width) ^ self.known.zeros(value)
             if value.op != CONST and most >= node.width:
-                twin = self.function.find(AMOUNT, node.width, node.args, node.block)
-                value = None if twin is node else twin
+                equal = self.function.find(AMOUNT, node.width, node.args, node.block)
+                value = None if equal is node else equal
         if value is not None:
             self._replace(node, value, None)
         elif node.op == PHI:
@@ -221,7 +222,7 @@ class Combiner:
             self.decided.append(branch)
         elif branch.op == ir.BRANCH and test.op == XOR and test.args[1].op == CONST:
             if test.args[1].value and branch.block is not None:
-                flow.swap_successors(branch.block)
+                cfg.swap_successors(branch.block)
                 ir.set_operand(branch, 0, test.args[0])
                 self._release(test)
                 self.work.push(branch)
@@ -251,7 +252,7 @@ class Combiner:
         for user in node.users:
             if user.op in (ADD, SHL, MUL, ops.LOAD, ir.SLOAD, ir.STORE):
                 if user.op != ir.STORE or user.args[0] is node:
-                    return self.plan.prices.offset_fits(constant, node.width)
+                    return self.context.costs.offset_fits(node.width, constant)
         return False
 
     def _narrow(self, node: Node, field: loads.Field) -> bool:
@@ -375,7 +376,7 @@ class Combiner:
 
     def _drop_undemanded(self) -> None:
         count = self.function.node_count
-        order = flow.topological(self.function)
+        order = topological(self.function)
         bits = demanded.demanded_bits(order, count)
         changed: list[Node] = []
         self.plan.shared = []

@@ -6,9 +6,8 @@ Requires lowered IR. A volatile load keeps its address and its size.
 from __future__ import annotations
 
 from backend import ir
-from backend.ir import SLOAD, Node
+from backend.ir import SLOAD, Node, addresses
 from backend.opt.combine.plan import Replacement
-from isa.expr import ops
 from isa.expr.ops import ADD, AND, ASHR, CONST, LOAD, LSHR, SHL
 
 
@@ -23,10 +22,6 @@ class Field:
         self.shift = 0  # then shifted right by this much
 
 
-def _is_load(node: Node) -> bool:
-    return node.op == LOAD or node.op == SLOAD
-
-
 def _is_private(node: Node, op: int) -> bool:
     return node.op == op and len(node.users) == 1 and node.args[1].op == CONST
 
@@ -37,18 +32,18 @@ def field_of(node: Node) -> Field | None:
     if node.op == AND:
         if constant & (constant + 1):
             return None
-        if _is_load(inner):
+        if ir.is_load(inner.op):
             return Field(inner, 0, constant.bit_length(), False)
-        if not _is_private(inner, LSHR) or not _is_load(inner.args[0]):
+        if not _is_private(inner, LSHR) or not ir.is_load(inner.args[0].op):
             return None
         return Field(inner.args[0], inner.args[1].value, constant.bit_length(), False)
     signed = node.op == ASHR
-    if _is_load(inner):
+    if ir.is_load(inner.op):
         size = inner.bits or width
         if size < width and signed != (inner.op == SLOAD):
             return None
         return Field(inner, constant, size - constant, signed)
-    if not _is_private(inner, SHL) or not _is_load(inner.args[0]):
+    if not _is_private(inner, SHL) or not ir.is_load(inner.args[0].op):
         return None
     raised = inner.args[1].value
     if not raised <= constant < width:
@@ -76,11 +71,9 @@ def narrowed(plan: Replacement, field: Field, big_endian: bool) -> Node | None:
     elif len(load.users) > 1 or load.flags & ir.VOLATILE:
         return None
     offset = (size - field.low - bits if big_endian else field.low) // 8
-    address, total = load.args[0], offset
-    if offset and address.op == ADD and address.args[1].op == CONST:
-        total += ops.signed(address.args[1].value, address.width)
-        address = address.args[0]
-    if offset and not prices.offset_fits(total, bits):
+    address, total = addresses.split_sum(load.args[0]) if offset else (load.args[0], 0)
+    total += offset
+    if offset and not prices.costs.offset_fits(bits, total):
         return None
     plan.start(load)
     address = plan.binary(ADD, address, plan.const(total, address.width))

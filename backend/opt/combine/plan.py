@@ -10,11 +10,11 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Function, Node
+from backend.ir import Function, Node, addresses
 from backend.opt.combine import fusion
 from backend.opt.combine.prices import Prices, is_optional
-from isa.expr import ops
-from isa.expr.ops import ADD, AND, CONST, MUL, OR, SELECT, SUB, XOR, ZEXT, mask
+from isa.expr import identities, ops
+from isa.expr.ops import ADD, CONST, MUL, SELECT, SUB, XOR, ZEXT, mask
 
 DRAFT: Final = -1  # as a node's number
 
@@ -64,13 +64,12 @@ class Replacement:
             if first.op == CONST and (len(args) < 3 or args[1].op == CONST):
                 return self.const(ops.apply(op, width, [a.value for a in args], last.width), width)
             if len(args) == 2:
-                if _is_identity(op, last):
+                if identities.is_identity(op, last.value, last.width):
                     return first
                 if op == SUB:
                     return self.binary(ADD, first, self.const(-last.value, width))
-                if op == ADD and (first.op == ir.GLOBAL or first.op == ir.FRAME):
-                    offset = first.value + last.value
-                    return self.function.leaf(first.op, width, first.name, first.index, offset)
+                if op == ADD and addresses.is_symbolic(first):
+                    return self.function.displaced(first, last.value)
                 if op == XOR and ops.is_integer_compare(first.op):
                     return self._negation(first)
         return self._existing(op, width, args) or self.draft(op, width, args)
@@ -78,8 +77,8 @@ class Replacement:
     def _negation(self, test: Node) -> Node:
         if test.number != DRAFT:
             self.add_matched(test)
-        pair = test.args[:] if ops.is_equality(test.op) else [test.args[1], test.args[0]]
-        return self.make(ops.opposite(test.op), 1, pair)
+        op, args = identities.inverse(test.op, test.args)
+        return self.make(op, 1, args)
 
     def _existing(self, op: int, width: int, args: list[Node]) -> Node | None:
         for node in self.matched:
@@ -252,14 +251,6 @@ def dying_nodes(matched: list[Node], reused: list[Node]) -> list[Node]:
                     dying.append(arg)
         position += 1
     return dying
-
-
-def _is_identity(op: int, constant: Node) -> bool:
-    if constant.value == 0:
-        return op in (ADD, SUB, OR, XOR) or ops.is_shift_or_rotate(op)
-    if op == AND:
-        return constant.value == mask(constant.width)
-    return constant.value == 1 and ops.is_product_or_quotient(op)
 
 
 def _has(nodes: list[Node], node: Node) -> bool:

@@ -8,14 +8,14 @@ from backend import ir
 from backend.ir import Node
 from backend.target.costs import CALL_COST, Costs, key
 from isa.expr import ops
-from isa.expr.ops import ADD, CONST, LOAD, MUL
+from isa.expr.ops import ADD, CONST, MUL
 
 _CALL_SIZE: Final = 4  # of a call to a helper, when bytes count for more than time
 
 
 def is_optional(op: int) -> bool:
     """Whether a target that lacks an operation gains nothing by having it recognised."""
-    return op in (ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR, ops.ABS) or ops.is_min_max(op)
+    return ops.is_rotate_or_funnel(op) or op == ops.ABS or ops.is_min_max(op)
 
 
 class Prices:
@@ -30,34 +30,11 @@ class Prices:
         index = 2 * key(op, width) + (1 if constant else 0)
         price = self._known.get(index)
         if price is None:
-            price = self._estimate(op, width, constant)
+            price = self.costs.cost(op, width, constant)
             if self.prefer_size and 2 * price > CALL_COST:
                 price = _CALL_SIZE
             self._known[index] = price
         return price
-
-    def _estimate(self, op: int, width: int, constant: bool) -> int:
-        """Beyond the widths that registers hold, what lowering will make of an operation."""
-        costs, word = self.costs, self.costs.word
-        price = costs.cost(op, width, constant)
-        if width == word or costs.native(op, width) or ops.is_resize_or_concat(op):
-            return price
-        multiply = costs.cost(MUL, word)
-        high = op == ops.MULHU or op == ops.MULHS
-        rotate = op in (ops.ROTL, ops.ROTR, ops.FSHL, ops.FSHR)
-        if width < word:
-            return multiply + 2 if high and 2 * width <= word else max(price, 4 if rotate else 0)
-        words = (width + word - 1) // word
-        if ops.is_division(op):
-            return 2 * words * CALL_COST
-        if op == MUL or high:
-            product = multiply + costs.cost(ops.MULHU, word) + 2
-            return words * words * product // (1 if high else 2)
-        if rotate:
-            return words * (3 if constant else 8)
-        if ops.is_shift(op):
-            return words * (2 if constant else 5)
-        return max(price, 2 * words) if op == ADD or op == ops.SUB else price
 
     def node(self, node: Node, users: list[Node], place: Node) -> int:
         """The price of a node, if it has these users, as whose operand `place` now stands.
@@ -74,7 +51,8 @@ class Prices:
             copy = 0 if self.costs.native(op, self.costs.word) else 1
             return self.operation(op, node.width, False) + copy
         if op == ADD and last.op == CONST:
-            if self._is_offset(ops.signed(last.value, last.width), users, place):
+            offset = ops.signed(last.value, last.width)
+            if users and all(self.costs.folds_offset(user, place, offset) for user in users):
                 return 0
         price = self.operation(op, node.width, last.op == CONST)
         if last.width == 1:
@@ -98,21 +76,6 @@ class Prices:
                 self.operation(test.op, a.width, True), self.operation(ops.ULT, a.width, True)
             )
         return self.operation(test.op, a.width, a.op == CONST or b.op == CONST)
-
-    def _is_offset(self, offset: int, users: list[Node], place: Node) -> bool:
-        for user in users:
-            if user.op != LOAD and user.op != ir.SLOAD:
-                if user.op != ir.STORE or user.args[1] is place:
-                    return False
-            bits = user.bits or user.width or user.args[1].width
-            if not self.offset_fits(offset, bits):
-                return False
-        return len(users) > 0
-
-    def offset_fits(self, offset: int, bits: int) -> bool:
-        offsets = self.costs.offsets
-        span = offsets.get(bits) or offsets.get(self.costs.word)
-        return span is not None and span[0] <= offset <= span[1]
 
     def may_fuse(self, inner: Node) -> bool:
         """Whether a node is of a kind that some instruction does on the way."""

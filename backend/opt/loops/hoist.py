@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Node, is_access
+from backend.ir import Node, addresses, is_access
 from backend.ir.memory_order import READ, may_pass, of_node
 from backend.opt.loops.nest import Nest
 from backend.target.context import Context
@@ -26,13 +26,12 @@ def is_folded(node: Node, costs: Costs) -> bool:
     if len(node.args) != 2:
         return False
     constant = node.args[1].op == CONST
+    offset = addresses.split_sum(node)[1]
     for user in node.users:
-        if op == ADD and is_access(user) and user.args[0] is node and user.args.count(node) == 1:
-            offset = ops.signed(node.args[1].value, node.width)
-            if constant and costs.offset_fits(user.bits, offset):
-                continue
-            if not constant and 0 in costs.index_shifts.get(user.bits, []):
-                continue
+        if op == ADD and constant and costs.folds_offset(user, node, offset):
+            continue
+        if op == ADD and not constant and costs.folds_index(user, node):
+            continue
         if not constant or not costs.fuses(user.op, op, node.width):
             return False
     return True
@@ -131,8 +130,8 @@ def _regroup(nest: Nest, node: Node, costs: Costs) -> bool:
     if nest.holds(a.block) or (b.op == CONST and is_folded(node, costs)):
         return False
     preheader, function = nest.loop.preheader, nest.function
-    if a.op == CONST and (b.op == ir.GLOBAL or b.op == ir.FRAME):
-        total = function.leaf(b.op, b.width, b.name, b.index, b.value + a.value)
+    if a.op == CONST and addresses.is_symbolic(b):
+        total = function.displaced(b, a.value)
     else:
         total = function.make(ADD, node.width, [a, b], preheader, preheader.effects[-1].order)
         nest.fill(preheader)
@@ -151,22 +150,6 @@ def _is_constant_load(nest: Nest, load: Node, writes: list[Node]) -> bool:
         return False
     if not all([nest.dominates(block, leaving) for leaving in loop.exits]):
         return False
-    return all([may_pass(READ, of_node(write), _are_apart(load, write)) for write in writes])
-
-
-def _are_apart(load: Node, write: Node) -> bool:
-    if not is_access(write):
-        return False
-    a, first = _base_and_offset(load.args[0])
-    b, second = _base_and_offset(write.args[0])
-    if a is b or (a.block is None and (a.op, a.name, a.index) == (b.op, b.name, b.index)):
-        distance = ops.signed(second - first, a.width)
-        return distance >= load.bits // 8 or -distance >= write.bits // 8
-    # Two symbols may be aliases, and two slots may be views of the same arguments.
-    return {a.op, b.op} == {ir.FRAME, ir.GLOBAL}
-
-
-def _base_and_offset(address: Node) -> tuple[Node, int]:
-    if address.op == ADD and address.args[1].op == CONST and address.args[0].block is not None:
-        return address.args[0], address.args[1].value
-    return address, address.value if address.block is None else 0
+    return all(
+        [may_pass(READ, of_node(write), addresses.are_apart(load, write)) for write in writes]
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Node
+from backend.ir import Node, addresses
 from backend.opt.loops.nest import Nest
 from backend.target.costs import Costs
 from isa.expr import ops
@@ -53,8 +53,8 @@ class Algebra:
     def atom(self, node: Node) -> Sum:
         if node.op == CONST:
             return self.number(node.value)
-        if node.op == ir.GLOBAL or node.op == ir.FRAME:
-            base = self.nest.function.leaf(node.op, node.width, node.name, node.index)
+        if addresses.is_symbolic(node):
+            base = self.nest.function.displaced(node, -node.value)
             return self._sum({base: 1}, node.value)
         return self._sum({node: 1}, 0)
 
@@ -138,11 +138,8 @@ class Algebra:
                 rest = self.plus(rest, other, -factor)
         constant = rest.constant
         for node, factor in rest.terms.items():
-            if factor == 1 and (node.op == ir.GLOBAL or node.op == ir.FRAME):
-                node, constant = (
-                    function.leaf(node.op, node.width, node.name, node.index, constant),
-                    0,
-                )
+            if factor == 1 and addresses.is_symbolic(node):
+                node, constant = function.displaced(node, constant), 0
             parts.append((node, factor))
         result = self._total(parts, constant)
         self.note(value, result)

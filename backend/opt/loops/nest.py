@@ -9,6 +9,7 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Block, Function, Node, cfg
+from backend.ir.walk import Walk
 
 _MOST_LEVELS: Final = 4  # loops around more levels than this run too rarely to matter
 
@@ -26,6 +27,20 @@ class Loop:
         self.may_stop = False  # a call, assembly or a device may end the program within it
         self.moves_stack = False
         self.spare = 0  # registers that it leaves free, once it is optimised
+
+
+class _LoopWalk(Walk):
+    """Keeps within one loop, and takes each node's last operand first."""
+
+    def __init__(self, function: Function, owners: list[int]) -> None:
+        super().__init__(function)
+        self.owners = owners  # by block: the header of the last loop entered that holds it
+        self.header = -1
+
+    def next_operand(self, node: Node, position: int) -> Node | None:
+        arg = node.args[-1 - position]
+        block = arg.block
+        return arg if block is not None and self.owners[block.index] == self.header else None
 
 
 class Nest:
@@ -46,6 +61,7 @@ class Nest:
                 self.forest = cfg.analyse(function)
             self._find_loops()
         self._owners = [-1] * len(function.blocks)
+        self._walk = _LoopWalk(function, self._owners)
 
     def dominates(self, a: Block, b: Block) -> bool:
         return self.forest.dominators.dominates(a.index, b.index)
@@ -116,6 +132,7 @@ class Nest:
 
     def enter(self, loop: Loop) -> None:
         self.loop = loop
+        self._walk.header = loop.header.index
         for block in loop.blocks:
             self._owners[block.index] = loop.header.index
         for block in loop.blocks:
@@ -162,29 +179,22 @@ class Nest:
 
     def nodes(self) -> list[Node]:
         """The loop's phis and effects and the nodes in it that they need, operands first."""
+        walk = self._walk
+        walk.seen += [False] * (self.function.node_count - len(walk.seen))
         nodes: list[Node] = []
-        seen: set[int] = set()
+        walk.order = nodes
         roots: list[Node] = []
         for block in self.loop.blocks:
             nodes.extend([phi for phi in block.phis if phi.op != ir.DEAD])
             roots.extend([node for node in block.effects if node.op != ir.DEAD])
         for phi in nodes:
-            seen.add(phi.number)
+            walk.seen[phi.number] = True
             roots.extend(phi.args)
         for root in roots:
-            stack = [root] if self.holds(root.block) else []
-            while stack:
-                node = stack[-1]
-                depth = len(stack)
-                if node.number not in seen:
-                    for arg in node.args:
-                        if arg.number not in seen and self.holds(arg.block):
-                            stack.append(arg)
-                    if len(stack) > depth:
-                        continue
-                    seen.add(node.number)
-                    nodes.append(node)
-                stack.pop()
+            if self.holds(root.block):
+                walk.add(root)
+        for node in nodes:  # so that a loop costs its own size, not the function's
+            walk.seen[node.number] = False
         return nodes
 
     def fill(self, block: Block) -> None:

@@ -12,8 +12,9 @@ Leaves true:
 from __future__ import annotations
 
 from backend.ir import Function, cfg
+from backend.ir.dead_code import fold_constant_branches
 from backend.opt.lower.block_loops import expand_block_loops
-from backend.opt.lower.branches import fold_constant_branches, make_tail_calls, split_conditions
+from backend.opt.lower.branches import make_tail_calls, split_conditions
 from backend.opt.lower.legalise import legalise
 from backend.opt.lower.stack import realign_slots
 from backend.opt.lower.switches import lower_switches

@@ -9,7 +9,8 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Block, Function, Node, cfg
-from backend.opt.lower.traversal import schedule, sweep
+from backend.ir.dead_code import sweep
+from backend.ir.walk import source_order
 from isa.expr import ops
 
 _MOST_UNROLLED: Final = 16  # steps
@@ -33,8 +34,8 @@ def expand_block_loops(function: Function, word: int) -> None:
     if not any([_needs_loop(node, word) for block in function.blocks for node in block.effects]):
         return
     cfg.analyse(function)
-    sweep(function)
-    lists = schedule(function)
+    sweep(function, relink=True)
+    lists = source_order(function)
     for block in function.blocks.copy():
         succs, weights = block.succs, block.weights
         block.effects, block.succs, block.weights = [], [], None

@@ -1,4 +1,4 @@
-"""Rewrite the ends of blocks: short-circuit conditions, constant branches and tail calls."""
+"""Rewrite the ends of blocks: short-circuit conditions and tail calls."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def split_conditions(function: Function, costs: Costs) -> None:
         op, args = condition.op, condition.args
         if op == ops.XOR and args[1].op == CONST and args[1].value:
             _set_condition(branch, args[0])
-            _invert(block)
+            cfg.swap_successors(block)
         elif op == AND or op == OR:
             pending.append(_split(function, block, op, args[0], args[1]))
         elif op == ops.SELECT and args[2].op == CONST and not args[2].value:
@@ -44,12 +44,6 @@ def _set_condition(branch: Node, condition: Node) -> None:
     old = branch.args[0]
     ir.set_operand(branch, 0, condition)
     ir.discard(old)
-
-
-def _invert(block: Block) -> None:
-    block.succs.reverse()
-    if block.weights is not None:
-        block.weights = block.weights[::-1]
 
 
 def _split(function: Function, block: Block, op: int, first: Node, second: Node) -> Block:
@@ -107,15 +101,6 @@ def _by_halves(function: Function, comparison: Node, word: int) -> Node:
     return function.new(
         OR, 1, [less, function.new(AND, 1, [same, low], block, order)], block, order
     )
-
-
-def fold_constant_branches(function: Function) -> None:
-    for block in function.blocks:
-        branch = block.effects[-1]
-        if branch.op == ir.BRANCH and branch.args[0].op == CONST:
-            untaken = block.succs.pop(branch.args[0].value)
-            branch.op, branch.args, block.weights = ir.JUMP, [], None
-            cfg.forget_edge(block, untaken)
 
 
 def make_tail_calls(function: Function) -> None:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import FRAME, GLOBAL, Function, Node
+from backend.ir import Function, Node, addresses
 from backend.target.context import Context
-from isa.expr import ops
+from isa.expr import identities, ops
 from isa.expr.ops import ADD, AND, ASHR, CONST, EQ, LSHR, MUL, NE, OR, SHL, SUB, TRUNC, XOR, ZEXT
 from isa.model import Abi
 from isa.source import InputError, Location, error
@@ -160,16 +160,15 @@ class WordBuilder:
         zero = self.zero
         if a.op == CONST and ops.commutes(op):
             a, b = b, a
-        if b is zero:
-            if op == ADD or op == SUB or op == OR or op == XOR or ops.is_shift_or_rotate(op):
-                return a
-            if op == AND or op == MUL or op == ops.MULHU or op == ops.MULHS:
-                return zero
-        elif a is zero and ops.is_shift_or_rotate(op):
+        if b.op == CONST and identities.is_identity(op, b.value, self.word):
+            return a
+        if b.op == CONST and identities.is_absorbing(op, b.value, self.word):
+            return b
+        if (a is zero and identities.keeps_zero(op)) or (a is b and identities.cancels(op)):
             return zero
-        elif a is b and (op == SUB or ops.is_bitwise(op)):
-            return a if op == AND or op == OR else zero
-        elif b.op == CONST:
+        if a is b and identities.is_idempotent(op):
+            return a
+        if b.op == CONST:
             possible = self.ones.value >> self.zeros(a)
             if op == AND and b.value & possible == possible:
                 return a
@@ -179,10 +178,8 @@ class WordBuilder:
                 return a
             if op == ASHR and self.zeros(a) and not possible >> b.value:
                 return zero
-            if op == OR and b is self.ones:
-                return b
-            if b.value == 1 and (op == MUL or op == ops.MULHU):
-                return a if op == MUL else zero
+            if op == ops.MULHU and b.value == 1:
+                return zero
         return self.make(op, self.word, [a, b])
 
     def immediate(self, op: int, a: Node, value: int) -> Node:
@@ -194,7 +191,7 @@ class WordBuilder:
     def compare(self, op: int, a: Node, b: Node) -> Node:
         """A comparison of words, or a constant of width 1."""
         if a is b:
-            return self.function.const(int(op == EQ or op == ops.ULE or op == ops.SLE), 1)
+            return self.function.const(int(identities.is_reflexive(op)), 1)
         if (op == ops.ULT and b is self.zero) or (op == ops.ULE and a is self.zero):
             return self.function.const(int(op == ops.ULE), 1)
         if ops.is_equality(op) and b is self.zero and a.op == ZEXT:
@@ -202,7 +199,8 @@ class WordBuilder:
             if op == NE:
                 return inner
             if ops.is_integer_compare(inner.op) and inner.args[0].width == self.word:
-                return self.make(ops.opposite(inner.op), 1, [inner.args[1], inner.args[0]])
+                opposite, args = identities.inverse(inner.op, inner.args)
+                return self.make(opposite, 1, args)
         return self.make(op, 1, [a, b])
 
     def is_set(self, a: Node) -> Node:
@@ -287,11 +285,10 @@ class WordBuilder:
         if not amount:
             return address
         function, width = self.function, address.width
-        if address.op == GLOBAL or address.op == FRAME:
-            value = address.value + amount
-            return function.leaf(address.op, width, address.name, address.index, value)
-        if address.op == ADD and address.args[1].op == CONST:
-            address, amount = address.args[0], amount + address.args[1].value
+        if addresses.is_symbolic(address):
+            return function.displaced(address, amount)
+        address, earlier = addresses.split_sum(address)
+        amount += earlier & ops.mask(width)
         if width == self.word:
             return self.immediate(ADD, address, amount)
         if self.costs.native(ADD, width):

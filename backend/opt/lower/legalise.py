@@ -10,8 +10,10 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Function, Node
+from backend.ir import Function, Node, addresses
+from backend.ir.dead_code import sweep
 from backend.ir.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS
+from backend.ir.walk import source_order
 from backend.opt.lower import memory
 from backend.opt.lower.atomics import lower_atomic
 from backend.opt.lower.builder import ANY, SIGN, ZERO
@@ -20,7 +22,6 @@ from backend.opt.lower.floats import lower_float
 from backend.opt.lower.inline_asm import lower_inline_assembly
 from backend.opt.lower.integers import lower_integer
 from backend.opt.lower.stack import lower_alloca
-from backend.opt.lower.traversal import schedule, sweep
 from backend.opt.lower.values import Values
 from backend.target.context import Context
 from isa.expr import ops
@@ -40,7 +41,7 @@ class _Phi:
 
 
 def legalise(function: Function, context: Context, abi: Abi) -> None:
-    lists = schedule(function)
+    lists = source_order(function)
     v = Values(function, context, abi)
     _check_size(v, lists)
     reads_unnamed = False
@@ -76,7 +77,7 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
     if context.fired is not None:
         for number, words in enumerate(v.replacements):
             context.heirs.extend([(number, word.number) for word in words or []])
-    sweep(function)
+    sweep(function, relink=True)
 
 
 def _check_size(v: Values, lists: list[list[Node]]) -> None:
@@ -142,11 +143,10 @@ def _pure(v: Values, node: Node) -> None:
 
 def _address(v: Values, address: Node, bits: int) -> Node:
     """One that is a pair keeps an offset that the access adds for free."""
-    if address.width > v.word and address.op == ops.ADD and address.args[1].op == CONST:
-        low, high = v.costs.offsets.get(bits, (0, 0))
-        if low <= ops.signed(address.args[1].value, address.width) <= high:
-            parts = [v.single(address.args[0]), address.args[1]]
-            return v.function.new(ops.ADD, address.width, parts, v.block, v.order)
+    base, offset = addresses.split_sum(address)
+    if address.width > v.word and base is not address and v.costs.offset_fits(bits, offset):
+        parts = [v.single(base), address.args[1]]
+        return v.function.new(ops.ADD, address.width, parts, v.block, v.order)
     return v.single(address)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Function, Node, Slot
+from backend.ir.dead_code import sweep
 from backend.opt.lower.builder import ZERO, WordBuilder
-from backend.opt.lower.traversal import sweep
 from backend.opt.lower.values import Values
 from isa.expr.ops import ADD, AND, SUB
 
@@ -16,7 +16,7 @@ def realign_slots(function: Function, stack_align: int, word: int) -> None:
     if max(aligns, default=0) <= stack_align:
         return
     entry = function.blocks[0]
-    for node in sweep(function):
+    for node in sweep(function, relink=True):
         for position, arg in enumerate(node.args):
             if arg.op == ir.FRAME and aligns[arg.index] > stack_align:
                 align = aligns[arg.index]

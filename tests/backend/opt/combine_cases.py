@@ -4,8 +4,8 @@ import random
 
 from backend import ir
 from backend.ir.interpret import Interpreter
-from backend.ir.text import live_nodes
 from backend.ir.verify import verify
+from backend.ir.walk import live_nodes
 from backend.opt.combine import combine
 from backend.rules import instantiate_left
 from backend.target.costs import key

@@ -4,8 +4,8 @@ import re
 from functools import partial
 
 from backend import ir
-from backend.ir.text import live_nodes
 from backend.ir.verify import verify
+from backend.ir.walk import live_nodes
 from backend.opt.lower import lower
 from backend.target.context import Context
 from backend.target.costs import Costs, key

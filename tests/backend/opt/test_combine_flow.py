@@ -6,7 +6,7 @@ from backend import ir
 from backend.frontend.llvm import read_function, read_module
 from backend.ir.interpret import Interpreter
 from backend.ir.known_bits import KnownBits
-from backend.ir.text import live_nodes
+from backend.ir.walk import live_nodes
 from backend.opt.combine import combine
 from backend.opt.lower import lower
 from isa.expr import ops

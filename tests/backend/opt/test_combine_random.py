@@ -6,8 +6,8 @@ from functools import cache
 import pytest
 
 from backend import ir
-from backend.ir.text import live_nodes
 from backend.ir.verify import verify
+from backend.ir.walk import live_nodes
 from backend.opt.combine import combine
 from backend.rules import instantiate, library
 from isa.expr import ops

@@ -8,8 +8,8 @@ from backend import ir
 from backend.driver.compiler import Compiler
 from backend.frontend.llvm import read_function, read_module
 from backend.frontend.llvm.interpreter import load_module
-from backend.ir.text import schedule
 from backend.ir.verify import verify
+from backend.ir.walk import schedule
 from backend.opt.combine import combine
 from backend.opt.loops import optimize_loops
 from backend.opt.loops.hoist import is_folded

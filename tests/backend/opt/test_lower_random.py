@@ -8,7 +8,7 @@ import pytest
 from backend import ir
 from backend.ir import cfg
 from backend.ir.interpret import Interpreter
-from backend.ir.text import live_nodes
+from backend.ir.walk import live_nodes
 from isa.expr import ops
 from tests.backend.opt.lowering_machines import (
     LIBRARY,

@@ -6,7 +6,7 @@ import pytest
 
 from backend import ir
 from backend.frontend.llvm import read_function, read_module
-from backend.ir.text import live_nodes
+from backend.ir.walk import live_nodes
 from isa.source import InputError
 from tests.backend.opt.lowering_machines import lower_checked, machine
 

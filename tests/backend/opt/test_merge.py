@@ -9,8 +9,8 @@ from backend.driver.compiler import Compiler
 from backend.frontend.llvm import read_module
 from backend.frontend.llvm.interpreter import load_module
 from backend.ir import is_access
-from backend.ir.text import live_nodes
 from backend.ir.verify import verify
+from backend.ir.walk import live_nodes
 from backend.opt.merge import merge_accesses
 from isa.description.targets import load_target
 from tests.commands import write

@@ -8,8 +8,8 @@ from backend.driver.compiler import Compiler
 from backend.frontend.llvm import read_module
 from backend.frontend.llvm.interpreter import load_module
 from backend.ir import is_access
-from backend.ir.text import live_nodes
 from backend.ir.verify import verify
+from backend.ir.walk import live_nodes
 from backend.opt.offsets import share_far_bases
 from isa.description.targets import load_target
 from isa.expr import ops
