@@ -188,5 +188,5 @@ class _Verifier:
             source_fits = op in (ops.SITOF, ops.UITOF) or widths[0] in floats.FRACTION_BITS
             good = source_fits and (op in (ops.FTOSI, ops.FTOUI) or width in floats.FRACTION_BITS)
         else:
-            good = ir.is_computed(op) and all(other == width for other in widths)
+            good = (ir.is_computed(op) or op == ir.PHI) and all(other == width for other in widths)
         self.require(good, node, "the widths do not fit the operation")
