@@ -42,6 +42,7 @@ COLD = [
     "isa/binary/elf.py",
     "isa/binary/formats.py",
     "isa/binary/image.py",
+    "isa/binary/origin.py",
     "regalloc/checker.py",
     "backend/ir/definedness.py",
     "backend/ir/interpret.py",

@@ -7,15 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from isa.asm.assembler import assemble
-    from isa.binary.disassembler import disassemble
-    from isa.binary.formats import write_image
-    from isa.binary.linker import link
-    from isa.description.targets import load_target
+    from isa.api import assemble, disassemble, link, load_target, write_image
+    from isa.arguments import ArgumentError
     from isa.sim.simulator import Fault, Simulator
     from isa.source import InputError
 
 __all__ = [
+    "ArgumentError",
     "Fault",
     "InputError",
     "Simulator",
@@ -25,20 +23,16 @@ __all__ = [
     "load_target",
     "write_image",
 ]
-_HOMES = {
+_HOMES = {  # of those that are not in `api`
+    "ArgumentError": "arguments",
     "Fault": "sim.simulator",
     "InputError": "source",
     "Simulator": "sim.simulator",
-    "assemble": "asm.assembler",
-    "disassemble": "binary.disassembler",
-    "link": "binary.linker",
-    "load_target": "description.targets",
-    "write_image": "binary.formats",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in __all__:
             raise AttributeError(f"module 'isa' has no attribute {name!r}")
-        return getattr(import_module(f"isa.{_HOMES[name]}"), name)
+        return getattr(import_module(f"isa.{_HOMES.get(name, 'api')}"), name)

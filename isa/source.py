@@ -184,11 +184,15 @@ def read_text(path: str, limit: int = MAX_FILE_BYTES) -> str:
         if data.startswith(magic):
             raise error(Location(path), f"this is {kind}")
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode()
     except UnicodeDecodeError as failure:
         line = data.count(b"\n", 0, failure.start) + 1
         raise error(Location(path, line, 1, " "), "not UTF-8 text; save it as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return plain_text(text)
+
+
+def plain_text(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_special(path: str) -> bool:

@@ -1,28 +1,30 @@
-"""The compiler, for use from Python. Each function raises `isa.InputError` for bad input."""
+"""The compiler, for use from Python. docs/python-api.md is the reference."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
 from backend import ir
 from backend.driver.compiler import LEVELS, Compiler, Options
 from backend.driver.program import ProgramBuilder
 from backend.frontend.llvm import read_function, read_module
-from backend.opt.combine.search import match
+from backend.opt.combine import search
+from isa import arguments
+from isa.arguments import Path
 from isa.binary.image import Image
 from isa.model import Target
 
 __all__ = ["build_program", "compile_file", "match", "read_values"]
 
-Path = str | os.PathLike[str]
 
-
-def _options(level: str | int, includes: Iterable[Path], defines: Iterable[str]) -> Options:
-    if str(level) not in LEVELS:
-        raise ValueError(f"the level is one of {', '.join(LEVELS)}, not {level!r}")
+def _options(target: object, level: object, includes: object, defines: object) -> Options:
+    arguments.instance("target", target, Target)
+    if type(level) is int:
+        level = next((name for name in LEVELS if name.isdigit() and int(name) == level), level)
     return Options(
-        level=str(level), includes=[os.fspath(one) for one in includes], defines=[*defines]
+        level=arguments.choice("level", level, LEVELS),
+        includes=arguments.each("includes", includes, arguments.path),
+        defines=arguments.each("defines", defines, arguments.system_string),
     )
 
 
@@ -35,7 +37,8 @@ def compile_file(
     defines: Iterable[str] = (),
 ) -> str:
     """The assembly for a `.c`, `.ll` or `.mir` file."""
-    return Compiler(target, _options(level, includes, defines)).compile(os.fspath(path))
+    options, file = _options(target, level, includes, defines), arguments.path("path", path)
+    return Compiler(target, options).compile(file)
 
 
 def build_program(
@@ -47,17 +50,35 @@ def build_program(
 ) -> Image:
     """Files compiled and linked with the C library, for `isa.Simulator` or `isa.write_image`."""
     if not paths:
-        raise ValueError("a program needs at least one file")
-    return ProgramBuilder(target, _options(level, includes, defines)).build(
-        [os.fspath(one) for one in paths]
-    )
+        raise arguments.refusal("a program needs at least one file")
+    options = _options(target, level, includes, defines)
+    return ProgramBuilder(target, options).build(arguments.each("paths", paths, arguments.path))
 
 
 def read_values(target: Target, text: str) -> dict[str, list[ir.Node]]:
     """For each function in some LLVM IR, the nodes that it returns, to give to `match`."""
+    arguments.instance("target", target, Target)
+    text = arguments.text("text", text)
     module = read_module(text, "<text>", target.word, target.big_endian)
-    found: dict[str, list[ir.Node]] = {}
+    found: dict[str, list[ir.Node]] = arguments.Names("function")
     for body in module.bodies:
         ends = [block.effects[-1] for block in read_function(module, body).blocks]
         found[body.name] = [value for end in ends if end.op == ir.RETURN for value in end.args]
+    return found
+
+
+def match(pattern: str, node: ir.Node, survivors: int | None = None) -> search.Match | None:
+    """The way that a pattern such as `"(a + b) * C1"` matches a node with the fewest survivors.
+
+    None if there is no way, or none with at most `survivors`.
+    """
+    found = search.match(
+        arguments.text("pattern", pattern),
+        arguments.instance("node", node, ir.Node),
+        None if survivors is None else arguments.count("survivors", survivors),
+    )
+    if found is not None:
+        bindings = arguments.Names[ir.Node]("variable")
+        bindings.update(found.bindings)
+        found.bindings = bindings
     return found

@@ -43,7 +43,8 @@ def call_function(
         data = [part.to_bytes(step, "big" if target.big_endian else "little") for part in words]
         simulator.write(address, b"".join(data))
 
-    back = free = simulator.get(abi.stack) - _RESULT_SPACE  # no code is ever here
+    top = simulator.get(abi.stack) or 1 << word  # RAM may end where the addresses do
+    back = free = top - _RESULT_SPACE  # no code is ever here
     stack = back - 64 * len(arguments) - convention.stack_size - 64
     stack -= stack % max(abi.stack_align, step)
     places = list(zip(convention.parameters, signature.parameters, arguments, strict=True))

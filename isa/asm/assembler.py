@@ -63,6 +63,7 @@ class Assembler:
         self.listing = listing
         self.parser = Parser(target)
         self.builder = UnitBuilder(file_name)
+        self.builder.unit.target = target
         self.builder.unit.includes = list(includes)
         self.files = Files(self.builder.unit.includes, self.builder.unit.included)
         self.directives = Directives(

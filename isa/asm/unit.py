@@ -23,6 +23,7 @@ from isa.asm.literals import Pool
 from isa.asm.sizing import Option
 from isa.asm.tokens import Sentence
 from isa.expr import ops
+from isa.model import Target
 from isa.source import Diagnostic, Location
 
 MAX_STORED: Final = 128 << 20  # bytes of code and data, those that start as zero aside
@@ -131,6 +132,7 @@ class Listed:
 class Unit:
     def __init__(self, file_name: str) -> None:
         self.file_name = file_name
+        self.target: Target | None = None  # that it was assembled for
         self.sections: dict[str, Section] = {}
         self.symbols: dict[str, Symbol] = {}
         self.references: dict[str, Sentence] = {}  # the first of each

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
+from isa.arguments import Names, count, integer
+from isa.model import Target
+
 
 class Segment:
     """A stretch of memory. It starts with `data`, and is zero from there up to `size`."""
@@ -63,7 +66,8 @@ class Image:
     def __init__(self, segments: list[Segment] | None = None, entry: int = 0) -> None:
         self.segments: list[Segment] = segments or []
         self.entry = entry
-        self.symbols: dict[str, int] = {}  # a global name wins over a local one
+        self.target: Target | None = None  # that it was linked for, if isaforge linked it
+        self.symbols: dict[str, int] = Names("symbol")  # a global name wins over a local one
         self.regions: list[Region] = []
         self.labels: list[Label] = []
         self.lines: list[Line] = []  # only of units assembled with a listing
@@ -78,6 +82,7 @@ class Image:
 
     def symbol_at(self, address: int) -> str:
         """The nearest name at or below an address, such as `main+0x1c`; empty if there is none."""
+        address = integer("address", address)
         if not any(0 <= address - part.address < part.size for part in self.segments):
             return ""
         if not self._starts:
@@ -95,6 +100,7 @@ class Image:
 
     def read(self, address: int, size: int) -> bytes:
         """The stored bytes from an address: fewer than `size` where its segment's data ends."""
+        address, size = integer("address", address), count("size", size)
         for part in self.segments:
             offset = address - part.address
             if 0 <= offset < len(part.data):

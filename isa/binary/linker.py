@@ -318,6 +318,7 @@ class _Linker:
 
     def _image(self) -> Image:
         image, placement = Image([], self.base), self.placement
+        image.target = self.target
         image.regions = placement.regions()
         fixed = [output for output in placement.outputs if not output.region.writable]
         code = self._contents(self.base, fixed)

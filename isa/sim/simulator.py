@@ -11,8 +11,10 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
+from isa import arguments
 from isa.asm.printer import Printer
 from isa.binary.image import Image
+from isa.binary.origin import check_image
 from isa.expr import ops
 from isa.model import Register, Target
 from isa.model.binding import contents, pieces
@@ -21,7 +23,7 @@ from isa.sim.engine.memory import AddressSpace, Trap
 from isa.sim.engine.profile import Profile
 from isa.sim.engine.stepper import Stepper, hexadecimal
 from isa.sim.engine.traces import TraceEngine
-from isa.source import Location, error
+from isa.source import Location, error, suggest
 
 if TYPE_CHECKING:
     from isa.sim.engine.native import NativeEngine
@@ -68,8 +70,15 @@ class Simulator:
         engine: str = "auto",
         progress: Callable[[int], None] | None = None,
     ) -> None:
-        if engine not in ENGINES:
-            raise ValueError(f"the engine is one of {', '.join(ENGINES)}, not {engine!r}")
+        check_image(target, image)
+        arguments.choice("engine", engine, ENGINES)
+        for name, stream in (("stdin", stdin), ("stdout", stdout), ("stderr", stderr)):
+            if stream is not None:
+                arguments.stream(name, stream, binary=True, writing=name != "stdin")
+        if trace is not None:
+            arguments.stream("trace", trace, binary=False, writing=True)
+        if not (progress is None or callable(progress)):
+            raise arguments.wrong("progress", "a function", progress)
         self.target = target
         self.image = image
         self._engine = engine
@@ -98,7 +107,7 @@ class Simulator:
 
     @pc.setter
     def pc(self, address: int) -> None:
-        self._stepper.pc = address & ops.mask(self.target.word)
+        self._stepper.pc = arguments.address("pc", address, self.target.word)
 
     @property
     def steps(self) -> int:
@@ -112,21 +121,27 @@ class Simulator:
         return int(self._stepper.value(contents(register, self.pc)))
 
     def set(self, register: Register | str, value: int) -> None:
+        value = arguments.integer("value", value)
         for part, low in pieces(self._register(register)):
             if part.pc_offset is not None:
-                self.pc = value >> low
+                self.pc = value >> low & ops.mask(self.target.word)
             elif part.constant is None:
                 self._stepper.registers[part.index] = value >> low & ops.mask(part.bits)
 
     def read(self, address: int, size: int) -> bytes:
+        address = arguments.address("address", address, self.target.word)
+        size = arguments.count("size", size)
+        if size > 1 << self.target.word:
+            raise arguments.wrong("size", "no more than the address space", size)
         try:
             return self._program.memory.read(address, size)
         except Trap as trap:
             raise self._fault(str(trap)) from None
 
     def write(self, address: int, data: bytes) -> None:
+        address = arguments.address("address", address, self.target.word)
         try:
-            self._program.write(address, bytes(data))
+            self._program.write(address, arguments.data("data", data))
         except Trap as trap:
             raise self._fault(str(trap)) from None
 
@@ -135,6 +150,10 @@ class Simulator:
 
         Raises Fault, also when `max_steps` further steps reach neither; the run can be resumed.
         """
+        if max_steps is not None:
+            max_steps = arguments.count("max_steps", max_steps)
+        if stop_at is not None:
+            stop_at = arguments.address("stop_at", stop_at, self.target.word)
         stepper = self._stepper
         stepper.status = None
         end = None if max_steps is None else stepper.steps + max_steps
@@ -208,10 +227,16 @@ class Simulator:
         self._runner.count()
         self._program.tally()
 
-    def _register(self, register: Register | str) -> Register:
-        if isinstance(register, str):
-            return self.target.register_names[register.lower()]
-        return register
+    def _register(self, register: object) -> Register:
+        """A register of another copy of the target is found by its name."""
+        name = register.name if isinstance(register, Register) else register
+        if not isinstance(name, str):
+            raise arguments.wrong("register", "a register or its name", register)
+        known = self.target.register_names
+        if name.lower() not in known:
+            hint = suggest(name, known)
+            raise arguments.refusal(f"{self.target.name} has no register called {name!r}{hint}")
+        return known[name.lower()]
 
     def _text(self, group: Group) -> str:
         printer = self._printer = self._printer or Printer(self.target)
