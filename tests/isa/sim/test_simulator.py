@@ -58,7 +58,7 @@ def fault_of(machine, *args):
 
 SQUARES = f"""
     li a0, 0; li s0, 100
-again: mv a1, s0; call square; add a0, a0, a1; addi s0, s0, -1; bnez s0, again
+again: mv a1, s0; jal square; add a0, a0, a1; addi s0, s0, -1; bnez s0, again
 done: {EXIT}
 square: mul a1, a1, a1; ret
 """
@@ -363,7 +363,7 @@ def test_ctrl_c_stops_native_code():
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "import sys; sys.path.append('.')\n"
-        "from tests.isa.test_simulator import *\n"
+        "from tests.isa.sim.test_simulator import *\n"
         "tell = lambda steps: print(flush=True)\n"
         "Simulator(*build('j .'), engine='native', progress=tell).run()"
     )
