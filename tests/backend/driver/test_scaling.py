@@ -10,7 +10,7 @@ import pytest
 from backend.codegen import order as ordering
 from backend.driver import passes
 from backend.mir import cfg
-from backend.mir.liveness import Liveness
+from backend.mir.liveness import Liveness, VirtualLiveness
 from backend.select import ration
 from backend.select.plan import Planner
 from benchmarks import shapes
@@ -72,9 +72,9 @@ def test_liveness_visits_a_dispatch_a_few_times(tmp_path, monkeypatch):
 
 def test_an_order_from_approximate_liveness_is_right(tmp_path, monkeypatch):
     path = write(tmp_path, "t.ll", with_caller(shapes.clean_up_ladder(60), [0]))
-    answers, real = [], ordering._LiveOut._reach
+    answers, real = [], VirtualLiveness.live_out_of
     monkeypatch.setattr(
-        ordering._LiveOut, "_reach", lambda *args: answers.append(real(*args)) or answers[-1]
+        VirtualLiveness, "live_out_of", lambda *args: answers.append(real(*args)) or answers[-1]
     )
     expected = 0
     for value in range(1, 21):
