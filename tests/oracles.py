@@ -25,13 +25,16 @@ def tool(name):
     return shutil.which(name) or missing(name)
 
 
+def module(name):
+    """An outside Python package."""
+    return importlib.import_module(name) if importlib.util.find_spec(name) else missing(name)
+
+
 def import_keystone():
     """It is installed only where it has a wheel."""
-    if importlib.util.find_spec("keystone") is None:
-        if platform.machine() != "x86_64":
-            pytest.skip("keystone has no wheel for this host")
-        missing("keystone")
-    return importlib.import_module("keystone")
+    if importlib.util.find_spec("keystone") is None and platform.machine() != "x86_64":
+        pytest.skip("keystone has no wheel for this host")
+    return module("keystone")
 
 
 def call(name, *args, stdin=None, timeout=120):

@@ -25,11 +25,13 @@ CLANGS = ["clang-19", "ziglang"]
 
 
 def cases():
+    assert len(PROGRAMS) >= len(TARGETS), "a target would have no turn"
     if os.environ.get("ALL_C_TESTS"):
         every = itertools.product(PROGRAMS + DRIVERS, TARGETS, LEVELS, CLANGS)
         return [case for case in every if case[1] != "toy16" or case[0].stem not in NEEDS_32_BITS]
     turns = [itertools.cycle(choices) for choices in (TARGETS, LEVELS[:5], CLANGS)]
     quickest = [driver for driver in DRIVERS if driver.stem == "sprintf"]
+    assert quickest
     return [(program, *map(next, turns)) for program in PROGRAMS + quickest]
 
 

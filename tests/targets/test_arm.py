@@ -68,6 +68,7 @@ def differences(lines, first, second):
 def test_llvm_mc_and_our_assembler_give_the_encoding(arm, samples, tmp_path):
     # llvm-mc leaves a call to the linker.
     kept = [sample for sample in samples if not re.match(r"bl(..)? ", sample[1])]
+    assert len(kept) > 0.9 * len(samples) > len(arm.instructions) / 2
     lines, expected = [it[2] for it in kept], words(b"".join(it[3] for it in kept))
     assert differences(lines, llvm(lines, tmp_path), expected) == []
     assert differences(lines, ours(arm, lines), expected) == []

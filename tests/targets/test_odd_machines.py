@@ -1,9 +1,5 @@
-"""C runs on machines that lack much, or that work in unusual ways.
+"""C runs on machines that lack much, or that work in unusual ways."""
 
-With `ALL_C_TESTS=1` the slower machines run too, and every pass is verified.
-"""
-
-import os
 import subprocess
 from pathlib import Path
 
@@ -17,9 +13,7 @@ from tests.oracles import ROOT, call, tool
 HERE = Path(__file__).parent
 WORKOUT = HERE / "programs" / "workout.c"
 MSP430 = ROOT / "examples" / "msp430.yaml"
-EVERYTHING = bool(os.environ.get("ALL_C_TESTS"))
-SLOW = () if EVERYTHING else ("only-add-and", "no-jal-lui-sub", "flagged_moves", "hi_lo")
-MACHINES = [path for path in sorted(HERE.glob("machines/*.yaml")) if path.stem not in SLOW]
+MACHINES = sorted(HERE.glob("machines/*.yaml"))
 M = "mul mulh mulhsu mulhu div divu rem remu"
 CHANGED = {
     "big": "extends: toy\nendian: big",
@@ -44,8 +38,7 @@ def changed(name, folder):
 
 
 def assert_runs(target, expected):
-    checks = ["--max-steps", 10**8, *["--verify"] * EVERYTHING]
-    outcome = isaforge("run", "-t", target, WORKOUT, *checks)
+    outcome = isaforge("run", "-t", target, WORKOUT, "--max-steps", 10**8, "--verify")
     assert (outcome.status, outcome.out) == (3, expected), outcome.err
 
 
@@ -54,7 +47,7 @@ def test_toy16_is_short_and_runs_c(expected):
     assert_runs("toy16", expected)
 
 
-@pytest.mark.parametrize("name", [name for name in CHANGED if name not in SLOW])
+@pytest.mark.parametrize("name", CHANGED)
 def test_changed_targets(name, expected, tmp_path):
     assert_runs(changed(name, tmp_path), expected)
 

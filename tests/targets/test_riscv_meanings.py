@@ -43,6 +43,7 @@ def cases(target):
 def test_the_simulator_agrees_with_qemu(name, tmp_path):
     target = load_target(name)
     tried, letter = list(cases(target)), "d" if target.word == 64 else "w"
+    assert len(tried) > 500
     lines = [".data", "inputs:", *(f".quad {a}, {b}" for _, a, b in tried)]
     lines += [".text", "_start: la s0, results", "la s1, inputs"]
     for text, _, _ in tried:

@@ -1,5 +1,6 @@
 """The contract of the command line: exit statuses, whole outputs, and the same bytes every time."""
 
+import inspect
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import sys
 import pytest
 
 import backend.driver.passes
+import isa.expr.ops
+from backend.cli.main import VERSION
 from tests.commands import isaforge, succeed, write
 from tests.oracles import ROOT
 
@@ -21,10 +24,9 @@ def process(*args, **environment):
 
 
 def test_the_version_names_the_build():
-    wanted = "compiled with mypyc" if os.environ.get("CI") else ""
-    wanted = "plain Python" if os.environ.get("ISAFORGE_PURE") else wanted
-    assert succeed("--version").startswith("isaforge 0.") and wanted in succeed("--version")
-    assert wanted in process("--version")
+    compiled = not inspect.isfunction(isa.expr.ops.mask)
+    build = "compiled with mypyc" if compiled else "plain Python"
+    assert succeed("--version") == process("--version") == f"isaforge {VERSION} ({build})\n"
 
 
 @pytest.mark.parametrize(

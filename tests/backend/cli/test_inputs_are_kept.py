@@ -65,7 +65,7 @@ def test_one_command_s_input_may_be_the_next_one_s_output(project):
     name = "x" * 253 + ".s"
     for _ in range(2):
         succeed("compile", "-t", "rv32im", "f.ll", "-o", name)
-        succeed("asm", "-t", "rv32im", name)
+        assert "ret" in succeed("asm", "-t", "rv32im", name)
 
 
 @pytest.mark.parametrize(

@@ -32,5 +32,5 @@ def test_tutorial(tmp_path, monkeypatch):
             assert re.fullmatch(".*".join(parts), said, re.S), f"{command}\n{said}"
             assert outcome.status == int("error:" in shown), said
             commands += 1
-    assert commands == page.count("\n$ ")
+    assert commands == page.count("\n$ ") > 0
     assert "sltu r0, r0, r1" in (tmp_path / "below.c").read_text()

@@ -13,7 +13,7 @@ import pytest
 from tests.oracles import ROOT, call, missing
 
 RUNTIME = ROOT / "backend" / "runtime"
-NATIVE = ROOT / "tests" / "backend" / "native"
+NATIVE = ROOT / "tests/backend/driver/native"
 DRIVERS = ROOT / "benchmarks" / "drivers"
 
 FLAGS = [

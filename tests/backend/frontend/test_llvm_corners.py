@@ -8,7 +8,7 @@ from tests import commands
 from tests.commands import isaforge, succeed, write
 from tests.oracles import ROOT, call
 
-CORNERS = ROOT / "tests/backend/sources/corners.ll"
+CORNERS = ROOT / "tests/backend/frontend/sources/corners.ll"
 
 
 @pytest.mark.parametrize(("target", "level"), [("rv64im", "-O2"), ("toy", "-O0"), ("toy16", "-O2")])

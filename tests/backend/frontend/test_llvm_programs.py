@@ -8,9 +8,9 @@ from backend.frontend.llvm import read_module
 from backend.frontend.llvm.interpreter import load_module
 from backend.ir.text import format_function
 from backend.ir.verify import verify
-from tests.oracles import ROOT, call
+from tests.oracles import ROOT, call, module
 
-SOURCE = ROOT / "tests/backend/sources/language.c"
+SOURCE = ROOT / "tests/backend/frontend/sources/language.c"
 MACHINES = {
     "riscv32": (32, False),
     "riscv64": (64, False),
@@ -66,7 +66,7 @@ def test_clang_19(triple, level, expected):
     ("triple", "level"), [(t, LEVELS[(i + 1) % 6]) for i, t in enumerate(MACHINES)]
 )
 def test_clang_22(triple, level, expected):
-    ziglang = pytest.importorskip("ziglang")
+    ziglang = module("ziglang")
     include = f"-isystem{ziglang.__path__[0]}/lib/include"
     command = ["-m", "ziglang", "clang", include, *flags(triple, level), SOURCE, "-o", "-"]
     assert emitted(call(sys.executable, *command), triple) == expected

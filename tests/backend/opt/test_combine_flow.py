@@ -100,7 +100,7 @@ def test_what_is_outside_the_loop_is_not_saved():
     start = "%u = mul i32 %a, %b; %v = mul i32 %a, %a; " + LOOP
     step = "%s = add i32 %u, %v; %y = xor i32 %s, %x"
     function = compiled(start.format(start="1", step=step, end="ret i32 %y"))
-    assert all(node.block.loop_depth == 0 for node in live_nodes(function) if node.op == ops.MUL)
+    assert {node.block.loop_depth for node in live_nodes(function) if node.op == ops.MUL} == {0}
 
 
 def test_an_index_constant_becomes_the_offset():

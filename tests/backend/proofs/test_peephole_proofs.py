@@ -90,6 +90,7 @@ EVIDENCE = {
 def test_wrong_rules_are_refuted_and_their_mended_twins_proved(tmp_path, base):
     claims, _ = decide(extension(tmp_path, WRONG[base], base))
     wrong = re.findall(r"([\w-]+)-mended:", WRONG[base])
+    assert wrong
     for name in wrong:
         assert (claims[name].status, claims[f"{name}-mended"].status) == ("refuted", "proved"), name
         assert re.search(EVIDENCE.get(name, "counterexample"), claims[name].refutation.message)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from backend.driver.passes import pass_names
+from isa import assemble, load_target
 from tests.commands import call, isaforge, succeed, write
 
 SOURCE = """
@@ -44,11 +45,9 @@ def test_every_stage_reads_back_and_runs(target, tmp_path):
             r"^\S+ '(\w+)' after \w+\n", dump(target, source, stage), flags=re.MULTILINE
         )
         text = "".join(dict(zip(parts[1::2], parts[2::2], strict=True)).values())
-        if text:
-            path = write(tmp_path, f"{stage}.mir", text)
-            again = succeed("opt", "-t", target, path)
-            assert again.split() == text.split(), stage
-            assert call(target, path, "f", 40) & 0xFFFF == wanted, stage
+        path = write(tmp_path, f"{stage}.mir", text)
+        assert succeed("opt", "-t", target, path).split() == text.split(), stage
+        assert call(target, path, "f", 40) & 0xFFFF == wanted, stage
 
 
 @pytest.mark.parametrize(
@@ -78,12 +77,17 @@ def test_a_register_may_be_written_twice(tmp_path):
 def test_mutated_text_compiles_or_gets_a_located_error(tmp_path):
     rng = random.Random(1)
     words = re.findall(r"\s+|[\w.%]+|.", dump("rv32im", write(tmp_path, "f.c", SOURCE), "select"))
+    refused = compiled = 0
     for _ in range(150):
         changed = words.copy()
         for _ in range(rng.randint(1, 2)):
             at = rng.randrange(len(changed))
             changed[at : at + rng.choice([0, 1, 1, 8])] = rng.sample(words, rng.randint(0, 1))
         outcome = isaforge("compile", "-t", "rv32im", write(tmp_path, "f.mir", "".join(changed)))
-        assert outcome.status == 0 or re.search(r"f\.mir(:\d+:\d+)?: error: ", outcome.err), (
-            outcome.err
-        )
+        if outcome.status:
+            assert outcome.status == 1 and re.search(r"f\.mir(:\d+:\d+)?: error: ", outcome.err)
+            refused += 1
+        elif "".join(changed).split() != "".join(words).split():
+            assemble(load_target("rv32im"), outcome.out, "f.s")
+            compiled += 1
+    assert refused > 50 and compiled > 5, (refused, compiled)

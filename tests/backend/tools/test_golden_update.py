@@ -108,6 +108,7 @@ def test_random_edits(seed, tmp_path):
     path.write_bytes((mark + newline.join(lines)).encode())
     for cpu, prefixes in cpus.items():
         call("FileCheck-19", path, f"--check-prefixes={prefixes}", stdin=assembly(path, cpu))
+    assert checks_too or any(line.startswith("define") for line in lines)
     for number, line in enumerate(lines):
         if line.startswith("define") and not checks_too:
             longer = [*lines[:number], f"{line} 2", *lines[number + 1 :]]

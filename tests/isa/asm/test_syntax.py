@@ -52,6 +52,7 @@ def test_what_is_printed_assembles_to_the_same_bytes(name):
             continue
         lines.append(printer.instruction(instr, operands))
         wanted += encode(target, instr, operands, 0x2000 + len(wanted))
+    assert len(lines) > 150
     image = linked(target, "\n".join(lines), base=0x2000, listing=True)
     for line in image.lines:
         start = line.address - 0x2000

@@ -278,7 +278,8 @@ def test_a_warm_load_is_light_and_sees_a_changed_base(tmp_path, monkeypatch):
     (tmp_path / "base.yaml").write_text(MAC)
     (tmp_path / "t.yaml").write_text("extends: base.yaml")
     script = (
-        "import sys; from isa import cache, targets; cache.build_id = lambda: 'fixed'\n"
+        "import sys; from isa import cache; from isa.description import targets\n"
+        "cache.build_id = lambda: 'fixed'\n"
         f"print(targets.load_target({str(tmp_path / 't.yaml')!r}).instructions[-1].name,"
         " *sorted({'yaml', 'pydantic', 'ast'} & sys.modules.keys()))"
     )

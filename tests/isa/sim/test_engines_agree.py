@@ -15,7 +15,7 @@ from isa.model.legality import is_legal, size_of
 from isa.model.sampling import random_packet
 from isa.sim.engine import native, traces
 from isa.sim.simulator import Fault, Simulator
-from tests.isa.odd_machine import description
+from tests.isa.sim.odd_machine import description
 from tests.oracles import tool
 
 DATA_BYTES = 256
