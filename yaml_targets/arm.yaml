@@ -649,6 +649,8 @@ aliases:
   ${op}cc $a, $b, $c:     {printed: false, means: "${op}lo $a, $b, $c"}
   ${op}cc $a, $b, $c, $d: {printed: false, means: "${op}lo $a, $b, $c, $d"}
 
+weak: ldrex ldrexb ldrexh ldrexd strex strexb strexh strexd clrex
+
 assembly:
   optional: "#"
   weak_branch: next

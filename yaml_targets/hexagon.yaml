@@ -703,6 +703,8 @@ aliases:
   memw($rs) = $rt:          {printed: false, means: "memw($rs+#0) = $rt"}
   memd($rs) = $rt:          {printed: false, means: "memd($rs+#0) = $rt"}
 
+weak: memw_locked memd_locked memw_locked_store memd_locked_store
+
 assembly:
   align: bytes
   pseudos:

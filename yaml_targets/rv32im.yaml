@@ -273,22 +273,22 @@ assembly:
     # Addresses relative to the pc. In a second line, `. - 4` is the `auipc`.
     la $rd, $x:  &address
       - li $rd, ${x + 0}   # only a constant can be computed here
-      - "auipc $rd, %pcrel_hi($x)\naddi $rd, $rd, %lo($x - (. - 4))"
+      - "auipc $rd, %hi($x - .)\naddi $rd, $rd, %lo($x - (. - 4))"
       - "lui $rd, %hi($x)\naddi $rd, $rd, %lo($x)"   # for a core without `auipc`
     lla $rd, $x: *address
-    call $to:      "auipc ra, %pcrel_hi($to)\njalr ra, %lo($to - (. - 4))(ra)"
-    tail $to:      "auipc t1, %pcrel_hi($to)\njalr zero, %lo($to - (. - 4))(t1)"
-    call $rd, $to: "auipc $rd, %pcrel_hi($to)\njalr $rd, %lo($to - (. - 4))($rd)"
-    jump $to, $rt: "auipc $rt, %pcrel_hi($to)\njalr zero, %lo($to - (. - 4))($rt)"
+    call $to:      "auipc ra, %hi($to - .)\njalr ra, %lo($to - (. - 4))(ra)"
+    tail $to:      "auipc t1, %hi($to - .)\njalr zero, %lo($to - (. - 4))(t1)"
+    call $rd, $to: "auipc $rd, %hi($to - .)\njalr $rd, %lo($to - (. - 4))($rd)"
+    jump $to, $rt: "auipc $rt, %hi($to - .)\njalr zero, %lo($to - (. - 4))($rt)"
     auipc $rd, %got_pcrel_hi($x): auipc $rd, %pcrel_hi(${pool(x)})   # the pool serves as the GOT
     $call ${to...}@plt: {for: {call: call tail}, means: "$call ${to...}"}
     $access $r, ($rs):  {for: {access: lb lh lw lbu lhu sb sh sw jalr}, means: "$access $r, 0($rs)"}
     $load $rd, $x:
       for: {load: lb lh lw lbu lhu}
-      means: "auipc $rd, %pcrel_hi($x)\n$load $rd, %lo($x - (. - 4))($rd)"
+      means: "auipc $rd, %hi($x - .)\n$load $rd, %lo($x - (. - 4))($rd)"
     $store $rs, $x, $rt:
       for: {store: sb sh sw}
-      means: "auipc $rt, %pcrel_hi($x)\n$store $rs, %lo($x - (. - 4))($rt)"
+      means: "auipc $rt, %hi($x - .)\n$store $rs, %lo($x - (. - 4))($rt)"
 
     # A branch that does not reach
     $branch $a, $b, $to:

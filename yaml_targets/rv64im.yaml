@@ -125,8 +125,8 @@ assembly:
     $wide $r, ($rs): {for: {wide: lwu ld sd}, means: "$wide $r, 0($rs)"}
     $wide $rd, $x:
       for: {wide: lwu ld}
-      means: "auipc $rd, %pcrel_hi($x)\n$wide $rd, %lo($x - (. - 4))($rd)"
-    sd $rs, $x, $rt: "auipc $rt, %pcrel_hi($x)\nsd $rs, %lo($x - (. - 4))($rt)"
+      means: "auipc $rd, %hi($x - .)\n$wide $rd, %lo($x - (. - 4))($rd)"
+    sd $rs, $x, $rt: "auipc $rt, %hi($x - .)\nsd $rs, %lo($x - (. - 4))($rt)"
     ${op}w $rd, $rs, $x: {for: {op: add sll srl sra}, means: "${op}iw $rd, $rs, $x"}
     zext.w $rd, $rs: "slli $rd, $rs, 32\nsrli $rd, $rd, 32"
 

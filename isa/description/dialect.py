@@ -31,7 +31,8 @@ def add_dialect(
     dialect = target.dialect
     dialect.align_in_bytes = spec.align == "bytes"
     dialect.skips_absent = spec.weak_branch == "next"
-    dialect.padding = str(spec.padding or dialect.padding)
+    if spec.padding and survives(spec.padding.where, [spec.padding]):
+        dialect.padding = str(spec.padding)
     dialect.padding_ends = [_end(text, size + 1) for size, text in enumerate(spec.padding_ends)]
     dialect.data = {_directive(name): size for name, size in spec.data.items()}
     dialect.ignored = [_directive(name) for name in spec.ignored]

@@ -26,7 +26,24 @@ class Description:
         self.removed: dict[Text, Entries] = {}  # instructions
         self.digests: dict[str, str] = {}  # of each file's text, by path
         self._done: set[str] = set()
+        self._order: dict[str, int] = {}  # in which the files are applied, by path
+        self._weak: set[tuple[str, str]] = set()  # instructions, each with its file
         self._add(path, text, [])
+
+    def is_later(self, place: Location, other: Location) -> bool:
+        return self._order[place.file] > self._order[other.file]
+
+    def inherited_weak(self) -> list[Text]:
+        """The weak instructions that no file has replaced or removed, but for the last file's."""
+        inherited = list(self._order)[:-1]
+        return [
+            name
+            for name in self.spec.instructions
+            if (name, name.where.file) in self._weak and name.where.file in inherited
+        ]
+
+    def drop(self, instruction: Text) -> None:
+        self.removed[instruction] = self.spec.instructions.pop(instruction)
 
     def _add(self, path: str, text: str, chain: list[str]) -> None:
         tree = read_tree(text, path)
@@ -50,6 +67,12 @@ class Description:
                 self._add(parent, read_text(parent, MAX_TARGET_BYTES), chain)
             self.digests.setdefault(parent, cache.digest(read_text(parent, MAX_TARGET_BYTES)))
         self._done.add(os.path.realpath(path))
+        self._order[path] = len(self._order)
+        for name in spec.weak:
+            if name not in spec.instructions:
+                hint = suggest(name, spec.instructions)
+                raise error(name.where, f"this file has no instruction '{name}'{hint}")
+            self._weak.add((name, path))
         self._remove(spec.remove)
         for template in spec.aliases:  # or an inherited pseudo-instruction would hide it
             self.spec.assembly.pseudos.pop(template, None)
@@ -72,7 +95,7 @@ class Description:
             spellings: list[dict[Text, Any]] = [spec.aliases, spec.assembly.pseudos]
             aliases = [key for keys in spellings for key in keys if key.split()[:1] == [name]]
             if name in spec.instructions:
-                self.removed[name] = spec.instructions.pop(name)
+                self.drop(name)
             elif aliases or any(name in section for section in rules):
                 for key in aliases:
                     for section in spellings:

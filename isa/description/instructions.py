@@ -70,6 +70,15 @@ class InstructionBuilder:
             if field not in self._asked:
                 self.findings.add(field.where, f"nothing in '{key}' uses its field '{field}'")
 
+    def withdraw(self, key: Text) -> None:
+        """Undo `add`."""
+        instructions = self.target.instructions
+        kept = [instr.index for instr in instructions if instr.family != key]
+        self.issues = [self.issues[index] for index in kept]
+        instructions[:] = [instructions[index] for index in kept]
+        for index, instr in enumerate(instructions):
+            instr.index = index
+
     def formats(self, key: Text, entries: Entries) -> list[Instruction]:
         """The variants of an entry that is only ever assembled."""
         shape = self.forms.shape(entries)

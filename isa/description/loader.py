@@ -25,6 +25,7 @@ from isa.description.registers import add_registers, find_register, find_registe
 from isa.description.schema import AbiSpec, RulesSpec, Spec, number, validate
 from isa.description.semantics import Vocabulary
 from isa.description.targets import MAX_TARGET_BYTES
+from isa.description.weak import drop_broken, drop_clashing
 from isa.description.yaml_tree import Findings, Text, read_tree
 from isa.model import Abi, Alias, Attributes, Instruction, Oracle, Rule, Target, Value
 from isa.model.legality import is_legal
@@ -95,10 +96,12 @@ def _add_instructions(target: Target, description: Description) -> InstructionBu
     with findings.collecting():
         add_inline_asm(target, spec.inline_asm, types)
     builder = InstructionBuilder(words, types, forms, spec.limits, findings)
+    drop_broken(description, builder)
     for name, entries in spec.instructions.items():
         with findings.collecting():
             builder.add(name, entries)
     findings.raise_any()
+    drop_clashing(description, builder)
     builder.report_unused(target.where.file if description.removed else "")
     named: dict[str, Instruction] = {}
     for instr in target.instructions:

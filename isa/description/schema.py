@@ -464,6 +464,7 @@ class FileSpec(RulesSpec):
 
     extends: Lines = _key("Shipped targets, or paths relative to this file, to build on", [])
     remove: Words = _key("Inherited instructions or rules to drop, with what names them", [])
+    weak: Words = _key("Instructions that give way to those of a file that extends this one", [])
     word: Annotated[str, _one_of("16", "32", "64"), WithJsonSchema({"enum": [16, 32, 64]})] = _key(
         "Bits in an address and in an integer register", "32"
     )
