@@ -215,6 +215,7 @@ class MachineFunction(Symbol):
         self.after = ""  # the pass of the pipeline that it has come through last
         self.marked = True  # False if it was read from text that does not name its stage
         self.blocks: list[MachineBlock] = []
+        self.reuses_labels = False  # an earlier function of its file has one of its blocks' names
         self.slots: list[Slot] = []
         self.virtuals: list[Register] = []  # their indices follow the physical registers'
         self.physical_count = physical_count

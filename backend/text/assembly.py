@@ -43,7 +43,8 @@ def format_function(
     function: MachineFunction, context: Context, printer: Printer, prefix: str
 ) -> str:
     """Leaves `.text` as the section."""
-    wanted, name = name_blocks(function, prefix), printer.symbol(function.name)
+    wanted = name_blocks(function, prefix, function.reuses_labels)
+    name = printer.symbol(function.name)
     lines = [_section(function.section, "ax")] if function.section else []
     lines += _heading(function, name, max(function.align, context.target.code_align), "function")
     tables: dict[str, list[MachineBlock]] = {}

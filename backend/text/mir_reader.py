@@ -476,6 +476,7 @@ class _FileReader:
         self.context = context
         self.parser = Parser(context.target)
         self.items: list[MachineFunction | str] = []
+        self.labels: set[str] = set()  # of the blocks of the functions so far
         self.linkages: dict[str, str] = {}
         self.declarations: dict[int, str] = {}  # by position in `items`: the name it declares
         self.current: _FunctionReader | None = None
@@ -486,6 +487,8 @@ class _FileReader:
     def close(self) -> None:
         reader, self.current = self.current, None
         if reader is not None:
+            reader.function.reuses_labels = not self.labels.isdisjoint(reader.labels)
+            self.labels.update(reader.labels)
             try:
                 self.items.append(reader.finish())
             except InputError as failure:

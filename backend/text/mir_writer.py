@@ -32,12 +32,12 @@ def implied_class(target_info: TargetInfo, desc: Instruction, position: int) -> 
     return home if home is not None and home.within >> registers.index & 1 else registers
 
 
-def name_blocks(function: MachineFunction, prefix: str) -> list[bool]:
+def name_blocks(function: MachineFunction, prefix: str, afresh: bool = False) -> list[bool]:
     """Name every label, and return for each block whether something refers to it."""
     wanted = [False] * len(function.blocks)
     for index, block in enumerate(function.blocks):
         block.index = index
-        block.label.symbol = block.name or f"{prefix}{index}"
+        block.label.symbol = block.name if block.name and not afresh else f"{prefix}{index}"
     for block in function.blocks:
         wanted[block.index] |= bool(block.name)
         for entry in block.table.entries if block.table is not None else []:
