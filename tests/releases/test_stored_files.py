@@ -14,7 +14,7 @@ from tests.releases.archive import SHIPPED, names, text
 CPUS = names("yaml_targets/*.yaml", "examples/*.yaml", "tests/targets/machines/*.yaml")
 CPUS.remove("yaml_targets/gcn.yaml")
 GOLDENS = [name for name in names("tests/golden/*") if "/Inputs/" not in name]
-# The functions whose recorded code is no longer ours, by an upgrade step in CHANGELOG.md.
+# The functions that now compile to other code than was recorded. Their EXEC lines still count.
 RENEWED = {
     "tests/golden/loops/reduce.ll": {"neighbours"}
 }  # an address that may wrap stays an index

@@ -343,6 +343,35 @@ def test_a_mutated_file_loads_or_gets_a_located_error(seed):
     assert 30 < refused < 100
 
 
+def test_only_a_file_s_own_instructions_can_be_weak():
+    assert errors("format: 1\nextends: toy\nweak: add") == [
+        (3, "this file has no instruction 'add'")
+    ]
+
+
+def test_a_weak_instruction_gives_way_only_when_inherited(tmp_path):
+    base = (
+        SMALL
+        + """operands: {small: {unsigned: 4}}
+weak: b
+instructions:
+  a: {bits: 00000000}
+  b: {operands: {x: small}, bits: 0001 x}
+"""
+    )
+    (tmp_path / "base.yaml").write_text(base)
+
+    def left(text):
+        target = load(f"format: 1\nextends: base.yaml\n{text}", tmp_path / "t.yaml")
+        return [instr.name for instr in target.instructions]
+
+    assert left("instructions: {c: {bits: 00100000}}") == ["a", "b", "c"]
+    assert left("instructions: {c: {bits: 00010000}}") == ["a", "c"]
+    assert left("operands: {small: {unsigned: 5}}") == ["a"]
+    assert left("instructions: {b: {bits: 00010000}, c: {bits: 00010000}}") == ["a", "b", "c"]
+    assert errors(base.replace("unsigned: 4", "unsigned: 5"))[0][0] == 7
+
+
 def test_the_schema_describes_every_key(capsys):
     assert schema.main(argparse.Namespace()) == 0
     printed = json.loads(capsys.readouterr().out)
