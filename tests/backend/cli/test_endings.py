@@ -19,7 +19,8 @@ PATIENCE = 60  # seconds; only a failing test waits so long
 # Two workers and their parent each say who they are, and start a task that never ends.
 BUSY = """
 import os, subprocess, sys, tempfile, time
-from backend import cli, workers
+from backend.cli import main as cli
+from backend.driver import workers
 
 def work(number):
     with tempfile.TemporaryDirectory():
