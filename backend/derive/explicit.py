@@ -13,12 +13,12 @@ from backend.derive.forms import data_class
 from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.requirements import Requirements, allocatable
 from backend.rules.pattern_text import PatternText, name_of
+from backend.select import scores
 from backend.target.equivalents import is_vector
 from backend.target.pattern import (
     IMMEDIATE,
     MOST_LEAVES,
     REGISTER,
-    UNIT,
     Leaf,
     Pattern,
     Step,
@@ -185,7 +185,7 @@ class _ExplicitPattern:
                 leaf.registers = target_info.data[leaf.width]
             elif leaf.kind == REGISTER:
                 leaf.registers = self._class_of(leaf.slots[0], leaf.width)
-                pattern.cost += UNIT // 2 * (leaf.registers.bits > leaf.width)
+                pattern.cost += scores.LIKELY_COPY * (leaf.registers.bits > leaf.width)
         for slot in self.places:
             if slot > len(pattern.leaves):
                 pattern.temporaries.append((slot, self._class_of(slot, 0)))

@@ -34,6 +34,7 @@ from isa.model import (
     Value,
 )
 
+_TEMPORARY = 1  # a register that is spoiled only breaks a tie
 TEST = 1000  # the number of the VAR that stands for a test of the flags
 _LARGEST_TABLE = 4096
 
@@ -173,7 +174,7 @@ class PatternBuilder:
             else:
                 named[position] = 1 + count + position
                 pattern.temporaries.append((named[position], registers))
-                pattern.cost += 1
+                pattern.cost += _TEMPORARY
         if self.result is not None and self.result.op == ops.REG:
             pattern.pinned = self.target_info.target.registers[self.result.value]
         computed = any(leaf.formula is not None for leaf in pattern.leaves)

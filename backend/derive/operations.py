@@ -318,16 +318,16 @@ class Operations:
                 continue
             for tree in commutations(pattern.tree):
                 key = (signature(pattern, tree), pattern.cost if tests else 0)
-                twin = pattern.with_tree(tree)
+                variant = pattern.with_tree(tree)
                 if key not in filed:
-                    filed[key] = twin
-                    self._place(twin)
+                    filed[key] = variant
+                    self._place(variant)
                 elif filed[key].steps[0].desc.name != name and not tests:
                     winner = filed[key].steps[0].desc.name
                     reasons.setdefault(name, f"'{winner}' does the same, and costs no more")
                 if tests:
                     variants = filed[key].variants = filed[key].variants or {}
-                    variants.setdefault(tests[0], twin)
+                    variants.setdefault(tests[0], variant)
         target_info.unselected.update(reasons)
         chosen = list(filed.values())
         chosen += [v for pattern in filed.values() for v in (pattern.variants or {}).values()]

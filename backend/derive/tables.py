@@ -6,7 +6,7 @@ import os
 
 from backend import ir, rules
 from backend.derive.proved import ProvedRules
-from backend.select import plan
+from backend.select import plan, scores
 from backend.select.plan import Planner
 from backend.target.costs import IMPOSSIBLE, key
 from backend.target.instr_info import InstrInfo
@@ -17,6 +17,14 @@ from isa.expr import Expr, const, ops, substitute, var
 from isa.model import Rule
 
 _ROUNDS = 12
+_INSTRUCTION = UNIT + 6  # what one scores on average, with its bytes and its latency
+_ROUNDING = UNIT // 4  # so that a run of short instructions does not count as one fewer
+_CYCLES_A_STEP = 4  # of latency, that are worth one more instruction
+_NEARLY_NATIVE = 3 * UNIT  # a shorter sequence beats a helper, or splitting a pair
+_LARGEST_FUSION = 6  # nodes: two operations, three operands and a mark on a shift's count
+_PAIR_COUNT = 2  # instructions: the count, and its extension to a pair
+_ROTATE_BY_WORDS = 12  # about the instructions that lowering would make of a pair's rotate
+_ANY_OFFSET = 1 << 30  # a field that reaches so far is a whole constant, which is not free
 
 
 def fill_expansions(target_info: TargetInfo, proved: ProvedRules) -> None:
@@ -96,7 +104,7 @@ def derive_plans(instr_info: InstrInfo) -> None:
         planner.forget()
         changed = False
         for one in shapes:
-            if target_info.plans[one].cost >= UNIT + UNIT // 2:
+            if target_info.plans[one].cost >= scores.ONE_INSTRUCTION:
                 found = planner.search(one, plan.DEPTH + 1, False)
                 if found.cost < target_info.plans[one].cost:
                     target_info.plans[one], changed = found, True
@@ -106,13 +114,13 @@ def derive_plans(instr_info: InstrInfo) -> None:
 
 
 def _instructions(cost: int) -> int:
-    return IMPOSSIBLE if cost >= plan.IMPOSSIBLE else max(1, (cost + UNIT // 4) // (UNIT + 6))
+    return IMPOSSIBLE if cost >= plan.IMPOSSIBLE else max(1, (cost + _ROUNDING) // _INSTRUCTION)
 
 
 def _slowness(target_info: TargetInfo, op: int, width: int) -> int:
     """A slow instruction, such as a divide, is worth a few quick ones."""
     trees = [p for p in target_info.patterns[op] if p.tree.width == width]
-    return min((pattern.steps[-1].desc.latency // 4 for pattern in trees), default=0)
+    return min((pattern.steps[-1].desc.latency // _CYCLES_A_STEP for pattern in trees), default=0)
 
 
 def derive_costs(instr_info: InstrInfo) -> None:
@@ -135,10 +143,10 @@ def derive_costs(instr_info: InstrInfo) -> None:
                 fixed = planner.plan(substitute(general, three), plan.DEPTH, False)
                 if fixed.cost < found.cost:
                     costs.immediates[key(op, width)] = _instructions(fixed.cost)
-                    native |= fixed.how == DIRECT and fixed.cost < 2 * UNIT
+                    native |= fixed.how == DIRECT and fixed.cost < scores.TWO_INSTRUCTIONS
             paired = width > word and not costs.lanes  # a scalar unit has only words
             if ops.is_float(op) or paired:
-                short = ops.is_compare(op) or op == ops.SELECT or found.cost < 3 * UNIT
+                short = ops.is_compare(op) or op == ops.SELECT or found.cost < _NEARLY_NATIVE
                 native |= short and found.how != HELPER and found.cost < plan.IMPOSSIBLE
             if native:
                 costs.natives.add(key(op, width))
@@ -147,7 +155,11 @@ def derive_costs(instr_info: InstrInfo) -> None:
     for op in ops.family(ops.is_binary):
         for pattern in target_info.patterns[op]:
             for inner in pattern.tree.args:
-                if len(inner.args) == 2 and pattern.tree.size <= 6 and not pattern.variants:
+                if (
+                    len(inner.args) == 2
+                    and pattern.tree.size <= _LARGEST_FUSION
+                    and not pattern.variants
+                ):
                     costs.fusions.add((op, inner.op, inner.width))
                     if ops.is_bitwise(inner.op) and _takes_registers(pattern, inner):
                         costs.compounds.add((op, inner.op, inner.width))
@@ -182,8 +194,11 @@ def _note_pairs(target_info: TargetInfo) -> None:
                 if not costs.native(count.op, width):
                     costs.pair_counts.add(key(count.op, width))
                     costs.natives.add(key(count.op, width))
-                    costs.table[key(count.op, width)] = 2
-    if costs.native(ops.ROTL, 2 * word) and costs.selected_cost(ops.ROTR, 2 * word) < 12:
+                    costs.table[key(count.op, width)] = _PAIR_COUNT
+    if (
+        costs.native(ops.ROTL, 2 * word)
+        and costs.selected_cost(ops.ROTR, 2 * word) < _ROTATE_BY_WORDS
+    ):
         costs.natives.add(key(ops.ROTR, 2 * word))
 
 
@@ -191,7 +206,7 @@ def _note_address(target_info: TargetInfo, pattern: Pattern) -> None:
     costs, bits, address = target_info.costs, pattern.tree.value, pattern.tree.args[0]
     if address.op != ops.ADD or address.args[0].op != ops.VAR or pattern.tree.op == ir.SLOAD:
         return
-    if pattern.leaves[address.args[0].value].kind == IMMEDIATE:  # the commuted twin of an offset
+    if pattern.leaves[address.args[0].value].kind == IMMEDIATE:  # the commuted form of an offset
         return
     offset, shifts = address.args[1], costs.index_shifts.setdefault(bits, [])
     if offset.op == ops.VAR and pattern.leaves[offset.value].kind == IMMEDIATE:
@@ -199,7 +214,7 @@ def _note_address(target_info: TargetInfo, pattern: Pattern) -> None:
         kind = next(kind for kind in leaf.operands[0].kinds if kind.registers is None)
         low, high = costs.offsets.get(bits, (0, 0))
         for end in (kind.low, kind.high, -kind.low, -kind.high):
-            if leaf.solve(end & ops.mask(leaf.width)) is not None and abs(end) < 1 << 30:
+            if leaf.solve(end & ops.mask(leaf.width)) is not None and abs(end) < _ANY_OFFSET:
                 low, high = min(low, end), max(high, end)
         costs.offsets[bits] = (low, high)
     elif offset.op == ops.VAR:

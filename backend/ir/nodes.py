@@ -391,8 +391,8 @@ def replace_uses(old: Node, new: Node) -> None:
     """Make every user of `old` use `new`, which must not depend on it."""
     for user in old.users:
         args = user.args
-        for position in range(len(args)):
-            if args[position] is old:
+        for position, arg in enumerate(args):
+            if arg is old:
                 args[position] = new
                 break
     if new.block is not None:

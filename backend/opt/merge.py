@@ -150,7 +150,7 @@ class _Merger:
     def _load(self, run: list[_Piece], root: Node) -> Node | None:
         """It takes the place of the piece with the lowest address."""
         order, start, bits = self._order(run), run[0], len(run) * run[0].bits
-        if not order or any([self.writes[p.place] != self.writes[start.place] for p in run]):
+        if not order or any(self.writes[p.place] != self.writes[start.place] for p in run):
             return None
         old, effects = start.access, self.block.effects
         value = self.function.new(LOAD, bits, old.args[:], self.block, old.order)
@@ -193,14 +193,14 @@ class _Merger:
         start, bits = run[0], len(run) * run[0].bits
         place = max([piece.place for piece in run])
         last, whole = self.block.effects[place], start.whole
-        if all([piece.access.args[1].op == CONST for piece in run]):
+        if all(piece.access.args[1].op == CONST for piece in run):
             number = 0
             for piece in run if self.context.target.big_endian else run[::-1]:
                 number = number << start.bits | piece.whole.value
             value = self.function.const(number, bits)
         else:
             order, shift = self._order(run), min(start.shift, run[-1].shift)
-            if not order or shift + bits > whole.width or any([p.whole is not whole for p in run]):
+            if not order or shift + bits > whole.width or any(p.whole is not whole for p in run):
                 return False
             count = self.function.const(shift, whole.width)
             value = self._make(LSHR, whole.width, [whole, count], last) if shift else whole

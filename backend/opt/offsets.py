@@ -17,12 +17,13 @@ from backend.target.pattern import IMMEDIATE
 from isa.expr import ops
 from isa.expr.ops import ADD
 
+_IRREGULAR: Final = 0x1234  # as the top 16 bits of a word, no short immediate holds it
 _SEARCHED_BASES: Final = 32
 
 
 def share_far_bases(function: Function, context: Context) -> None:
     costs = context.costs
-    far = any([_is_far(node, costs) for block in function.blocks for node in block.effects])
+    far = any(_is_far(node, costs) for block in function.blocks for node in block.effects)
     if far and not _has_long_offsets(context):
         bases = _Bases(function, costs, cfg.analyse(function).dominators)
         for block in function.blocks:
@@ -34,7 +35,7 @@ def share_far_bases(function: Function, context: Context) -> None:
 
 def _has_long_offsets(context: Context) -> bool:
     """Whether a longer encoding lets a load add any constant."""
-    distant = 0x1234 << (context.costs.word - 16)
+    distant = _IRREGULAR << (context.costs.word - 16)
     for pattern in context.instr_info.target_info.patterns[ops.LOAD]:
         for leaf in pattern.leaves if pattern.tree.args[0].op == ADD else []:
             if leaf.kind == IMMEDIATE and leaf.solve(distant) is not None:
@@ -68,7 +69,7 @@ class _Bases:
         base, high = self.indexed.get(address, (x, 0))
         if not self.costs.offset_fits(access.bits, offset - high):
             index: Node | None = None
-            if x.op == ADD and len(x.users) == 1 and all([a.block is not None for a in x.args]):
+            if x.op == ADD and len(x.users) == 1 and all(a.block is not None for a in x.args):
                 # An element of a far array: the earlier operand is the likelier to be shared.
                 x, index = x.args if x.args[0].order <= x.args[1].order else x.args[::-1]
             base = self._near(x, offset, access.bits, address)

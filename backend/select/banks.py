@@ -14,7 +14,8 @@ from backend.ir import Function, Node
 from backend.ir.walk import live_nodes
 from backend.select.match import Match, Matcher
 from backend.select.plan import DEPTH, IMPOSSIBLE, Planner, shape_of
-from backend.select.sources import MOVE, price_sources
+from backend.select.scores import MARGIN, MOVE
+from backend.select.sources import price_sources
 from backend.target.context import Context
 from backend.target.instr_info import InstrInfo
 from backend.target.target_info import holds
@@ -53,7 +54,7 @@ class Banks:
                         f"target '{self.target_info.target.name}' has no instruction "
                         "that reaches it",
                     )
-            if node.op == ops.LOAD or node.op == ir.SLOAD or node.op == ir.STORE:
+            if ir.is_access(node):
                 wanted = [
                     pattern.tree.args[0].width for pattern in self.target_info.patterns[node.op]
                 ]
@@ -86,12 +87,12 @@ class Banks:
         operands: list[Node] = []
         shape = shape_of(self.matcher, node, operands)
         own = self.planner.plan(shape, DEPTH, False).cost
-        if own <= MOVE + MOVE // 2 or own >= IMPOSSIBLE:
+        if own <= MOVE + MARGIN or own >= IMPOSSIBLE:
             return own < IMPOSSIBLE
         # The vector unit may need a move for each uniform source but one.
         sources = len({operand.number for operand in operands if operand.block is not None})
         other = self._vector_planner.plan(shape, DEPTH, False).cost + MOVE * max(sources - 1, 0)
-        return own < other + MOVE // 2
+        return own < other + MARGIN
 
     def save_moves(self, vector: Matcher, match: Match, covered: dict[int, Match]) -> None:
         """A scalar that only has to be moved to a vector register may as well be computed there."""
@@ -112,8 +113,8 @@ class Banks:
             after = price_sources(
                 vector.instr_info, pattern, match.values, match.inputs, self.scalars
             )
-            own = vector.best(node) if before - after > MOVE // 2 else None
-            if own is None or own.score + own.saved > MOVE + MOVE // 2:
+            own = vector.best(node) if before - after > MARGIN else None
+            if own is None or own.score + own.saved > MOVE + MARGIN:
                 self.scalars.add(node.number)
 
     def adopt(self, root: Node, first: int, scalar: bool) -> None:

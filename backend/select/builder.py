@@ -7,6 +7,7 @@ from backend.ir import Function, Node
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.select.cover import Cover
 from backend.select.match import HIGH
+from backend.target.constants import UNREACHABLE
 from backend.target.context import Context
 from backend.target.target_info import holds
 from isa.expr import ops
@@ -126,7 +127,7 @@ class MachineBuilder:
         elif node.width > word and node.op == ops.CONST:
             halves = [self.value(self.source.const(node.value >> n, word)) for n in (0, word)]
             self.add(mir.pseudo(mir.GATHER, [register, *halves]))
-        elif chain.cost < 1 << 20:
+        elif chain.cost < UNREACHABLE:
             self.add(mir.pseudo(mir.CONST, [register, value]))
         else:
             what = "an address" if node.name else f"the constant {value.value}"
@@ -155,11 +156,11 @@ class MachineBuilder:
         earlier = self._copies.get(register.index)
         if earlier is not None and holds(registers, earlier):
             return earlier
-        twin = self.function.virtual(self.narrowest(registers))
-        self.copy(twin, register)
+        stand_in = self.function.virtual(self.narrowest(registers))
+        self.copy(stand_in, register)
         if register.virtual_class is not None and register.virtual_class.uniform:
-            self._copies[register.index] = twin
-        return twin
+            self._copies[register.index] = stand_in
+        return stand_in
 
     def place(
         self, result: Register, registers: RegisterClass, after: list[MachineInstr]
@@ -167,12 +168,12 @@ class MachineBuilder:
         """Where an instruction that writes some class should put a result."""
         if holds(registers, result):
             return result
-        twin = self.function.virtual(self.narrowest(registers))
-        if twin.bits > result.bits:
-            after.append(mir.pseudo(mir.PART, [result, twin, Immediate(0)], self.line))
+        stand_in = self.function.virtual(self.narrowest(registers))
+        if stand_in.bits > result.bits:
+            after.append(mir.pseudo(mir.PART, [result, stand_in, Immediate(0)], self.line))
         else:
-            after.append(mir.pseudo(mir.COPY, [result, twin], self.line))
-        return twin
+            after.append(mir.pseudo(mir.COPY, [result, stand_in], self.line))
+        return stand_in
 
     def destination(self, callee: Node, direct: bool) -> Value:
         """A call's operand: the callee's name, if it has one and there is a call to a label."""

@@ -41,7 +41,8 @@ def _emit_tail_call(out: MachineBuilder, node: Node, call: ir.Call) -> bool:
     )
     if call.must_tail and callee.op == ir.GLOBAL and not far and target_info.jumps:
         if transfer is None or not _free_registers(out, transfer, inputs):
-            transfer = max(target_info.jumps, key=_reach)  # the linker refuses one that falls short
+            # The linker refuses one that falls short.
+            transfer = max(target_info.jumps, key=lambda jump: jump.reach)
     if transfer is None:
         return False
     to: Value = Immediate(callee.value, callee.name)
@@ -55,10 +56,6 @@ def _emit_tail_call(out: MachineBuilder, node: Node, call: ir.Call) -> bool:
     instr = out.add(out.instr_info.transfer(transfer, to))
     instr.flags, instr.extra_uses = mir.CALL | mir.RETURN, inputs
     return True
-
-
-def _reach(transfer: Transfer) -> int:
-    return transfer.reach
 
 
 def _free_registers(out: MachineBuilder, jump: Transfer, inputs: list[Register]) -> list[Register]:

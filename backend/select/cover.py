@@ -9,8 +9,9 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import BRANCH, GLOBAL, SLOAD, Block, Function, Node
+from backend.ir import BRANCH, GLOBAL, Block, Function, Node
 from backend.ir.memory_order import READ, may_pass, of_node
+from backend.select import scores
 from backend.select.banks import Banks
 from backend.select.match import Match, Matcher, bare
 from backend.select.plan import (
@@ -24,10 +25,9 @@ from backend.select.plan import (
 )
 from backend.select.ration import RationedPlanner
 from backend.target.context import Context
-from backend.target.pattern import UNIT
 from backend.target.target_info import DIAMOND, HELPER, REWRITE, Plan
 from isa.expr import ops, select, var
-from isa.expr.ops import CONST, LOAD
+from isa.expr.ops import CONST
 from isa.source import InputError, Location
 
 BUILT_IN: Final = -1  # a `Match.how`: the emitter knows the operation itself
@@ -83,9 +83,8 @@ class Cover:
         anchors = self.context.anchors
         for block in self.function.blocks:
             barrier = block.effects[-1]
-            for position in range(len(block.effects) - 1, -1, -1):
-                node = block.effects[position]
-                if node.op == LOAD or node.op == SLOAD or node.op == ir.STORE:
+            for node in reversed(block.effects):
+                if ir.is_access(node):
                     address = node.args[0]
                     if address.op == GLOBAL:
                         anchor, start = anchors.get(address.name, (address.name, 0))
@@ -136,7 +135,7 @@ class Cover:
         matcher.in_loop = block.loop_depth > 0 and self.context.optimize
         if is_pair_operation(node, self.word):
             match = matcher.best(node)
-            if match is not None and match.score < UNIT // 2:
+            if match is not None and match.score < scores.FREE:
                 self._accept(node, block, match)
             else:
                 self._built_in(node, block, pair_inputs(node, self.word))
@@ -182,7 +181,8 @@ class Cover:
             return False
         if any(arg.op != ops.ZEXT or arg.args[0].width != 1 for arg in logic.args):
             return False
-        if match is not None and match.condition is not None and match.condition.saved > 2 * UNIT:
+        setter = None if match is None else match.condition
+        if setter is not None and setter.saved > scores.TWO_INSTRUCTIONS:
             return False  # one instruction makes both
         p, q, a, b = var(0, 1), var(1, 1), var(2, node.width), var(3, node.width)
         inner = select(q, a, b)
@@ -226,7 +226,7 @@ class Cover:
             self._release(node.args[0])
             new = self.replaced[node.number] = build(function, tree, operands, block, node.order)
             if self.context.fired is not None:
-                self.context.heirs.append((node.number, new.number))
+                self.context.replacements.append((node.number, new.number))
             ir.replace_uses(node, new)
             self._pending.append(new)
         if self.banks is not None:

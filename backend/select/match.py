@@ -12,6 +12,7 @@ from typing import Final
 from backend import ir, mir
 from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
 from backend.ir.known_bits import KnownBits
+from backend.select import scores
 from backend.select.sources import price_sources
 from backend.target.constants import extra_bytes
 from backend.target.costs import MOST_ABSORBERS
@@ -27,8 +28,9 @@ from isa.model.legality import meets_requirements
 HIGH: Final = 1
 LOW: Final = 2
 
-_UNMATCHED: Final = 16 * UNIT
-_HOISTED: Final = 6  # a constant in a loop costs only the register that holds it
+_BYTE_MASK: Final = 0xFF  # known bits are asked about masks from this size up, and about counts
+_SEARCHED_USERS: Final = 16  # a node with more is taken to feed a phi
+_FEW_USERS: Final = 2  # more are unlikely all to absorb a node
 _NO_NODES: Final[list[Node]] = []
 
 
@@ -95,7 +97,7 @@ class Matcher:
     def _best(self, patterns: list[Pattern], node: Node, reader: Pattern | None) -> Match | None:
         best: Match | None = None
         bound, args = self._bound, node.args
-        access = node.op == LOAD or node.op == SLOAD or node.op == ir.STORE
+        access = ir.is_access(node)
         for pattern in patterns:
             tree = pattern.tree
             if tree.width != node.width or (access and tree.value != node.bits):
@@ -141,7 +143,7 @@ class Matcher:
             return self._match_masked(tree, node)
         node = bare(node)
         if op == ops.ASHR and self._is_extended(tree, node):
-            self._saved -= 1
+            self._saved -= scores.SPELLED_OUT
             return self._match(tree.args[0].args[0], node, False)
         if node.op != op:
             if op != ADD:
@@ -164,8 +166,8 @@ class Matcher:
             if not self._match(tree.args[position], node.args[position], address):
                 return False
         if len(node.users) > 1 and ops.is_bitwise(op) and not self.target_info.costs.lanes:
-            if self.target_info.patterns[op]:
-                self._saved = min(self._saved, saved + 1)  # it stays, and absorbs those itself
+            if self.target_info.patterns[op]:  # it stays, and absorbs those itself
+                self._saved = min(self._saved, saved + scores.SPELLED_OUT)
         return True
 
     def _match_count(self, tree: Expr, node: Node) -> bool:
@@ -182,17 +184,17 @@ class Matcher:
         """A mask that the instruction applies need not be in the IR, if it would do nothing."""
         wanted, inner = tree.args[1].value, bare(node)
         if inner.op == AND and inner.args[1].op == CONST and inner.args[1].value == wanted:
-            self._saved += 1
+            self._saved += scores.SPELLED_OUT
             return self._absorb(inner, False) and self._match(tree.args[0], inner.args[0], False)
         counts = ops.is_shift_or_rotate(self._root.op) or wanted == node.width - 1
-        if wanted & (wanted + 1) or not counts and wanted < 255:
+        if wanted & (wanted + 1) or not counts and wanted < _BYTE_MASK:
             return False
         if node.op == CONST:
             return node.value <= wanted and self._match(tree.args[0], node, False)
         if node.op != AMOUNT or wanted < node.width - 1:
             if node.block is None or self.known().zeros(node) | wanted != ops.mask(node.width):
                 return False
-        self._saved -= 1
+        self._saved -= scores.SPELLED_OUT
         return self._match(tree.args[0], node, False)
 
     def _is_extended(self, tree: Expr, node: Node) -> bool:
@@ -235,36 +237,40 @@ class Matcher:
             return False
         near = own is block or own.loop_depth >= block.loop_depth
         if ops.is_bitwise(node.op) and not self.target_info.patterns[node.op]:
-            self._saved += _UNMATCHED  # alone it would be expanded, perhaps into this very tree
+            self._saved += (
+                scores.UNMATCHED
+            )  # alone it would be expanded, perhaps into this very tree
         if self._looks_ahead and self.target_info.costs.lanes:
             if not address and node.number not in self.scalars:
                 self._saved += self._lone_cost(node)
         elif self._looks_ahead and near and _has_leaf_operand(node):
             self._with_leaves = [*self._with_leaves, node]
         if len(node.users) == 1 and near:
-            self._saved += UNIT + 2
+            self._saved += scores.SHORT_INSTRUCTION
             if node.op == ops.ZEXT and node.args[0].width == 1 and self.target_info.costs.lanes:
-                self._saved += UNIT + 2  # alone, it is a comparison and a select
+                self._saved += scores.SHORT_INSTRUCTION  # alone, a comparison and a select
             else:
                 self._saved += self._carry_cost(node)
             for arg in node.args:  # left alone, it might have absorbed an operand itself
                 if len(arg.users) == 1 and self.target_info.costs.fuses(
                     node.op, arg.op, node.width
                 ):
-                    self._saved -= 2
+                    self._saved -= scores.LOST_FUSION
                     break
         elif address:
             # Where the sum is wanted anyway, using it frees the base sooner.
             offset = node.args[1].op == CONST
-            self._saved += 3 if (offset or near) and (own is block or not _feeds_phi(node)) else -3
+            folds = (offset or near) and (own is block or not _feeds_phi(node))
+            self._saved += scores.LIVE_RANGE if folds else -scores.LIVE_RANGE
         elif own is block and self.target_info.costs.lanes and not _feeds_phi(node):
-            self._saved += 2 + UNIT // len(node.users)  # its other users may well absorb it too
+            # Its other users may well absorb it too.
+            self._saved += scores.SHARED + UNIT // len(node.users)
         elif near and self._all_absorb(node):
-            self._saved += 2
-        elif own is block:
-            self._saved += -3 if _feeds_phi(node) or len(node.users) > 2 else 2
+            self._saved += scores.SHARED
+        elif own is block and len(node.users) <= _FEW_USERS and not _feeds_phi(node):
+            self._saved += scores.SHARED
         else:
-            self._saved -= 3
+            self._saved -= scores.LIVE_RANGE
         return True
 
     def _all_absorb(self, node: Node) -> bool:
@@ -287,7 +293,8 @@ class Matcher:
         if node.users[0].op != ADD and node.users[0].op != ops.SUB:
             return 0
         costs = self.target_info.costs
-        return 0 if costs.lanes else min(costs.cost(ops.ULT, costs.word) - 1, 2) * UNIT
+        more = 0 if costs.lanes else costs.cost(ops.ULT, costs.word) - 1
+        return min(more, scores.MOST_FOR_CARRY) * UNIT
 
     def _lone_cost(self, node: Node) -> int:
         """What absorbing a node saves beyond its instruction, going by its own best match.
@@ -300,7 +307,7 @@ class Matcher:
             return 0
         if len(node.users) == 1:
             return match.constants
-        return -UNIT if match.saved > 3 * UNIT // 4 or node.op == ops.MUL else 0
+        return -UNIT if match.saved > scores.MOST_OF_ONE or node.op == ops.MUL else 0
 
     def _lone_match(self, node: Node) -> Match | None:
         second = self._second
@@ -329,15 +336,15 @@ class Matcher:
         user = load.users[0]
         while user is not root and len(user.users) == 1 and not ir.is_effect(user.op):
             user = user.users[0]
-        self._saved += UNIT + 2
+        self._saved += scores.SHORT_INSTRUCTION
         return user is root
 
     def _finish(self, pattern: Pattern, node: Node) -> Match | None:
         values, inputs = pattern.blank(), list[Node]()
         score, constants, immediates = pattern.cost, 0, False
         condition: Node | None = None
-        for number in range(len(pattern.leaves)):
-            leaf, bound = pattern.leaves[number], self._bound[number]
+        for number, leaf in enumerate(pattern.leaves):
+            bound = self._bound[number]
             assert bound is not None
             if leaf.kind == REGISTER:
                 inputs.append(bound)
@@ -347,11 +354,11 @@ class Matcher:
                     if cost and self._with_leaves and self._needed_anyway(bound):
                         self._saved += min(cost, self.constant_cost(bound, False))
                 elif leaf.tied and (len(bound.users) > 1 or bound.block is not node.block):
-                    score += 4 if bound.op == ir.PHI else UNIT // 2
+                    score += scores.PHI_COPY if bound.op == ir.PHI else scores.LIKELY_COPY
                 if bound.op == ops.ZEXT and node not in bound.users:
                     score += self._carry_cost(bound)  # left alone, its user might have absorbed it
                 if leaf.pinned is not None:
-                    score += UNIT // 2
+                    score += scores.LIKELY_COPY
             elif leaf.kind == CONDITION:
                 condition = bound
             elif len(leaf.slots) > 1 or self._immediate(pattern, leaf, bound, values):
@@ -363,7 +370,7 @@ class Matcher:
         if immediates:
             if not self._settle(pattern, values):
                 return None
-            score += 2 * extra_bytes(pattern, values)
+            score += scores.EXTRA_BYTE * extra_bytes(pattern, values)
         if self.target_info.costs.lanes:
             constants = price_sources(self.instr_info, pattern, values, inputs, self.scalars)
         match = Match(pattern, values, inputs)
@@ -390,8 +397,8 @@ class Matcher:
 
     def _settle(self, pattern: Pattern, values: list[Value]) -> bool:
         """Fill in the constants made of several immediates, and ask what `requires` does."""
-        for number in range(len(pattern.leaves)):
-            leaf, bound = pattern.leaves[number], self._bound[number]
+        for number, leaf in enumerate(pattern.leaves):
+            bound = self._bound[number]
             if leaf.kind == IMMEDIATE and len(leaf.slots) > 1 and bound is not None:
                 if not self._immediate(pattern, leaf, bound, values):
                     return False
@@ -449,17 +456,18 @@ class Matcher:
                 return UNIT if overwritten else 0
             cost = constants.number(registers, node.value).cost if registers.bits <= 64 else UNIT
             if node.width > self.target_info.target.word:
-                cost = min(cost, 3 * UNIT)
+                cost = min(cost, scores.PAIR_CONSTANT)
         elif node.op == GLOBAL:
             length = len(self.target_info.addresses.get(registers.index, []))
+            length -= 1 if node.index == HIGH else 0
             shared = node.number in self.bases
-            cost = _HOISTED if shared else (length - (node.index == HIGH)) * (UNIT + 4)
+            cost = scores.HOISTED if shared else length * scores.INSTRUCTION
         elif node.op == FRAME:
-            cost = UNIT + 4
+            cost = scores.INSTRUCTION
         else:
             return 0
-        if self.in_loop and cost < 1000 * UNIT:
-            return _HOISTED + cost // UNIT + (UNIT if overwritten else 0)
+        if self.in_loop and cost < scores.UNBUILDABLE:
+            return scores.HOISTED + cost // UNIT + (UNIT if overwritten else 0)
         return cost
 
 
@@ -468,7 +476,7 @@ def _has_leaf_operand(node: Node) -> bool:
 
 
 def _feeds_phi(node: Node) -> bool:
-    if len(node.users) > 16:
+    if len(node.users) > _SEARCHED_USERS:
         return True
     for user in node.users:
         if user.op == ir.PHI:

@@ -12,6 +12,7 @@ from typing import Final
 
 from backend import ir
 from backend.ir import AMOUNT, BRANCH, Block, Function, Node, Signature
+from backend.select import scores
 from backend.select.match import Match, Matcher, bare
 from backend.target.costs import CALL_COST
 from backend.target.instr_info import InstrInfo
@@ -25,6 +26,8 @@ IMPOSSIBLE: Final = 1 << 20
 NONE: Final = Plan(DIRECT, IMPOSSIBLE)
 DEPTH: Final = 2
 _DEEPER: Final = 6  # tried when the usual depth finds nothing short
+_LAST_RESORT: Final = DEPTH + 2  # tried when it finds nothing at all
+_MOST_OPERANDS: Final = 8  # of a shape or of what a rule makes of it
 _MODES: Final = {16: "hi", 32: "si", 64: "di"}
 _HELPERS: Final = {
     ops.MUL: "mul{}3",
@@ -49,8 +52,7 @@ def is_conditional(op: int, first: int) -> bool:
 def shape_of(matcher: Matcher, node: Node, operands: list[Node]) -> Expr:
     """A node's shape. `operands` gets the node for each VAR and constant, in order."""
     args: list[Expr] = []
-    for position in range(len(node.args)):
-        arg = node.args[position]
+    for position, arg in enumerate(node.args):
         if position == 0 and is_conditional(node.op, arg.op):
             args.append(shape_of(matcher, arg, operands))
             continue
@@ -120,15 +122,22 @@ def _through_words(tree: Expr, word: int) -> Expr:
     return Expr(tree.op, tree.width, args, tree.value)
 
 
+class _Plans:
+    """What the searches for one target have found, by depth and whether in a loop."""
+
+    def __init__(self) -> None:
+        self.tables: list[dict[Expr, Plan]] = [{} for _ in range(2 * (_DEEPER + 1))]
+
+
 class Planner:
     def __init__(self, instr_info: InstrInfo) -> None:
         self.instr_info = instr_info
         self.target_info = instr_info.target_info
-        if not instr_info.plans:
-            self.forget()
+        self._plans = instr_info.cache(_Plans)
 
     def forget(self) -> None:
-        self.instr_info.plans = [{} for _ in range(2 * (_DEEPER + 1))]
+        for known in self._plans.tables:
+            known.clear()
 
     def choose(
         self, matcher: Matcher, node: Node, depth: int, operands: list[Node]
@@ -143,16 +152,16 @@ class Planner:
             return NONE
         shape = shape_of(matcher, node, operands)
         plan = self.plan(shape, DEPTH if depth < 0 else depth, matcher.in_loop)
-        if depth < 0 and plan.cost > 12 * UNIT and ops.is_shift_or_rotate(node.op):
+        if depth < 0 and plan.cost > scores.LONG_SHIFT and ops.is_shift_or_rotate(node.op):
             plan = self.plan(shape, _DEEPER, matcher.in_loop)
         elif depth < 0 and plan.cost >= IMPOSSIBLE:
-            plan = self.plan(shape, DEPTH + 2, matcher.in_loop)
+            plan = self.plan(shape, _LAST_RESORT, matcher.in_loop)
         if match is not None and (plan.how == DIRECT or match.score <= plan.cost):
             return match
         return plan
 
     def plan(self, shape: Expr, depth: int, in_loop: bool) -> Plan:
-        known = self.instr_info.plans[2 * depth + in_loop]
+        known = self._plans.tables[2 * depth + in_loop]
         plan = self.target_info.plans.get(shape) or known.get(shape)
         if plan is None:
             found: list[Expr] = []
@@ -180,7 +189,7 @@ class Planner:
         root = self._lay_out(matcher, shape)
         match = matcher.best(root) if root.op == shape.op else None
         best = Plan(DIRECT, IMPOSSIBLE if match is None else min(match.score, IMPOSSIBLE))
-        if best.cost < UNIT + UNIT // 2:
+        if best.cost < scores.ONE_INSTRUCTION:
             return best
         op, word = shape.op, self.target_info.target.word
         ranged = not ops.is_shift(op) or shape.args[1].op != VAR
@@ -189,15 +198,17 @@ class Planner:
             best.name = self._helper_prefix(op) + _HELPERS[op].format(_MODES[word])
         if op == SELECT and not self.target_info.costs.lanes:
             branch = self.plan(Expr(BRANCH, 0, shape.args[:1]), min(depth, DEPTH), in_loop)
-            cost = branch.cost + UNIT + 12
-            cost += sum(UNIT // 2 + 4 for arm in shape.args[1:] if arm.op == CONST)
+            cost = branch.cost + scores.DIAMOND_ARM
+            cost += sum(scores.CONSTANT_ARM for arm in shape.args[1:] if arm.op == CONST)
             if cost < best.cost:
                 best = Plan(DIAMOND, cost)
         for tree, name, where in self._rewrites(shape, depth):
             if shape.width > word:
                 tree = _through_words(tree, word)
             if tree != shape and self._is_lowered(tree):
-                cost = self.measure(tree, max(depth - 1, 0), in_loop, best.cost) + 1
+                cost = (
+                    self.measure(tree, max(depth - 1, 0), in_loop, best.cost) + scores.REWRITE_STEP
+                )
                 if cost < best.cost:
                     best = Plan(REWRITE, cost, tree)
                     best.depth, best.name, best.where = max(depth - 1, 0), name, where
@@ -274,7 +285,7 @@ class Planner:
         """A tree as nodes, with an argument for each VAR."""
         function = matcher.function
         block = function.blocks[0]
-        operands = [matcher.stack] * 8
+        operands = [matcher.stack] * _MOST_OPERANDS
         pending = [tree]
         while pending:
             part = pending.pop()
@@ -297,7 +308,7 @@ class Planner:
                 continue
             seen.add(node.number)
             if is_pair_operation(node, self.target_info.target.word):
-                total += UNIT // 2
+                total += scores.LIKELY_COPY
                 pending.extend(pair_inputs(node, self.target_info.target.word))
                 continue
             operands: list[Node] = []

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend.ir import Node
+from backend.select import scores
 from backend.select.match import Match, Matcher
 from backend.select.plan import DEPTH, Planner, shape_of
 from backend.target.instr_info import InstrInfo
@@ -53,7 +54,7 @@ class RationedPlanner(Planner):
                     shape_of(matcher, node, operands)
                     return self._by_winners(shape, family, match, matcher.in_loop)
         choice = super().choose(matcher, node, depth, operands)
-        if depth < 0 and any([operand.op == CONST for operand in operands]):
+        if depth < 0 and any(operand.op == CONST for operand in operands):
             self._note(matcher, node, choice)
         return choice
 
@@ -78,7 +79,7 @@ class RationedPlanner(Planner):
         if match.constants and family.winners:
             for tree, name, where in self._rewrites(shape, DEPTH):
                 if name in family.winners and tree != shape and self._is_lowered(tree):
-                    cost = self.measure(tree, DEPTH - 1, in_loop, least) + 1
+                    cost = self.measure(tree, DEPTH - 1, in_loop, least) + scores.REWRITE_STEP
                     if cost < least:
                         plan = Plan(REWRITE, cost, tree)
                         plan.depth, plan.name, plan.where = DEPTH - 1, name, where

@@ -8,18 +8,25 @@ from __future__ import annotations
 from typing import Final
 
 from backend.ir import Node
+from backend.select.scores import MOVE
 from backend.target.equivalents import equivalents
 from backend.target.instr_info import InstrInfo
-from backend.target.pattern import CONDITION, REGISTER, UNIT, Pattern
+from backend.target.pattern import CONDITION, REGISTER, Pattern
 from backend.target.target_info import TargetInfo
 from isa.expr import ops
 from isa.model import Immediate, Value
 from isa.model.legality import is_legal, size_of
 
-MOVE: Final = UNIT + 6
 _OWN: Final = 1 << 64  # plus which it is: a source in the unit's own registers ...
 _UNIFORM: Final = 2 << 64  # ... or in a uniform one. Anything less is a constant.
 _NEVER: Final = 1 << 20
+
+
+class _Prices:
+    """The answers so far for one target, by pattern and the sort of each source."""
+
+    def __init__(self) -> None:
+        self.known: dict[tuple[Pattern, tuple[int, ...]], int] = {}
 
 
 def price_sources(
@@ -40,12 +47,10 @@ def price_sources(
         plain = plain and _OWN <= sorts[-1] < _UNIFORM
     if plain:
         return 0
-    key = (pattern, tuple(sorts))
-    price = instr_info.source_prices.get(key)
+    known, key = instr_info.cache(_Prices).known, (pattern, tuple(sorts))
+    price = known.get(key)
     if price is None:
-        price = instr_info.source_prices[key] = _search(
-            instr_info.target_info, pattern, values, sorts
-        )
+        price = known[key] = _search(instr_info.target_info, pattern, values, sorts)
     return price
 
 

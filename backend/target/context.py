@@ -36,7 +36,7 @@ class Context:
         self.stats: dict[str, int] = {}
         self.fired: list[tuple[str, Location]] | None = None  # if a list, rules note themselves
         # Then too, by number: a node, and one that takes over all or a word of its value.
-        self.heirs: list[tuple[int, int]] = []
+        self.replacements: list[tuple[int, int]] = []
 
     def setting(self, name: str) -> str:
         return self.settings.get(name, SETTINGS[name][0])

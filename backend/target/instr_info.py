@@ -9,7 +9,7 @@ from backend import ir, mir
 from backend.mir import MachineBlock, MachineInstr
 from backend.target.constants import Constants
 from backend.target.pattern import IMMEDIATE, REGISTER, Pattern
-from backend.target.target_info import Plan, TargetInfo, Transfer, holds
+from backend.target.target_info import TargetInfo, Transfer, holds
 from isa.expr import Expr, ops
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
 
@@ -50,8 +50,6 @@ class InstrInfo:
     def __init__(self, target_info: TargetInfo) -> None:
         self.target_info = target_info
         self.constants = Constants(target_info)
-        self.plans: list[dict[Expr, Plan]] = []  # kept by `select.plan`
-        self.source_prices: dict[tuple[Pattern, tuple[int, ...]], int] = {}  # by `select.sources`
         self._caches: dict[object, Any] = {}
         self.scalar: InstrInfo | None = (
             None if target_info.scalar is None else InstrInfo(target_info.scalar)

@@ -315,7 +315,7 @@ def _arithmetic(p: ValueParser, name: str, result: Type, arguments: Arguments) -
     width = result.lane.width
     if (
         result is not layout.shaped_like(first, result.lane)
-        or any([len(value) not in (1, first.count) for value in values])
+        or any(len(value) not in (1, first.count) for value in values)
         or (name == "bswap" and width % 16)
         or (name == "is.fpclass" and width != 1)
         or (name == "convert.to.fp16" and width != 16)
@@ -368,7 +368,7 @@ def _primitive(p: ValueParser, name: str, result: Type, arguments: Arguments) ->
     elif name == "objectsize":  # unknown: the least or the greatest, as asked
         return [build.const(0 if args[1].value else -1, result.width)]
     elif name == "is.constant":
-        return [build.const(int(all([arg.op == ops.CONST for arg in args])), 1)]
+        return [build.const(int(all(arg.op == ops.CONST for arg in args)), 1)]
     elif name == "get.rounding":  # to nearest
         return [build.const(1, result.width)]
     elif name == "invariant.start":

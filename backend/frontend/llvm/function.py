@@ -442,9 +442,9 @@ class _BodyParser(ValueParser):
                 cut = _end_at_trap(block) or cut
         if cut:
             cfg.analyse(function)
-        for index in range(len(made) - 1, -1, -1):
-            if not made[index].users:
-                ir.discard(made[index])
+        for node in reversed(made):
+            if not node.users:
+                ir.discard(node)
         for block in function.blocks:
             block.phis = [phi for phi in block.phis if phi.op != ir.DEAD]
             block.effects = [node for node in block.effects if node.op != ir.DEAD]

@@ -137,7 +137,7 @@ def _member_path(p: ValueParser, whole: Type) -> int:
             raise p.fault(p.at - 1, f"{whole.name} is neither an array nor a struct")
         member = p.member(whole, index, p.at - 1)
         if whole.kind == STRUCT:
-            first += sum([earlier.scalars for earlier in whole.members[:index]])
+            first += sum(earlier.scalars for earlier in whole.members[:index])
         else:
             first += index * member.scalars
         p.type = whole = member

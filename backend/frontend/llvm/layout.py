@@ -196,7 +196,7 @@ class Layout:
         found.count = len(members)
         found.members = members
         found.offsets = offsets
-        found.scalars = sum([member.scalars for member in members])
+        found.scalars = sum(member.scalars for member in members)
         found.depth = max([0] + [member.depth for member in members]) + 1
         return found
 

@@ -56,7 +56,7 @@ def _defined(modules: list[Module]) -> list[str]:
 def calls_itself(modules: list[Module]) -> bool:
     """Whether some such function does. If clang made it so, `-fno-builtin` is the cure."""
     names = [name for name in _defined(modules) if _MADE_UP.fullmatch(name)]
-    return any([name in _callees(modules, name, True) for name in names])
+    return any(name in _callees(modules, name, True) for name in names)
 
 
 def hidden_risks(module: Module) -> list[str]:

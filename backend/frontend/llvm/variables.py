@@ -125,7 +125,7 @@ class _VariableParser(ValueParser):
             if name not in _SECTION_ATTRIBUTES:
                 raise self.fault(start, f"the attribute {quoted(name)} is not supported")
         if isinstance(symbol, ir.Data) and not symbol.section and symbol.linkage != "common":
-            blank = all([isinstance(piece, int) for piece in symbol.pieces])
+            blank = all(isinstance(piece, int) for piece in symbol.pieces)
             kind = "rodata" if symbol.constant else "bss" if blank else "data"
             symbol.section = found.get(f'"{kind}-section"', "")
 

@@ -23,11 +23,11 @@ class Words:
         return word in self._exact
 
     def has(self, word: str) -> bool:
-        return word in self._exact or any([_matches(word, parts) for parts in self._patterns])
+        return word in self._exact or any(_matches(word, parts) for parts in self._patterns)
 
 
 def _matches(word: str, parts: list[str]) -> bool:
-    inside = all([part in word for part in parts[1:-1]])
+    inside = all(part in word for part in parts[1:-1])
     return inside and word.startswith(parts[0]) and word.endswith(parts[-1])
 
 

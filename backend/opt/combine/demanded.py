@@ -10,7 +10,7 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Node
-from backend.opt.combine.plan import Replacement
+from backend.opt.combine.replacement import Replacement
 from isa.expr import ops
 from isa.expr.ops import ADD, AND, ASHR, CONST, LSHR, MUL, OR, SHL, SUB, XOR, mask
 
@@ -79,13 +79,13 @@ def _sign(width: int) -> int:
     return 1 << (width - 1)
 
 
-def cheaper(node: Node, bits: int, plan: Replacement) -> Node | None:
+def cheaper(node: Node, bits: int, replacement: Replacement) -> Node | None:
     """A better node that agrees with this one on some bits, and needs no more of its operands."""
     op, width = node.op, node.width
     if not ops.is_integer(op) or width == 1:
         return None
     if not bits:
-        return plan.const(0, width)
+        return replacement.const(0, width)
     value, last = node.args[0], node.args[-1]
     if last.op != CONST or len(node.args) != 2:
         return None
@@ -95,7 +95,7 @@ def cheaper(node: Node, bits: int, plan: Replacement) -> Node | None:
             return None
         if value.op == SHL and value.args[1] is last:
             return value.args[0]
-        return _changed(node, LSHR, constant, plan) if op == ASHR else None
+        return _changed(node, LSHR, constant, replacement) if op == ASHR else None
     if op == ADD:
         bits = mask(bits.bit_length())
     elif op != AND and op != OR and op != XOR:
@@ -110,15 +110,17 @@ def cheaper(node: Node, bits: int, plan: Replacement) -> Node | None:
         best = mask(width)
     elif _size(constant, width) <= _SMALL_BITS or (op == AND and not constant & (constant + 1)):
         return None  # a mask of low bits is often an instruction of its own
-    return None if best == constant else _changed(node, op, best, plan)
+    return None if best == constant else _changed(node, op, best, replacement)
 
 
 def _size(value: int, width: int) -> int:
     return min(value, value ^ mask(width)).bit_length()
 
 
-def _changed(node: Node, op: int, constant: int, plan: Replacement) -> Node | None:
+def _changed(node: Node, op: int, constant: int, replacement: Replacement) -> Node | None:
     """Always a new node: an existing one might have other bits demanded, and be replaced too."""
-    plan.start(node)
-    result = plan.draft(op, node.width, [node.args[0], plan.const(constant, node.width)])
-    return result if plan.weigh(result) and plan.saving >= 0 else None
+    replacement.start(node)
+    result = replacement.draft(
+        op, node.width, [node.args[0], replacement.const(constant, node.width)]
+    )
+    return result if replacement.weigh(result) and replacement.saving >= 0 else None

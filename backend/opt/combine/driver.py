@@ -17,9 +17,9 @@ from backend.opt.combine import demanded, loads, multiply
 from backend.opt.combine.matcher import Matcher
 from backend.opt.combine.patterns import Pattern, library_table, target_table
 from backend.opt.combine.phis import only_value
-from backend.opt.combine.plan import DRAFT, Replacement
 from backend.opt.combine.prices import Prices
-from backend.opt.combine.trees import Trees, is_inner
+from backend.opt.combine.reassociate import Reassociator, is_inner
+from backend.opt.combine.replacement import DRAFT, Replacement
 from backend.opt.combine.worklist import Unordered, Worklist
 from backend.target.context import Context
 from isa.expr import ops
@@ -64,12 +64,12 @@ class Combiner:
         self.lowered = lowered
         self.known = KnownBits(function)
         size = context.prefer_size or function.optimize_size
-        self.plan = Replacement(function, Prices(context.costs, size), lowered)
-        self.matcher = Matcher(self.plan, self.known)
+        self.replacement = Replacement(function, Prices(context.costs, size), lowered)
+        self.matcher = Matcher(self.replacement, self.known)
         own = target_table(context.target, context.target_info.unproved_combines)
         self.own = own if context.own_combines else None
         self.library = library_table()
-        self.trees = Trees(self.matcher, self.library)
+        self.reassociator = Reassociator(self.matcher, self.library)
         self._pieces: set[int] = set()
         self.work = _worklist(context)
         self.origins: dict[int, Origin] = {}
@@ -119,9 +119,9 @@ class Combiner:
                 self._visit_branch(node)
 
     def _visit(self, node: Node) -> None:
-        plan, matcher = self.plan, self.matcher
-        if plan.shared:
-            plan.shared = []
+        replacement, matcher = self.replacement, self.matcher
+        if replacement.shared:
+            replacement.shared = []
         if self._normalise(node) or self._becomes_constant(node):
             return
         op = node.op
@@ -131,12 +131,12 @@ class Combiner:
             return
         tree = op == OR or op == XOR or op == ADD or op == AND
         inner = tree and is_inner(node)
-        plan.funnels = True
+        replacement.funnels = True
         pattern = None if self.own is None else matcher.first(self.own, node)
         if pattern is None and not self.only_own and not (self.lowered and _is_carry(node)):
             if node.flags & ir.EXACT and node.args[-1].op == CONST and self._with_constant(node):
                 return
-            plan.funnels = not inner  # one of its halves may belong to a rotate
+            replacement.funnels = not inner  # one of its halves may belong to a rotate
             matcher.ties = origin is None or origin.pattern is None or not origin.pattern.own
             pattern = matcher.first(self.library, node)
         if pattern is not None:
@@ -150,7 +150,7 @@ class Combiner:
 
     def _normalise(self, node: Node) -> bool:
         """Fold constants, merge conversions and share equal nodes. True if the node is gone."""
-        op, args, plan = node.op, node.args, self.plan
+        op, args, replacement = node.op, node.args, self.replacement
         if args[0].op == CONST and ops.commutes(op):
             args[0], args[1] = args[1], args[0]
         first = args[0]
@@ -161,8 +161,8 @@ class Combiner:
             result = args[2 if args[1].op == ir.UNDEF else 1]
         elif first.op == CONST or args[-1].op == CONST:
             if op == SUB or first.block is None or _is_small(args[-1]) or op == XOR or op == AND:
-                plan.start(node)
-                result = plan.make(op, node.width, args[:])
+                replacement.start(node)
+                result = replacement.make(op, node.width, args[:])
                 if result is node or (result.number == DRAFT and not self._is_normal(result)):
                     result = None
         if result is None:
@@ -170,25 +170,27 @@ class Combiner:
             if result is None or result is node:
                 return False
             result.flags &= node.flags
-            plan.shared = []
+            replacement.shared = []
         self._replace(node, result, None)
         return True
 
     def _is_normal(self, draft: Node) -> bool:
         """Whether to take a node's other spelling: `a + -C` always, a negated test if it pays."""
-        plan = self.plan
-        return plan.weigh(draft) and (draft.op == ADD or plan.saving >= 0)
+        replacement = self.replacement
+        return replacement.weigh(draft) and (draft.op == ADD or replacement.saving >= 0)
 
     def _merged_conversion(self, node: Node) -> Node | None:
-        inner, plan = node.args[0], self.plan
+        inner, replacement = node.args[0], self.replacement
         source = inner.args[0]
         if node.op != TRUNC and (inner.op == TRUNC or (inner.op == SEXT and node.op == ZEXT)):
             return None
         if source.width == node.width:
             return source
-        plan.start(node)
-        result = plan.make(TRUNC if node.width < source.width else inner.op, node.width, [source])
-        return result if plan.weigh(result) else None
+        replacement.start(node)
+        result = replacement.make(
+            TRUNC if node.width < source.width else inner.op, node.width, [source]
+        )
+        return result if replacement.weigh(result) else None
 
     def _becomes_constant(self, node: Node) -> bool:
         known = self.known
@@ -228,14 +230,14 @@ class Combiner:
                 self.work.push(branch)
 
     def _with_constant(self, node: Node) -> bool:
-        op, plan = node.op, self.plan
+        op, replacement = node.op, self.replacement
         result: Node | None = None
         if ops.is_product_or_quotient(op):
-            result = multiply.replacement(plan, node)
+            result = multiply.expand(replacement, node)
         elif op == OR and self._is_displacement(node):
-            plan.start(node)
-            result = plan.binary(ADD, node.args[0], node.args[1])
-            if not plan.weigh(result) or plan.saving < 0:
+            replacement.start(node)
+            result = replacement.binary(ADD, node.args[0], node.args[1])
+            if not replacement.weigh(result) or replacement.saving < 0:
                 return False
         elif self.lowered and (op == AND or op == LSHR or op == ASHR):
             field = loads.field_of(node)
@@ -256,15 +258,17 @@ class Combiner:
         return False
 
     def _narrow(self, node: Node, field: loads.Field) -> bool:
-        plan, load = self.plan, field.load
-        draft = loads.narrowed(plan, field, self.context.target.big_endian)
+        replacement, load = self.replacement, field.load
+        draft = loads.narrowed(replacement, field, self.context.target.big_endian)
         if draft is None:
             return False
         # The load is changed in place, since its block lists it. Its other users are first moved
         # to a node that gives the old value back.
         restored: Node | None = None
         if len(load.users) > 1:
-            restored = plan.draft(AND, load.width, [load, plan.const(mask(draft.bits), load.width)])
+            restored = replacement.draft(
+                AND, load.width, [load, replacement.const(mask(draft.bits), load.width)]
+            )
             self._adopt(load, restored, None)
             load.users.pop()
             ir.replace_uses(load, restored)
@@ -274,10 +278,10 @@ class Combiner:
         self._release(address)
         load.op, load.bits, load.align = draft.op, draft.bits, draft.align
         self.known.forget(load)
-        plan.start(node)
+        replacement.start(node)
         self._replace(
             node,
-            plan.binary(node.op, load, plan.const(field.shift, load.width))
+            replacement.binary(node.op, load, replacement.const(field.shift, load.width))
             if field.shift
             else load,
             None,
@@ -292,14 +296,16 @@ class Combiner:
             root = roots.pop()
             if root.op == DEAD:
                 continue
-            self.plan.funnels = True
-            result = self.trees.rebuild(root)
-            for piece in self.trees.cut:  # once each, or a growing chain costs its length squared
+            self.replacement.funnels = True
+            result = self.reassociator.rebuild(root)
+            for (
+                piece
+            ) in self.reassociator.cut:  # once each, or a growing chain costs its length squared
                 if piece.number not in self._pieces:
                     self._pieces.add(piece.number)
                     roots.append(piece)
             if result is not None:
-                for pattern in self.trees.used:
+                for pattern in self.reassociator.used:
                     self._note(pattern)
                 self._replace(root, result, None)
 
@@ -310,7 +316,7 @@ class Combiner:
     def _adopt(self, old: Node, result: Node, pattern: Pattern | None) -> Node:
         """Make a drafted replacement real, and queue its nodes."""
         created: list[Node] = []
-        self.plan.commit(result, created)
+        self.replacement.commit(result, created)
         self.work.grow(self.function.node_count)
         if created:
             origin = Origin(pattern, self.origins.get(old.number))
@@ -328,7 +334,7 @@ class Combiner:
             result.flags = _inherited_flags(old, result)
         self._adopt(old, result, pattern)
         if self.context.fired is not None:
-            self.context.heirs.append((old.number, result.number))
+            self.context.replacements.append((old.number, result.number))
         self._wake(old)
         ir.replace_uses(old, result)
         self._release(old)
@@ -379,12 +385,11 @@ class Combiner:
         order = topological(self.function)
         bits = demanded.demanded_bits(order, count)
         changed: list[Node] = []
-        self.plan.shared = []
-        for position in range(len(order) - 1, -1, -1):
-            node = order[position]
+        self.replacement.shared = []
+        for node in reversed(order):
             if node.op == DEAD or bits[node.number] == mask(node.width):
                 continue
-            result = demanded.cheaper(node, bits[node.number], self.plan)
+            result = demanded.cheaper(node, bits[node.number], self.replacement)
             if result is not None:
                 changed.extend(node.users)
                 self._replace(node, result, None)

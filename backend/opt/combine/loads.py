@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import SLOAD, Node, addresses
-from backend.opt.combine.plan import Replacement
+from backend.opt.combine.replacement import Replacement
 from isa.expr.ops import ADD, AND, ASHR, CONST, LOAD, LSHR, SHL
 
 
@@ -54,9 +54,9 @@ def field_of(node: Node) -> Field | None:
     return field
 
 
-def narrowed(plan: Replacement, field: Field, big_endian: bool) -> Node | None:
+def narrowed(replacement: Replacement, field: Field, big_endian: bool) -> Node | None:
     """The load that gives a field directly, as a draft, if the target has it and it pays."""
-    load, prices, bits = field.load, plan.prices, field.bits
+    load, prices, bits = field.load, replacement.prices, field.bits
     size = load.bits or load.width
     available = prices.costs.signed_loads if field.signed else prices.costs.loads
     if load.width != prices.costs.word or bits not in available or bits >= load.width:
@@ -75,9 +75,9 @@ def narrowed(plan: Replacement, field: Field, big_endian: bool) -> Node | None:
     total += offset
     if offset and not prices.costs.offset_fits(bits, total):
         return None
-    plan.start(load)
-    address = plan.binary(ADD, address, plan.const(total, address.width))
-    result = plan.draft(op, load.width, [address])
+    replacement.start(load)
+    address = replacement.binary(ADD, address, replacement.const(total, address.width))
+    result = replacement.draft(op, load.width, [address])
     result.bits, result.flags = bits, load.flags
     result.align = min(load.align, offset & -offset) if offset else load.align
     return result

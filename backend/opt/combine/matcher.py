@@ -11,7 +11,7 @@ from typing import Final
 from backend.ir import AMOUNT, Node
 from backend.ir.known_bits import KnownBits, transfer
 from backend.opt.combine.patterns import BUILD, CHECK, EXACT, SIGNS, Part, Pattern, Step, Table
-from backend.opt.combine.plan import Replacement
+from backend.opt.combine.replacement import Replacement
 from isa.expr import ops
 from isa.expr.ops import CONST, VAR, mask
 
@@ -56,8 +56,8 @@ class Search:
             if node.op != op or (op == CONST and node.value != part.value):
                 return False
             args, link = node.args, part.link
-            for position in range(len(args)):
-                slots[link + position] = args[position]
+            for position, arg in enumerate(args):
+                slots[link + position] = arg
             if part.commutes and _fits(parts[link], args[1]) and _fits(parts[link + 1], args[0]):
                 self._attempts += 1
                 if self._attempts > MAX_ATTEMPTS:
@@ -91,22 +91,22 @@ def _fits(part: Part, node: Node) -> bool:
 
 
 class Matcher(Search):
-    def __init__(self, plan: Replacement, known: KnownBits) -> None:
-        super().__init__(plan.root)
-        self.plan = plan
+    def __init__(self, replacement: Replacement, known: KnownBits) -> None:
+        super().__init__(replacement.root)
+        self.replacement = replacement
         self.known = known
         self.ties = True  # whether the library may take a replacement that is merely simpler
-        self.result = plan.root  # of the match that was accepted
+        self.result = replacement.root  # of the match that was accepted
 
     def first(self, table: Table, root: Node) -> Pattern | None:
-        """The first rule that pays at a node. The plan then holds its replacement, `result`."""
+        """The first rule that pays at a node. `result` is then the draft of what it makes."""
         for pattern in table.candidates(root):
             if self.run(pattern, root):
                 return pattern
         return None
 
     def accept(self, pattern: Pattern) -> bool:
-        steps, plan = pattern.steps, self.plan
+        steps, replacement = pattern.steps, self.replacement
         started = False
         for step in steps:
             kind = step.kind
@@ -123,12 +123,15 @@ class Matcher(Search):
                 self._infer(step, steps)
             else:
                 if not started:
-                    plan.root, plan.matched = self.slots[0], self.operations(pattern, self.slots)
+                    replacement.root, replacement.matched = (
+                        self.slots[0],
+                        self.operations(pattern, self.slots),
+                    )
                     started = True
                 self.result = step.node = self._build(step, steps)
-        if not plan.weigh(self.result) or 0 <= pattern.survivors < plan.survivors:
+        if not replacement.weigh(self.result) or 0 <= pattern.survivors < replacement.survivors:
             return False
-        return plan.pays(pattern.simpler and self.ties, pattern.own)
+        return replacement.pays(pattern.simpler and self.ties, pattern.own)
 
     def _compute(self, step: Step, steps: list[Step]) -> None:
         op = step.op
@@ -167,13 +170,13 @@ class Matcher(Search):
         if step.op == VAR:
             return self.slots[step.value]
         if step.op == CONST:
-            return self.plan.const(steps[step.a].ones, step.width)
+            return self.replacement.const(steps[step.a].ones, step.width)
         args = [_built(steps[step.a])]
         if step.b >= 0:
             args.append(_built(steps[step.b]))
         if step.c >= 0:
             args.append(_built(steps[step.c]))
-        return self.plan.make(step.op, step.width, args)
+        return self.replacement.make(step.op, step.width, args)
 
 
 def _built(step: Step) -> Node:

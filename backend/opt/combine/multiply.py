@@ -6,35 +6,41 @@ from typing import Final
 
 from backend import ir
 from backend.ir import Node
-from backend.opt.combine.plan import Replacement
+from backend.opt.combine.replacement import Replacement
 from isa.expr import ops
 from isa.expr.ops import ADD, MUL, SHL, SUB
 
 _FACTOR_DEPTH: Final = 2
 
 
-def product(plan: Replacement, value: Node, constant: int) -> Node:
+def product(replacement: Replacement, value: Node, constant: int) -> Node:
     """`value * constant`, for a constant that is not zero at the value's width."""
     number = ops.signed(constant, value.width)
     zeros = _trailing_zeros(number)
-    return _shifted(plan, _odd_product(plan, value, number >> zeros, _FACTOR_DEPTH), zeros)
+    return _shifted(
+        replacement, _odd_product(replacement, value, number >> zeros, _FACTOR_DEPTH), zeros
+    )
 
 
-def _odd_product(plan: Replacement, value: Node, odd: int, depth: int) -> Node:
+def _odd_product(replacement: Replacement, value: Node, odd: int, depth: int) -> Node:
     if odd == 1:
         return value
     if odd == -1:
-        return plan.binary(SUB, plan.const(0, value.width), value)
+        return replacement.binary(SUB, replacement.const(0, value.width), value)
     if odd < 0 and not (1 - odd) & -odd:
-        return plan.binary(SUB, value, _shifted(plan, value, _trailing_zeros(1 - odd)))
+        return replacement.binary(
+            SUB, value, _shifted(replacement, value, _trailing_zeros(1 - odd))
+        )
     factor = _best_factor(odd, depth)[1]
     if factor:
-        inner = _odd_product(plan, value, odd // factor, depth - 1)
-        return _odd_product(plan, inner, factor, 0)
+        inner = _odd_product(replacement, value, odd // factor, depth - 1)
+        return _odd_product(replacement, inner, factor, 0)
     rest = odd - 1 if odd & 3 == 1 or odd == 3 else odd + 1
     zeros = _trailing_zeros(rest)
-    high = _shifted(plan, _odd_product(plan, value, rest >> zeros, 0), zeros)
-    return plan.binary(ADD, value, high) if rest < odd else plan.binary(SUB, high, value)
+    high = _shifted(replacement, _odd_product(replacement, value, rest >> zeros, 0), zeros)
+    return (
+        replacement.binary(ADD, value, high) if rest < odd else replacement.binary(SUB, high, value)
+    )
 
 
 def _best_factor(odd: int, depth: int) -> tuple[int, int]:
@@ -54,28 +60,30 @@ def _trailing_zeros(number: int) -> int:
     return (number & -number).bit_length() - 1
 
 
-def _shifted(plan: Replacement, value: Node, count: int) -> Node:
-    return plan.binary(SHL, value, plan.const(count, value.width))
+def _shifted(replacement: Replacement, value: Node, count: int) -> Node:
+    return replacement.binary(SHL, value, replacement.const(count, value.width))
 
 
-def replacement(plan: Replacement, node: Node) -> Node | None:
+def expand(replacement: Replacement, node: Node) -> Node | None:
     """For a product or an exact quotient by a constant: a cheaper way, if there is one."""
     value, constant, width = node.args[0], node.args[1].value, node.width
     if not constant:
         return None
-    plan.start(node)
+    replacement.start(node)
     if node.op == MUL:
-        if plan.prices.operation(MUL, width, True) <= 1:
+        if replacement.prices.operation(MUL, width, True) <= 1:
             return None
-        result = product(plan, value, constant)
+        result = product(replacement, value, constant)
     elif node.flags & ir.EXACT:
         signed, zeros = node.op == ops.SDIV, _trailing_zeros(constant)
         odd = (ops.signed(constant, width) if signed else constant) >> zeros
-        shifted = plan.binary(ops.ASHR if signed else ops.LSHR, value, plan.const(zeros, width))
-        result = plan.binary(MUL, shifted, plan.const(_inverse(odd, width), width))
+        shifted = replacement.binary(
+            ops.ASHR if signed else ops.LSHR, value, replacement.const(zeros, width)
+        )
+        result = replacement.binary(MUL, shifted, replacement.const(_inverse(odd, width), width))
     else:
         return None
-    return result if plan.weigh(result) and plan.pays(False, False) else None
+    return result if replacement.weigh(result) and replacement.pays(False, False) else None
 
 
 def _inverse(odd: int, width: int) -> int:

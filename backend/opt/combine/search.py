@@ -9,7 +9,7 @@ from backend.ir import AMOUNT, Node
 from backend.opt.combine.compiler import left_records
 from backend.opt.combine.matcher import Search
 from backend.opt.combine.patterns import Pattern
-from backend.opt.combine.plan import dying_nodes
+from backend.opt.combine.replacement import dying_nodes
 from isa.model import Rule
 
 

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from backend.ir import Function
 from backend.ir.known_bits import KnownBits
-from backend.opt.loops.choice import choose
-from backend.opt.loops.hoist import hoist, spare_registers
 from backend.opt.loops.induction import Induction
+from backend.opt.loops.licm import hoist, spare_registers
 from backend.opt.loops.nest import Nest
 from backend.opt.loops.rewrite import rewrite
+from backend.opt.loops.strength_reduction import choose
 from backend.target.context import Context
 
 

@@ -11,7 +11,7 @@ from typing import Final
 from backend import ir
 from backend.ir import Block, Node, is_access
 from backend.ir.known_bits import KnownBits
-from backend.opt.loops.hoist import is_folded
+from backend.opt.loops.licm import is_folded
 from backend.opt.loops.linear import Algebra, Sum, is_zero
 from backend.opt.loops.nest import Nest
 from backend.target.costs import Costs
@@ -78,7 +78,7 @@ class Induction:
             step = steps[0]
             if step is None or is_zero(step) or phi.args[entry].op == ir.UNDEF:
                 continue
-            if all([other is not None and algebra.ratio(other, step) == 1 for other in steps]):
+            if all(other is not None and algebra.ratio(other, step) == 1 for other in steps):
                 start = self.form(phi.args[entry], 0)
                 assert start is not None
                 self.variables.append(phi)

@@ -115,7 +115,7 @@ class Algebra:
             return int(value.constant != 0)
         held = self._held.get(value.key)
         if held is not None:
-            return int(all([other.constant != value.constant for other, _ in held]))
+            return int(all(other.constant != value.constant for other, _ in held))
         total = len(value.terms) - 1 + int(value.constant != 0)
         for node, factor in value.terms.items():
             total += self.scale_cost(abs(factor)) + int(node.block is None)

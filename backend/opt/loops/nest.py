@@ -79,7 +79,7 @@ class Nest:
             if len(entries[0].succs) > 1 and _may_split(entries[0]):
                 self._empty[cfg.split_edge(function, entries[0], header)] = True
             return
-        if not all([_may_split(entry) for entry in entries]):
+        if not all(_may_split(entry) for entry in entries):
             return
         merged = Block("")
         order = entries[0].effects[-1].order
@@ -136,7 +136,7 @@ class Nest:
         for block in loop.blocks:
             self._owners[block.index] = loop.header.index
         for block in loop.blocks:
-            if not all([self.holds(succ) for succ in block.succs]):
+            if not all(self.holds(succ) for succ in block.succs):
                 loop.exits.append(block)
             for node in block.effects:
                 if node.op == ir.CALL or node.op == ir.ASM or node.flags & ir.VOLATILE:

@@ -8,26 +8,26 @@ from __future__ import annotations
 
 from backend import ir
 from backend.ir import Block, Node
-from backend.opt.loops.choice import Candidate, Formula, Recipe, Solution
 from backend.opt.loops.induction import ADDRESS, AFTER, TEST, Induction
 from backend.opt.loops.linear import is_zero, scaling
+from backend.opt.loops.strength_reduction import Candidate, Formula, Recipe, Solution
 from isa.expr.ops import ADD, SUB
 
 
 def rewrite(induction: Induction, solution: Solution) -> None:
     writer = _Writer(induction)
     replaced: list[Node] = []
-    for plan in solution.plans:
-        for recipe in plan.recipes:
+    for formula in solution.formulas:
+        for recipe in formula.recipes:
             user = recipe.use.user
             if recipe.use.kind == TEST:
                 replaced.extend(user.args)
-                ir.set_operand(user, 0, writer.variable(plan.candidate, recipe.late))
+                ir.set_operand(user, 0, writer.variable(formula.candidate, recipe.late))
                 ir.set_operand(user, 1, induction.algebra.build(recipe.rest))
                 user.op, user.order = recipe.use.op, recipe.use.order
             else:
                 replaced.append(user.args[recipe.use.position])
-                ir.set_operand(user, recipe.use.position, writer.value(plan, recipe))
+                ir.set_operand(user, recipe.use.position, writer.value(formula, recipe))
     for node in replaced:
         ir.discard(node)
     for phi in induction.variables:
@@ -62,14 +62,14 @@ class _Writer:
         early, stepped = self.variables[candidate]
         return stepped if late else early
 
-    def value(self, plan: Formula, recipe: Recipe) -> Node:
-        use, ratio, function = recipe.use, plan.ratio, self.function
+    def value(self, formula: Formula, recipe: Recipe) -> Node:
+        use, ratio, function = recipe.use, formula.ratio, self.function
         block, order = use.block, use.order
         if use.kind == AFTER:
             order = 0  # as soon as possible, which frees the variable's register
         if not ratio:
             return self.algebra.build(self.algebra.shifted(recipe.rest, recipe.offset))
-        node = self.variable(plan.candidate, recipe.late)
+        node = self.variable(formula.candidate, recipe.late)
         subtracts = ratio == -1 or (ratio < 0 and not is_zero(recipe.rest))
         if abs(ratio) != 1:
             op, operand = scaling(-ratio if subtracts else ratio)

@@ -34,7 +34,7 @@ def safe_stride(induction: Induction) -> int:
 
 
 def note_trip_bounds(function: Function, word: int) -> None:
-    if not any([block.phis for block in function.blocks]):
+    if not any(block.phis for block in function.blocks):
         return
     forest = cfg.analyse(function)
     for head, last in _last_sure_blocks(function, forest).items():

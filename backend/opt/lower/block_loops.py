@@ -31,7 +31,7 @@ def _needs_loop(node: Node, word: int) -> bool:
 
 def expand_block_loops(function: Function, word: int) -> None:
     """Leaves `cfg.analyse` up to date, if it changes anything."""
-    if not any([_needs_loop(node, word) for block in function.blocks for node in block.effects]):
+    if not any(_needs_loop(node, word) for block in function.blocks for node in block.effects):
         return
     cfg.analyse(function)
     sweep(function, relink=True)

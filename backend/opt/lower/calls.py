@@ -196,7 +196,7 @@ def _call_in_place(
     places, parameters = convention.parameters, signature.parameters
     if signature.named >= 0 or v.function.signature.named >= 0:
         raise v.refuse("a 'musttail' call cannot be made to or from a variadic function")
-    if any([place.indirect for place in places]):
+    if any(place.indirect for place in places):
         raise v.refuse("a 'musttail' call cannot have an argument that is passed by reference")
     if convention.stack_size > own.stack_size or convention.result_size != own.result_size:
         raise v.refuse("a 'musttail' call needs the same signature as the function that makes it")
@@ -206,7 +206,7 @@ def _call_in_place(
     prepared = [_prepare(v, place, parameters[i], arguments[i]) for i, place in enumerate(places)]
     # A structure may lie among the arguments that it replaces, so it is copied twice.
     aside = v.zero
-    if any([parameter.byval >= 0 for parameter in parameters]):
+    if any(parameter.byval >= 0 for parameter in parameters):
         aside = temporary(v, convention.stack_size, v.abi.stack_align)
     for index, place in enumerate(places):
         if parameters[index].byval >= 0:
@@ -303,7 +303,7 @@ def _call(
 def realigns_stack(v: Values, node: Node) -> bool:
     """Whether a node is a call with an argument that is aligned more than the stack is."""
     call, usual = node.call, max(v.abi.stack_align, v.word_bytes)
-    if call is None or all([each.align <= usual for each in call.signature.parameters]):
+    if call is None or all(each.align <= usual for each in call.signature.parameters):
         return False
     return Convention(v.abi, v.word, call.signature).stack_align > usual
 

@@ -39,7 +39,7 @@ class Convention:
         self.saves_registers = not abi.variadic_on_stack and abi.link is not None
 
         self.results = [Place(self._count(result.width)) for result in signature.results]
-        self.result_size = self._step * sum([place.words for place in self.results])
+        self.result_size = self._step * sum(place.words for place in self.results)
         # If the results do not fit in registers, this passes the address of `result_size` bytes.
         self.hidden: Place | None = None
         if self.result_size > self._step * len(abi.results):

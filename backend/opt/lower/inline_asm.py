@@ -188,7 +188,7 @@ class _Statement:
         own = self.target.constraints
         if indirect:
             return f"an operand in memory cannot have the constraint '{letters}'"
-        if any([code in own or code in "ins" or code in _MACHINE_CONSTANTS for code in letters]):
+        if any(code in own or code in "ins" or code in _MACHINE_CONSTANTS for code in letters):
             if constant is None:
                 return f"the constraint '{letters}' needs a constant"
             return f"the constraint '{letters}' does not take {constant.symbol or constant.value}"
@@ -255,7 +255,7 @@ class _Statement:
             rows.sort(
                 key=lambda row: (
                     registers.codes[row[0].index] % 2,
-                    sum([one in abi.preserved or one is abi.link for one in row]),
+                    sum(one in abi.preserved or one is abi.link for one in row),
                 )
             )
         if not rows:

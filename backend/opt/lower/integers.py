@@ -17,6 +17,7 @@ from backend.opt.lower.values import Values
 from isa.expr import ops
 from isa.expr.ops import ADD, AND, ASHR, CONST, LSHR, MUL, OR, SDIV, SHL, SREM, SUB, UDIV, UREM, XOR
 
+_INLINE_SHIFTS: Final = 8  # the most that a word's two shifts may cost, or a pair's calls a helper
 _MOST_MULTIPLIED_IN_LINE: Final = 8  # words; the code grows with their square
 
 
@@ -239,7 +240,7 @@ def _shift(v: Values, node: Node) -> list[Node]:
 
 
 def _shift_in_range(v: Values, op: int, x: list[Node], count: Node) -> list[Node]:
-    cheap = v.costs.cost(SHL, v.word) + v.costs.cost(LSHR, v.word) <= 8
+    cheap = v.costs.cost(SHL, v.word) + v.costs.cost(LSHR, v.word) <= _INLINE_SHIFTS
     if len(x) > 2 or (len(x) == 2 and not cheap):
         size = _round_up(len(x))
         name = _helper_name(v, "ashl" if op == SHL else "lshr" if op == LSHR else "ashr", size)

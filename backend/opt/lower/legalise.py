@@ -76,7 +76,7 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
         _finish_phi(v, phi)
     if context.fired is not None:
         for number, words in enumerate(v.replacements):
-            context.heirs.extend([(number, word.number) for word in words or []])
+            context.replacements.extend([(number, word.number) for word in words or []])
     sweep(function, relink=True)
 
 
@@ -132,7 +132,7 @@ def _pure(v: Values, node: Node) -> None:
     else:
         _renew_operands(v, node, 0)
         if args[0].op == CONST:  # perhaps only now: fold it, or put it second as `make` would
-            if all([arg.op == CONST for arg in args]):
+            if all(arg.op == CONST for arg in args):
                 v.define(node, [args[0] if op == ir.AMOUNT else v.make(op, node.width, args)])
                 return
             if ops.commutes(op):

@@ -14,6 +14,7 @@ from backend.target.context import Context
 from isa.expr import ops
 from isa.expr.ops import CONST
 
+_CHEAP_SHIFT: Final = 2  # instructions; with a dearer one, comparisons beat a bit test
 _TABLE_RANGES: Final = 5  # fewer are quicker to compare
 _ENTRIES_A_RANGE: Final = 10  # how sparse a table may be
 _ENTRIES_A_RANGE_FOR_SIZE: Final = 3
@@ -146,7 +147,7 @@ class _Switch:
     def _bit_test_end(self, ranges: list[_Cluster], first: int) -> int:
         word = self.costs.word
         end, comparisons = first, 0
-        if self.costs.cost(ops.LSHR, word) > 2:
+        if self.costs.cost(ops.LSHR, word) > _CHEAP_SHIFT:
             return end
         targets: list[Block] = []
         for last in range(first, len(ranges)):
@@ -289,7 +290,7 @@ class _Switch:
         count = self._make(block, ir.AMOUNT, word, [index]) if index.block else index
         bit = self._make(block, ops.SHL, word, [function.const(1, word), count])
         for target in targets:
-            mask = sum([1 << value for value, entry in enumerate(entries) if entry is target])
+            mask = sum(1 << value for value, entry in enumerate(entries) if entry is target)
             common = self._make(block, ops.AND, word, [bit, function.const(mask, word)])
             test = self._make(block, ops.NE, 1, [common, function.const(0, word)])
             following = otherwise if target is targets[-1] else self._new_block()

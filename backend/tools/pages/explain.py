@@ -65,7 +65,9 @@ class Story:
         self.columns: list[dict[str, object]] = []
         self.origins: dict[str, int] = {}  # each value's line, from before any pass moved it
         self.definitions: dict[int, str] = {}  # by line: the value that it gives, as read
-        self.heirs: dict[str, list[str]] = {}  # the values that passes put in a value's place
+        self.replacements: dict[
+            str, list[str]
+        ] = {}  # the values that passes put in a value's place
         self.arguments: list[str] = []
         self.holders = Holders(compiler.target_info)
         self.instrs: list[MachineInstr] = []
@@ -135,14 +137,16 @@ class Story:
         self.columns.insert(0, {"name": "input", "form": "LLVM IR", "rows": rows})
 
     def data(self) -> dict[str, object]:
-        """Constants are no heirs: all their uses share them."""
-        heirs = [(old, new) for old, news in self.heirs.items() for new in news]
-        passing = {name for name in self.heirs if name not in self.origins}
+        """Constants replace nothing: all their uses share them."""
+        replacements = [(old, new) for old, news in self.replacements.items() for new in news]
+        passing = {name for name in self.replacements if name not in self.origins}
         return {
             "name": self.name,
             "columns": self.columns,
             "origins": list(self.origins.items()),
-            "heirs": [pair for pair in heirs if pair[1] in self.origins or pair[1] in passing],
+            "replacements": [
+                pair for pair in replacements if pair[1] in self.origins or pair[1] in passing
+            ],
         }
 
     def _row(self, text: str, instr: MachineInstr | None) -> Row:
@@ -181,9 +185,9 @@ class Story:
     def _add(self, stage: str, form: str, rows: list[Row], **more: object) -> None:
         context = self.compiler.context
         fired, context.fired = context.fired or [], []
-        for old, new in context.heirs:
-            self.heirs.setdefault(f"v{old}", []).append(f"v{new}")
-        context.heirs = []
+        for old, new in context.replacements:
+            self.replacements.setdefault(f"v{old}", []).append(f"v{new}")
+        context.replacements = []
         places = {(name, str(where)): where for name, where in fired}
         counts = Counter([(name, str(where)) for name, where in fired])
         rules = [self._note(key[0], places[key], count) for key, count in counts.items()]

@@ -7,7 +7,7 @@ import pytest
 
 from backend import ir
 from backend.opt.combine import combine
-from backend.opt.combine.trees import MAX_LEAVES
+from backend.opt.combine.reassociate import MAX_LEAVES
 from backend.target.costs import key
 from isa.expr import Expr, const, ops, var
 from tests.backend.opt.combine_cases import (

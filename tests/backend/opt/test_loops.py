@@ -12,7 +12,7 @@ from backend.ir.verify import verify
 from backend.ir.walk import schedule
 from backend.opt.combine import combine
 from backend.opt.loops import optimize_loops
-from backend.opt.loops.hoist import is_folded
+from backend.opt.loops.licm import is_folded
 from backend.opt.loops.trips import note_trip_bounds
 from backend.opt.lower import lower
 from isa.description.targets import load_target

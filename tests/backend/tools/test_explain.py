@@ -46,10 +46,10 @@ done:
 
 
 def explain(*args):
-    """Each function's heirs and columns, by name; of two passes of one name, the later."""
+    """Each function's replacements and columns, by name; of two passes of one name, the later."""
     data = re.search(r'application/json">(.*?)</script>', succeed("explain", *args))[1]
     return {
-        f["name"]: {"heirs": f["heirs"]} | {c["name"]: c for c in f["columns"]}
+        f["name"]: {"replacements": f["replacements"]} | {c["name"]: c for c in f["columns"]}
         for f in json.loads(data)
     }
 
@@ -79,7 +79,7 @@ def test_a_value_keeps_its_name_from_the_input_to_the_assembly(tmp_path, target)
     columns = explain("-t", target, write(tmp_path, "mix.ll", MIX))["mix"]
     result, product, a = values(columns["input"], "xor")
     assert values(columns["read"], "xor") == [result, product, a]
-    a = dict(columns["heirs"])[a]  # lowering makes arguments anew
+    a = dict(columns["replacements"])[a]  # lowering makes arguments anew
     for name in ("lower", "select", "regalloc", "assembly"):
         first, *inputs = values(columns[name], "xor|eor")
         assert (first, sorted(inputs)) == (result, sorted([product, a])), name
@@ -96,7 +96,7 @@ def test_inputs_that_allocation_exchanges_keep_their_own_names(tmp_path):
         columns = explain("-t", "toy16", path)["f"]
         x = values(columns["input"], "xor")[0]
         survivor = values(columns["input"], f"volatile i16 %{kept}")[0]
-        assert values(columns["assembly"], "xor") == [x, dict(columns["heirs"])[survivor]]
+        assert values(columns["assembly"], "xor") == [x, dict(columns["replacements"])[survivor]]
 
 
 def test_a_value_is_followed_through_its_spill_and_reload(tmp_path):
@@ -129,11 +129,11 @@ def test_a_rule_is_quoted_from_its_file(tmp_path):
     assert str(ROOT) not in page
 
 
-def test_the_words_of_a_wide_value_are_its_heirs(tmp_path):
+def test_the_words_of_a_wide_value_are_its_replacements(tmp_path):
     columns = explain("-t", "toy16", write(tmp_path, "mix.ll", MIX))["mix"]
     result = values(columns["input"], "xor")[0]
     rows = [{"rows": [row]} for row in columns["assembly"]["rows"] if "xor" in text(row[1])]
-    words = [new for old, new in columns["heirs"] if old == result]
+    words = [new for old, new in columns["replacements"] if old == result]
     assert len(words) == 2 and sorted(words) == sorted(values(row, "xor")[0] for row in rows)
 
 
@@ -189,7 +189,7 @@ def test_in_a_browser(tmp_path):
       document.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
       found.left = $$(".chosen, .related").length;
       $$("[data-pass=input] .value").find((one) => one.textContent === "%same").click();
-      found.heirs = texts("[data-pass=assembly] .chosen");
+      found.replacements = texts("[data-pass=assembly] .chosen");
       $("#ends").click();
       found.ends = open();
       $("#function").selectedIndex = 1;
@@ -206,6 +206,6 @@ def test_in_a_browser(tmp_path):
     assert found["select"] == found["unfolded"] == [found["select"][0]] * 2
     [multiply] = found["related"]
     assert multiply.startswith("mul") and found["assembly"] == [multiply.split()[1][:-1]] * 2
-    assert found["heirs"] == ["a0", "a0"]  # %same is %a, in the product and the result
+    assert found["replacements"] == ["a0", "a0"]  # %same is %a, in the product and the result
     assert found["names"] == ["</script><img src=x>", "function </script><img src=x>", 0]
     assert found["paper"] != "rgb(255, 255, 255)" and found["fits"]

@@ -146,7 +146,7 @@ function paint() {
 function kinOf(name) {
   const follow = (from, to) => {
     const next = new Map();
-    for (const pair of functions[chooser.selectedIndex].heirs) {
+    for (const pair of functions[chooser.selectedIndex].replacements) {
       next.set(pair[from], [...(next.get(pair[from]) || []), pair[to]]);
     }
     const found = new Set([name]);

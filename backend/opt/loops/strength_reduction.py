@@ -1,4 +1,4 @@
-"""Choose the induction variables that serve a loop's uses in the fewest instructions.
+"""Strength reduction: choose the induction variables that serve a loop's uses most cheaply.
 
 Uses whose values differ by small constants form a group. Each use suggests a variable, and each
 group is priced against each of those, as `ratio * variable + rest` with an invariant rest. A local
@@ -20,8 +20,13 @@ from isa.expr import ops
 _NEVER: Final = 1e9
 _RARELY: Final = 0.5  # how often a block runs that an iteration may pass by
 _USUAL_ROUNDS: Final = 12
-_REGISTER: Final = 0.06
-_SPILL: Final = 1.0
+_MOST_ROUNDS: Final = 100  # so that setting up a long loop is cheap, but never free
+_REGISTER: Final = 0.06  # a free one breaks ties, and may have to be saved
+_SPILL: Final = 1.0  # a reload in each iteration
+_COPY: Final = 1.0
+_SETUP: Final = 2  # instructions before the loop, for each register that it holds
+_SHARE: Final = 0.1  # of a new variable's price, that one group is asked to bear
+_NOISE: Final = 1e-6  # a smaller gain is rounding, and the search would not end
 _NONZERO_BOUND: Final = 0.1  # many machines test for zero more cheaply
 _MOST_CANDIDATES: Final = 32
 _MOST_PRICES: Final = 2000
@@ -57,22 +62,22 @@ class Formula:
         self.ratio = ratio
         self.recipes: list[Recipe] = []
         self.price = 0.0
-        self.shared: list[int] = []  # what other plans may need too; see `_Chooser._share`
+        self.shared: list[int] = []  # what others may need too; see `_Solver._share`
         self.alone = 0.0  # the price if they do not
 
 
 class Solution:
-    def __init__(self, plans: list[Formula], registers: int) -> None:
-        self.plans = plans
+    def __init__(self, formulas: list[Formula], registers: int) -> None:
+        self.formulas = formulas
         self.registers = registers
 
 
 def choose(induction: Induction, spare: int, small: bool) -> Solution | None:
-    """The best plans, unless the loop is better as it is. `spare` registers may be used."""
-    return _Chooser(induction, spare, small).run()
+    """The best formulas, unless the loop is better as it is. `spare` registers may be used."""
+    return _Solver(induction, spare, small).run()
 
 
-class _Chooser:
+class _Solver:
     def __init__(self, induction: Induction, spare: int, small: bool) -> None:
         self.induction = induction
         self.nest = induction.nest
@@ -82,9 +87,11 @@ class _Chooser:
         self.small = small
         self.safe_stride = safe_stride(induction)
         rounds = [use.rounds + 1 for use in induction.uses if use.rounds >= 0]
-        self.once = 1.0 if small else 1 / min(rounds + [100] if rounds else [_USUAL_ROUNDS])
+        self.once = (
+            1.0 if small else 1 / min(rounds + [_MOST_ROUNDS] if rounds else [_USUAL_ROUNDS])
+        )
         self.candidates: list[Candidate] = []
-        self.plans: list[list[Formula | None]] = []  # by group, then by candidate
+        self.formulas: list[list[Formula | None]] = []  # by group, then by candidate
         self.share_numbers: dict[tuple[int, int, int], int] = {}
         self.share_prices: list[float] = []
         self.share_registers: list[int] = []
@@ -99,8 +106,11 @@ class _Chooser:
         if count > _MOST_CANDIDATES or len(groups) * count > _MOST_PRICES:
             return None
         for group in groups:
-            self.plans.append(
-                [self._plan(group, option, index) for index, option in enumerate(self.candidates)]
+            self.formulas.append(
+                [
+                    self._formula(group, option, index)
+                    for index, option in enumerate(self.candidates)
+                ]
             )
         self.stamps = [0] * len(self.share_prices)
         originals = self._improve(list(range(len(self.induction.variables))))
@@ -109,8 +119,8 @@ class _Chooser:
             chosen = originals
         if self._price(chosen) > self._present_price():
             return None
-        plans = [_cheapest(plans, chosen) for plans in self.plans]
-        return Solution([plan for plan in plans if plan is not None], self.registers)
+        formulas = [_cheapest(formulas, chosen) for formulas in self.formulas]
+        return Solution([formula for formula in formulas if formula is not None], self.registers)
 
     def _frequency(self, block: Block) -> float:
         if self.small or self.nest.is_always_run(block):
@@ -126,7 +136,7 @@ class _Chooser:
         """With an allowance for setting up, and for copies that placing the steps would save."""
         induction = self.induction
         total = self._pressure(induction.registers() + 1) + _NONZERO_BOUND
-        total += self.once * 2 * (induction.registers() + 1)
+        total += self.once * _SETUP * (induction.registers() + 1)
         for node in induction.members:
             assert node.block is not None
             total += induction.instructions(node) * self._frequency(node.block)
@@ -230,43 +240,50 @@ class _Chooser:
         """Whether exits from before and after the step may meet at a use, which costs a copy."""
         if use.kind != AFTER or len(use.block.preds) < 2:
             return False
-        return any([self.nest.dominates(candidate.block, block) for block in self.nest.loop.exits])
+        return any(self.nest.dominates(candidate.block, block) for block in self.nest.loop.exits)
 
     def _share(
-        self, plan: Formula, key: tuple[int, int, int], price: float, registers: int
+        self, formula: Formula, key: tuple[int, int, int], price: float, registers: int
     ) -> None:
-        """Make a plan need something that is paid for once, however many plans need it."""
+        """Make a formula need something that is paid for once, however many need it."""
         number = self.share_numbers.get(key)
         if number is None:
             number = self.share_numbers[key] = len(self.share_prices)
             self.share_prices.append(price)
             self.share_registers.append(registers)
-        if number not in plan.shared:
-            plan.shared.append(number)
-            plan.alone += price + registers * _REGISTER
+        if number not in formula.shared:
+            formula.shared.append(number)
+            formula.alone += price + registers * _REGISTER
 
-    def _hold(self, plan: Formula, value: Sum) -> None:
-        self._share(plan, (-1, value.key, value.constant), self.once * self.algebra.price(value), 1)
+    def _hold(self, formula: Formula, value: Sum) -> None:
+        self._share(
+            formula, (-1, value.key, value.constant), self.once * self.algebra.price(value), 1
+        )
 
-    def _plan(self, group: list[Use], candidate: Candidate, index: int) -> Formula | None:
+    def _formula(self, group: list[Use], candidate: Candidate, index: int) -> Formula | None:
         if group[0].kind == TEST:
-            return self._test_plan(group[0], candidate)
+            return self._test_formula(group[0], candidate)
         algebra = self.algebra
         step = group[0].value.step
-        plan = Formula(candidate, algebra.ratio(step, candidate.step))
-        if not plan.ratio and not is_zero(step):
+        formula = Formula(candidate, algebra.ratio(step, candidate.step))
+        if not formula.ratio and not is_zero(step):
             return None
         for late in (False, True):
             uses = [use for use in group if self._is_late(use, candidate) == late]
             if uses:
-                self._serve(plan, uses, late, index)
-                if not late and any([self._outlives_step(use, candidate) for use in uses]):
-                    self._share(plan, (-2, index, 0), 1.0, 1)
-        plan.alone += plan.price
-        return plan
+                self._serve(formula, uses, late, index)
+                if not late and any(self._outlives_step(use, candidate) for use in uses):
+                    self._share(formula, (-2, index, 0), _COPY, 1)
+        formula.alone += formula.price
+        return formula
 
-    def _serve(self, plan: Formula, uses: list[Use], late: bool, index: int) -> None:
-        algebra, costs, candidate, ratio = self.algebra, self.costs, plan.candidate, plan.ratio
+    def _serve(self, formula: Formula, uses: list[Use], late: bool, index: int) -> None:
+        algebra, costs, candidate, ratio = (
+            self.algebra,
+            self.costs,
+            formula.candidate,
+            formula.ratio,
+        )
         anchor = ([use for use in uses if use.kind != ADDRESS] + uses)[0]
         start = anchor.value.base
         rest = algebra.plus(start, algebra.plus(candidate.base, candidate.step, int(late)), -ratio)
@@ -278,31 +295,31 @@ class _Chooser:
         offsets: dict[int, float] = {}
         for use in uses:
             offset = algebra.wrap(use.value.base.constant - start.constant + shift)
-            plan.recipes.append(Recipe(use, late, rest, offset))
+            formula.recipes.append(Recipe(use, late, rest, offset))
             bits = use.user.bits if use.kind == ADDRESS else 0
             if offset and not (bits and costs.offset_fits(bits, offset)):
                 offsets[offset] = max(offsets.get(offset, 0.0), self._frequency(use.block))
             if offset or ratio.bit_length() - 1 not in costs.index_shifts.get(bits, []):
                 indexed = False
             if ratio == 1 and not offset and is_zero(rest) and _needs_copy(use):
-                plan.price += self._frequency(use.block)
+                formula.price += self._frequency(use.block)
             if use is candidate.access and ratio == 1 and not offset and is_zero(rest):
-                plan.price -= 1 - _REGISTER
+                formula.price -= 1 - _REGISTER
         for price in offsets.values():
-            plan.price += price
+            formula.price += price
         if not is_zero(rest):
             if rest.key or not ratio or not costs.offset_fits(costs.word, rest.constant):
-                self._hold(plan, rest)
+                self._hold(formula, rest)
             if indexed or not ratio:
                 return
-            plan.price += frequency
+            formula.price += frequency
             fused = costs.fuses(ops.ADD if ratio > 0 else ops.SUB, ops.SHL, costs.word)
             ratio = abs(ratio)
             if fused and not ratio & (ratio - 1):
                 return
         if ratio != 1 and ratio:
             key = (index * 4 + int(late) * 2 + int(anchor.kind == AFTER), ratio, int(frequency * 8))
-            self._share(plan, key, algebra.scale_cost(ratio) * frequency, 0)
+            self._share(formula, key, algebra.scale_cost(ratio) * frequency, 0)
 
     def _reaches(self, uses: list[Use], start: Sum, rest: Sum) -> bool:
         """Whether the uses are near enough to the variable to be made from it directly."""
@@ -313,19 +330,19 @@ class _Chooser:
                 return not rest.constant
         return True
 
-    def _test_plan(self, use: Use, candidate: Candidate) -> Formula | None:
+    def _test_formula(self, use: Use, candidate: Candidate) -> Formula | None:
         algebra = self.algebra
         late = self._is_late(use, candidate)
         bound = self._bound(use, algebra.plus(candidate.base, candidate.step, int(late)), candidate)
         if bound is None:
             return None
-        plan = Formula(candidate, 1)
-        plan.recipes.append(Recipe(use, late, bound, 0))
+        formula = Formula(candidate, 1)
+        formula.recipes.append(Recipe(use, late, bound, 0))
         if not is_zero(bound):
-            plan.price = _NONZERO_BOUND
-            self._hold(plan, bound)
-        plan.alone += plan.price
-        return plan
+            formula.price = _NONZERO_BOUND
+            self._hold(formula, bound)
+        formula.alone += formula.price
+        return formula
 
     def _bound(self, use: Use, first: Sum, candidate: Candidate) -> Sum | None:
         """What a variable, which is `first` at the first test, equals just when the test's value
@@ -362,13 +379,13 @@ class _Chooser:
         total, registers = 0.0, len(chosen)
         for index in chosen:
             total += self.candidates[index].price
-        for plans in self.plans:
-            plan = _cheapest(plans, chosen)
-            if plan is None:
+        for formulas in self.formulas:
+            formula = _cheapest(formulas, chosen)
+            if formula is None:
                 total += _NEVER
                 continue
-            total += plan.price
-            for number in plan.shared:
+            total += formula.price
+            for number in formula.shared:
                 if self.stamps[number] != self.stamp:
                     self.stamps[number] = self.stamp
                     total += self.share_prices[number]
@@ -379,11 +396,13 @@ class _Chooser:
     def _favourites(self) -> list[int]:
         """For each group, the candidate that it would choose by itself."""
         chosen: list[int] = []
-        for plans in self.plans:
+        for formulas in self.formulas:
             best, least = -1, _NEVER
-            for index, plan in enumerate(plans):
-                if plan is not None:
-                    price = plan.alone + (0.0 if index in chosen else plan.candidate.price * 0.1)
+            for index, formula in enumerate(formulas):
+                if formula is not None:
+                    price = formula.alone + (
+                        0.0 if index in chosen else formula.candidate.price * _SHARE
+                    )
                     if price < least:
                         best, least = index, price
             if best >= 0 and best not in chosen:
@@ -398,25 +417,25 @@ class _Chooser:
             best = chosen
             for option in fewer:
                 price = self._price(option)
-                if price < least - 1e-6:
+                if price < least - _NOISE:
                     best, least = option, price
             for index in range(len(self.candidates) if best is chosen else 0):
                 if index not in chosen:
                     for kept in fewer + [chosen]:
                         price = self._price(kept + [index])
-                        if price < least - 1e-6:
+                        if price < least - _NOISE:
                             best, least = kept + [index], price
             if best is chosen:
                 return chosen
             chosen = best
 
 
-def _cheapest(plans: list[Formula | None], chosen: list[int]) -> Formula | None:
+def _cheapest(formulas: list[Formula | None], chosen: list[int]) -> Formula | None:
     best: Formula | None = None
     for index in chosen:
-        plan = plans[index]
-        if plan is not None and (best is None or plan.alone < best.alone):
-            best = plan
+        formula = formulas[index]
+        if formula is not None and (best is None or formula.alone < best.alone):
+            best = formula
     return best
 
 

@@ -1,4 +1,4 @@
-"""Move what does not change out of a loop, while there are registers to keep it in."""
+"""Loop-invariant code motion (LICM), for as long as there are registers to keep the values in."""
 
 from __future__ import annotations
 
@@ -16,6 +16,9 @@ from isa.expr.ops import ADD, CONST
 _SPECULATION_COST: Final = 2  # the most that is spent on a value that may not be needed
 _SMALL_CONSTANT: Final = 256  # most machines have immediates up to here
 _MOST_STORES: Final = 32
+_TEMPORARIES: Final = 2  # registers that any body needs, for the operands of one operation ...
+_NODES_A_TEMPORARY: Final = 24  # ... and one more for so many of its nodes, ...
+_MOST_SHARE: Final = 3  # ... up to a third of all
 
 
 def is_folded(node: Node, costs: Costs) -> bool:
@@ -51,7 +54,7 @@ def spare_registers(nest: Nest, nodes: list[Node], context: Context) -> int:
         for arg in node.args:
             if _needs_register(arg, node) and not nest.holds(arg.block):
                 held.add(arg.number)
-    temporaries = min(2 + own // 24, costs.registers // 3)
+    temporaries = min(_TEMPORARIES + own // _NODES_A_TEMPORARY, costs.registers // _MOST_SHARE)
     spare = costs.registers - len(held) - temporaries
     abi = context.target.abi
     if loop.has_calls and abi is not None:
@@ -77,7 +80,7 @@ def hoist(nest: Nest, nodes: list[Node], context: Context, spare: int) -> int:
         block, op = node.block, node.op
         if not ir.is_computed(op) and not ir.is_load(op):
             continue
-        if any([nest.holds(arg.block) and arg.number not in invariant for arg in node.args]):
+        if any(nest.holds(arg.block) and arg.number not in invariant for arg in node.args):
             if op == ADD and spare > 0 and _regroup(nest, node, costs):
                 spare -= 1
             continue
@@ -92,7 +95,7 @@ def hoist(nest: Nest, nodes: list[Node], context: Context, spare: int) -> int:
             continue
         if block.loop_header is not loop.header:  # its own loop had no register for it
             continue
-        frees = any([_is_last_use(nest, arg, node) for arg in node.args])
+        frees = any(_is_last_use(nest, arg, node) for arg in node.args)
         if frees or spare > 0:
             spare -= 0 if frees else 1
             _move_out(nest, node)
@@ -148,8 +151,6 @@ def _is_constant_load(nest: Nest, load: Node, writes: list[Node]) -> bool:
     assert block is not None
     if load.flags & ir.VOLATILE or len(writes) > _MOST_STORES or not nest.is_always_run(block):
         return False
-    if not all([nest.dominates(block, leaving) for leaving in loop.exits]):
+    if not all(nest.dominates(block, leaving) for leaving in loop.exits):
         return False
-    return all(
-        [may_pass(READ, of_node(write), addresses.are_apart(load, write)) for write in writes]
-    )
+    return all(may_pass(READ, of_node(write), addresses.are_apart(load, write)) for write in writes)

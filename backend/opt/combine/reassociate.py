@@ -1,4 +1,4 @@
-"""Find rotates whose halves sit apart in a tree of ORs, XORs or additions, and reshape the tree.
+"""Reassociate a tree of ORs, XORs or additions, to find rotates whose halves sit apart in it.
 
 This module only regroups. It brings each likely pair of leaves together and asks the rules what
 their OR is, so what counts as a rotate, and whether it pays, is decided as for any other rule.
@@ -35,7 +35,7 @@ def _unmasked(node: Node) -> Node:
     return node.args[0] if node.op == AND and node.args[1].op == CONST else node
 
 
-class Trees:
+class Reassociator:
     def __init__(self, matcher: Matcher, table: Table) -> None:
         self.matcher = matcher
         self.table = table
@@ -47,26 +47,26 @@ class Trees:
         self._absorbed = 0  # leaves that the tree's operations absorb as it stands
 
     def rebuild(self, root: Node) -> Node | None:
-        """A better tree, as drafts of the matcher's plan."""
+        """A better tree, as drafts of the matcher's replacement."""
         self._flatten(root)
-        leaves, plan = self._leaves, self.matcher.plan
+        leaves, replacement = self._leaves, self.matcher.replacement
         self._formed, self.used = [], []
         lefts = 0
         for leaf in leaves:
             lefts += 1 if _unmasked(leaf).op == SHL else 0
-        if not lefts and not plan.prices.fusing:
+        if not lefts and not replacement.prices.fusing:
             return None
         self._taken = [False] * len(leaves)
         if lefts:
             self._pair(root, True)
-            costs = plan.prices.costs
+            costs = replacement.prices.costs
             if costs.native(ops.FSHL, root.width) or costs.native(ops.FSHR, root.width):
                 self._pair(root, False)
         return self._chain(root)
 
     def _flatten(self, root: Node) -> None:
         leaves: list[Node] = []
-        prices = self.matcher.plan.prices
+        prices = self.matcher.replacement.prices
         self._absorbed, self.cut = 0, []
         pending = [root]
         while pending:
@@ -85,7 +85,7 @@ class Trees:
         self._leaves = leaves
 
     def _fuses(self, op: int, leaf: Node) -> bool:
-        prices = self.matcher.plan.prices
+        prices = self.matcher.replacement.prices
         return leaf.op != op and len(leaf.users) <= 1 and prices.fuses(op, leaf)
 
     def _pair(self, root: Node, rotates: bool) -> None:
@@ -112,8 +112,10 @@ class Trees:
         if root.op != OR:  # without common bits, their sum and their XOR are their OR
             if matcher.known.zeros(left) | matcher.known.zeros(right) != mask(root.width):
                 return False
-        matcher.plan.start(root)
-        pattern = matcher.first(self.table, matcher.plan.draft(OR, root.width, [left, right]))
+        matcher.replacement.start(root)
+        pattern = matcher.first(
+            self.table, matcher.replacement.draft(OR, root.width, [left, right])
+        )
         if pattern is None:
             return False
         op = _unmasked(matcher.result).op
@@ -125,7 +127,7 @@ class Trees:
 
     def _chain(self, root: Node) -> Node | None:
         """Plain leaves first, then those that the operation absorbs, and constants last."""
-        plan, op = self.matcher.plan, root.op
+        replacement, op = self.matcher.replacement, root.op
         plain: list[Node] = []
         absorbed: list[Node] = []
         constants: list[Node] = []
@@ -140,11 +142,11 @@ class Trees:
         if not self._formed:
             if carries or len(absorbed) - (0 if plain else 1) <= self._absorbed:
                 return None
-        plan.start(root)
+        replacement.start(root)
         ordered = plain + absorbed + constants
         result = ordered[0]
         for position in range(1, len(ordered)):
-            result = plan.draft(op, root.width, [result, ordered[position]])
+            result = replacement.draft(op, root.width, [result, ordered[position]])
         return result
 
 
