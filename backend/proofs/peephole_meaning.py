@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend.proofs.peephole_cases import Case
-from backend.target.peephole.rules import Line
+from backend.target.peephole.rules import Line, Peephole
 from isa.expr import (
     FALSE,
     TRUE,
@@ -29,7 +29,7 @@ from isa.expr import (
     var,
     walk,
 )
-from isa.model import BARRIER, JUMP, SET, STORE, Register, Statement, Value
+from isa.model import BARRIER, JUMP, SET, STORE, Register, Statement, Target, Value
 from isa.model.binding import bind_open
 
 _UNKNOWNS: Final = 100_000  # VAR numbers from here stand for memory and for input
@@ -102,6 +102,7 @@ class _Run:
         # Each store's guard, address and byte. A side effect, by number, may change any byte.
         self.stores: list[tuple[Expr, Expr, Expr] | tuple[Expr, int]] = []
         self.touched: list[tuple[Expr, Expr]] = []  # guard, address
+        self.accesses: list[tuple[Expr, Expr, int]] = []  # guard, address, bytes
         self.effects: list[tuple[int, list[Expr]]] = []
         self.following = world.unknown("next", world.target.word)
         self.jump = self.following
@@ -147,6 +148,7 @@ class _Run:
     def _bytes(self, address: Expr, width: int, guard: Expr) -> list[tuple[Expr, int]]:
         """The address of each byte of an access, and the position of its lowest bit."""
         found = []
+        self.accesses.append((guard, address, width // 8))
         for low in range(0, width, 8):
             offset = (width - 8 - low if self.world.target.big_endian else low) // 8
             found.append((binary(ops.ADD, address, const(offset, address.width)), low))
@@ -186,6 +188,41 @@ class _Run:
         return any_of([all_of([guard, _equal(address, at)]) for guard, at in self.touched])
 
 
+def _is_aligned(address: Expr, size: int) -> Expr:
+    low_bits = binary(ops.AND, address, const((size & -size) - 1, address.width))
+    return binary(ops.EQ, low_bits, const(0, address.width))
+
+
+def stack_alignment(target: Target, peephole: Peephole) -> int:
+    """What a rule that names the stack pointer may assume of it. While a frame is being built,
+    that is no more than a word."""
+    abi = target.abi
+    if abi is None or not any(value is abi.stack for _, value in peephole.literals):
+        return 1
+    return min(abi.stack_align, target.word // 8)
+
+
+def _alignment(world: World, old: _Run, new: _Run) -> list[Obligation]:
+    """A machine may need an access aligned to its size, or only to a word; each is allowed for."""
+    target, found, given = world.target, [], []
+    boundary = stack_alignment(target, world.case.peephole)
+    if boundary > 1 and target.abi is not None:
+        stack = target.abi.stack
+        given.append(_is_aligned(Expr(ops.REG, stack.bits, [], stack.index, stack.name), boundary))
+    sizes = [size for _, _, size in old.accesses + new.accesses]
+    for most in sorted({target.word // 8, max([target.word // 8, *sizes])}):
+        known = [any_of([invert(on), _is_aligned(at, min(n, most))]) for on, at, n in old.accesses]
+        for guard, address, size in new.accesses:
+            if size > 1 and (guard, address, size) not in old.accesses:
+                aligned = _is_aligned(address, min(size, most))
+                excused = invert(all_of([guard, *given, *known]))
+                found.append(
+                    Obligation("whether the access at {} is aligned", TRUE, aligned, excused)
+                )
+                found[-1].place = address
+    return found
+
+
 def obligations(world: World) -> list[Obligation]:
     """All that could differ between the two sides, but for what is plainly the same."""
     case, target, probe = world.case, world.target, world.probe
@@ -205,6 +242,8 @@ def obligations(world: World) -> list[Obligation]:
             Obligation("whether {} is accessed", old.touches(address), TRUE, invert(guard))
         )
         found[-1].place = address
+    if not target.unaligned:
+        found += _alignment(world, old, new)
     if [kind for kind, _ in old.effects] != [kind for kind, _ in new.effects]:
         found.append(Obligation("whether the pattern's side effects happen", TRUE, FALSE))
         return found

@@ -12,7 +12,7 @@ from backend import solver
 from backend.derive.peepholes import Reader
 from backend.proofs.claims import Claim, Verdicts, is_borrowed
 from backend.proofs.peephole_cases import DEAD_UNITS, Case, cases, literal_slots
-from backend.proofs.peephole_meaning import Obligation, World, obligations
+from backend.proofs.peephole_meaning import Obligation, World, obligations, stack_alignment
 from backend.solver import PROVED, REFUTED, UNDECIDED
 from backend.target.peephole.rules import Peephole
 from isa import cache
@@ -168,6 +168,9 @@ class PeepholeClaims:
                 texts.append(repr([(self._instruction(line.desc), line.slots) for line in side]))
             texts.append(solver.fingerprint([one.condition, *(expr for _, expr in one.computed)]))
             texts.append(repr([one.widths, [(q.kind, q.first, q.second) for q in one.questions]]))
+            accesses = any(line.desc.loads or line.desc.stores for line in one.replace)
+            if accesses and not self.target.unaligned:
+                texts.append(f"aligned {stack_alignment(self.target, one)}")
             texts += [f"{slot} {self._registers(registers)}" for slot, registers in one.scratch]
             for slot, value in one.literals:
                 assert isinstance(value, (Register, Immediate))

@@ -96,6 +96,20 @@ def test_wrong_rules_are_refuted_and_their_mended_twins_proved(tmp_path, base):
         assert re.search(EVIDENCE.get(name, "counterexample"), claims[name].refutation.message)
 
 
+def test_a_wider_access_must_be_known_to_be_aligned(tmp_path):
+    rules = """
+        any: {match: ["sh zero, 0($p)", "sh zero, 2($p)"], replace: "sw zero, 0($p)"}
+        stack: {match: ["sh zero, 4(sp)", "sh zero, 6(sp)"], replace: "sw zero, 4(sp)"}
+        astride: {match: ["sh zero, 2(sp)", "sh zero, 4(sp)"], replace: "sw zero, 2(sp)"}
+        narrower: {match: "sw zero, 0($p)", replace: ["sh zero, 0($p)", "sh zero, 2($p)"]}
+    """
+    for more, wrong in (("", {"any", "astride"}), ("unaligned: true", set())):
+        claims, _ = decide(extension(tmp_path, rules, more=more))
+        for name in ("any", "stack", "astride", "narrower"):
+            assert claims[name].status == ("refuted" if name in wrong else "proved"), name
+        assert all("is aligned" in claims[name].refutation.message for name in wrong)
+
+
 def test_memory_has_the_targets_byte_order(tmp_path):
     rule = """
         low-byte:
