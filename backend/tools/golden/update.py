@@ -250,19 +250,18 @@ class _Step:
         if matches.failures:
             raise InputError(matches.failures)
         covered: set[int] = set()  # the lines of the output that checks match
-        spanned: set[int] = set()  # by a NOT under no label, which a new label would cut short
+        spanned: set[int] = set()  # by a NOT, which a new label would cut short
         starts: list[int] = []  # where the output stands at each check that matches
         bounds: list[tuple[int, int]] = []
         reached = previous = 0
-        labelled = guarded = False
+        guarded = False
         for check in checks:
             lines = matches.lines.get(check.where.line)
-            guarded |= check.kind == "NOT" and not labelled
+            guarded |= check.kind == "NOT"
             if lines is not None:
                 covered.update(lines)
                 spanned.update(range(reached, lines.start) if guarded else ())
                 reached, guarded = max(reached, lines.stop), False
-                labelled |= check.kind == "LABEL"
                 starts.append(reached - 1)
                 bounds.append((previous, check.where.line - 1))
             previous = check.where.line

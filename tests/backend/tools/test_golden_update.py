@@ -162,6 +162,20 @@ def test_a_not_over_the_whole_output_is_not_cut_short(tmp_path):
     assert updated(tmp_path / "a.c", text, printing("f:\na\ng:\nb\n")) == text
 
 
+@pytest.mark.parametrize(
+    "checks",
+    [
+        ["-LABEL: f:", "-NOT: xor", "-LABEL: h:", "-NEXT: c", "-END: h"],
+        ["-LABEL: f:", "-NEXT: a", "-END: f", "-NOT: xor"],
+    ],
+)
+def test_a_failing_not_is_not_defeated_by_a_new_label(checks, tmp_path):
+    path, text = tmp_path / "a.c", COMPILE + "".join(f"// CHECK{check}\n" for check in checks)
+    path.write_text(text)
+    result = run_test(str(path), printing("f:\na\ng:\nxor\nh:\nc\n"), update=True)
+    assert result.failures and path.read_text() == text
+
+
 def test_code_beside_a_check_is_never_cut(tmp_path):
     path = tmp_path / "a.c"
     text = COMPILE + "// CHECK-LABEL: f:\n/* CHECK-NEXT: a */ int x;\n// CHECK-END: f\n"
