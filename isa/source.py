@@ -164,6 +164,13 @@ def note_input(path: str) -> None:
         raise output.refusal()
 
 
+def check_outputs() -> None:
+    """Refuse again an output that is an input, after that error may have been caught."""
+    for output in _outputs.values():
+        if output.read_as is not None:
+            raise output.refusal()
+
+
 def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
     note_input(path)
     try:

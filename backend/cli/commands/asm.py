@@ -69,6 +69,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="search this folder for .include and .incbin",
     )
+    parser.add_argument(
+        "-D",
+        dest="defines",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="define a macro for .S files",
+    )
     add_format_options(parser)
 
 
@@ -79,11 +87,12 @@ def main(args: argparse.Namespace) -> int:
 
     target = load_target(args.target)
     default = "listing" if args.output is None else "bin"
+    flags = [f"-I{folder}" for folder in args.includes] + [f"-D{name}" for name in args.defines]
     units = []
     diagnostics: list[Diagnostic] = []
     for path in args.inputs:
         try:
-            text = read_assembly(target, path, [f"-I{folder}" for folder in args.includes])
+            text = read_assembly(target, path, flags)
             listing = (args.format or default) == "listing"
             units.append(assemble(target, text, path, listing, args.includes))
             for warning in units[-1].warnings:

@@ -12,6 +12,7 @@ from backend.cli.commands.options import (
     write_text,
 )
 from backend.driver.compiler import Compiler
+from backend.frontend.assembly_source import note_included_files
 from isa.description.targets import load_target
 
 
@@ -25,6 +26,7 @@ def main(args: argparse.Namespace) -> int:
     compiler = Compiler(load_target(args.target), compile_options(args))
     watch(compiler, args)
     text = compiler.compile(args.input)
+    note_included_files(compiler.target, text, args.input, compiler.options.includes)
     report(compiler, args, {})
     write_text(args.output, text)
     return 0

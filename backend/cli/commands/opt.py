@@ -7,6 +7,7 @@ import argparse
 from backend.cli.commands import options
 from backend.driver.compiler import Compiler
 from backend.driver.passes import pass_names
+from backend.frontend.assembly_source import note_included_files
 from backend.text.mir_reader import read_machine_ir
 from backend.text.mir_writer import format_machine_function
 from isa.description.targets import load_target
@@ -41,6 +42,7 @@ def main(args: argparse.Namespace) -> int:
         except Exception as failure:
             raise pipeline.blame(item.name, failure) from failure
         parts.append(format_machine_function(item, context, compiler.printer, f".LBB{number}_"))
+    note_included_files(compiler.target, "".join(parts), args.input, compiler.options.includes)
     options.report(compiler, args, {})
     options.write_text(args.output, "".join(parts))
     return 0

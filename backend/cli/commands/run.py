@@ -15,7 +15,7 @@ from isa.binary.elf import MAGIC, read_elf
 from isa.binary.image import Image
 from isa.description.targets import load_target
 from isa.sim.simulator import ENGINES, Fault, Simulator
-from isa.source import open_output, read_bytes
+from isa.source import note_input, open_output, read_bytes
 
 
 def number(text: str) -> int:
@@ -65,6 +65,7 @@ def _execute(
 def main(args: argparse.Namespace) -> int:
     if args.arg and not args.call:
         args.usage_error("--arg needs --call")
+    note_input("/dev/stdin")
     builder = ProgramBuilder(load_target(args.target), options.compile_options(args))
     builder.configure = lambda compiler: options.watch(compiler, args)
     image, progress, stats = _image(builder, args), Progress("running"), dict[str, int]()

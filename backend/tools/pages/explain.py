@@ -15,6 +15,7 @@ from typing import Final
 from backend import ir, mir
 from backend.driver.compiler import Compiler
 from backend.driver.passes import Pipeline
+from backend.frontend.assembly_source import includes_files, note_included_files
 from backend.ir.text import stable_listing
 from backend.mir import MachineFunction, MachineInstr
 from backend.text.mir_writer import format_machine_function
@@ -238,6 +239,9 @@ def record(compiler: Compiler, path: str, wanted: list[str]) -> list[Story]:
         name = f"{path} (as IR)"
     else:
         text, name = read_text(path), path
+    if includes_files(text):
+        assembly = Compiler(compiler.target, compiler.options).compile(path)
+        note_included_files(compiler.target, assembly, path, compiler.options.includes)
     tell = _record_machine_ir if kind == ".mir" else _record_ir
     try:
         return tell(compiler, recorder, text, name, wanted)

@@ -1,6 +1,9 @@
 """No command writes over one of its inputs, and no target file makes clang write."""
 
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +17,7 @@ FILES = {
     "p.s": '.include "more.s"\n.incbin "blob"\n',
     "more.s": "_start: nop\n",
     "blob": "1234",
+    "in.c": 'asm(".include \\"p.s\\"");\nint f(void) { return 0; }\n',
     "f.ll": "define void @f() {\n  ret void\n}\n",
     "cpu.yaml": "format: 1\nextends: base.yaml\n",
     "base.yaml": "format: 1\nextends: rv32im\n",
@@ -41,6 +45,9 @@ def project(tmp_path, monkeypatch):
         ("explain -t rv32im p.c -o", "a $#.h"),
         ("build -t rv32im p.s f.ll -o", "f.ll"),
         ("run -t rv32im p.s --trace-file", "more.s"),
+        ("compile -t rv32im in.c -o", "blob"),
+        ("compile -t rv32im in.c --stats", "more.s"),
+        ("explain -t rv32im in.c -o", "blob"),
         ("asm -t rv32im p.s -o", "more.s"),
         ("asm -t rv32im p.s -o", "blob"),
         ("disasm -t rv32im blob -o", "blob"),
@@ -53,6 +60,16 @@ def test_an_output_that_is_an_input_is_refused(project, command, output):
     succeed("asm", "-t", "cpu.yaml", "p.s")  # a cached target's files are inputs too
     outcome = isaforge(*command.split(), output)
     assert outcome.status in (1, 125) and "the output would overwrite" in outcome.err
+
+
+def test_a_program_s_standard_input_is_an_input(project):
+    command = [sys.executable, "-m", "backend", "run", "-t", "rv32im", project / "p.c", "--stats"]
+    with open("blob") as blob:
+        root = Path(__file__).parents[3]
+        done = subprocess.run(
+            [*command, project / "blob"], stdin=blob, capture_output=True, cwd=root
+        )
+    assert b"the output would overwrite" in done.stderr
 
 
 def test_two_outputs_need_two_files(project):
