@@ -27,7 +27,7 @@ from isa.asm.unit import (
     leb128,
 )
 from isa.binary.image import Image, Label, Line, Region, Segment
-from isa.binary.placement import Output, Placement, lay_out
+from isa.binary.placement import Output, Placement, is_reversed, lay_out
 from isa.model import Operator, Target
 from isa.source import Diagnostic, InputError, Location, suggest
 
@@ -363,6 +363,10 @@ class _Linker:
                         data.extend(bytes(fragment.address - start - len(data)))
                         data.extend(self._fixed(scope, fragment))
                         data.extend(self._tail(scope, fragment))
+                if is_reversed(section) and section.fragments:
+                    first, word = section.fragments[0].address - start, self.target.word // 8
+                    entries = [data[at : at + word] for at in range(first, len(data), word)]
+                    data[first:] = b"".join(reversed(entries))
         return bytes(data)
 
     def _fixed(self, scope: _Scope, fragment: Fragment) -> bytearray:

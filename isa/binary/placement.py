@@ -26,8 +26,11 @@ _DATA: Final = 5
 _BSS: Final = 6
 _NOINIT: Final = 7  # takes no room in a file, and start-up leaves it as it is
 _STANDARD: Final = re.compile(
-    r"\.(text|s?rodata|s?data|s?bss|noinit|(preinit|init|fini)_array)(\.|$)"
+    r"\.(text|s?rodata|s?data|s?bss|noinit|(preinit|init|fini)_array|[cd]tors)(\.|$)"
 )
+# The older tables of constructors and destructors, which run from the other end.
+_OLD_TABLES: Final = {"ctors": 3, "dtors": 4}
+_LAST_PRIORITY: Final = 65535
 _IDENTIFIER: Final = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _NO_PRIORITY: Final = 1 << 32
 _SMALL_PAGE: Final = 1 << 12
@@ -82,11 +85,18 @@ class Output:
         region.align = max([section.align for section in members], default=1)
 
 
+def is_reversed(section: Section) -> bool:
+    """Whether it is one of the older tables, whose words are laid out from last to first."""
+    return section.name[:1] == "." and section.name.split(".")[1] in _OLD_TABLES
+
+
 def _kind(sections: list[Section]) -> int:
     """Of the sections of one name."""
     name = sections[0].name
     if all([section.zeroed for section in sections]):
         return _NOINIT if name.startswith(_KINDS[_NOINIT]) else _BSS
+    if is_reversed(sections[0]):
+        return _OLD_TABLES[name.split(".")[1]]
     for kind in _TABLES:
         if name.startswith(_KINDS[kind]):
             return kind
@@ -97,7 +107,9 @@ def _kind(sections: list[Section]) -> int:
 
 def _priority(section: Section) -> int:
     last = section.name.rsplit(".", 1)[-1]
-    return int(last) if last.isdecimal() and len(last) < 10 else _NO_PRIORITY
+    if not last.isdecimal() or len(last) >= 10:
+        return _NO_PRIORITY
+    return _LAST_PRIORITY - int(last) if is_reversed(section) else int(last)
 
 
 def _gather(sections: list[Section], opening: Section | None) -> list[Output]:

@@ -112,3 +112,18 @@ def test_a_branch_grows_because_another_did_and_units_link_again():
     for gap, size in ((0, 63), (100, 67), (0, 63)):
         far = assemble(target, f".globl b\n.zero {gap}\nb:", "b.s")
         assert link(target, [near, far], 0, "").symbols["a"] == size
+
+
+@pytest.mark.parametrize(("old", "new"), [("ctors", "init_array"), ("dtors", "fini_array")])
+def test_the_older_tables_join_the_newer_backwards(old, new):
+    text = f"""
+    .section .{old},"aw"
+    .word 5, 4, 3
+    .section .{new}.200,"aw"
+    .word 2
+    .section .{old}.65434,"aw"
+    .word 1
+    .text
+    .word __{new}_start
+    """
+    assert words(linked("rv32im", text), f"__{new}_start", 5) == [1, 2, 3, 4, 5]
