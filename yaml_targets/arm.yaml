@@ -12,6 +12,7 @@ elf:
 c:
   triple: armv7a-linux-gnueabi
   flags: -march=armv7ve -marm -mfloat-abi=soft
+  lacks: thumb-mode
   # These promise Thumb, and whole groups of instructions of which only some are described.
   macros: {__ARM_ARCH_ISA_THUMB: "", __THUMB_INTERWORK__: "", __ARM_FEATURE_COPROC: "",
            __ARM_FEATURE_DSP: "", __ARM_FEATURE_QBIT: "", __ARM_FEATURE_SIMD32: ""}
@@ -55,11 +56,15 @@ inline_asm:
     L: {constant: "${x & 0xffff}"}
     Q: {register: $low}
     R: {register: $high}
-    H: {register: $high}
+    H: {register: $second}
     m: {memory: $x}
 
 atomics:
   fence: dmb sy
+  load:
+    64: |
+      ldrexd $old, ${old:H}, [$address]
+      clrex
   compare_exchange:
     32: |
       1: ldrex $old, [$address]
@@ -657,6 +662,18 @@ assembly:
   padding_ends: [00, 00 00, 00 00 a0]
   data: {.inst: 4}
   ignored: .vsave .movsp .personalityindex .unwind_raw .object_arch
+  modes:
+    before-v6k:
+      after: {.arch: "armv[2-5]* armv6 armv6j xscale iwmmxt*",
+              .cpu: "arm[2-9]* arm10* arm1136* strongarm* xscale iwmmxt* ep9312"}
+      avoids: movw movt
+      instead: {nop: "mov r0, r0"}
+    v6k:
+      after: {.arch: armv6k* armv6z*, .cpu: arm1176* mpcore*}
+      avoids: movw movt
+    thumb:
+      after: {.arch: armv*-m armv*-m.* armv6m armv7m armv7em, .cpu: cortex-m* sc000 sc300}
+      refused: it has only Thumb's instructions, which are not described
   registers: {a1: r0, a2: r1, a3: r2, a4: r3,
               v1: r4, v2: r5, v3: r6, v4: r7, v5: r8, v6: r9, v7: r10, v8: r11}
   pseudos:

@@ -26,6 +26,8 @@ memory:
   input:  0xff02
   exit:   0xff04
 
+inline_asm: {constant: "#$x"}
+
 operands:
   # A number that is too big for its field goes in a second word, and a code in the field says so.
   source:

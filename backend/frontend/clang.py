@@ -14,6 +14,7 @@ from importlib.util import find_spec
 
 from backend.frontend import register_names
 from backend.frontend.jump_buffer import jump_buffer
+from backend.frontend.lock_free import lock_free_flags
 from isa import cache
 from isa.model import Target
 from isa.source import Diagnostic, InputError, Location, error, note_input, read_text
@@ -139,6 +140,7 @@ def command(target: Target) -> list[str]:
         f"--target={target.c_triple}",
         *_FLAGS,
         *[f"-U{name}" for name in (_machine_macros(target) if target.c_borrowed else [])],
+        *lock_free_flags(target),
         *[f"-U{name}" for name in target.c_macros],
         *[f"-D{name}={value}" for name, value in target.c_macros.items() if value],
         *target.c_flags,
@@ -212,20 +214,38 @@ def compile_c(target: Target, path: str, flags: list[str]) -> str:
     if target.abi is not None:
         arguments.append(f"-D__ISAFORGE_JMP_BUF_SIZE__={jump_buffer(target.abi, target.word)[1]}")
     done = _run_noting_headers([*arguments, "-x", "c"], path)
+    letters = {letter: bool(operand.classes) for letter, operand in target.constraints.items()}
     if done.returncode:
-        names_registers = b"regist" in done.stderr or b"clobber" in done.stderr
+        words = [b"regist", b"clobber", *([b"constraint"] if letters else [])]
+        uses_own = any(word in done.stderr for word in words)
     else:
-        names_registers = register_names.names_registers(done.stdout.decode("latin-1"))
-    return _with_own_registers(arguments, path) if names_registers else _output(done, path)
+        uses_own = register_names.needs_carrying(done.stdout.decode("latin-1"), letters)
+    text = _with_own_names(arguments, path, letters) if uses_own else _output(done, path)
+    _check_features(target, arguments, path, text)
+    return text
 
 
-def _with_own_registers(arguments: list[str], path: str) -> str:
+def _check_features(target: Target, arguments: list[str], path: str, text: str) -> None:
+    """A feature that every function has only describes the triple."""
+    for feature in target.c_lacks:
+        asked = re.compile(rf'"target-features"="(?:[^"]*,)?\+{re.escape(feature)}[,"]')
+        if f"+{feature}" in text and asked.search(text):
+            plain = _run([*arguments, "-w", "-x", "c", "-"], "void probe(void) {}")
+            if not asked.search(_output(plain, path)):
+                what = f"a function's attribute `target` asks for '{feature}'"
+                raise error(Location(path), f"{what}, which target '{target.name}' lacks")
+
+
+def _with_own_names(arguments: list[str], path: str, letters: dict[str, bool]) -> str:
     source = _output(_run_noting_headers([*arguments, "-E", "-x", "c"], path), path)
+    source = register_names.disguise_letters(source, letters)
     places = register_names.find_names(source)
     names = list(dict.fromkeys(name for _, _, name in places))
     from_text = [*arguments, "-Qunused-arguments", "-x", "cpp-output", "-"]
 
     def respelt(written: list[str]) -> list[str]:
+        if not written:
+            return []
         probed = _run([*from_text, "-w"], register_names.probe(written))
         if probed.returncode:
             message = f"the file names {len(names)} registers, more than clang's triple has"
@@ -234,7 +254,8 @@ def _with_own_registers(arguments: list[str], path: str) -> str:
 
     stand_ins = respelt([str(number) for number in range(len(names))])
     done = _run(from_text, register_names.disguise(source, places, names, stand_ins))
-    return register_names.restore(_output(done, path), names, stand_ins, respelt(stand_ins))
+    text = register_names.restore_letters(_output(done, path), letters)
+    return register_names.restore(text, names, stand_ins, respelt(stand_ins))
 
 
 def preprocess_assembly(target: Target, path: str, flags: list[str]) -> str:

@@ -70,6 +70,15 @@ class Service:
         self.result: Register | None = None
 
 
+class AtomicUpdate:
+    """An instruction that updates memory in one step, as inline assembly."""
+
+    def __init__(self, text: str = "", tied: int = -1, undo: int = -1) -> None:
+        self.text = text
+        self.tied = tied  # the number of the operand that its result replaces
+        self.undo = undo  # if it gives the new value: the operation that gets the old one back
+
+
 class TargetInfo:
     def __init__(self, target: Target | None = None) -> None:
         self.target = target or Target()
@@ -107,7 +116,7 @@ class TargetInfo:
         self.pushed_by_call = 0  # bytes
         self.trap: Step | None = None
         self.services: dict[int, Service] = {}  # by kind of statement
-        self.atomic_updates: dict[tuple[str, int], str] = {}  # by name and bits, as inline assembly
+        self.atomic_updates: dict[tuple[str, int], AtomicUpdate] = {}  # by name and bits
         self.push_list: Instruction | None = None  # these take one operand, a register list
         self.pop_list: Instruction | None = None
         self.push: Instruction | None = None  # and these, one register

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from backend import mir
 from backend.ir import InlineAsm
 from backend.mir import MachineInstr
 from backend.target.context import Context
 from isa.asm.printer import Printer
-from isa.expr import evaluate, ops, var
-from isa.model import Immediate, Register, RegisterClass, Value
+from isa.expr import Expr, evaluate, ops, var
+from isa.model import Immediate, Register, RegisterClass, Target, Value
 from isa.source import InputError, error
 
+if TYPE_CHECKING:
+    from isa.asm.unit import Unit
+
+_BEFORE_OPERAND = re.compile(r"(?:[,=(]\s*|\w\s+)$")
 _OPERAND = re.compile(r"\$(?:(\$)|(\d+)|\{(\d*):?(\w*)\})")
 
 
@@ -56,9 +61,16 @@ def _memory_operand(base: Register, context: Context, printer: Printer) -> str:
 
 
 def spell(
-    asm: InlineAsm, value: Value, is_address: bool, letter: str, context: Context, printer: Printer
+    asm: InlineAsm,
+    value: Value,
+    is_address: bool,
+    letter: str,
+    context: Context,
+    printer: Printer,
+    width: int = 0,
 ) -> str:
-    """An operand's text under a modifier, which is the target's own or one of GCC's common ones."""
+    """An operand's text under a modifier, which is the target's own or one of GCC's common ones.
+    A constant that is wider than a word comes with its `width`."""
     if isinstance(value, Register):
         sort, plain, number = "memory" if is_address else "register", value.name, None
     else:
@@ -85,22 +97,31 @@ def spell(
         parts = {"$$": "$", "$x": plain}
         if isinstance(value, Register):
             parts |= _register_parts(value, context)
-        word, texts = target.word, list[str | None]()
+        texts = list[str | None]()
         for piece in modifier.templates[sort]:
             if isinstance(piece, str):
                 texts.append(parts.get(piece) if piece.startswith("$") else piece)
-            elif number is None:
-                texts.append(None)
             else:
-                result = evaluate(piece, {var(0, word): number & ops.mask(word)})
-                texts.append(str(ops.signed(result, word)))
+                texts.append(None if number is None else _computed(piece, number, width))
         if None not in texts:
             return "".join(filter(None, texts))
     raise error(asm.where, f"the modifier '{letter}' does not apply to the {sort} operand {plain}")
 
 
+def _computed(formulas: list[Expr], number: int, width: int) -> str | None:
+    for formula in formulas:
+        bits = formula.width
+        if bits >= width:
+            result = evaluate(formula, {var(0, bits): number & ops.mask(bits)})
+            return str(ops.signed(result, bits))
+    return None
+
+
 def _register_parts(register: Register, context: Context) -> dict[str, str]:
     parts = dict(zip(("$low", "$high"), [part.name for part in register.parts], strict=False))
+    # Two registers in a row go by the name of the first, whichever half it holds.
+    row = sorted(register.parts, key=lambda part: (part.name != register.name, part.index))
+    parts.update(zip(("$first", "$second"), [part.name for part in row], strict=False))
     for registers in [context.target_info.word_class(), *context.target.classes]:
         if register.index in registers.codes:
             parts.setdefault("$code", str(registers.codes[register.index]))
@@ -110,7 +131,8 @@ def _register_parts(register: Register, context: Context) -> dict[str, str]:
 def asm_text(instr: MachineInstr, context: Context, printer: Printer, unique: str) -> str:
     asm, values = instr.asm, instr.asm_values
     assert asm is not None and values is not None
-    specials = {"uid": unique, "comment": context.target.comment}
+    target = context.target
+    specials = {"uid": unique, "comment": target.comment}
 
     def fill(found: re.Match[str]) -> str:
         digits = found[2] or found[3]
@@ -124,19 +146,39 @@ def asm_text(instr: MachineInstr, context: Context, printer: Printer, unique: st
         is_address = asm.operands[number].constraint == "m"
         return spell(asm, value, is_address, found[4] or "", context, printer)
 
+    def fill_marked(found: re.Match[str]) -> str:
+        text, digits = fill(found), found[2] or found[3]
+        plain = digits and not found[4] and asm.operands[int(digits)].constraint == "i"
+        if plain and _BEFORE_OPERAND.search(found.string, 0, found.start()):
+            return target.constant_text.replace("$x", text)
+        return text
+
+    def fill_line(line: str) -> str:
+        """A constant stays bare where it is an address or an offset, or its mark is written."""
+        bare, marked = _OPERAND.sub(fill, line), _OPERAND.sub(fill_marked, line)
+        needs_mark = marked != bare and not _assembled(target, bare) and _assembled(target, marked)
+        return marked if needs_mark else bare
+
+    if target.constant_text:
+        return "\n".join(map(fill_line, asm.text.split("\n")))
     return _OPERAND.sub(fill, asm.text)
+
+
+def _assembled(target: Target, text: str) -> Unit | None:
+    from isa.asm.assembler import assemble
+
+    try:
+        return assemble(target, text, "inline assembly") if text.strip() else None
+    except InputError:
+        return None
 
 
 def asm_size(instr: MachineInstr, context: Context) -> int:
     """The bytes that it assembles to alone. If it does not, the assembler will say why later."""
-    from isa.asm.assembler import assemble
     from isa.asm.unit import FILL
 
     text = asm_text(instr, context, Printer(context.target), "0")
-    try:
-        unit = assemble(context.target, text, "inline assembly") if text.strip() else None
-    except InputError:
-        unit = None
+    unit = _assembled(context.target, text)
     if unit is None:
         return 16 * len(text.strip().splitlines())
     total = 0

@@ -10,6 +10,7 @@ as a branch around a jump, are worked out only if the linker finds that some sta
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Final
 
 from isa.asm import sizing
@@ -22,7 +23,7 @@ from isa.asm.syntax import Parser, Reading, branches, is_unsure
 from isa.asm.templates import pseudos_of
 from isa.asm.tokens import Sentence, symbol_name, tokenise
 from isa.asm.unit import BRANCH, Listed, Unit, UnitBuilder
-from isa.model import Dialect, Operator, Target
+from isa.model import Dialect, Mode, Operator, Target
 from isa.source import Diagnostic, InputError, Location, error
 
 __all__ = ["Assembler", "Unit", "assemble", "with_long_forms"]
@@ -78,6 +79,9 @@ class Assembler:
         self._members: list[list[sizing.Option]] = []
         self._texts: list[str] = []  # of its statements, for the listing
         self._spoilt = False  # one of its statements has been refused
+        self._mode: Mode | None = None
+        self._mode_text = ""  # the directive that began it
+        self._mode_words = {word for mode in target.dialect.modes for word in mode.after}
         self._algebraic: bool | None = None
 
     def run(self, text: str) -> Unit:
@@ -127,6 +131,8 @@ class Assembler:
             self.instruction(sentence)
         elif first.lower() == ".unreq":
             self._forget_register(sentence)
+        elif first.lower() in self._mode_words:
+            self._choose_mode(sentence)
         elif not self.directives.run(sentence):
             word = first.lower()
             if (
@@ -135,6 +141,17 @@ class Assembler:
             ):
                 raise self.directives.unknown(sentence)
             self.instruction(sentence)
+
+    def _choose_mode(self, sentence: Sentence) -> None:
+        word, argument = sentence.tokens[0].lower(), "".join(sentence.tokens[1:]).lower()
+        self._mode, self._mode_text = None, f"{word} {argument[:60]}"
+        self._known, self._filler, self.parser.avoided = {}, b"", []
+        for mode in self.target.dialect.modes:
+            if any(fnmatchcase(argument, pattern) for pattern in mode.after.get(word, [])):
+                if mode.refused:
+                    raise sentence.error(0, f"'{self._mode_text}' is refused: {mode.refused}")
+                self._mode = mode
+                return
 
     def _name_register(self, sentence: Sentence) -> None:
         """`name .req register`."""
@@ -209,7 +226,13 @@ class Assembler:
 
     def options(self, sentence: Sentence) -> list[sizing.Option]:
         """The encodings of one instruction or alias, shortest first."""
-        parser = self.parser
+        parser, mode = self.parser, self._mode
+        if mode is not None:
+            other = mode.instead.get("".join(sentence.tokens).lower())
+            if other is not None:
+                sentence = Sentence(tokenise(other), sentence.where(), -1)
+            mnemonic = sentence.tokens[0].lower() if sentence.tokens else ""
+            parser.avoided = [name for name in mode.avoids if not mnemonic.startswith(name)]
         for level in range(STRICT, LOOSE + 1):
             readings = parser.attempt(sentence, level)
             usable = self._usable(sentence, readings)
@@ -242,6 +265,10 @@ class Assembler:
         for level in range(STRICT, LOOSE + 1):
             readings = parser.attempt(sentence, level)
             wrong = [reading for reading in readings if not parser.is_legal(reading)]
+            avoided = [it.family for one in wrong for it, _ in one if it.family in parser.avoided]
+            if avoided:
+                message = f"this needs '{avoided[0]}', which '{self._mode_text}' rules out"
+                return sentence.error(0, message)
             if wrong and (level == STRICT or not _has_symbol(wrong[0])):
                 return parser.refusal(sentence, wrong)
         only_pseudo = first not in parser.templates.words and first in pseudos_of(self.target).words

@@ -369,7 +369,11 @@ def _items(sentence: Sentence, characters: bool) -> tuple[str, list[str]]:
     """The name that `.irp` or `.irpc` gives, and what it stands for in turn."""
     args = Arguments(sentence, 1)
     name = args.name("a name, and then its values")
+    if args.done():
+        raise sentence.error(1, f"expected ',' and the values of '{name[:60]}'")
     args.take(",")
+    if characters and args.done():
+        raise sentence.error(1, "expected one run of characters")
     items: list[str | None] = []
     while not args.done():
         items.append(args.value())

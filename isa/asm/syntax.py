@@ -201,6 +201,7 @@ class Parser:
         self.formulas = self.operands.formulas
         self.literals = Literals()
         self.exhaustive = False  # whether a reading that the linker may refuse leaves room for more
+        self.avoided: list[str] = []  # families of instructions that count as illegal
         self._computed: dict[tuple[str, str], Expr] = {}
         self._active: list[Alias] = []  # those being expanded ...
         self._within: list[list[str]] = []  # ... and the statements that matched them
@@ -238,6 +239,8 @@ class Parser:
     def is_legal(self, reading: Reading) -> bool:
         for instr, values in reading:
             if not legality.is_legal(self.target, instr, values):
+                return False
+            if self.avoided and instr.family in self.avoided:
                 return False
         return True
 

@@ -15,9 +15,9 @@ from typing import Final
 from isa.asm.templates import NAME
 from isa.description.instructions import InstructionBuilder
 from isa.description.registers import find_register
-from isa.description.schema import AssemblySpec, PseudoSpec
+from isa.description.schema import AssemblySpec, ModeSpec, PseudoSpec
 from isa.description.yaml_tree import Text
-from isa.model import Alias, Target
+from isa.model import Alias, Mode, Target
 from isa.source import InputError, Location, error
 
 MAX_FAMILY: Final = 1024  # pseudo-instructions from one entry
@@ -36,6 +36,7 @@ def add_dialect(
     dialect.padding_ends = [_end(text, size + 1) for size, text in enumerate(spec.padding_ends)]
     dialect.data = {_directive(name): size for name, size in spec.data.items()}
     dialect.ignored = [_directive(name) for name in spec.ignored]
+    dialect.modes = [_mode(entry) for entry in spec.modes.values()]
     if spec.optional:
         if not re.fullmatch(r"[^\w\s.$]", spec.optional):
             raise error(spec.optional.where, "expected one punctuation mark, in quotes")
@@ -49,6 +50,15 @@ def add_dialect(
     dialect.reserved = {name for name, it in target.register_names.items() if it.index in used}
     _add_formats(target, spec, builder)
     _add_pseudos(target, spec, survives)
+
+
+def _mode(spec: ModeSpec) -> Mode:
+    mode = Mode()
+    mode.after = {_directive(name): [it.lower() for it in its] for name, its in spec.after.items()}
+    mode.avoids = [str(name) for name in spec.avoids]
+    mode.instead = {"".join(old.lower().split()): str(new) for old, new in spec.instead.items()}
+    mode.refused = str(spec.refused or "")
+    return mode
 
 
 def _end(text: Text, size: int) -> bytes:

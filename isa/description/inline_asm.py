@@ -11,12 +11,17 @@ from isa.description.schema import AtomicsSpec, InlineAsmSpec, ModifierSpec, num
 from isa.description.yaml_tree import Findings, Text, text_at
 from isa.expr import Expr
 from isa.model import Modifier, Target
-from isa.source import Location, error
+from isa.source import InputError, Location, error
 
 # The operands of a `compare_exchange` sequence, in the order in which they are numbered.
 EXCHANGE_OPERANDS: Final = ("old", "scratch", "address", "expected", "value")
+_LOAD_OPERANDS: Final = EXCHANGE_OPERANDS[:3]
 _PLACEHOLDER: Final = re.compile(r"\$(?:(\$)|(\w+)|\{([^{}]*)\}|)")
-_PARTS: Final = {"register": ("x", "low", "high", "code"), "constant": ("x",), "memory": ("x",)}
+_PARTS: Final = {
+    "register": ("x", "low", "high", "first", "second", "code"),
+    "constant": ("x",),
+    "memory": ("x",),
+}
 
 
 def add_inline_asm(target: Target, spec: InlineAsmSpec, types: OperandTypes) -> None:
@@ -34,6 +39,10 @@ def add_inline_asm(target: Target, spec: InlineAsmSpec, types: OperandTypes) -> 
             if not re.fullmatch(r"[A-Za-z]", letter):
                 raise error(letter.where, "a modifier is one letter")
             target.modifiers[str(letter)] = _modifier(entry, types)
+    with findings.collecting():
+        if spec.constant and (spec.constant.count("$") != 1 or "$x" not in spec.constant):
+            raise error(spec.constant.where, 'expected a text with one $x, such as "#$x"')
+        target.constant_text = str(spec.constant or "")
     findings.raise_any()
 
 
@@ -44,14 +53,14 @@ def _modifier(spec: ModifierSpec, types: OperandTypes) -> Modifier:
         template: Text | None = getattr(spec, f"{sort}_text")
         if template is None:
             continue
-        pieces: list[str | Expr] = []
+        pieces: list[str | list[Expr]] = []
         end = 0
         for found in _PLACEHOLDER.finditer(template):
             pieces.append(template[end : found.start()])
             end = found.end()
             if found[3] and sort == "constant":
                 formula = text_at(found[3], template.place(0, found.start(3)))
-                pieces.append(types.formula(formula, "x", types.target.word))
+                pieces.append(_formulas(formula, types))
             elif found[1] or found[2] in names:
                 pieces.append(found[0])
             else:
@@ -62,18 +71,35 @@ def _modifier(spec: ModifierSpec, types: OperandTypes) -> Modifier:
     return modifier
 
 
+def _formulas(text: Text, types: OperandTypes) -> list[Expr]:
+    """At each width of C's integers from a word up, but those too narrow for the bits it names."""
+    word, formulas, failures = types.target.word, [], []
+    for width in [word, *(bits for bits in (32, 64, 128) if word < bits <= max(64, 2 * word))]:
+        try:
+            formulas.append(types.formula(text, "x", width))
+        except InputError as failure:
+            failures.append(failure)
+    if not formulas:
+        raise failures[0]
+    return formulas
+
+
 def add_atomics(
     target: Target, spec: AtomicsSpec, survives: Callable[[Location, list[str]], bool]
 ) -> None:
     """Keep each sequence as the text of inline assembly, with numbered operands."""
     if spec.fence and survives(spec.fence.where, [spec.fence]):
         target.fence = _numbered(spec.fence, ())
-    for width, text in spec.compare_exchange.items():
-        bits = number(width)
-        if bits not in (8, 16, 32, 64, 128):
-            raise error(width.where, "expected 8, 16, 32, 64 or 128 bits")
-        if text and bits <= 2 * target.word and survives(text.where, [text]):
-            target.compare_exchanges[bits] = _numbered(text, EXCHANGE_OPERANDS)
+    for texts, operands, sequences in (
+        (spec.load, _LOAD_OPERANDS, target.atomic_loads),
+        (spec.compare_exchange, EXCHANGE_OPERANDS, target.compare_exchanges),
+    ):
+        for width, text in texts.items():
+            bits = number(width)
+            if bits not in (8, 16, 32, 64, 128):
+                raise error(width.where, "expected 8, 16, 32, 64 or 128 bits")
+            if text and bits <= 2 * target.word and survives(text.where, [text]):
+                sequences[bits] = _numbered(text, operands)
 
 
 def _numbered(text: Text, operands: tuple[str, ...]) -> str:

@@ -172,6 +172,7 @@ def _add_rewrites(target: Target, description: Description, builder: Instruction
             break
         gone |= lost
     add_dialect(target, spec.assembly, builder, survives)
+    target.c_lacks = [str(feature) for feature in spec.c.lacks]
     add_atomics(target, spec.atomics, survives)
     target.combines, target.expansions = _rules(spec.combines), _rules(spec.expansions)
     for rule in _rules(spec.patterns):

@@ -355,6 +355,17 @@ class PacketsSpec(Spec):
     issue: Section[IssueSpec] = _key("What an instruction's `issue` may name", {})
 
 
+class ModeSpec(Spec):
+    """What a directive such as .arch asks of the statements after it."""
+
+    after: Section[Words] = _key(
+        "Directives, each with the arguments that start it; * is any text", {}
+    )
+    avoids: Words = _key("Instructions that no alias or pseudo-instruction may then stand for", [])
+    instead: Section[Scalar] = _key("Statements, each with the one to assemble in its place", {})
+    refused: Scalar | None = _key("Why the directive cannot be honoured")
+
+
 class AssemblySpec(Spec):
     """The target's dialect of assembly."""
 
@@ -371,6 +382,7 @@ class AssemblySpec(Spec):
         "Further directives of integers, with their sizes in bytes", {}
     )
     ignored: Words = _key("Further directives that change no byte", [])
+    modes: Section[ModeSpec] = _key("What directives such as .arch ask for", {})
     registers: Section[Scalar] = _key("Names of registers that a symbol may have too", {})
     formats: Section[Shape] = _key("Directives that encode an instruction from its fields", {})
     pseudos: Section[PseudoOrText] = _key("Pseudo-instructions, keyed by their template", {})
@@ -407,7 +419,9 @@ MacroOrValue = Annotated[
 class ModifierSpec(Spec):
     """How inline assembly's %z1 prints each sort of operand. It refuses the other sorts."""
 
-    register_text: Scalar | None = _key("Text with $x, $low, $high or $code", alias="register")
+    register_text: Scalar | None = _key(
+        "Text with $x, $code, $low, $high, $first or $second", alias="register"
+    )
     constant_text: Scalar | None = _key("Text with $x or ${expression of x}", alias="constant")
     memory_text: Scalar | None = _key("Text with $x, the register with the address", alias="memory")
     names: Section[Number] = _key("Texts for particular constants", {})
@@ -418,12 +432,14 @@ class InlineAsmSpec(Spec):
 
     constraints: Section[TypeOrName] = _key("Letters, each with its class or operand type", {})
     modifiers: Section[ModifierSpec] = _key("Letters, each with what it prints", {})
+    constant: Scalar | None = _key("How instructions write a constant, such as '#$x'")
 
 
 class AtomicsSpec(Spec):
     """The sequences that C's fences and atomic operations use."""
 
     fence: Block | None = _key("Orders all earlier accesses to memory before all later ones")
+    load: Section[Block] = _key("By bits: loads $old from $address in one piece", {})
     compare_exchange: Section[Block] = _key(
         "By bits: loads $old from $address and, if it is $expected, stores $value atomically", {}
     )
@@ -435,6 +451,7 @@ class CSpec(Spec):
     triple: Scalar | None = _key("clang's target; by default chosen by word size and endianness")
     flags: Block | None = _key("Further options, such as -march=rv32im")
     macros: Section[MacroOrValue] = _key("Predefined macros that describe this machine", {})
+    lacks: Words = _key("clang's features that a function's `target` may not ask for", [])
 
 
 class OracleSpec(Spec):

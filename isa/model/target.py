@@ -300,6 +300,16 @@ class Alias:
         self.pseudo: Alias | None = None  # what the assembler reads in its place
 
 
+class Mode:
+    """What a directive such as `.arch` asks of the statements after it."""
+
+    def __init__(self) -> None:
+        self.after: dict[str, list[str]] = {}  # by directive: shell patterns of its argument
+        self.avoids: list[str] = []  # families that are used only where they are named
+        self.instead: dict[str, str] = {}  # by a statement in lower case without spaces
+        self.refused = ""
+
+
 class Dialect:
     """What the assembler alone reads or does, and machine IR and rules know nothing of."""
 
@@ -313,6 +323,7 @@ class Dialect:
         self.ignored: list[str] = []  # further directives that change no byte
         self.registers: dict[str, int] = {}  # names that yield to symbols, with registers' indices
         self.reserved: set[str] = set()  # the names of the registers that an operand can be
+        self.modes: list[Mode] = []
         self.pseudos: list[Alias] = []
         self.formats: list[Instruction] = []  # encoded, and never decoded
 
@@ -376,7 +387,8 @@ class Modifier:
 
     def __init__(self) -> None:
         # By "register", "constant" or "memory": texts, placeholders such as `$x`, and formulas.
-        self.templates: dict[str, list[str | Expr]] = {}
+        # Each formula is there at several widths, the narrowest first.
+        self.templates: dict[str, list[str | list[Expr]]] = {}
         self.names: dict[int, str] = {}  # what some constants are printed as
 
 
@@ -421,8 +433,11 @@ class Target:
         self.c_borrowed = True  # the triple is another machine's, and only lends C its types
         self.c_macros: dict[str, str] = {}  # an empty value leaves one undefined
         self.constraints: dict[str, Operand] = {}  # of inline assembly, by letter
+        self.constant_text = ""  # with `$x`: how an instruction needs a constant written
+        self.c_lacks: list[str] = []  # clang's features that a function may not ask for
         self.modifiers: dict[str, Modifier] = {}
         self.fence = ""  # as inline assembly, as are the sequences of the next, by bits
+        self.atomic_loads: dict[int, str] = {}
         self.compare_exchanges: dict[int, str] = {}
         self.oracles: dict[str, Oracle] = {}  # by tool
         self.combines: list[Rule] = []  # each list has the file's own rules first

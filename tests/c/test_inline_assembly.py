@@ -305,3 +305,71 @@ main:
     assert isaforge("run", write(tmp_path, "main.S", text), *options).status == 42
     broken = isaforge("run", write(tmp_path, "bad.S", text + "    frob a0\n"), *options)
     assert "bad.S:11:" in broken.err
+
+
+BIG_ARM = "extends: arm\nendian: big"
+HALVES = """extends: toy16
+inline_asm:
+  modifiers: {H: {constant: "#${x >> 16}"}, T: {constant: "#${x[63:48]}"}}
+"""
+OWN_LETTERS = """extends: toy
+inline_asm:
+  constraints: {l: gpr, A: gpr, Lo: gpr, I: {range: 0..9999}, Y: {range: 1..8}}
+"""
+GIVES_42 = {
+    "narrow constant": ("rv32im", 'asm("addi %0, %1, -158" : "=r"(r) : "r"((unsigned char)200));'),
+    "wide constant": (HALVES, """asm("mov %0, %H1\\n add %0, %T2" : "=r"(r)
+        : "i"(0x00205678L), "i"(0x000a000000000000LL));"""),
+    "wide negative": (HALVES, 'asm("mov %0, %H1" : "=r"(r) : "i"(-1L)); r += 43;'),
+    "second register": (BIG_ARM, """long long x = 0x2b00000001 + zero, y;
+        asm("mov %0, %1\\n mov %H0, %H1" : "=&r"(y) : "r"(x)); r = (y >> 32) - y;"""),
+    "big-endian pair": (BIG_ARM, """static _Atomic long long x = 0x29ffffffff; x++;
+        r = (x >> 32) + (int)x;"""),
+    "constant's mark": ("toy16", """asm("mov %0, #%1" : "=r"(r) : "i"(5));
+        asm("add %0, %1\\n add %0,%2\\n add %0, #%2 + %1" : "+r"(r) : "ri"(7), "g"(8));
+        asm("add %0, %1" : "+r"(r) : "ri"(7 + zero));"""),
+    "own letters": (OWN_LETTERS, """asm("mov %0, %1" : "=&l"(r) : "I"(5000));
+        asm("add %0, %0, %1\\n sub %0, %0, %2" : "+Lo"(r) : "Y"(2), "Yl"(4960) : "r3");"""),
+    "letter for memory": (OWN_LETTERS, 'r = 42 + zero; asm("mov %0, %1" : "=r"(r) : "A"(r));'),
+    "labels elsewhere": ("rv32im", """static void *table[] = {&&a, &&b}; goto *table[zero];
+        a: asm("addi %0, %1, 42" : "=r"(r) : "r"(zero)); b:;"""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("name", GIVES_42)
+def test_operands_arrive_whole(name, level, tmp_path):
+    target, body = GIVES_42[name]
+    text = f"volatile int zero; int main(void) {{ int r = 0; {body} return r; }}"
+    outcome = run(tmp_path, target, text, level)
+    assert outcome.status == 42, outcome.err
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        'asm("li %0, %1" : "=r"(x) : "i"(&&a));',
+        'void *p = x ? &&a : &&b; asm goto("jr %0" :: "r"(p) :: a, b);',
+        'static void *table[] = {&&a, &&b}; asm volatile("jr %0" :: "r"(table[x]));',
+        'void *volatile table[2]; table[x] = &&a; asm volatile("jr %0" :: "r"(table[1]));',
+        "leave(x ? &&a : &&b);",
+    ],
+)
+def test_the_address_of_a_label_never_reaches_assembly(body, level, tmp_path):
+    text = '__attribute__((noinline)) void leave(void *p) { asm volatile("jr %0" :: "r"(p)); }\n'
+    text += f"int main(int x, char **_) {{ {body} a: x++; b: return x; }}"
+    assert "(`&&label`) can reach" in run(tmp_path, "rv32im", text, level).err
+
+
+def test_a_function_cannot_ask_for_what_the_target_lacks(tmp_path):
+    text = '__attribute__((target("thumb"))) int main(void) { return 0; }'
+    assert "asks for 'thumb-mode'" in run(tmp_path, "arm", text).err
+    assert run(tmp_path, "arm", text.replace("thumb", "arm")).status == 0
+
+
+def test_asm_takes_macros(tmp_path):
+    tool("clang-19")
+    source = write(tmp_path, "a.S", ".byte N\n")
+    succeed("asm", "-t", "toy", source, "-DN=7", "-o", tmp_path / "a.bin")
+    assert (tmp_path / "a.bin").read_bytes() == b"\7"

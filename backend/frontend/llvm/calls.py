@@ -200,6 +200,9 @@ def _assembly(p: ValueParser, result: Type, jumps: bool) -> list[Node]:
     widths = [leaf.width for leaf in result.leaves()]
     if "!" in constraints and not jumps:
         raise p.fault(start, "only 'callbr' can give labels to inline assembly")
+    if p.build.line in p.module.assembly_given_labels:
+        reach = "the address of a label (`&&label`) can reach this inline assembly"
+        raise p.fault(start, f"{reach}, but is no address in code; name the label in `asm goto`")
     try:
         return inline_assembly(p.build, text, constraints, inputs, widths)
     except ValueError as failure:

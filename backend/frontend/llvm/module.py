@@ -50,6 +50,7 @@ class Module:
         self.block_routines: set[str] = set()  # the functions that may not call `memcpy` or its kin
         self.branch_weights: dict[str, list[int]] = {}
         self.register_names: dict[str, str] = {}  # the metadata that are one string
+        self.assembly_given_labels: set[int] = set()  # lines that a block's address can reach
         self.block_numbers: dict[tuple[str, str], int] = {}  # what stands for a block's address
 
 

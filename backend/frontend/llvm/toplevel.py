@@ -9,6 +9,7 @@ import re
 from typing import Final
 
 from backend import ir
+from backend.frontend.llvm.label_flow import assembly_given_labels
 from backend.frontend.llvm.layout import Layout
 from backend.frontend.llvm.module import GLOBAL_NAME, Body, Module
 from backend.frontend.llvm.own_library import block_routines
@@ -80,6 +81,8 @@ class _ModuleReader:
             self.module.register_names = dict(_ONE_STRING.findall(self.text))
         if "blockaddress" in self.text:
             self._number_blocks()
+            if " asm " in self.text:
+                self.module.assembly_given_labels = assembly_given_labels(self.text)
         for statement in statements:
             if statement.head[0] == "@":
                 try:

@@ -59,32 +59,39 @@ class _Atomic:
             raise v.refuse(f"an atomic access of {bits} bits needs more than `align {node.align}`")
         whole = node.align >= size
         exchange = v.target.compare_exchanges.get(bits, "") if whole else ""
-        update = self.context.target_info.atomic_updates.get((name, bits), "") if whole else ""
+        update = self.context.target_info.atomic_updates.get((name, bits)) if whole else None
         if name == "load" or name == "store":
+            if name == "load" and whole and bits in v.target.atomic_loads:
+                return self._ordered(v.target.atomic_loads[bits])
             plain = bits <= v.word or bits in v.costs.loads
             if whole and (plain if name == "load" else bits in v.costs.stores):
                 return self._ordered("")
             if name == "load":
-                return self._ordered(exchange) if exchange else self._call("load")
+                if exchange:  # which heeds no lock, and would write to what may be read-only
+                    raise v.refuse(f"an atomic load of {bits} bits needs an `atomics: load`")
+                return self._call("load")
             return self._call("exchange" if exchange or self._widens() else "store")
         if name == "compare_exchange":
             return self._ordered(exchange) if exchange else self._call_exchange()
-        if update:
-            return self._ordered(update)
+        if update is not None:
+            result = self._ordered(update.text, update.tied)
+            if update.undo < 0:
+                return result
+            return [v.binary(update.undo, result[0], v.words(node.args[1], ANY)[0])]
         return self._call(name if name == "exchange" else f"fetch_{name}")
 
     def _widens(self) -> bool:
         """Whether the access is best done by exchanging the whole word around it."""
         return self.node.bits < self.v.word and self.v.word in self.v.target.compare_exchanges
 
-    def _ordered(self, sequence: str) -> list[Node]:
+    def _ordered(self, sequence: str, tied: int = -1) -> list[Node]:
         """Do the access in line, between the fences that its ordering asks for."""
         v, node = self.v, self.node
         if node.value in _RELEASES and node.name != "load":
             self.fence()
         address, old = v.single(node.args[0]), list[Node]()
         if sequence:
-            old = self._sequence(sequence)
+            old = self._sequence(sequence, tied)
         elif node.name == "load":
             old = memory.load(v, address, self.size, node.align, ir.VOLATILE, ANY)
         else:
@@ -94,21 +101,23 @@ class _Atomic:
             self.fence()
         return old
 
-    def _sequence(self, text: str) -> list[Node]:
-        """Its operands are the old value, a scratch register, and then the node's own."""
+    def _sequence(self, text: str, tied: int) -> list[Node]:
+        """Its operands are the old value, a scratch register, and then the node's own. The one
+        numbered `tied` comes in the old value's register."""
         v, node = self.v, self.node
         sources = node.args.copy()
-        if node.name == "load":  # an exchange of zero for zero changes nothing
-            sources += [v.function.const(0, node.bits)] * 2
         asm = InlineAsm(text, self.where)
         asm.clobbers = ["cc"]
         for index, width in enumerate([node.bits, v.word]):
             output = AsmOperand("r")
             output.result, output.width, output.early = index, width, True
             asm.operands.append(output)
+        first = len(asm.operands)
         for index in range(len(sources)):
             asm.operands.append(AsmOperand("r"))
             asm.operands[-1].input = index
+        if tied >= 0:
+            asm.operands[0].input = tied - first
         form = SIGN if v.usual_form(node.bits) == SIGN else ZERO
         inputs = [v.words(source, form) for source in sources]
         return emit_sequence(v, self.context, asm, sources, inputs)[0]

@@ -32,7 +32,7 @@ def lower_inline_assembly(v: Values, node: Node, context: Context) -> None:
     assert asm is not None
     inputs: list[list[Node]] = []
     for arg in node.args:
-        inputs.append(v.words(arg, v.usual_form(arg.width) if arg.block else ANY))
+        inputs.append(v.words(arg, ANY if arg.op == ir.UNDEF else v.usual_form(arg.width)))
     results = _Statement(v, context, asm).lower(node.args, inputs)
     for user in node.users:
         v.define(user, results[user.index][: v.count_words(user.width)])
@@ -93,11 +93,14 @@ class _Statement:
             self.taken.update(operand.fixed.units if operand.fixed is not None else [])
         shown: list[int | Register] = []  # by operand: its new number, or its two registers
         outputs: list[list[int]] = []
+        wide: dict[int, int] = {}  # the bits of each constant that is wider than a word
         for original, operand in zip(originals, chosen, strict=True):
             words = [] if original.input < 0 else inputs[original.input]
             count = max(len(words), v.count_words(original.width))
             first, results = len(self.asm.operands), len(self.widths)
             if operand.constant is not None:
+                if sources[original.input].width > v.word:
+                    wide[len(shown)] = sources[original.input].width
                 self.asm.operands.append(operand)
                 shown.append(first)
             elif count == 1 or self._holds_pair(operand, count):
@@ -107,7 +110,7 @@ class _Statement:
                 shown.append(self._split(operand, original, words, count))
             if original.result >= 0:
                 outputs.append(list(range(results, len(self.widths))))
-        self._rewrite_text(shown)
+        self._rewrite_text(shown, wide)
         node = v.effect(ir.ASM, 0, self.args)
         node.asm = self.asm
         values: list[list[Node]] = []
@@ -262,17 +265,20 @@ class _Statement:
             raise self.refuse("no two registers in a row are left for this operand of two words")
         return rows[0]
 
-    def _rewrite_text(self, shown: list[int | Register]) -> None:
+    def _rewrite_text(self, shown: list[int | Register], wide: dict[int, int]) -> None:
+        """Fill in the operands whose text depends on what machine IR does not keep."""
         asm, context = self.asm, self.context
 
         def rewrite(number: int, letter: str) -> str:
             new = shown[number]
-            if isinstance(new, Register):
-                text = spell(asm, new, False, letter, context, Printer(self.target))
+            value = new if isinstance(new, Register) else asm.operands[new].constant
+            if value is not None and (value is new or (letter and number in wide)):
+                printer = Printer(self.target)
+                text = spell(asm, value, False, letter, context, printer, wide.get(number, 0))
                 return text.replace("$", "$$")
             return f"${{{new}:{letter}}}" if letter else f"${{{new}}}"
 
-        if shown != list(range(len(shown))):
+        if wide or shown != list(range(len(shown))):
             asm.text = rewrite_operands(asm.text, rewrite)
         if self.source.labels:
             asm.text += "\n" + self._landings(self.source.labels)

@@ -168,7 +168,7 @@ NAMED(_Bool, compare_exchange_any, "__atomic_compare_exchange", size_t size, voi
     return equal;
 }
 
-/* Clang answers by itself for what it does in line, and asks here about the rest. */
+/* For IR from elsewhere. In C this name is a macro, which describes the target. */
 NAMED(_Bool, is_lock_free, "__atomic_is_lock_free", size_t size, const volatile void *at) {
-    return 0;
+    return __atomic_is_lock_free(size, at);
 }

@@ -7,6 +7,7 @@ from isa.asm.syntax import Parser
 from isa.source import InputError, Location
 from tests.isa.assembling import flat, linked, mistakes, target_of
 from tests.isa.descriptions import load
+from tests.oracles import call
 
 OWN = """
 format: 1
@@ -148,3 +149,34 @@ def test_a_warning_is_shown_and_is_no_failure(tmp_path, capsys):
 )
 def test_mistakes(name, text, message):
     assert message in mistakes(name, text)[0]
+
+
+@pytest.mark.parametrize(
+    "directive",
+    [".arch armv4t", ".arch armv6", ".arch armv6k", ".arch armv6t2", ".cpu arm7tdmi",
+     ".cpu arm1176jzf-s", ".arch armv5te\nnop\n.arch armv7-a"],
+)  # fmt: skip
+def test_an_older_architecture_gets_its_own_instructions(directive, tmp_path):
+    text = f"{directive}\nldr r0, =0x1234\nnop\n"
+    (tmp_path / "a.s").write_text(text)
+    call("llvm-mc-19", "-triple=armv7a", "-filetype=obj", tmp_path / "a.s", "-o", tmp_path / "a.o")
+    call("llvm-objcopy-19", "-Obinary", "-j.text", tmp_path / "a.o", tmp_path / "a.bin")
+    assert flat(target_of("arm"), text) == (tmp_path / "a.bin").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (".arch armv4t\nmov r0, #0x1234", "needs 'movw', which '.arch armv4t' rules out"),
+        (".cpu cortex-m3", "only Thumb"),
+        (".irp x\n.byte 9\n.endr", "expected ',' and the values"),
+        (".irpc x,\n.byte 9\n.endr", "expected one run"),
+    ],
+)
+def test_what_would_be_dropped_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        flat(target_of("arm"), text)
+
+
+def test_an_avoided_instruction_may_still_be_named():
+    assert flat(target_of("arm"), ".arch armv5te\nmovw r0, #1") == bytes.fromhex("010000e3")

@@ -137,7 +137,7 @@ void tour(void) {
   emit(scopes(n));
   emit(vectors(n));
   arithmetic(n, 0x1234500000ull * n);
-#if __GCC_ATOMIC_SHORT_LOCK_FREE == 2
+#if __GCC_ATOMIC_SHORT_LOCK_FREE == 2 || defined __isaforge__
   atomics();
 #else
   emit(5); emit(1); emit(0); emit(2);
