@@ -18,8 +18,8 @@ VERSION = "0.1.0"
 
 # What each does, and whether it takes a target with -t.
 COMMANDS = {
-    "compile": ("compile .c, .ll or .mir to assembly", True),
-    "opt": ("run some passes on machine IR, and print it", True),
+    "compile": ("compile .c, .ll, .ir or .mir to assembly", True),
+    "opt": ("run some passes, and print the IR or machine IR", True),
     "build": ("compile, assemble and link a program", True),
     "run": ("build a program, or load an ELF file, and simulate it", True),
     "asm": ("assemble, with no runtime", True),

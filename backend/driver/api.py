@@ -36,7 +36,7 @@ def compile_file(
     includes: Iterable[Path] = (),
     defines: Iterable[str] = (),
 ) -> str:
-    """The assembly for a `.c`, `.ll` or `.mir` file."""
+    """The assembly for a `.c`, `.ll`, `.ir` or `.mir` file."""
     options, file = _options(target, level, includes, defines), arguments.path("path", path)
     return Compiler(target, options).compile(file)
 

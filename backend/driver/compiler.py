@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeAlias
 
 from backend import ir, mir
 from backend.driver import workers
 from backend.driver.clobbers import clobbers_of, leaves
-from backend.driver.passes import Pipeline
-from backend.frontend.llvm import Body, Module, read_function, read_module
+from backend.driver.passes import AnyFunction, Pipeline
+from backend.frontend.llvm import Module, read_function, read_module
 from backend.frontend.llvm.own_library import calls_itself, hidden_risks, invites_call
 from backend.mir import MachineFunction
 from backend.target.context import Context
@@ -22,6 +24,11 @@ from isa.asm.printer import Printer
 from isa.model import Immediate, Target
 from isa.source import Diagnostic, InputError, Location, error, read_text
 
+if TYPE_CHECKING:
+    from backend.text.ir_reader import TextModule
+
+AnyModule: TypeAlias = "Module | TextModule"  # read from LLVM's IR, or from our own
+IR_SUFFIXES = (".c", ".ll", ".ir")
 LEVELS = ["0", "1", "2", "3", "s", "z"]
 _PARALLEL_ABOVE = 60_000  # characters of IR; below this, forking costs more than it saves
 _DERIVED_KEPT = 16
@@ -95,6 +102,16 @@ def _derive(target: Target, key: str) -> TargetInfo:
     return target_info
 
 
+def suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def read_body(module: AnyModule, number: int) -> ir.Function:
+    if isinstance(module, Module):
+        return read_function(module, module.bodies[number])
+    return module.bodies[number].read()
+
+
 class Compiled:
     """One function's assembly, with what else compiling it found."""
 
@@ -139,9 +156,17 @@ class Compiler:
 
     def read(self, path: str, builtins: bool = True) -> Module:
         """A `.c` or `.ll` file as IR. Without `builtins`, clang makes up no library calls."""
-        if os.path.splitext(path)[1].lower() != ".c":
+        if suffix(path) != ".c":
             return self.parse(read_text(path), path)
         return self._read_c(path, [] if builtins else _NO_BUILTINS, [])
+
+    def read_any(self, path: str, builtins: bool = True) -> AnyModule:
+        """As `read`, but the file may also be `.ir`."""
+        if suffix(path) != ".ir":
+            return self.read(path, builtins)
+        from backend.text.ir_reader import read_ir
+
+        return read_ir(read_text(path), path, self.context)
 
     def _read_c(self, path: str, flags: list[str], texts: list[str]) -> Module:
         """The last of `texts` becomes the IR that was read, or that could not be."""
@@ -165,10 +190,10 @@ class Compiler:
         self.pipeline.end()
         return module
 
-    def compile_source(self, path: str, builtins: bool = True) -> tuple[Module, str]:
-        """A `.c` or `.ll` file as IR, and as assembly."""
+    def compile_source(self, path: str, builtins: bool = True) -> tuple[AnyModule, str]:
+        """A `.c`, `.ll` or `.ir` file as IR, and as assembly."""
         try:
-            module = self.read(path, builtins)
+            module = self.read_any(path, builtins)
             return module, self.compile_module(module)
         except InputError as failure:
             name = f"{path} (as IR)"
@@ -190,19 +215,36 @@ class Compiler:
         return []
 
     def compile(self, path: str) -> str:
-        """The assembly for a `.c`, `.ll` or `.mir` file."""
-        kind = os.path.splitext(path)[1].lower()
-        if kind in (".c", ".ll"):
+        """The assembly for a `.c`, `.ll`, `.ir` or `.mir` file."""
+        kind = suffix(path)
+        if kind in IR_SUFFIXES:
             return self.compile_source(path)[1]
         text = read_text(path)
         if kind != ".mir":
-            raise error(Location(path), "cannot tell what this is: name it .c, .ll or .mir")
-        from backend.text.mir_reader import read_machine_ir
+            raise error(Location(path), "cannot tell what this is: name it .c, .ll, .ir or .mir")
+        from backend.text.mir_reader import numbered, read_machine_ir
 
         parts = ["\t.text\n"]
-        for number, item in enumerate(read_machine_ir(text, path, self.context)):
-            parts.append(item if isinstance(item, str) else self.finish(item, number))
+        for number, item in numbered(read_machine_ir(text, path, self.context)):
+            if isinstance(item, str):
+                parts.append(item)
+            else:
+                with self.working_on(item):
+                    parts.append(self.finish(item, number))
         return "".join(parts)
+
+    @contextmanager
+    def working_on(self, function: AnyFunction) -> Iterator[None]:
+        """Have the context say what a function asks for, and what its text knows of its module."""
+        context = self.context
+        kept = context.prefer_size, context.anchors
+        context.prefer_size |= function.optimize_size
+        if isinstance(function, MachineFunction):
+            context.anchors = function.anchors
+        try:
+            yield
+        finally:
+            context.prefer_size, context.anchors = kept
 
     def finish(self, function: MachineFunction, number: int) -> str:
         """Take machine IR the rest of the way. `number` keeps its labels apart from others'."""
@@ -216,31 +258,31 @@ class Compiler:
             raise pipeline.blame(function.name, failure) from failure
         return text
 
-    def compile_body(self, module: Module, body: Body, number: int) -> Compiled:
+    def compile_body(self, module: AnyModule, number: int) -> Compiled:
         """A true combine may ask for what the target cannot do, and the function then does without
         the target's own. Rules that undo each other are still their author's to mend."""
-        result = self._compile_body(module, body, number)
+        result = self._compile_body(module, number)
         if result.diagnostics and self.target.combines and self.pipeline.running != "combine":
             self.context.own_combines = False
             try:
-                result = self._compile_body(module, body, number)
+                result = self._compile_body(module, number)
             finally:
                 self.context.own_combines = True
         return result
 
-    def _compile_body(self, module: Module, body: Body, number: int) -> Compiled:
+    def _compile_body(self, module: AnyModule, number: int) -> Compiled:
         """Leaves the compiler's own counters and dumps as they were."""
         pipeline, context, result = self.pipeline, self.context, Compiled()
-        kept, prefer_size = (context.stats, pipeline.seconds, pipeline.dumps), context.prefer_size
+        kept, body = (context.stats, pipeline.seconds, pipeline.dumps), module.bodies[number]
         context.stats, pipeline.seconds, pipeline.dumps = result.stats, result.seconds, result.dumps
         try:
             pipeline.begin("read")
-            function = read_function(module, body)
+            function = read_body(module, number)
             pipeline.after_ir(function)
-            context.prefer_size = function.optimize_size or prefer_size
-            selected = pipeline.run_ir(function)
-            result.symbols = _symbols(selected)
-            result.text = self.finish(selected, number)
+            with self.working_on(function):
+                selected = pipeline.run_ir(function)
+                result.symbols = _symbols(selected)
+                result.text = self.finish(selected, number)
             result.clobbers = (
                 clobbers_of(selected, self.target_info) if body.linkage == "local" else None
             )
@@ -250,7 +292,6 @@ class Compiler:
             raise pipeline.blame(body.name, failure) from failure
         finally:
             context.stats, pipeline.seconds, pipeline.dumps = kept
-            context.prefer_size = prefer_size
         return result
 
     def absorb(self, result: Compiled) -> None:
@@ -262,34 +303,45 @@ class Compiler:
             pipeline.seconds[name] = pipeline.seconds.get(name, 0.0) + seconds
         pipeline.dumps += result.dumps
 
-    def _compile_all(self, module: Module, numbers: list[int]) -> dict[int, Compiled]:
+    def _compile_all(self, module: AnyModule, numbers: list[int]) -> dict[int, Compiled]:
         sizes = [module.bodies[number].size for number in numbers]
         jobs = self.options.jobs if sum(sizes) - max(sizes, default=0) > _PARALLEL_ABOVE else 1
 
         def work(task: int) -> Compiled:
-            return self.compile_body(module, module.bodies[numbers[task]], numbers[task])
+            return self.compile_body(module, numbers[task])
 
         return dict(zip(numbers, workers.run_all(work, sizes, jobs, self.progress), strict=True))
 
-    def enter(self, module: Module) -> dict[int, Compiled]:
+    def leaves(self, module: AnyModule) -> list[int]:
+        """The positions of the functions that are compiled before the others."""
+        if isinstance(module, Module):
+            return leaves(module)
+        return [number for number, body in enumerate(module.bodies) if body.leaf]
+
+    def enter(self, module: AnyModule) -> dict[int, Compiled]:
         """Learn what a module's functions may assume of each other. That compiles its leaves."""
         context = self.context
         if not context.optimize:
             return {}
         context.anchors, context.clobbers = assembly.anchors(module.data), {}
-        done = self._compile_all(module, leaves(module))
+        done = self._compile_all(module, self.leaves(module))
         for number, result in done.items():
             if result.clobbers is not None:
                 context.clobbers[module.bodies[number].name] = result.clobbers
         return done
 
-    def compile_module(self, module: Module) -> str:
-        count = len(module.bodies)
+    @contextmanager
+    def inside(self, module: AnyModule) -> Iterator[dict[int, Compiled]]:
+        """As `enter`, and forget it all afterwards."""
         try:
-            done = self.enter(module)
-            done |= self._compile_all(module, [n for n in range(count) if n not in done])
+            yield self.enter(module)
         finally:
             self.context.anchors, self.context.clobbers = {}, {}
+
+    def compile_module(self, module: AnyModule) -> str:
+        count = len(module.bodies)
+        with self.inside(module) as done:
+            done |= self._compile_all(module, [n for n in range(count) if n not in done])
         results = [done[number] for number in range(count)]
         for result in results:
             self.absorb(result)
@@ -299,7 +351,7 @@ class Compiler:
         return self.join(module, [result.text for result in results], module.data, module.aliases)
 
     def join(
-        self, module: Module, functions: list[str], data: list[ir.Data], aliases: list[ir.Alias]
+        self, module: AnyModule, functions: list[str], data: list[ir.Data], aliases: list[ir.Alias]
     ) -> str:
         parts = ["\t.text\n", f"{module.assembly}\n\t.text\n" if module.assembly else ""]
         parts += [

@@ -138,7 +138,7 @@ class Library:
     def _compile(self, bodies: list[tuple[_Member, Body]]) -> None:
         def work(number: int) -> Compiled:
             member, body = bodies[number]
-            return self.compiler.compile_body(member.module, body, member.numbers[body.name])
+            return self.compiler.compile_body(member.module, member.numbers[body.name])
 
         sizes = [body.size for _, body in bodies]
         jobs = self.compiler.options.jobs if sum(sizes) - max(sizes, default=0) > 15_000 else 1

@@ -153,13 +153,15 @@ class Pipeline:
     def after_ir(self, function: ir.Function) -> None:
         self.end()
         if self.running in self.printed:
-            from backend.ir.text import format_function
+            from backend.text.ir_writer import format_function
 
-            self.dumps.append((function.name, self.running, format_function(function)))
+            text = format_function(function, self.context.target.word)
+            self.dumps.append((function.name, self.running, text))
         if self.context.verify:
             from backend.ir.verify import verify
 
-            verify(function, self.context.costs.widths if function.stage == LOWERED else None)
+            widths = self.context.costs.widths if function.stage == LOWERED else None
+            verify(function, widths, self.context.target.word)
 
     def after_machine(self, function: MachineFunction) -> None:
         self.end()
@@ -196,11 +198,16 @@ class Pipeline:
     def run_named(self, name: str, function: AnyFunction) -> AnyFunction:
         """Run one pass, out of turn if need be. It is an error if the function has yet to reach a
         stage that the pass takes. If it never will, the pass is skipped with a warning."""
+        if isinstance(function, MachineFunction) and not function.marked:
+            from backend.mir.verify import misplaced_blocks
+
+            if function.stage == FRAMED and not misplaced_blocks(function):
+                function.stage = LAID_OUT  # as its text would be read
         ahead, row = rows_ahead(function), _row_for(name, function.stage)
         if row is not None:
             jumped = ahead[: ahead.index(row)] if row in ahead else []
             owed = any(other.required and function.stage in other.takes for other in jumped)
-            return self._run(row, function, function.after if owed else name)
+            return self._run(row, function, "" if owed else name)  # so that what is owed still runs
         takes = [stage for row in PASSES if row.name == name for stage in row.takes]
         stages = " or ".join([f"'{stage}'" for stage in takes])
         why = f"it is at stage '{function.stage}', and '{name}' takes {stages}"

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable
 
 from backend import ir
-from backend.driver.compiler import Compiler, Options
+from backend.driver.compiler import IR_SUFFIXES, Compiler, Options, read_body
 from backend.frontend.assembly_source import read_assembly
-from backend.frontend.llvm import Module, read_function
+from backend.frontend.llvm import Module
 from backend.frontend.llvm.own_library import calls_itself
 from isa.asm.assembler import assemble
 from isa.asm.unit import Unit
@@ -18,7 +18,7 @@ from isa.binary.linker import link
 from isa.model import Target
 from isa.source import Diagnostic, InputError, Location, error, read_text
 
-_KINDS = (".c", ".ll", ".mir", ".s", ".asm")
+_KINDS = (*IR_SUFFIXES, ".mir", ".s", ".asm")
 
 
 class ProgramBuilder:
@@ -82,23 +82,25 @@ class ProgramBuilder:
         return link(self.target, units, base, entry, paged and bool(entry))
 
     def _unit(self, path: str, function: str, modules: list[Module], builtins: bool = True) -> Unit:
-        """If the file has IR, that is added to `modules`."""
+        """If the file has LLVM's IR, that is added to `modules`."""
         kind = os.path.splitext(path)[1].lower()
-        if kind in (".c", ".ll"):
+        if kind in IR_SUFFIXES:
             compiler = self.need_compiler()
             module, text = compiler.compile_source(path, builtins)
-            modules.append(module)
+            modules += [module] if isinstance(module, Module) else []
             self._floats |= any(body.has_float for body in module.bodies)
-            for body in module.bodies:
+            for number, body in enumerate(module.bodies):
                 if body.name == function:
-                    self.signature = read_function(module, body).signature
+                    self.signature = read_body(module, number).signature
             return self._assemble(text, f"{path} (as assembly)")
         self._floats = True  # there is no telling
         if kind == ".mir":
             return self._assemble(self.need_compiler().compile(path), f"{path} (as assembly)")
         if kind not in _KINDS:
             read_text(path)  # a file that is missing is reported as that
-            raise error(Location(path), "cannot tell what this is: name it .c, .ll, .mir or .s")
+            raise error(
+                Location(path), "cannot tell what this is: name it .c, .ll, .ir, .mir or .s"
+            )
         return self._assemble(read_assembly(self.target, path, self.options.clang_flags()), path)
 
     def _assemble(self, text: str, name: str) -> Unit:

@@ -106,6 +106,7 @@ INCOMING: Final = (
 )
 OUTGOING: Final = 2  # the arguments of calls, at the stack pointer; `size` is their most
 DYNAMIC: Final = 3  # just above those: where the latest run-time allocation starts
+SLOT_KINDS: Final = ["local", "incoming", "outgoing", "dynamic"]  # as text has them
 
 # Stages of a function, in order. `backend.ir.verify` checks what each promises.
 GENERIC: Final = "generic"  # any width and any operation, as the front end reads it
@@ -324,6 +325,10 @@ class Function(Symbol):
         """A GLOBAL or a FRAME, so many bytes further on."""
         value = address.value + offset
         return self.leaf(address.op, address.width, address.name, address.index, value)
+
+    def addresses(self) -> list[Node]:
+        """All that `leaf` has made, oldest first."""
+        return sorted(self._addresses.values(), key=lambda node: node.number)
 
     def find(self, op: int, width: int, args: list[Node], block: Block | None) -> Node | None:
         """An equal pure node that is available in a block, if one is near at hand."""

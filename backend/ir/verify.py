@@ -8,6 +8,7 @@ from collections.abc import Collection
 from backend import ir
 from backend.ir import Block, Function, Node
 from backend.ir.graph import DominatorTree, reverse_postorder
+from backend.ir.stages import broken_promise
 from backend.ir.walk import live_nodes
 from isa.expr import floats, ops
 
@@ -33,12 +34,27 @@ _SUCCESSORS = {
 
 
 class MalformedIR(Exception):
-    pass
+    def __init__(self, message: str, what: Node | Block, promise: str) -> None:
+        super().__init__(message)
+        self.what = what
+        self.promise = promise
 
 
-def verify(function: Function, lowered_widths: Collection[int] | None = None) -> None:
-    """Raise MalformedIR at the first fault. Lowered values have only these widths, or width 1."""
-    _Verifier(function, lowered_widths).run()
+def verify(
+    function: Function,
+    lowered_widths: Collection[int] | None = None,
+    word: int = 0,
+    unused: Collection[Node] = (),
+) -> None:
+    """Raise MalformedIR at the first fault. Lowered values have only these widths, or width 1.
+
+    With the target's `word`, what the function's stage promises is checked too. Pure nodes that
+    nothing uses are checked only if they are among `unused`, operands first.
+    """
+    verifier = _Verifier(function, lowered_widths)
+    for node in verifier.run(unused):
+        promise = broken_promise(function, node, word) if word else ""
+        verifier.require(not promise, node, promise)
 
 
 class _Verifier:
@@ -58,9 +74,9 @@ class _Verifier:
             subject = f"{name}:{what.width}({widths}) from line {what.order}"
         else:
             subject = f"block {what.name or what.index}"
-        raise MalformedIR(f"{self.function.name}: {subject}: {promise}")
+        raise MalformedIR(f"{self.function.name}: {subject}: {promise}", what, promise)
 
-    def run(self) -> None:
+    def run(self, unused: Collection[Node]) -> list[Node]:
         blocks = self.function.blocks
         indices = {block: index for index, block in enumerate(blocks)}
         self.require(not blocks[0].preds, blocks[0], "the entry must have no predecessor")
@@ -75,7 +91,7 @@ class _Verifier:
         dominators = DominatorTree(
             [[ranks[pred] for pred in block.preds if pred in ranks] for block in ranks]
         )
-        nodes = live_nodes(self.function)
+        nodes = list(dict.fromkeys([*live_nodes(self.function), *unused]))
         uses = Counter((arg, node) for node in nodes for arg in node.args if arg.block is not None)
         listed = Counter((node, user) for node in nodes for user in node.users)
         phis = {phi for block in blocks for phi in block.phis}
@@ -91,6 +107,7 @@ class _Verifier:
             self.require(listed[arg, node] == count, arg, "its users are not listed once a use")
         for arg, node in listed:
             self.require(arg in node.args, arg, "lists a user that does not use it")
+        return nodes
 
     def _block(
         self, block: Block, indices: dict[Block, int], edges: set[tuple[Block, Block]]

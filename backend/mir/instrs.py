@@ -221,6 +221,8 @@ class MachineFunction(Symbol):
         self.physical_count = physical_count
         self.dynamic_stack = False  # the body moves the stack pointer
         self.naked = False  # it is to have no prologue or epilogue
+        self.optimize_size = False
+        self.anchors: dict[str, tuple[str, int]] = {}  # if read from text: for `Context.anchors`
         self.saved: list[Register] = []  # by the prologue
         self.open_end: MachineBlock | None = None  # text may just stop; that counts as a return
 

@@ -29,6 +29,16 @@ class _Verifier:
         if any(block not in pred.succs for pred in block.preds):
             self.report(None, "a block's predecessor does not have it as a successor")
 
+    def exits(self, block: MachineBlock) -> None:
+        """Each successor but the one that it runs on into is named by a branch, or in its table."""
+        ways = [instr.destination() for instr in block.instrs if instr.is_terminator()]
+        last = block.instrs[-1] if block.instrs else None
+        if block.table is not None:
+            if set(block.succs) != {*block.table.entries, *filter(None, ways)}:
+                self.report(last, "a table and its block's successors do not agree")
+        elif any(succ not in ways for succ in block.succs[:-1]) and None not in ways:
+            self.report(last, "a block has a successor that no branch goes to")
+
     def instruction(self, instr: MachineInstr, block: MachineBlock, position: int) -> None:
         desc, function = instr.desc, self.function
         if instr.is_terminator() and position < block.body_end() and not instr.flags & mir.JOINED:
@@ -61,14 +71,6 @@ class _Verifier:
                 and instr.ops[place] is not instr.ops[len(desc.operands) + number]
             ):
                 self.report(instr, f"'{desc.name}' must write the register that it reads")
-
-    def layout(self, block: MachineBlock, following: MachineBlock | None) -> None:
-        if not block.succs or block.table is not None or block.succs[-1] is following:
-            return
-        ways = [instr.destination() for instr in block.instrs if instr.is_terminator()]
-        if block.succs[-1] not in ways and None not in ways:
-            last = block.instrs[-1] if block.instrs else None
-            self.report(last, "a block runs off its end, but not into the next one")
 
     def packets(self, block: MachineBlock) -> None:
         target, groups = self.target, list[list[MachineInstr]]()
@@ -118,11 +120,24 @@ class _Verifier:
                             )
 
 
+def misplaced_blocks(function: MachineFunction) -> list[MachineBlock]:
+    """Those that run off their end into another than the next."""
+    found = []
+    for block, following in zip(function.blocks, [*function.blocks[1:], None], strict=True):
+        if block.succs and block.table is None and block.succs[-1] is not following:
+            ways = [instr.destination() for instr in block.instrs if instr.is_terminator()]
+            if block.succs[-1] not in ways and None not in ways:
+                found.append(block)
+    return found
+
+
 def problems(function: MachineFunction, target: Target) -> list[Diagnostic]:
     verifier = _Verifier(function, target)
     known = {id(block) for block in function.blocks}
     for block in function.blocks:
         verifier.edges(block, known)
+        if function.marked:
+            verifier.exits(block)
         for position, instr in enumerate(block.instrs):
             verifier.instruction(instr, block, position)
         if function.is_allocated() and not verifier.found:
@@ -130,8 +145,9 @@ def problems(function: MachineFunction, target: Target) -> list[Diagnostic]:
     if function.has_frame() and function.slots:
         verifier.report(None, f"a slot is left at stage '{function.stage}'")
     if function.stage == mir.LAID_OUT:
-        for block, following in zip(function.blocks, [*function.blocks[1:], None], strict=True):
-            verifier.layout(block, following)
+        for block in misplaced_blocks(function):
+            last = block.instrs[-1] if block.instrs else None
+            verifier.report(last, "a block runs off its end, but not into the next one")
     if function.stage == mir.SSA and not verifier.found:
         verifier.dominance()
     return verifier.found

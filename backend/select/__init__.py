@@ -19,6 +19,6 @@ def select(function: Function, context: Context) -> MachineFunction:
     selected = Emitter(function, context, cover).run()
     selected.linkage, selected.section = function.linkage, function.section
     selected.align, selected.slots = function.align, function.slots
-    selected.naked = function.naked
+    selected.naked, selected.optimize_size = function.naked, function.optimize_size
     machine_cfg.split_critical_edges(selected)
     return selected

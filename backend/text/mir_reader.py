@@ -1,18 +1,22 @@
-"""Read machine IR. See `mir_text` for its spellings, all of which are optional.
+"""Read machine IR. See `mir_writer` for its spellings, all of which are optional.
 
-A label in `.text` that does not start with `.L` opens a function. A function with nothing virtual
-in it is taken as finished: its author wrote its prologue. What is not a function is kept as text.
+A label in `.text` that does not start with `.L` opens a function. One that names no stage and has
+nothing virtual in it is taken as finished: its author wrote its prologue. What is not a function is
+kept as text.
 """
 
 from __future__ import annotations
 
 import re
+from itertools import accumulate
 
 from backend import ir, mir
+from backend.ir import SLOT_KINDS
 from backend.mir import JumpTable, MachineBlock, MachineFunction, MachineInstr
 from backend.mir.verify import problems
 from backend.target.context import Context
-from backend.text.mir_writer import SLOT_KINDS, implied_class
+from backend.text.mir_marks import FUNCTION_MARKS, BlockMark, read_function_mark
+from backend.text.mir_writer import implied_class
 from isa.asm.operands import Placeholder
 from isa.asm.syntax import Parser
 from isa.asm.tokens import Lexer, Sentence, is_string, is_word, join, symbol_name
@@ -40,7 +44,14 @@ _IGNORED = (".size", ".type", ".p2align", ".align", ".balign")
 _LINKAGES = {".globl": "global", ".global": "global", ".weak": "weak"}
 _NOTES = ("uses", "defs", "clobbers", "table")
 _MARKS = {"volatile": mir.VOLATILE, "joined": mir.JOINED, "twice": mir.TWICE}
+_BEFORE_NAMES = (",", "%", "#", ":", "=", "+", "-")  # so what follows one is no mark
 _MOST_ERRORS = 100
+_PRINTED_LABEL = re.compile(r"\.L(?:BB\d+_)?\d+")
+_PRINTED_REGISTER = re.compile(r"%[1-9]\d{0,5}")
+
+
+class Verbatim(str):
+    """A line of assembly that was given in quotes."""
 
 
 def _split(tokens: list[str]) -> list[list[str]]:
@@ -66,7 +77,7 @@ class _Statement:
         while len(tokens) > 1:
             if (
                 tokens[-1] in _MARKS
-                and tokens[-2] != ","
+                and tokens[-2] not in _BEFORE_NAMES
                 and (len(tokens) > 2 or tokens[-1] == "joined")
             ):
                 self.flags |= _MARKS[tokens.pop()]
@@ -86,6 +97,8 @@ class _FunctionReader:
         self.target_info = context.target_info
         self.parser = parser
         self.function = MachineFunction(name, where, len(self.target.registers))
+        self.function.marked, self.function.linkage = False, ""
+        self.marks: dict[MachineBlock, BlockMark] = {}
         self.lines: list[_Statement | MachineBlock | None] = []  # None: it goes no further
         self.labels: dict[str, MachineBlock] = {}
         self.virtuals: dict[str, Register] = {}
@@ -102,7 +115,16 @@ class _FunctionReader:
 
     def directive(self, sentence: Sentence) -> None:
         word, parts = sentence.tokens[0].lower(), ["".join(p) for p in _split(sentence.tokens[1:])]
-        if word == ".slot":
+        if word in (*FUNCTION_MARKS, ".block") and word != ".stage" and not self.function.marked:
+            raise sentence.error(0, f"'{word}' needs a `.stage` above it")
+        if word in FUNCTION_MARKS:
+            read_function_mark(self.function, sentence, parts, self.target)
+        elif word == ".block":
+            block = self.lines[-1] if self.lines else None
+            if not isinstance(block, MachineBlock) or block in self.marks:
+                raise sentence.error(0, "'.block' comes once, straight after a `.L` label")
+            self.marks[block] = BlockMark(sentence)
+        elif word == ".slot":
             numbers = [int(p) for p in parts[2:] if re.fullmatch(r"-?\d{1,9}", p)]
             named = parts[:1] == [str(len(self.function.slots))] and len(parts) == 2 + len(numbers)
             if (
@@ -132,13 +154,30 @@ class _FunctionReader:
                 except InputError as failure:
                     self.diagnostics += failure.diagnostics
             self._check()
+        self._number_registers()
         self._build_blocks()
         self._check()
         function = self.function
-        function.stage, function.marked = self._apparent_stage(), False
+        if not function.marked:
+            function.stage = self._apparent_stage()
+        for block in self.marks:
+            if _PRINTED_LABEL.fullmatch(block.name):
+                block.name = ""
         self.diagnostics += problems(function, self.context.target)
         self._check()
         return function
+
+    def _number_registers(self) -> None:
+        """In a marked function `%N` has index N, since the allocator breaks ties by index."""
+        function = self.function
+        names = filter(_PRINTED_REGISTER.fullmatch, self.classes if function.marked else [])
+        last = max([int(name[1:]) for name in names], default=0)
+        for index in range(function.physical_count, last + 1):
+            name = f"%{index}"
+            if name in self.classes:
+                self.virtuals[name] = function.virtual(self.classes[name], name)
+            else:
+                function.virtual(self.target_info.word_class())
 
     def _apparent_stage(self) -> str:
         """The stage of a function that does not name one."""
@@ -396,11 +435,20 @@ class _FunctionReader:
         block: MachineBlock | None = MachineBlock()  # None after one that cannot run on
         function.blocks = [block] if block else []
         ended = False  # by a branch, so that only a jump may still be added
+        whole: MachineBlock | None = None  # a block with a mark, until the next label
         for line in self.lines:
             if line is None:
                 block = None
                 continue
             try:
+                if whole is not None and isinstance(line, _Statement):
+                    for instr in self._instructions(line, whole):
+                        whole.instrs.append(instr)
+                        self._note_table(whole, instr, line)
+                        block = None if instr.is_terminator() else block
+                    continue
+                if whole is not None:
+                    function.open_end, block = self._open_end(whole, block), None
                 if isinstance(line, MachineBlock):
                     unused = (
                         block is not None
@@ -410,6 +458,9 @@ class _FunctionReader:
                     )
                     function.blocks, block = ([], None) if unused else (function.blocks, block)
                     block, ended = self._follow(block, line), False
+                    whole = line if line in self.marks else None
+                    for name in self.marks[line].notes.get("to", []) if whole else []:
+                        _link(line, self._block(name, self.marks[line].sentence.where()))
                     continue
                 if block is None or (ended and line.tokens[0] in _PSEUDOS):
                     block, ended = self._follow(block, MachineBlock()), False
@@ -422,7 +473,15 @@ class _FunctionReader:
                     block = self._leave(block, instr, line, jump)
             except InputError as failure:
                 self.diagnostics += failure.diagnostics
-        function.open_end = self._follow(block, MachineBlock()) if block and ended else block
+        if whole is not None:
+            function.open_end = self._open_end(whole, block)
+        elif block is not None:
+            function.open_end = self._follow(block, MachineBlock()) if ended else block
+        for marked, mark in self.marks.items():
+            mark.estimate(marked)
+            preds = [self.labels.get(name) for name in mark.notes.get("from", [])]
+            if len(preds) == len(marked.preds) and set(preds) == set(marked.preds):
+                marked.preds = [pred for pred in preds if pred is not None]
         for home, phi, sources, where in self.phis:
             if sorted(map(id, sources)) != sorted(map(id, home.preds)):
                 self.diagnostics.append(
@@ -430,6 +489,10 @@ class _FunctionReader:
                 )
             else:
                 phi.extra_uses = [phi.extra_uses[sources.index(pred)] for pred in home.preds]
+
+    def _open_end(self, whole: MachineBlock, running: MachineBlock | None) -> MachineBlock | None:
+        """A marked block that goes nowhere, and does not stop either, counts as a return."""
+        return whole if running is not None and not whole.succs else self.function.open_end
 
     def _follow(self, block: MachineBlock | None, new: MachineBlock) -> MachineBlock:
         if block is not None:
@@ -444,16 +507,21 @@ class _FunctionReader:
         to = instr.destination()
         if to is not None:
             _link(block, to)
-        table = line.notes.get("table")
-        if table is not None and instr.desc.jumps:
-            if len(table) < 2 or not table[0]:
-                raise error(line.where, "expected `table(NAME, .Llabel, ...)`")
-            entries = [self._block("".join(part), line.where) for part in table[1:]]
-            block.table = JumpTable(symbol_name(table[0][0]), entries)
-            for entry in entries:
+        if self._note_table(block, instr, line) and block.table is not None:
+            for entry in block.table.entries:
                 _link(block, entry)
         returns = instr.flags & mir.RETURN and instr.is_terminator()
         return None if jump or block.table is not None or returns else block
+
+    def _note_table(self, block: MachineBlock, instr: MachineInstr, line: _Statement) -> bool:
+        table = line.notes.get("table")
+        if table is None or not instr.desc.jumps:
+            return False
+        if len(table) < 2 or not table[0]:
+            raise error(line.where, "expected `table(NAME, .Llabel, ...)`")
+        entries = [self._block("".join(part), line.where) for part in table[1:]]
+        block.table = JumpTable(symbol_name(table[0][0]), entries)
+        return True
 
 
 def _link(pred: MachineBlock, succ: MachineBlock) -> None:
@@ -503,6 +571,12 @@ class _FileReader:
         if not tokens:
             return
         word = tokens[0].lower()
+        if word == ".verbatim":
+            if len(tokens) != 2 or not is_string(tokens[1]):
+                raise sentence.error(0, 'expected `.verbatim "a line of assembly"`')
+            self.close()
+            self.items.append(Verbatim(symbol_name(tokens[1]) + "\n"))
+            return
         if word in _SECTIONS:
             self.close()
             self.in_text = word == ".text" or "".join(tokens[1:2]).startswith(".text")
@@ -544,6 +618,13 @@ class _FileReader:
         self.packet = 0 if closes else self.packet
 
 
+def numbered(items: list[MachineFunction | str]) -> list[tuple[int, MachineFunction | str]]:
+    """Each item with the number for its labels. Marked functions count as in their module."""
+    marked = any(isinstance(item, MachineFunction) and item.marked for item in items)
+    steps = [not marked or isinstance(item, MachineFunction) for item in items]
+    return list(zip(accumulate(steps, initial=0), items, strict=False))
+
+
 def read_machine_ir(text: str, file_name: str, context: Context) -> list[MachineFunction | str]:
     """A file's functions, and the lines between them."""
     reader, lexer = _FileReader(context), Lexer(context.target.comment)
@@ -563,7 +644,7 @@ def read_machine_ir(text: str, file_name: str, context: Context) -> list[Machine
             Location(file_name), "the file has no function" if text.strip() else "the file is empty"
         )
     for name, function in functions.items():
-        function.linkage = reader.linkages.get(name, "")
+        function.linkage = reader.linkages.get(name, function.linkage)
     return [
         item
         for position, item in enumerate(reader.items)

@@ -2,22 +2,20 @@
 
 `%name` is a virtual register, with `:class` where its definition does not say; `%out<-%in` is a
 two-address operand; `%stack.N` is a frame slot, declared by `.slot`. Upper-case names are
-pseudo-instructions. Notes such as `uses(...)` and `volatile` follow an instruction.
+pseudo-instructions. Notes such as `uses(...)` and `volatile` follow an instruction. The
+directives of `mir_marks` give the rest.
 """
 
 from __future__ import annotations
 
-from typing import Final
-
-from backend import mir
+from backend import ir, mir
 from backend.mir import Label, MachineBlock, MachineFunction, MachineInstr
 from backend.target.context import Context
 from backend.target.target_info import TargetInfo, holds
+from backend.text.mir_marks import block_mark, function_marks
 from isa.asm.printer import Printer
 from isa.asm.tokens import quote
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
-
-SLOT_KINDS: Final = ["local", "incoming", "outgoing", "dynamic"]
 
 
 def implied_class(target_info: TargetInfo, desc: Instruction, position: int) -> RegisterClass:
@@ -51,8 +49,11 @@ def name_blocks(function: MachineFunction, prefix: str, afresh: bool = False) ->
 
 
 class _Writer:
-    def __init__(self, function: MachineFunction, context: Context, printer: Printer) -> None:
+    def __init__(
+        self, function: MachineFunction, context: Context, printer: Printer, marks: bool
+    ) -> None:
         self.function = function
+        self.marks = marks
         self.context = context
         self.target_info = context.target_info
         self.printer = printer
@@ -66,8 +67,11 @@ class _Writer:
         if registers is None:
             return register.name
         name = self.names.get(register.index) or register.name
+        if self.marks and not name and f"%{register.index}" not in self.taken:
+            name = f"%{register.index}"  # which the reader gives this index again
         while not name:
-            name = "" if f"%{self.count}" in self.taken else f"%{self.count}"
+            fresh = f"%t{self.count}" if self.marks else f"%{self.count}"
+            name = "" if fresh in self.taken else fresh
             self.count += 1
         first = register.index not in self.names
         self.names[register.index] = name
@@ -141,6 +145,13 @@ class _Writer:
         implied = implied_class(self.target_info, desc, 0)
         if desc.index == mir.COPY and not holds(implied, instr.ops[1]):
             implied = RegisterClass()
+        if self.marks and desc.index in (mir.COPY, mir.PHI):
+            # The reader takes the class from the source.
+            for source in instr.uses():
+                physical = source.virtual_class is None and source is not mir.NOTHING
+                home = self.context.instr_info.class_of(source) if physical else None
+                if (home or source.virtual_class or implied) is not implied:
+                    implied = RegisterClass()
         parts = [self.value(v, None if i else implied) for i, v in enumerate(instr.ops)]
         if desc.index == mir.PHI:
             # In the order of the blocks, which is all that the text keeps.
@@ -168,24 +179,44 @@ class _Writer:
         return f"ASM {', '.join(parts)}"
 
 
+def _returns(block: MachineBlock) -> bool:
+    return bool(block.instrs and block.instrs[-1].flags & mir.RETURN)
+
+
+def format_verbatim(text: str) -> str:
+    """Lines of assembly that the reader is to pass on, whatever they hold."""
+    return "".join([f"\t.verbatim {quote(line)}\n" for line in text.split("\n")[:-1]])
+
+
 def format_machine_function(
     function: MachineFunction,
     context: Context,
     printer: Printer,
     prefix: str = ".L",
     placed: dict[int, MachineInstr] | None = None,
+    marks: bool = True,
 ) -> str:
-    """`placed` receives each instruction, by its line counted from 0."""
-    writer, blocks = _Writer(function, context, printer), function.blocks
+    """`placed` receives each instruction, by its line counted from 0. Without `marks`, even a
+    marked function is printed as a person would write it."""
+    marks = marks and function.marked
+    writer, blocks = _Writer(function, context, printer, marks), function.blocks
     wanted = name_blocks(function, prefix)
     name = printer.symbol(function.name)
     lines = [f"\t.{'weak' if function.linkage == 'weak' else 'globl'} {name}"]
     lines = [f"{name}:"] if function.linkage in ("local", "") else [*lines, f"{name}:"]
+    lines += [f"\t{line}" for line in function_marks(function, context)] if marks else []
     for number, slot in enumerate(function.slots):
-        kind = SLOT_KINDS[slot.kind]
+        kind = ir.SLOT_KINDS[slot.kind]
         lines.append(f"\t.slot {number}, {kind}, {slot.size}, {slot.align}, {slot.offset}")
     lines += ["\t.dynamic_stack"] if function.dynamic_stack and not function.has_frame() else []
     lines += ["\t.naked"] if function.naked and not function.has_frame() else []
+    if marks:
+        for block in blocks:
+            lines += [f"{block.label.symbol}:", f"\t{block_mark(function, block)}"]
+            lines += [f"\t{writer.instruction(instr, block)}" for instr in block.instrs]
+            if not block.succs and block is not function.open_end and not _returns(block):
+                lines.append("\t.unreachable")
+        return "\n".join(lines) + "\n"
     plain = not (function.virtuals or function.slots or function.has_frame())
     lines += ["\t.unframed"] if plain else []
     jumps: dict[int, MachineInstr] = {}
@@ -208,7 +239,6 @@ def format_machine_function(
         lines += [f"\t{writer.instruction(instr, block)}" for instr in block.instrs]
         if block.index in jumps:
             lines.append(f"\t{writer.instruction(jumps[block.index], block)}")
-        elif not block.succs and block is not function.open_end:
-            if not (block.instrs and block.instrs[-1].flags & mir.RETURN):
-                lines.append("\t.unreachable")
+        elif not block.succs and block is not function.open_end and not _returns(block):
+            lines.append("\t.unreachable")
     return "\n".join(lines) + "\n"

@@ -11,7 +11,7 @@ from isa.description.targets import load_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="IN", help=".c, .ll, .mir and .s files")
+    parser.add_argument("inputs", nargs="+", metavar="IN", help=".c, .ll, .ir, .mir and .s files")
     parser.add_argument("-o", dest="output", required=True, metavar="OUT", help="elf by default")
     add_format_options(parser)
     add_compile_options(parser)

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     hint = "a shipped target's name, or a YAML file; two or more, and the first is the base"
     add("-t", "--target", action="append", required=True, metavar="TARGET", help=hint)
-    add("programs", nargs="+", metavar="PROGRAM", help="a whole program: .c, .ll, .mir or .s")
+    add("programs", nargs="+", metavar="PROGRAM", help="a whole program: .c, .ll, .ir, .mir or .s")
     hint = f"fault after so many instructions (default: {_MAX_STEPS:,})"
     add("--max-steps", type=options.positive, default=_MAX_STEPS, metavar="N", help=hint)
     options.add_compile_options(parser)

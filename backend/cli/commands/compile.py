@@ -17,7 +17,7 @@ from isa.description.targets import load_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="a .c, .ll or .mir file")
+    parser.add_argument("input", metavar="IN", help="a .c, .ll, .ir or .mir file")
     parser.add_argument("-o", dest="output", metavar="OUT", help="write here, not to stdout")
     add_compile_options(parser)
 

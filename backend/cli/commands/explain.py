@@ -18,7 +18,7 @@ from isa.description.targets import load_target
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", metavar="IN", help="a .c, .ll or .mir file")
+    add("input", metavar="IN", help="a .c, .ll, .ir or .mir file")
     add("--function", action="append", metavar="F", help="show only this function; repeatable")
     add("-o", dest="output", metavar="OUT", help="write the page here, not to stdout")
     add_compile_options(parser)

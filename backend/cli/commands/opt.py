@@ -1,22 +1,21 @@
-"""Run chosen passes on machine IR, and print it."""
+"""Run chosen passes on a file, and print the IR or the machine IR that they leave."""
 
 from __future__ import annotations
 
 import argparse
+import sys
 
 from backend.cli.commands import options
 from backend.driver.compiler import Compiler
+from backend.driver.partial import PartialRun
 from backend.driver.passes import pass_names
-from backend.frontend.assembly_source import note_included_files
-from backend.text.mir_reader import read_machine_ir
-from backend.text.mir_writer import format_machine_function
+from backend.frontend.assembly_source import includes_files, note_included_files
 from isa.description.targets import load_target
-from isa.source import read_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     names = pass_names()
-    parser.add_argument("input", metavar="IN.mir")
+    parser.add_argument("input", metavar="IN", help="a .c, .ll, .ir or .mir file")
     parser.add_argument("-o", dest="output", metavar="OUT", help="write here, not to stdout")
     parser.add_argument(
         "--passes",
@@ -25,24 +24,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help=f"in the order to run them, from {', '.join(names)}",
     )
+    parser.add_argument(
+        "--until",
+        choices=names,
+        default="",
+        metavar="PASS",
+        help="first run the passes that `compile` would, up to and with this one",
+    )
     options.add_compile_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     compiler = Compiler(load_target(args.target), options.compile_options(args))
     options.watch(compiler, args)
-    context, pipeline, parts = compiler.context, compiler.pipeline, []
-    for number, item in enumerate(read_machine_ir(read_text(args.input), args.input, context)):
-        if isinstance(item, str):
-            parts.append(item)
-            continue
-        try:
-            for name in args.passes:
-                pipeline.run_named(name, item)
-        except Exception as failure:
-            raise pipeline.blame(item.name, failure) from failure
-        parts.append(format_machine_function(item, context, compiler.printer, f".LBB{number}_"))
-    note_included_files(compiler.target, "".join(parts), args.input, compiler.options.includes)
+    text = PartialRun(compiler, args.passes, args.until).on_file(args.input)
+    if includes_files(text):  # which the text may have in quotes, and only the assembly shows
+        assembly = Compiler(compiler.target, compiler.options).compile(args.input)
+        note_included_files(compiler.target, assembly, args.input, compiler.options.includes)
+    for warning in compiler.pipeline.warnings:
+        print(warning, file=sys.stderr)
     options.report(compiler, args, {})
-    options.write_text(args.output, "".join(parts))
+    options.write_text(args.output, text)
     return 0

@@ -24,7 +24,7 @@ def number(text: str) -> int:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", metavar="IN", help=".c, .ll, .mir and .s, or one ELF file"
+        "inputs", nargs="+", metavar="IN", help=".c, .ll, .ir, .mir and .s, or one ELF file"
     )
     add = parser.add_argument_group("running").add_argument
     add("--call", metavar="F", help="call this function, and print its result")

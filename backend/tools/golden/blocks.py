@@ -21,6 +21,7 @@ _PREAMBLE = re.compile(
     r"$|\.(globl|weak|local|hidden|type|size|p2align|text|data|bss|rodata|section|file|ident"
     r"|set|comm|addrsig)\b"
 )
+_HINTS = re.compile(r" ;! (?:source|line|number|users|from) .*")  # of the IR; edits shift its lines
 _ESCAPES = {"{{": r"{{\{\{}}", "[[": r"{{\[\[}}", "\\": r"{{\\}}"}
 _UNSAFE = re.compile(r"\{\{|\[\[|\\$")
 _PATTERN = re.compile("|".join(map(re.escape, _ESCAPES.values())) + r"|\{\{|\[\[")
@@ -105,6 +106,7 @@ def split(output: str, command: str, pinned: Container[str] = ()) -> list[Block]
     for number, raw in enumerate(output.removesuffix("\n").split("\n")):
         found = _ADDRESS.fullmatch(raw) if command == "asm" else None
         line = squeezed(raw if found is None else f"{found[1]} {found[2]}")
+        line = _HINTS.sub("", line) if command == "opt" else line
         local = current is not None and line.startswith(".L")
         if is_label(line) and not local and (code or line[:-1] in pinned):
             current = Block(line[:-1], [], number, not raw.startswith(line))

@@ -13,7 +13,7 @@ from backend.tools.golden.directives import COMMENT_MARKER, Check
 from backend.tools.golden.filecheck import Options
 from isa.source import Diagnostic, InputError, Location, error, read_bytes, read_text, suggest
 
-SUFFIXES = (".ll", ".c", ".mir", ".s")
+SUFFIXES = (".ll", ".c", ".ir", ".mir", ".s")
 MAX_BYTES = 16 << 20
 
 _LEADING = re.compile(r"\s*+(;++|//++|#++|@|/?\*++)\s*+(RUN|EXEC)\s*:")
@@ -25,7 +25,7 @@ _LOOKS_LIKE = {
         r'(?:@?"[^"]++"|[^\s()]++)\s*+\([^()]*+\)\s*+(?:[=!<>]|->|$)|[^\s=]++\s*+=='
     ),
 }
-_MARKERS = {".c": "//", ".ll": ";"}
+_MARKERS = {".c": "//", ".ll": ";", ".ir": ";"}
 _WORD = re.compile(r"""\||(?:[^\s|'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++|\S""")
 _SHELL = re.compile(r"\d?[<>].*|[;&`(].*|.*;")
 _CALL = re.compile(r'(?:@?"([^"]+)"|@?([^\s()]++))\s*\(([^()]*)\)\s*==\s*(\S+)')

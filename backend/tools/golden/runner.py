@@ -40,6 +40,7 @@ _SHOWN_LINES = 30
 _MAX_UPDATE_STEPS = 8
 _STILL_FAILS = "the test would still fail (checks written by hand are yours to change)"
 _SLOW_RUN_STEPS = {"--trace": 1_000_000, "--trace-file": 1_000_000, "python": 100_000_000}
+_IR_HEADING = re.compile(rb"^  function \(", re.MULTILINE)  # machine IR is indented by tabs
 _MAKE_CODE = ("compile", "build", "opt", "asm")
 # The options of those commands that say only what to write, and where. Each takes a value.
 _ONLY_PRINTING = (
@@ -255,9 +256,11 @@ class _Runner:
         if not self.case.execs or not _makes_code(run):
             return
         if run.command == "opt":
-            path = os.path.join(self.scratch, "printed.mir").replace("%", "%%")
-            self._output(run, ["-o", path])
-            program = ["-t", run.target, path]
+            path = os.path.join(self.scratch, "printed.mir")
+            self._output(run, ["-o", path.replace("%", "%%")])
+            if _IR_HEADING.search(read_bytes(path)):
+                os.replace(path, path := path.removesuffix(".mir") + ".ir")
+            program = ["-t", run.target, path.replace("%", "%%")]
         else:
             program = [*_compile_arguments(run.arguments[1:]), *more]
             # Any file but the test may have been written anew since the last time.

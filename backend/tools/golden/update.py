@@ -358,7 +358,7 @@ def _places(path: str, lines: list[str]) -> dict[str, int]:
             found = _DEFINE.match(line)
             if found is not None:
                 places[found[1].strip('"')] = number
-        elif suffix in (".s", ".mir") and not _NO_CODE.match(line):
+        elif suffix in (".s", ".ir", ".mir") and not _NO_CODE.match(line):
             found = _ASSEMBLY_LABEL.match(line)
             name = name if found is None else found[1].strip('"')
             places[name] = number

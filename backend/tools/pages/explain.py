@@ -13,11 +13,11 @@ from collections.abc import Callable
 from typing import Final
 
 from backend import ir, mir
-from backend.driver.compiler import Compiler
+from backend.driver.compiler import IR_SUFFIXES, Compiler
 from backend.driver.passes import Pipeline
 from backend.frontend.assembly_source import includes_files, note_included_files
-from backend.ir.text import stable_listing
 from backend.mir import MachineFunction, MachineInstr
+from backend.text import ir_writer
 from backend.text.mir_writer import format_machine_function
 from backend.tools.pages.holders import Holders, Holding
 from backend.tools.pages.markup import json_data, page
@@ -77,7 +77,7 @@ class Story:
 
     def add_ir(self, stage: str, function: ir.Function) -> None:
         rows: list[Row] = []
-        listing = stable_listing(function)
+        listing = ir_writer.listing(function, self.compiler.target.word)
         for text, node in listing:
             if node is None:
                 rows.append((0, [text]))
@@ -100,7 +100,7 @@ class Story:
         self.holders.update(function)
         placed: dict[int, MachineInstr] = {}
         context, printer = self.compiler.context, self.compiler.printer
-        text = format_machine_function(function, context, printer, placed=placed)
+        text = format_machine_function(function, context, printer, placed=placed, marks=False)
         self.instrs = list(placed.values())
         lines = text.removesuffix("\n").split("\n")
         rows = [self._row(line, placed.get(number)) for number, line in enumerate(lines)]
@@ -227,8 +227,8 @@ def _chosen(path: str, names: list[str], wanted: list[str]) -> list[str]:
 def record(compiler: Compiler, path: str, wanted: list[str]) -> list[Story]:
     """The stories of the functions of these names, or with no name, of all."""
     kind = os.path.splitext(path)[1].lower()
-    if kind not in (".c", ".ll", ".mir"):
-        raise error(Location(path), "cannot tell what this is: name it .c, .ll or .mir")
+    if kind not in (*IR_SUFFIXES, ".mir"):
+        raise error(Location(path), "cannot tell what this is: name it .c, .ll, .ir or .mir")
     recorder = _Recorder(compiler.context, compiler.printer)
     recorder.disabled, recorder.printed = compiler.pipeline.disabled, compiler.pipeline.printed
     compiler.pipeline, compiler.context.fired = recorder, []
@@ -254,7 +254,9 @@ def record(compiler: Compiler, path: str, wanted: list[str]) -> list[Story]:
 def _record_ir(
     compiler: Compiler, recorder: _Recorder, text: str, name: str, wanted: list[str]
 ) -> list[Story]:
-    module, context, sources = compiler.parse(text, name), compiler.context, Sources()
+    own = name.lower().endswith(".ir")
+    module = compiler.read_any(name) if own else compiler.parse(text, name)
+    context, sources = compiler.context, Sources()
     wanted = _chosen(name.removesuffix(" (as IR)"), [body.name for body in module.bodies], wanted)
     unrecorded = Compiler(compiler.target, compiler.options)
     unrecorded.enter(module)
@@ -264,12 +266,13 @@ def _record_ir(
         if body.name not in wanted:
             continue
         story = recorder.story = Story(body.name, compiler, sources)
-        result = compiler.compile_body(module, body, number)
+        result = compiler.compile_body(module, number)
         diagnostics += result.diagnostics
         if not diagnostics:
             totals, context.stats = context.stats, result.stats
             story.add_assembly(result.text)
-            story.add_source(lines, body.where.line)
+            if not own:
+                story.add_source(lines, body.where.line)
             context.stats = totals
             compiler.absorb(result)
             stories.append(story)
@@ -281,9 +284,9 @@ def _record_ir(
 def _record_machine_ir(
     compiler: Compiler, recorder: _Recorder, text: str, name: str, wanted: list[str]
 ) -> list[Story]:
-    from backend.text.mir_reader import read_machine_ir
+    from backend.text.mir_reader import numbered, read_machine_ir
 
-    items = enumerate(read_machine_ir(text, name, compiler.context))
+    items = numbered(read_machine_ir(text, name, compiler.context))
     functions = [(number, item) for number, item in items if not isinstance(item, str)]
     wanted = _chosen(name, [function.name for _, function in functions], wanted)
     stories, sources = [], Sources()
@@ -292,7 +295,8 @@ def _record_machine_ir(
             story = recorder.story = Story(function.name, compiler, sources)
             story.counted = dict(compiler.context.stats)
             story.add_machine("input", function)
-            story.add_assembly(compiler.finish(function, number))
+            with compiler.working_on(function):
+                story.add_assembly(compiler.finish(function, number))
             stories.append(story)
     return stories
 

@@ -6,8 +6,8 @@ import pytest
 
 from backend.frontend.llvm import read_module
 from backend.frontend.llvm.interpreter import load_module
-from backend.ir.text import format_function
 from backend.ir.verify import verify
+from backend.text.ir_writer import format_function
 from tests.oracles import ROOT, call, module
 
 SOURCE = ROOT / "tests/backend/frontend/sources/language.c"
@@ -43,7 +43,7 @@ def emitted(text, triple):
 
     def check(function):
         verify(function)
-        assert format_function(function).startswith(f"function {function.name}\n")
+        assert function.name in format_function(function, 32).split("\n")[0]
 
     module = read_module(text, "language.ll", *MACHINES[triple])
     load_module(module, check, {"emit": emit}).call("tour")

@@ -9,8 +9,8 @@ from backend import ir
 from backend.frontend.llvm import read_function, read_module
 from backend.frontend.llvm.interpreter import load_module
 from backend.ir.interpret import Stopped
-from backend.ir.text import format_function
 from backend.ir.verify import MalformedIR, verify
+from backend.text.ir_writer import listing
 from isa.source import InputError
 
 BY_HAND = r"""; no layout; blocks in any order
@@ -137,9 +137,11 @@ def test_text_of_a_function_with_wide_pointers():
     }"""
     function = functions(text)["f"]
     assert function.signature.parameters[0].inreg
-    assert format_function(function).split("\n")[2:] == [
-        "  v0:64 = arg 0",
-        "  v1:32 = arg 1",
+    text = "\n".join(line for line, _ in listing(function, 64)[3:])
+    names = list(dict.fromkeys(re.findall(r"v\d+", text)))
+    assert re.sub(r"v\d+", lambda name: f"v{names.index(name[0])}", text).split("\n") == [
+        "  v0:64 = arg index 0",
+        "  v1:32 = arg index 1",
         "  v2:64 = sext v1",
         "  v3:64 = shl v2, 3",
         "  v4:64 = add v0, v3",
@@ -147,7 +149,6 @@ def test_text_of_a_function_with_wide_pointers():
         "  v6:32 = load32 v5, align 4",
         "  v7:32 = xor v6, -2147483648",
         "  return v7",
-        "",
     ]
 
 

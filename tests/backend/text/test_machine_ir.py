@@ -46,7 +46,8 @@ def test_every_stage_reads_back_and_runs(target, tmp_path):
         )
         text = "".join(dict(zip(parts[1::2], parts[2::2], strict=True)).values())
         path = write(tmp_path, f"{stage}.mir", text)
-        assert succeed("opt", "-t", target, path).split() == text.split(), stage
+        again = succeed("opt", "-t", target, path)
+        assert re.sub(r"\.LBB\d+_", ".L", again).split() == text.split(), stage
         assert call(target, path, "f", 40) & 0xFFFF == wanted, stage
 
 

@@ -163,7 +163,7 @@ def test_machine_ir_and_skipped_passes(tmp_path):
     [
         ("a.ll", MIX, ["--function", "mixx"], "no function 'mixx'; did you mean 'mix'?"),
         ("a.ll", "@x = global i32 0\n", [], "no function here"),
-        ("a.s", "ret\n", [], "name it .c, .ll or .mir"),
+        ("a.s", "ret\n", [], "name it .c, .ll, .ir or .mir"),
         ("a.ll", "define i32 @f() {\n  ret i32 %lost\n}\n", [], "a.ll:2:"),
     ],
 )
