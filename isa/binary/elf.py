@@ -105,17 +105,19 @@ def write_elf(target: Target, image: Image) -> bytes:
         shares_code = page > 4 and code_end > segment.address - segment.address % page
         if segment.executable:
             code_end = segment.address + segment.size
+        # A segment with nothing in the file gets fresh pages, which would wipe out that code.
+        data = b"\0" if shares_code and segment.size and not segment.data else segment.data
         programs += layout.segment.pack(
             type=_LOAD,
             flags=4 | 2 * segment.writable | (segment.executable or shares_code),
             offset=len(body),
             vaddr=segment.address,
             paddr=segment.address,
-            filesz=len(segment.data),
+            filesz=len(data),
             memsz=segment.size,
             align=page,
         )
-        body += segment.data
+        body += data
 
     names = bytearray(1)
     sections = [layout.section.pack()]
