@@ -4,14 +4,18 @@
 #ifdef va_arg
 #undef va_arg
 
-#define __ISAFORGE_IS(class, type) (__builtin_classify_type(*(__typeof__(type) *)0) == class)
-#define __ISAFORGE_BIT_PRECISE 18
 #define __ISAFORGE_VECTOR 19
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 #define __ISAFORGE_MISREAD(type) \
-    (__ISAFORGE_IS(__ISAFORGE_BIT_PRECISE, type) \
-         ? sizeof(void *) == 8 && sizeof(type) == 16 && __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__ \
-         : __ISAFORGE_IS(__ISAFORGE_VECTOR, type) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ && \
-               (sizeof(void *) == 8 ? sizeof(type) > 16 : sizeof(type) == 2))
+    (__builtin_classify_type(*(__typeof__(type) *)0) == __ISAFORGE_VECTOR && \
+     (sizeof(void *) == 8 ? sizeof(type) > 16 : sizeof(type) == 2))
+#elif __SIZEOF_POINTER__ == 8 && __BITINT_MAXWIDTH__ >= 128
+#define __ISAFORGE_MISREAD(type) \
+    (__builtin_types_compatible_p(type, _BitInt(128)) || \
+     __builtin_types_compatible_p(type, unsigned _BitInt(128)))
+#else
+#define __ISAFORGE_MISREAD(type) 0
+#endif
 
 #ifdef __hexagon__
 /* A small aggregate is passed as a `long long`, and so with that alignment. */
