@@ -24,15 +24,22 @@ LEVELS = ["-O2", "-O0", "-Os", "-O3", "-O1", "-Oz"]
 CLANGS = ["clang-19", "ziglang"]
 
 
+def suits(program, target):
+    return target != "toy16" or program.stem not in NEEDS_32_BITS
+
+
 def cases():
     assert len(PROGRAMS) >= len(TARGETS), "a target would have no turn"
     if os.environ.get("ALL_C_TESTS"):
         every = itertools.product(PROGRAMS + DRIVERS, TARGETS, LEVELS, CLANGS)
-        return [case for case in every if case[1] != "toy16" or case[0].stem not in NEEDS_32_BITS]
-    turns = [itertools.cycle(choices) for choices in (TARGETS, LEVELS[:5], CLANGS)]
+        return [case for case in every if suits(*case[:2])]
+    targets, levels, clangs = map(itertools.cycle, (TARGETS, LEVELS[:5], CLANGS))
     quickest = [driver for driver in DRIVERS if driver.stem == "sprintf"]
     assert quickest
-    return [(program, *map(next, turns)) for program in PROGRAMS + quickest]
+    return [
+        (program, next(it for it in targets if suits(program, it)), next(levels), next(clangs))
+        for program in PROGRAMS + quickest
+    ]
 
 
 @pytest.fixture(scope="module")

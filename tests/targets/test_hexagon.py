@@ -152,7 +152,12 @@ def test_packets_are_legal_where_llvm_mc_takes_them(target):
         reason = refusal(target, members)
         # The machine ANDs two writes of a predicate, and a taken jump cancels a call's link.
         stricter = re.match(r"p\d is written twice|.*'call", reason)
+        # We keep a locked access alone; the machine lets it share with some arithmetic.
+        stricter = stricter or re.search(r"_locked\w*' must be alone", reason)
         stricter = stricter or re.search(r"\+\+|barrier|allocframe", text_of(printer, members))
+        # llvm-mc trusts that two different predicates are never both true.
+        guards = set(re.findall(r"if \(!?(p\d)", text_of(printer, members)))
+        stricter = stricter or len(guards) > 1 and "is written twice" in reason
         if bool(reason) != (number in refused) and not (reason and stricter):
             wrong.append(f"{text_of(printer, members)} {reason or 'is legal'}")
     assert not wrong, "\n".join(wrong[:40])

@@ -5,9 +5,9 @@ import textwrap
 
 import pytest
 
-from backend import solver
 from backend.driver.compiler import load_target_info
 from backend.proofs import rules as proofs
+from backend.solver import equality
 from isa import InputError, load_target
 from tests.commands import call, isaforge, succeed, write
 
@@ -291,8 +291,10 @@ def test_flags_pass_only_between_neighbours_where_a_move_changes_them(tmp_path):
 
 def test_an_edit_proves_only_the_rules_that_it_touches(tmp_path, monkeypatch):
     monkeypatch.setenv("ISAFORGE_CACHE", str(tmp_path / "cache"))
-    asked, decide = [], solver._Question.decide
-    monkeypatch.setattr(solver._Question, "decide", lambda *args: asked.append(1) or decide(*args))
+    asked, decide = [], equality._Question.decide
+    monkeypatch.setattr(
+        equality._Question, "decide", lambda *args: asked.append(1) or decide(*args)
+    )
     rules = """
         combines:
           absorb: a | (a & b) => a

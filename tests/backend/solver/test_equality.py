@@ -6,6 +6,7 @@ import pytest
 import z3
 
 from backend import solver
+from backend.solver import equality
 from isa.expr import Expr, binary, const, evaluate, extract, floats, ops, smt, var
 
 A, B = var(0, 32, "a"), var(1, 32, "b")
@@ -46,7 +47,7 @@ def test_splitting_on_a_count_misses_no_case(count):
     left, right = binary(ops.ROTL, A, B), binary(ops.ROTR, A, binary(ops.SUB, const(0, 32), B))
     assert solver.prove_equal(left, right, fresh=True).status == solver.PROVED
     slip = Expr(ops.ZEXT, 32, [binary(ops.EQ, B, const(count, 32))])
-    question = solver._Attempt(solver._Question(left, binary(ops.XOR, right, slip), None))
+    question = equality._Attempt(equality._Question(left, binary(ops.XOR, right, slip), None))
     assert question.by_cases(solver.EFFORT).counterexample[B] == count
 
 
@@ -60,7 +61,12 @@ def test_floats_agree_with_evaluation(op):
             if ops.is_float_conversion(op):
                 width = rng.choice((1, 8, 32) if op in (ops.FTOSI, ops.FTOUI) else (16, 32, 64))
             limit = floats.pack(rng.random() < 0.5, 1, max(width - rng.randrange(2), 0), source)
-            values = [solver._float_sample(rng, source), rng.getrandbits(source), limit, limit - 1]
+            values = [
+                equality._float_sample(rng, source),
+                rng.getrandbits(source),
+                limit,
+                limit - 1,
+            ]
             args = [const(rng.choice(values), source) for _ in range(count)]
             expr = Expr(op, width, args)
             assert z3.simplify(smt.to_z3(expr, {})).as_long() == evaluate(expr, {}), expr
@@ -77,7 +83,7 @@ def test_floats_are_decided_by_their_theory():
 def test_the_steps_spent_do_not_depend_on_earlier_questions():
     def spent():
         rest = binary(ops.SUB, A, binary(ops.MUL, binary(ops.UDIV, A, B), B))
-        attempt = solver._Attempt(solver._Question(rest, binary(ops.UREM, A, B), None))
+        attempt = equality._Attempt(equality._Question(rest, binary(ops.UREM, A, B), None))
         assert attempt.whole(100_000) is None
         return attempt.spent
 
@@ -98,7 +104,9 @@ def test_a_sum_with_a_product_is_proved_without_multiplying():
     halves = binary(ops.ADD, without_carry, Expr(ops.ZEXT, 32, [carry]))
 
     def ask(other):
-        return solver._Attempt(solver._Question(whole, other, None)).for_any_product(solver.EFFORT)
+        return equality._Attempt(equality._Question(whole, other, None)).for_any_product(
+            solver.EFFORT
+        )
 
     assert ask(halves).status == solver.PROVED
     wrong = ask(without_carry)

@@ -76,7 +76,7 @@ def test_requirements_tell_registers_apart():
 
 def test_symbols_operators_and_frame_slots():
     target = load_target("rv32im")
-    high, low = target.operators
+    high, low = target.operators[:2]
     slot = Immediate(1 << 20)
     slot.slot = 0
     cases = [Immediate(0, "x", low), Immediate(0, "x", Operator()), slot, Immediate(-2048)]
