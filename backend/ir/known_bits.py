@@ -89,6 +89,30 @@ def transfer(
     return _transfer_rare(op, width, za, oa, zb, ob)
 
 
+def transfer_signs(op: int, width: int, source: int, a: int, b: int, zb: int, ob: int) -> int:
+    """How many top bits of an operation are equal, from the same of its operands, `a` and `b`.
+
+    `zb` and `ob` are the last operand's known bits. A result below 2 says nothing.
+    """
+    if ops.is_bitwise(op) or ops.is_min_max(op):
+        return min(a, b)
+    if op == ADD or op == SUB:
+        return min(a, b) - 1
+    if op == ASHR:
+        return min(a + ob, width)
+    if op == SHL:
+        return a - ob if zb | ob == mask(width) else 1
+    if op == SEXT or op == TRUNC:
+        return a + width - source
+    if op == MUL:
+        return a + b - width - 1
+    if op == ops.SREM:
+        return max(a, b) if ob else a
+    if op == ops.SDIV and ob:
+        return a if zb else a - 1  # only a divisor of -1 makes a number larger
+    return 1
+
+
 def _shift(op: int, width: int, za: int, oa: int, zb: int, ob: int) -> tuple[int, int]:
     full, least = mask(width), min(ob, width)
     if zb | ob == full:
@@ -325,7 +349,9 @@ class KnownBits:
             zeros, ones = transfer(op, width, args[-1].width, za, oa, zb, ob)
             if ops.is_integer_compare(op) and not zeros | ones:
                 zeros, ones = self._compare_ranges(op, args[0], args[1])
-            signs = self._count_signs(node, self._signs[a], self._signs[b])
+            signs = transfer_signs(
+                op, width, args[-1].width, self._signs[a], self._signs[b], zb, ob
+            )
         elif op == AMOUNT:
             low = mask((width - 1).bit_length())
             zeros, ones = self._zeros[args[0].number] | full ^ low, self._ones[args[0].number] & low
@@ -395,21 +421,3 @@ class KnownBits:
         high, low, count = node.args
         values = [bits[high.number], bits[low.number], count.value]
         return ops.apply(node.op, node.width, values, node.width)
-
-    def _count_signs(self, node: Node, a: int, b: int) -> int:
-        op, width, last = node.op, node.width, node.args[-1]
-        if ops.is_bitwise(op) or ops.is_min_max(op):
-            return min(a, b)
-        if op == ADD or op == SUB:
-            return min(a, b) - 1
-        if op == ASHR:
-            return min(a + self._ones[last.number], width)
-        if op == SHL:
-            return a - last.value if last.op == CONST else 1
-        if op == SEXT or op == TRUNC:
-            return a + width - last.width
-        if op == MUL:
-            return a + b - width - 1
-        if op == ops.SREM:
-            return max(a, b) if self._ones[last.number] else a
-        return a - 1 if op == ops.SDIV and self._ones[last.number] else 1

@@ -1,7 +1,8 @@
 """Make word-wide nodes, folding what splitting and promotion leave trivial.
 
 For every word, the builder knows how many of its top bits are zeros and how many are copies of its
-sign. That is what lets an extension, a carry or a partial product be left out.
+sign. That is what lets an extension, a carry or a partial product be left out. The facts come
+from the transfer functions of `known_bits` and from promises, such as the ABI's about arguments.
 """
 
 from __future__ import annotations
@@ -9,10 +10,10 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Function, Node, addresses
+from backend.ir import Function, Node, addresses, known_bits
 from backend.target.context import Context
 from isa.expr import identities, ops
-from isa.expr.ops import ADD, AND, ASHR, CONST, EQ, LSHR, MUL, NE, OR, SHL, SUB, TRUNC, XOR, ZEXT
+from isa.expr.ops import ADD, AND, ASHR, CONST, EQ, LSHR, NE, SHL, SUB, TRUNC, XOR, ZEXT
 from isa.model import Abi
 from isa.source import InputError, Location, error
 
@@ -98,42 +99,34 @@ class WordBuilder:
         self._zeros[number] = min(max(zeros, self._zeros[number]), self.word)
         self._signs[number] = min(max(signs, zeros, self._signs[number]), self.word)
 
+    def _zero_mask(self, node: Node) -> int:
+        zeros, full = self.zeros(node), self.ones.value
+        return full ^ full >> zeros if zeros else 0
+
     def deduce(self, node: Node) -> None:
         """Record what follows for a pure word from its operands."""
         op, args, word = node.op, node.args, self.word
         if op == ZEXT:
             self.promise(node, 1, ZERO)
-        elif ops.is_bit_count(op):
-            self.promise(node, word.bit_length(), ZERO)
         elif op == ops.ABS:
             self._record(node, self.signs(args[0]) - 1, 1)
-        elif ops.is_binary(op) or op == ops.SELECT:
-            a, b = args[len(args) - 2], args[len(args) - 1]
-            a_zeros, b_zeros = self.zeros(a), self.zeros(b)
-            a_signs, b_signs = self.signs(a), self.signs(b)
-            zeros, signs = min(a_zeros, b_zeros), min(a_signs, b_signs)
-            count = min(b.value, word) if b.op == CONST else 0
-            if op == AND or op == ops.UMIN:
-                self._record(node, max(a_zeros, b_zeros), signs)
-            elif op == OR or op == XOR or ops.is_min_max(op) or op == ops.SELECT:
-                self._record(node, zeros, signs)
-            elif op == ADD:
-                self._record(node, zeros - 1, signs - 1)
-            elif op == SUB:
-                negated_bit = a is self.zero and b_zeros >= word - 1
-                self._record(node, 0, word if negated_bit else signs - 1)
-            elif op == MUL:
-                self._record(node, a_zeros + b_zeros - word, a_signs + b_signs - word - 1)
-            elif op == LSHR:
-                self._record(node, a_zeros + count, 1)
-            elif op == ASHR:
-                self._record(node, a_zeros + count if a_zeros else 0, a_signs + count)
-            elif op == SHL and b.op == CONST:
-                self._record(node, a_zeros - count, a_signs - count)
-            elif op == ops.UREM or (op == ops.UDIV and count):
-                self._record(node, max(a_zeros, b_zeros if op == ops.UREM and count else 0), 1)
-            elif op == ops.SREM or (op == ops.SDIV and count and b is not self.ones):
-                self._record(node, 0, a_signs)
+        elif op == ops.SELECT:
+            a, b = args[1], args[2]
+            self._record(node, min(self.zeros(a), self.zeros(b)), min(self.signs(a), self.signs(b)))
+        elif op == SUB and args[0] is self.zero and self.has_form(args[1], 1, ZERO):
+            self.promise(node, 1, SIGN)
+        elif ops.is_binary(op) or ops.is_bit_count(op):
+            a, b = args[0], args[-1]
+            a_signs = self.signs(a)
+            if a_signs == 1 and not self.zeros(a) and (op == ADD or op == XOR or op == SHL):
+                return  # the usual case, in which nothing follows
+            # Were `1 << n` known to be narrow, what it meets would be extended to match, at a loss.
+            zb, ob = (0 if op == SHL else self._zero_mask(b)), 0
+            if b.op == CONST:
+                zb, ob = self.ones.value ^ b.value, b.value
+            zeros = known_bits.transfer(op, word, word, self._zero_mask(a), 0, zb, ob)[0]
+            signs = known_bits.transfer_signs(op, word, word, a_signs, self.signs(b), zb, ob)
+            self._record(node, word - (self.ones.value ^ zeros).bit_length(), signs)
 
     def make(self, op: int, width: int, args: list[Node]) -> Node:
         node = self.function.make(op, width, args, self.block, self.order)

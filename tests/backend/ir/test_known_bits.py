@@ -1,10 +1,11 @@
 """Known bits never claim what some value contradicts."""
 
+import itertools
 import random
 
 import pytest
 
-from backend.ir.known_bits import KnownBits
+from backend.ir.known_bits import KnownBits, transfer_signs
 from isa.expr import Expr, const, ops, var
 from tests.backend.opt.combine_cases import function_of, results, value_of
 
@@ -53,3 +54,11 @@ def test_what_is_found(text, zeros, ones, signs):
     function = function_of(text, width=8)
     (node,), known = results(function), KnownBits(function)
     assert (known.zeros(node), known.ones(node), known.sign_bits(node)) == (zeros, ones, signs)
+
+
+def test_sign_bits_of_a_quotient_for_every_pair_of_values():
+    for a, b in itertools.product(range(16), range(1, 16)):
+        own = [4 - min(value, value ^ 15).bit_length() for value in (a, b)]
+        signs = max(transfer_signs(ops.SDIV, 4, 4, *own, b ^ 15, b), 1)
+        assert ops.signed(ops.apply(ops.SDIV, 4, [a, b], 4), 4) >> 4 - signs in (0, -1)
+        assert signs == own[0] or b == 15
