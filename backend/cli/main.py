@@ -26,6 +26,7 @@ COMMANDS = {
     "disasm": ("disassemble an ELF or binary file", True),
     "check": ("lint a description and prove its rules", True),
     "test": ("run or update golden tests", False),
+    "fuzz": ("test the compiler on random programs, and reduce one that fails", True),
     "compare": ("run programs on several targets, and show what changes", False),
     "explain": ("write a page that shows functions after each pass", True),
     "manual": ("write the instruction set's reference as a page", True),

@@ -171,6 +171,18 @@ class Simulator:
             raise self._fault(str(trap)) from None
         return stepper.status
 
+    def step(self) -> int | None:
+        """Run one instruction or packet, with no trace. Gives the exit status, if that ended the
+        program. Raises Fault."""
+        self._stepper.status = None
+        try:
+            if self._program.changed:
+                self._forget_changed()
+            self._stepper.step(self._program.fetch(self.pc))
+        except Trap as trap:
+            raise self._fault(str(trap)) from None
+        return self._stepper.status
+
     def counters(self) -> dict[str, int]:
         self._tally()
         return {"run.instructions": self.steps, "run.cycles": self._program.cycles}

@@ -1,0 +1,1 @@
+"""Test the compiler on random programs, against the meaning of their IR."""
