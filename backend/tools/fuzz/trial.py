@@ -79,10 +79,10 @@ class Fuzzer:
             yield from zip(batch, self._try_all(batch, jobs), strict=True)
 
     def _try_all(self, seeds: range, jobs: int) -> list[Verdict]:
-        def work(number: int) -> Verdict:
-            return self.judge(generate(seeds[number], self.limits).text(), seeds[number])
+        return run_all(lambda number: self.try_seed(seeds[number]), [0] * len(seeds), jobs)
 
-        return run_all(work, [0] * len(seeds), jobs)
+    def try_seed(self, seed: int) -> Verdict:
+        return self.judge(generate(seed, self.limits).text(), seed)
 
     def meaning(self, text: str, name: str) -> Meaning:
         target = self.target
