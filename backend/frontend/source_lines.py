@@ -28,7 +28,10 @@ def relocate(diagnostics: list[Diagnostic], ir_name: str, ir_text: str) -> list[
         where = diagnostic.where
         if where.file == ir_name and 0 < where.line <= len(lines):
             where = Location(ir_name, where.line, where.column, lines[where.line - 1])
-            note = re.search(r"!dbg !(\d+)", where.text)
+            # A `callbr` has its labels, and so its debug location, on the next line.
+            following = "".join(lines[where.line : where.line + 1]).lstrip()
+            statement = where.text + (following if following.startswith("to label") else "")
+            note = re.search(r"!dbg !(\d+)", statement)
             line = note and _find(
                 nodes, note[1], r"\bline: ([1-9]\d*)(?:, column: (\d+))?", "var|scope"
             )

@@ -359,7 +359,8 @@ def test_operands_arrive_whole(name, level, tmp_path):
 def test_the_address_of_a_label_never_reaches_assembly(body, level, tmp_path):
     text = '__attribute__((noinline)) void leave(void *p) { asm volatile("jr %0" :: "r"(p)); }\n'
     text += f"int main(int x, char **_) {{ {body} a: x++; b: return x; }}"
-    assert "(`&&label`) can reach" in run(tmp_path, "rv32im", text, level).err
+    said = run(tmp_path, "rv32im", text, level).err
+    assert "(`&&label`) can reach" in said and "(as IR)" not in said
 
 
 def test_a_function_cannot_ask_for_what_the_target_lacks(tmp_path):
