@@ -40,11 +40,10 @@ def dump(target, source, stage):
 def test_every_stage_reads_back_and_runs(target, tmp_path):
     source = write(tmp_path, "f.c", SOURCE)
     wanted = call(target, source, "f", 40)
+    parts = re.split(r"^\S+ '\w+' after (\w+)\n", dump(target, source, "all"), flags=re.MULTILINE)
+    printed = list(zip(parts[1::2], parts[2::2], strict=True))
     for stage in STAGES:
-        parts = re.split(
-            r"^\S+ '(\w+)' after \w+\n", dump(target, source, stage), flags=re.MULTILINE
-        )
-        text = "".join(dict(zip(parts[1::2], parts[2::2], strict=True)).values())
+        text = "".join(function for after, function in printed if after == stage)
         path = write(tmp_path, f"{stage}.mir", text)
         again = succeed("opt", "-t", target, path)
         assert re.sub(r"\.LBB\d+_", ".L", again).split() == text.split(), stage
