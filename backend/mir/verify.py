@@ -62,6 +62,10 @@ class _Verifier:
             if function.has_frame() and desc.index != mir.ASM:
                 self.report(instr, f"{desc.name} is left after the frame was built")
             return
+        if any(isinstance(value, Immediate) and value.slot >= 0 for value in instr.ops):
+            abi = self.target.abi
+            if abi is None or abi.stack not in instr.ops or not (desc.loads or desc.stores):
+                self.report(instr, "a slot is only for a load or a store from the stack pointer")
         reason = refusal(self.target, desc, instr.ops)
         if reason:
             self.report(instr, f"'{desc.name}' is illegal: {reason}")

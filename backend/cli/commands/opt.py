@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from backend.cli.commands import options
-from backend.driver.compiler import Compiler
+from backend.driver.compiler import IR_SUFFIXES, Compiler, suffix
 from backend.driver.partial import PartialRun
 from backend.driver.passes import pass_names
 from backend.frontend.assembly_source import includes_files, note_included_files
@@ -39,7 +39,10 @@ def main(args: argparse.Namespace) -> int:
     options.watch(compiler, args)
     text = PartialRun(compiler, args.passes, args.until).on_file(args.input)
     if includes_files(text):  # which the text may have in quotes, and only the assembly shows
-        assembly = Compiler(compiler.target, compiler.options).compile(args.input)
+        named = suffix(args.input) in (*IR_SUFFIXES, ".mir")
+        assembly = (
+            Compiler(compiler.target, compiler.options).compile(args.input) if named else text
+        )
         note_included_files(compiler.target, assembly, args.input, compiler.options.includes)
     for warning in compiler.pipeline.warnings:
         print(warning, file=sys.stderr)

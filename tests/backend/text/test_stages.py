@@ -126,6 +126,7 @@ def test_a_file_as_an_editor_saves_it_reads_the_same(tmp_path):
         ("f.mir", "f:\n .stage framed\n COPY a0, a1\n", "COPY is left after the frame"),
         ("f.mir", "f:\n .stage framed, exits\n ret\n", "no pass 'exits' that leaves"),
         ("f.mir", "f:\n .stage laid_out\n.L0:\n .block to(.L0)\n", "not into the next one"),
+        ("f.mir", "f:\n .slot 0, local, 4, 4\n sw a1, %stack.0(a0)\n", "from the stack pointer"),
         ("f.mir", "f:\n .stage done\n", "2:2: error: expected `.stage ssa|virtual|"),
         ("f.mir", "f:\n.L0:\n .block\n", "needs a `.stage` above it"),
     ],

@@ -207,5 +207,5 @@ def test_in_a_browser(tmp_path):
     [multiply] = found["related"]
     assert multiply.startswith("mul") and found["assembly"] == [multiply.split()[1][:-1]] * 2
     assert found["replacements"] == ["a0", "a0"]  # %same is %a, in the product and the result
-    assert found["names"] == ["</script><img src=x>", "function </script><img src=x>", 0]
+    assert found["names"] == ["</script><img src=x>", '"</script><img src=x>":', 0]
     assert found["paper"] != "rgb(255, 255, 255)" and found["fits"]
