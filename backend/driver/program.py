@@ -18,7 +18,7 @@ from isa.binary.linker import link
 from isa.model import Target
 from isa.source import Diagnostic, InputError, Location, error, read_text
 
-_KINDS = (*IR_SUFFIXES, ".mir", ".s", ".asm")
+SOURCE_KINDS = (*IR_SUFFIXES, ".mir", ".s", ".asm")
 
 
 class ProgramBuilder:
@@ -96,11 +96,14 @@ class ProgramBuilder:
         self._floats = True  # there is no telling
         if kind == ".mir":
             return self._assemble(self.need_compiler().compile(path), f"{path} (as assembly)")
-        if kind not in _KINDS:
-            read_text(path)  # a file that is missing is reported as that
-            raise error(
-                Location(path), "cannot tell what this is: name it .c, .ll, .ir, .mir or .s"
-            )
+        if kind not in SOURCE_KINDS:
+            try:
+                read_text(path)  # a file that is missing is reported as that
+            except InputError as failure:
+                if not failure.diagnostics[0].where.line:  # else it is just not text
+                    raise
+            mend = "name it .c, .ll, .ir, .mir or .s; a raw image is run alone, with --format"
+            raise error(Location(path), f"cannot tell what this is: {mend}")
         return self._assemble(read_assembly(self.target, path, self.options.clang_flags()), path)
 
     def _assemble(self, text: str, name: str) -> Unit:

@@ -38,12 +38,7 @@ def write_image(
         return write_elf(target, image)
     if format == "listing":
         return _listing(target, image).encode("utf-8", "surrogateescape")
-    if width is None:
-        width = 8 if format in ("bin", "ihex") else target.word
-    if width % 8 or not 8 <= width <= MAX_WIDTH:
-        raise error(
-            Location(), f"a memory's width is a multiple of 8 up to {MAX_WIDTH}, not {width}"
-        )
+    size = word_bytes(target, format, width)
     stored = [segment for segment in image.segments if segment.data]
     first = stored[0].address if stored else 0
     if load_address is None:
@@ -51,7 +46,6 @@ def write_image(
     if stored and not 0 <= load_address <= first:
         message = f"the program starts at {first:#x}, before the load address {load_address:#x}"
         raise error(Location(), message)
-    size = width // 8
     if format == "ihex":
         skipped = (first - load_address) // size if stored else 0
         data = _flat(image, load_address + skipped * size, size)
@@ -63,9 +57,20 @@ def write_image(
     if format == "memh":
         return "".join(f"{word}\n" for word in words).encode()
     if format == "mif":
-        return _mif(words, width).encode()
+        return _mif(words, 8 * size).encode()
     assert format == "logisim", format
     return _logisim(words).encode()
+
+
+def word_bytes(target: Target, format: str, width: int | None) -> int:
+    """The size of a memory's words, from their width if that was given."""
+    if width is None:
+        width = 8 if format in ("bin", "ihex") else target.word
+    if width % 8 or not 8 <= width <= MAX_WIDTH:
+        raise error(
+            Location(), f"a memory's width is a multiple of 8 up to {MAX_WIDTH}, not {width}"
+        )
+    return width // 8
 
 
 def _flat(image: Image, start: int, size: int) -> bytes:

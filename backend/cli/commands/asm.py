@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable
 
 from backend.frontend.assembly_source import read_assembly
 from isa.binary.formats import FORMATS, write_image
@@ -25,14 +26,18 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--format", choices=FORMATS, help="the kind of file to write")
     group.add_argument("--base", type=address, metavar="ADDRESS", help="link the program here")
-    group.add_argument(
+    add_memory_options(group.add_argument)
+
+
+def add_memory_options(add: Callable[..., object]) -> None:
+    add(
         "--memory-width",
         type=int,
         metavar="BITS",
         help="of the words of the memory that the file fills (default: the target's word; "
         "8 for bin and ihex)",
     )
-    group.add_argument(
+    add(
         "--load-address",
         type=address,
         metavar="ADDRESS",

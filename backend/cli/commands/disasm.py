@@ -1,24 +1,20 @@
-"""Print an ELF or flat binary file as assembly that `asm` turns back into the same bytes."""
+"""Print an ELF file or a raw image as assembly that `asm` turns back into the same bytes."""
 
 from __future__ import annotations
 
 import argparse
 import sys
 
-from backend.cli.commands.asm import address
-from isa.binary.elf import MAGIC, read_elf
-from isa.binary.image import Image, Segment
+from backend.cli.commands import images
 from isa.source import Location, error, read_bytes, write_whole
 
 MAX_BYTES = 16 << 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="an ELF file, or raw bytes")
+    parser.add_argument("input", metavar="IN", help="an ELF file, or a raw image")
     parser.add_argument("-o", dest="output", metavar="OUT", help="write here, not to stdout")
-    parser.add_argument(
-        "--base", type=address, default=0, metavar="ADDRESS", help="where raw bytes start"
-    )
+    images.add_image_options(parser, "0")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -29,13 +25,10 @@ def main(args: argparse.Namespace) -> int:
     data = read_bytes(args.input, MAX_BYTES)
     if not data:
         raise error(Location(args.input), "the file is empty")
-    if data.startswith(MAGIC):
-        image = read_elf(target, data, args.input)
-    elif args.base + len(data) > 1 << target.word:
-        space = f"the {target.word}-bit address space"
-        raise error(Location(args.input), f"{len(data)} bytes at {args.base:#x} overrun {space}")
-    else:
-        image = Image([Segment(args.base, data, executable=True)], args.base)
+    format = images.format_of(args, args.input, data) or "bin"
+    image = images.read_image(target, args, args.input, data, format, 0)
+    if sum(len(segment.data) for segment in image.segments) > MAX_BYTES:
+        raise error(Location(args.input), f"the image passes the limit of {MAX_BYTES >> 20} MiB")
     text = disassemble(target, image)
     if args.output in (None, "-"):
         sys.stdout.write(text)

@@ -7,15 +7,15 @@ import io
 import sys
 from contextlib import ExitStack
 
-from backend.cli.commands import options
+from backend.cli.commands import images, options
+from backend.cli.commands.asm import address
 from backend.driver.call import Exited, call_function
-from backend.driver.program import ProgramBuilder
+from backend.driver.program import SOURCE_KINDS, ProgramBuilder
 from backend.driver.progress import Progress
-from isa.binary.elf import MAGIC, read_elf
 from isa.binary.image import Image
 from isa.description.targets import load_target
 from isa.sim.simulator import ENGINES, Fault, Simulator
-from isa.source import note_input, open_output, read_bytes
+from isa.source import Location, error, note_input, open_output, read_bytes
 
 
 def number(text: str) -> int:
@@ -24,25 +24,39 @@ def number(text: str) -> int:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", metavar="IN", help=".c, .ll, .ir, .mir and .s, or one ELF file"
+        "inputs", nargs="+", metavar="IN", help=".c, .ll, .ir, .mir and .s, or one image"
     )
     add = parser.add_argument_group("running").add_argument
     add("--call", metavar="F", help="call this function, and print its result")
     add("--arg", action="extend", nargs=1, type=number, metavar="N", help="an argument for it")
+    add("--entry", type=address, metavar="ADDRESS", help="start here instead")
     add("--max-steps", type=options.positive, metavar="N", help="fault after so many instructions")
     add("--trace", action="store_true", help="log each instruction and what it wrote, on stderr")
     add("--trace-file", metavar="FILE", help="log them here instead")
     add("--profile", action="store_true", help="print counts by function and opcode, on stderr")
     add("--engine", choices=ENGINES, default="auto", help="how to simulate (default: auto)")
+    images.add_image_options(parser, "where `build` links it")
     options.add_compile_options(parser)
 
 
 def _image(builder: ProgramBuilder, args: argparse.Namespace) -> Image:
-    if len(args.inputs) == 1:
-        data = read_bytes(args.inputs[0])
-        if data.startswith(MAGIC):
-            return read_elf(builder.target, data, args.inputs[0])
-    return builder.build(args.inputs, None, args.call or "", paged=True)
+    target, path, memory = builder.target, args.inputs[0], builder.target.memory
+    data = read_bytes(path) if len(args.inputs) == 1 else b""
+    format = images.format_of(args, path, data) if len(args.inputs) == 1 else ""
+    if format != "elf" and not args.format and path.lower().endswith(SOURCE_KINDS):
+        format = ""  # assembly too may start with `width = 8;`
+    if not format:
+        if (args.format, args.memory_width, args.load_address) != (None, None, None):
+            args.usage_error("--format, --memory-width and --load-address are for one image")
+        return builder.build(args.inputs, args.base, args.call or "", paged=True)
+    image = images.read_image(target, args, path, data, format, memory.start)
+    if format != "elf":
+        if args.call:
+            raise error(Location(path), "a raw image has no names for --call; use an ELF file")
+        if not 0 <= image.entry - memory.start < memory.size:  # the linker moved the RAM too
+            last = image.segments[-1]
+            last.size = max(last.size, image.entry + memory.size - last.address)
+    return image
 
 
 def _execute(
@@ -69,6 +83,7 @@ def main(args: argparse.Namespace) -> int:
     builder = ProgramBuilder(load_target(args.target), options.compile_options(args))
     builder.configure = lambda compiler: options.watch(compiler, args)
     image, progress, stats = _image(builder, args), Progress("running"), dict[str, int]()
+    image.entry = image.entry if args.entry is None else args.entry
     quiet = args.trace or sys.stdout.isatty()  # the program's own output must not be overwritten
     with ExitStack() as files:
         trace = sys.stderr if args.trace else None
