@@ -60,7 +60,7 @@ def format_function(
                 text = asm_text(instr, context, printer, f"{prefix[2:]}{len(lines)}")
                 lines += [f"\t{line.strip()}" for line in text.split("\n") if line.strip()]
                 continue
-            text = printer.instruction(instr.desc, instr.ops)
+            text = printer.statement(instr.desc, instr.ops, context.verify)
             joined = instr.flags & mir.JOINED != 0
             continued = position + 1 < len(instrs) and instrs[position + 1].flags & mir.JOINED != 0
             if joined or continued:

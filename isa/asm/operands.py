@@ -92,13 +92,13 @@ def written(formula: Formula, width: int) -> Written:
     return value
 
 
-def _tree(formula: Formula, word: int) -> Expr:
+def formula_tree(formula: Formula, word: int) -> Expr:
     """A formula of one symbol, as an operator's value."""
     if formula.kind == NUMBER:
         return const(formula.value, word)
     if formula.kind == SYMBOL:
         return binary(ops.ADD, var(0, word), const(formula.value, word))
-    args = [_tree(arg, word) for arg in formula.args]
+    args = [formula_tree(arg, word) for arg in formula.args]
     if formula.kind == APPLY:
         assert formula.expr is not None
         return substitute(formula.expr, {var(i, word): args[i] for i in range(len(args))})
@@ -125,6 +125,7 @@ class OperandReader:
         self.renamed: dict[str, int] = {}  # the indices of the registers that `.req` has named
         self.complaint = ""  # about a value that was well spelt and could not be used ...
         self.complaint_at = -1  # ... and its position
+        self.fickle = False  # set when a reading depends on more than what sort an operand is
         self._registers = registers
         self._classes = {group.name for group in target.classes}
 
@@ -255,6 +256,7 @@ class OperandReader:
             try:
                 self._number(slot, form, tokens, start, found)
             except FormulaError as failure:
+                self.fickle = True
                 self.complaint = str(failure)
                 self.complaint_at = start
         return found
@@ -296,7 +298,7 @@ class OperandReader:
                 raise FormulaError("an operand here may name only one symbol")
             before, after = join(tokens[start : places[0]]), join(tokens[places[0] + 1 : end])
             value.operator = Operator("", before, after)
-            value.operator.value = _tree(formula, self.target.word)
+            value.operator.value = formula_tree(formula, self.target.word)
         return value
 
     def _register_list(

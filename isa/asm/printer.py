@@ -2,6 +2,9 @@
 
 An alias is preferred where its first choice is exactly this instruction. Each instruction's plans
 are made when it is first printed.
+
+Another template may capture a text, so `statement` parses what it prints and tries other spellings
+until one reads back. One parse usually settles that for all operands of the same shapes.
 """
 
 from __future__ import annotations
@@ -10,9 +13,11 @@ import re
 from typing import Final
 
 from isa.asm.operands import Placeholder, Written
+from isa.asm.read_back import ReadBack
 from isa.asm.syntax import Parser, same_value
 from isa.asm.templates import alias_pieces, key_word
 from isa.asm.tokens import quote
+from isa.asm.vocabulary import vocabulary_of
 from isa.expr import ops
 from isa.model import (
     Alias,
@@ -25,6 +30,12 @@ from isa.model import (
     Value,
     legality,
 )
+from isa.source import error
+
+# Ways to write an operand's value, in order of preference.
+_PLAIN: Final = 0
+_QUOTED: Final = 1  # a symbol is in quotes
+_SUMMED: Final = 2  # also it is added to 0, so that it opens with no bracket and is no literal
 
 _PLAIN_SYMBOL: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_.$]*|\.[A-Za-z_][A-Za-z0-9_.$]*")
 
@@ -36,6 +47,8 @@ def quote_symbol(target: Target, name: str) -> str:
     lower = name.lower()
     dot = lower.find(".")
     if (lower[:dot] if dot > 0 else lower) in target.register_names:
+        return quote(name)
+    if lower in vocabulary_of(target).keywords:
         return quote(name)
     for operator in target.operators:
         if operator.before.startswith(lower) and not operator.before[len(lower) :][:1].isalnum():
@@ -53,6 +66,13 @@ class _Spelling:
         self.fixed: list[tuple[int, Value]] = []
         self.equal: list[tuple[int, int]] = []
         self.alias = False
+        self.cleared: set[str] = set()  # the shapes of operands with which it reads back
+
+    def filled(self, operands: list[str]) -> str:
+        text = self.texts[0]
+        for number, operand in enumerate(operands):
+            text += operand + self.texts[number + 1]
+        return text.rstrip()
 
     def applies(self, values: list[Value]) -> bool:
         for position, value in self.fixed:
@@ -69,6 +89,34 @@ class _Spelling:
         return True
 
 
+def _spelling(syntax: list[str | int]) -> _Spelling:
+    spelling = _Spelling()
+    for piece in syntax:
+        if isinstance(piece, str):
+            spelling.texts[-1] += piece
+        else:
+            spelling.positions.append(piece)
+            spelling.bare.append(True)
+            spelling.texts.append("")
+    return spelling
+
+
+def _may_capture(rival: Instruction, given: list[Value], operands: dict[str, Operand]) -> bool:
+    """Whether an instruction that matches an alias's template takes any of the same operands."""
+    for operand in rival.operands:
+        value = given[operand.index]
+        if not isinstance(value, Placeholder):
+            if legality.kind_of(operand, value) is None:
+                return False
+        elif value.text[1:] in operands:
+            ours = operands[value.text[1:]]
+            theirs = {index for group in operand.classes for index in group.codes}
+            shared = any(not theirs.isdisjoint(group.codes) for group in ours.classes)
+            if not shared and not (ours.immediate and operand.immediate):
+                return False
+    return True
+
+
 def _freedom(spelling: _Spelling) -> int:
     return -len(spelling.fixed) - len(spelling.equal)
 
@@ -79,6 +127,9 @@ class Printer:
         self._spellings: dict[Instruction, list[_Spelling]] = {}
         self._symbols: dict[str, str] = {".": "."}
         self._parser: Parser | None = None
+        self._read_back: ReadBack | None = None
+        self._shapes: dict[str, str] = {}  # by an operand's text
+        self._cleared: dict[str, Instruction] = {}  # statements that were parsed one by one
         self._aliases: dict[str, list[Alias]] = {}  # by the key word of what they stand for
         self._reversed: dict[Instruction, list[_Spelling]] = {}
         for alias in target.aliases:
@@ -89,34 +140,104 @@ class Printer:
     def instruction(
         self, instr: Instruction, values: list[Value], kinds: list[Kind] | None = None
     ) -> str:
-        """One statement. `kinds` overrides the first kind that takes each value."""
+        """The usual spelling. `kinds` overrides the first kind that takes each value."""
+        spelling = self._usual(instr, values)
+        return spelling.filled(self._operands(spelling, instr, values, kinds, _PLAIN))
+
+    def statement(self, instr: Instruction, values: list[Value], verify: bool = False) -> str:
+        """A spelling that assembles to this. Raises InputError if there is none.
+
+        Requires physical registers. With `verify`, no earlier parse is relied on.
+        """
+        spelling = self._usual(instr, values)
+        operands = self._operands(spelling, instr, values, None, _PLAIN)
+        text, shapes = spelling.filled(operands), ""
+        for number, operand in enumerate(operands):
+            shape = self._shapes.get(operand)
+            if shape is None:
+                value = values[spelling.positions[number]]
+                register = value if isinstance(value, Register) else None
+                shape = self._shapes[operand] = vocabulary_of(self.target).shape(operand, register)
+            shapes += shape
+        cleared = shapes in spelling.cleared or self._cleared.get(text) is instr
+        if cleared and not verify:
+            return text
+        if self._read_back is None:
+            self._read_back = ReadBack(self.target)
+        verdict = self._read_back.judge(text, instr, values)
+        if verdict.fault:
+            assert not cleared, f"`{text}` {verdict.fault}"
+            return self._respelt(instr, values, self._read_back, f"`{text}` {verdict.fault}")
+        # Operands that are alike would not show that a template exchanges them.
+        direct = not spelling.alias and not instr.other_syntaxes
+        if verdict.general and (direct or len(set(operands)) == len(operands)):
+            spelling.cleared.add(shapes)
+        else:
+            self._cleared[text] = instr
+        return text
+
+    def _respelt(
+        self, instr: Instruction, values: list[Value], read_back: ReadBack, fault: str
+    ) -> str:
+        spellings = [one for one in self._spellings[instr] if one.applies(values)]
+        spellings += [_spelling(syntax) for syntax in instr.other_syntaxes]
+        choices: list[list[Kind] | None] = [None]
+        usual = [_kind(operand, values[operand.index]) for operand in instr.operands]
+        for at, operand in enumerate(instr.operands):
+            for kind in operand.kinds:
+                if kind is not usual[at] and (kind.registers is None) == (
+                    usual[at].registers is None
+                ):
+                    choices.append([*usual[:at], kind, *usual[at + 1 :]])
+        for style in (_PLAIN, _QUOTED, _SUMMED):
+            for kinds in choices:
+                for spelling in spellings:
+                    text = spelling.filled(self._operands(spelling, instr, values, kinds, style))
+                    if not read_back.judge(text, instr, values).fault:
+                        return text
+        message = f"'{instr.name}' cannot be written so that the assembler reads it: {fault}"
+        raise error(instr.where, f"{message}; give it an `asm` of its own")
+
+    def _usual(self, instr: Instruction, values: list[Value]) -> _Spelling:
         spellings = self._spellings.get(instr)
         if spellings is None:
             spellings = self._spellings[instr] = self._make_spellings(instr)
-        spelling = spellings[-1]
-        for candidate in spellings:
-            if candidate.applies(values):
-                spelling = candidate
-                break
-        text = spelling.texts[0]
-        for number in range(len(spelling.positions)):
-            position = spelling.positions[number]
+        for spelling in spellings:
+            if spelling.applies(values):
+                return spelling
+        return spellings[-1]
+
+    def _operands(
+        self,
+        spelling: _Spelling,
+        instr: Instruction,
+        values: list[Value],
+        kinds: list[Kind] | None,
+        style: int,
+    ) -> list[str]:
+        texts: list[str] = []
+        for number, position in enumerate(spelling.positions):
             kind = None if kinds is None else kinds[position]
-            text += self.operand(
-                instr.operands[position], values[position], kind, spelling.bare[number]
-            )
-            text += spelling.texts[number + 1]
-        return text.rstrip()
+            operand, bare = instr.operands[position], spelling.bare[number]
+            texts.append(self.operand(operand, values[position], kind, bare, style))
+        return texts
 
     def operand(
-        self, operand: Operand, value: Value, kind: Kind | None = None, decorated: bool = True
+        self,
+        operand: Operand,
+        value: Value,
+        kind: Kind | None = None,
+        decorated: bool = True,
+        style: int = _PLAIN,
     ) -> str:
         if kind is None:
             kind = operand.kinds[0] if len(operand.kinds) == 1 else _kind(operand, value)
         if isinstance(value, Register):
             text = value.name
         elif isinstance(value, Immediate):
-            text = self._immediate(value, kind, operand.width)
+            text = self._immediate(value, kind, operand.width, style != _PLAIN)
+            if style == _SUMMED and not kind.spellings and kind.register_list is None:
+                text = "0+" + text
         else:
             assert isinstance(value, Placeholder)
             text = value.text
@@ -130,12 +251,15 @@ class Printer:
             text = self._symbols[name] = quote_symbol(self.target, name)
         return text
 
-    def _immediate(self, value: Immediate, kind: Kind, width: int) -> str:
+    def _immediate(self, value: Immediate, kind: Kind, width: int, quoted: bool) -> str:
         operator = value.operator
         number = value.value
         if value.symbol or value.slot >= 0:
             text = self.symbol(value.symbol) if value.symbol else f"%stack.{value.slot}"
-            if kind.spellings and text.lower() in [name.lower() for name in kind.spellings]:
+            spelt = bool(kind.spellings) and any(
+                text.lower() == it.lower() for it in kind.spellings
+            )
+            if spelt or (quoted and value.symbol):
                 text = quote(value.symbol)
             if number:
                 text += f"+{number}" if number > 0 else str(number)
@@ -148,21 +272,14 @@ class Printer:
     def _make_spellings(self, instr: Instruction) -> list[_Spelling]:
         for alias in self._aliases.pop(key_word(instr.syntax), []) + self._aliases.pop("", []):
             self._reverse(alias)
-        spelling = _Spelling()
-        for piece in instr.syntax:
-            if isinstance(piece, str):
-                spelling.texts[-1] += piece
-            else:
-                spelling.positions.append(piece)
-                spelling.bare.append(True)
-                spelling.texts.append("")
-        return [*sorted(self._reversed.get(instr, []), key=_freedom), spelling]
+        return [*sorted(self._reversed.get(instr, []), key=_freedom), _spelling(instr.syntax)]
 
     def _reverse(self, alias: Alias) -> None:
         if self._parser is None:
             self._parser = Parser(self.target)
         names: list[str] = []
         pieces = alias_pieces(alias.template, names)
+        rivals = self._parser.exact(alias.template.replace("$$", "$"))
         for instr, values in self._parser.exact(alias.choices[0].replace("$$", "$")):
             spelling = _Spelling()
             spelling.alias = True
@@ -174,6 +291,9 @@ class Printer:
                 elif places.setdefault(value.text[1:], position) != position:
                     spelling.equal.append((places[value.text[1:]], position))
             if sorted(places) != sorted(names):
+                continue
+            operands = {name: instr.operands[position] for name, position in places.items()}
+            if any(_may_capture(rival, given, operands) for rival, given in rivals):
                 continue
             for piece in pieces:
                 if isinstance(piece, str):

@@ -126,6 +126,7 @@ class _Search:
                 name = entry.names[entry.order[number]]
                 self.operands.complaint = f"'{entry.describe()}' needs the same {name} each time"
                 self.operands.complaint_at = 0
+                self.operands.fickle = True
                 return
             places[entry.order[number]] = value
             loose = loose or (isinstance(value, Placeholder) and value.loose)
@@ -456,6 +457,7 @@ class Parser:
     ) -> Formula:
         """In a condition, a register stands for its place among the target's, as in `requires`."""
         word = self.target.word
+        self.operands.fickle = True
         expr = self._computed.get((alias.template, text))
         if expr is None:
             expr = compile_operand(alias, text, list(spans), word)

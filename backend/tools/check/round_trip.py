@@ -8,13 +8,14 @@ from __future__ import annotations
 from random import Random
 
 from backend.tools.check.report import Report, counted
-from backend.tools.check.samples import Sample, draw, draw_several, members_of, same_meaning
+from backend.tools.check.samples import Sample, draw, draw_several, members_of
 from isa.asm.operands import STRICT
 from isa.asm.printer import Printer
 from isa.asm.syntax import Parser, branches, same_value
 from isa.asm.tokens import Sentence, tokenise
 from isa.model import Immediate, Instruction, Target, packets
 from isa.model.encoding import Decoded, Decoder, EncodingError, encode
+from isa.model.equivalence import same_meaning
 from isa.model.packets import Member
 from isa.source import InputError, Location
 
@@ -100,7 +101,10 @@ class _Trips:
     def _parse(self, sample: Sample) -> Instruction | None:
         """The instruction that a sample's text is read as, or None after reporting why not."""
         instr, values = sample.instr, sample.values
-        text = self.printer.instruction(instr, values)
+        try:
+            text = self.printer.statement(instr, values)
+        except InputError:  # what follows says why
+            text = self.printer.instruction(instr, values)
         statement = text.partition(self.target.comment)[0]
         try:
             reading = read_back(self.parser, statement, sample.address)
