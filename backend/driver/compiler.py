@@ -186,7 +186,8 @@ class Compiler:
 
     def parse(self, text: str, name: str) -> Module:
         self.pipeline.begin("read")
-        module = read_module(text, name, self.target.word, self.target.big_endian)
+        target = self.target
+        module = read_module(text, name, target.word, target.big_endian, target.data_model)
         self.pipeline.end()
         return module
 

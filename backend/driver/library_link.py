@@ -43,7 +43,7 @@ def _library_ir(target: Target, jobs: int) -> dict[str, str]:
     sizes = [os.path.getsize(path) for path in sources]
     environment = {name: os.environ[name] for name in os.environ if name not in _USERS_VARIABLES}
     texts = workers.run_all(
-        lambda n: clang.run_clang(command, sources[n], environment), sizes, jobs
+        lambda n: clang.compile_own(target, command, sources[n], environment), sizes, jobs
     )
     found = {os.path.relpath(path, folder): text for path, text in zip(sources, texts, strict=True)}
     cache.store("runtime-ir", key, found)

@@ -56,7 +56,7 @@ def console_ir(target_info: TargetInfo) -> str:
         target_info.services,
         f"i{target_info.target.word}",
     )
-    integer = "i16" if target_info.target.word == 16 else "i32"
+    integer = f"i{target_info.target.data_model.int_bits}"
     widen = f"%w = {'bitcast' if integer == word else 'sext'} {integer} %x to {word}"
     transfer = f"%r = call {word} @{{}}({word} %w, ptr %p, {word} %n)\nret {word} %r"
 

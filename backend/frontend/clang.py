@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Mapping
 from importlib.util import find_spec
 
-from backend.frontend import register_names
+from backend.frontend import byte_order, register_names
 from backend.frontend.jump_buffer import jump_buffer
 from backend.frontend.lock_free import lock_free_flags
 from isa import cache
@@ -128,9 +128,6 @@ def identity() -> str:
 
 
 def command(target: Target) -> list[str]:
-    if not target.c_triple:
-        reason = "clang has no 16-bit big-endian target"
-        raise error(target.where, f"C cannot be compiled for '{target.name}': {reason}")
     clang = find_clang()
     headers = ["-isystem", os.path.join(RUNTIME, "include")]
     return [
@@ -141,6 +138,7 @@ def command(target: Target) -> list[str]:
         *_FLAGS,
         *[f"-U{name}" for name in (_machine_macros(target) if target.c_borrowed else [])],
         *lock_free_flags(target),
+        *(byte_order.MACROS if target.c_turned else []),
         *[f"-U{name}" for name in target.c_macros],
         *[f"-D{name}={value}" for name, value in target.c_macros.items() if value],
         *target.c_flags,
@@ -165,6 +163,52 @@ def _predefined(triple: str) -> set[str]:
 
 def run_clang(arguments: list[str], path: str, environment: Mapping[str, str] | None = None) -> str:
     return _output(_run([*arguments, "-x", "c", _as_argument(path)], None, environment), path)
+
+
+def compile_own(
+    target: Target, arguments: list[str], path: str, environment: Mapping[str, str]
+) -> str:
+    """The IR of a file of the library."""
+    if not target.c_turned:
+        return run_clang(arguments, path, environment)
+    arguments = [*arguments, *byte_order.UNOPTIMISED]
+    return _turned(target, arguments, run_clang(arguments, path, environment), path, environment)
+
+
+def _turned(
+    target: Target,
+    arguments: list[str],
+    text: str,
+    path: str,
+    environment: Mapping[str, str] | None = None,
+) -> str:
+    """Optimised big-endian IR, from the front end's."""
+    quiet = [*arguments, "-w", "-Qunused-arguments"]
+
+    def front_end(source: str, options: list[str]) -> str:
+        done = _run([*quiet, *options, "-x", "cpp-output", "-"], source, environment)
+        if done.returncode and _refuses_names(done.stderr, _letters(target)):
+            return _with_own_names(quiet, source, path, _letters(target), options)
+        return _output(done, path)
+
+    def optimiser(unoptimised: str) -> str:
+        levels = [one for one in arguments if re.fullmatch(r"-O\w?|-f(no-)?unroll-loops", one)]
+        options = [f"--target={_NO_MACHINE}", *_FLAGS, "-O0", *levels, "-w", "-Qunused-arguments"]
+        done = _run([*find_clang()[:2], *options, "-x", "ir", "-"], unoptimised, environment)
+        return _output(done, path)
+
+    source = run_clang([*quiet, "-E"], path, environment)
+    text = byte_order.turn(text, source, path, front_end)
+    return byte_order.optimise(text, _NO_MACHINE, path, optimiser)
+
+
+def _letters(target: Target) -> dict[str, bool]:
+    return {letter: bool(operand.classes) for letter, operand in target.constraints.items()}
+
+
+def _refuses_names(said: bytes, letters: dict[str, bool]) -> bool:
+    words = [b"regist", b"clobber", *([b"constraint"] if letters else [])]
+    return any(word in said for word in words)
 
 
 def _as_argument(path: str) -> str:
@@ -210,19 +254,22 @@ def compile_c(target: Target, path: str, flags: list[str]) -> str:
     except InputError as failure:
         if not failure.diagnostics[0].where.line:  # C may have any bytes in its strings
             raise
-    arguments = [*command(target), *flags]
+    arguments = [*command(target), *flags, *(byte_order.UNOPTIMISED if target.c_turned else [])]
     if target.abi is not None:
         arguments.append(f"-D__ISAFORGE_JMP_BUF_SIZE__={jump_buffer(target.abi, target.word)[1]}")
     done = _run_noting_headers([*arguments, "-x", "c"], path)
-    letters = {letter: bool(operand.classes) for letter, operand in target.constraints.items()}
+    letters = _letters(target)
     if done.returncode:
-        words = [b"regist", b"clobber", *([b"constraint"] if letters else [])]
-        uses_own = any(word in done.stderr for word in words)
+        uses_own = _refuses_names(done.stderr, letters)
     else:
         uses_own = register_names.needs_carrying(done.stdout.decode("latin-1"), letters)
-    text = _with_own_names(arguments, path, letters) if uses_own else _output(done, path)
+    if uses_own:
+        source = _output(_run_noting_headers([*arguments, "-E", "-x", "c"], path), path)
+        text = _with_own_names(arguments, source, path, letters, [])
+    else:
+        text = _output(done, path)
     _check_features(target, arguments, path, text)
-    return text
+    return _turned(target, arguments, text, path) if target.c_turned else text
 
 
 def _check_features(target: Target, arguments: list[str], path: str, text: str) -> None:
@@ -236,8 +283,9 @@ def _check_features(target: Target, arguments: list[str], path: str, text: str) 
                 raise error(Location(path), f"{what}, which target '{target.name}' lacks")
 
 
-def _with_own_names(arguments: list[str], path: str, letters: dict[str, bool]) -> str:
-    source = _output(_run_noting_headers([*arguments, "-E", "-x", "c"], path), path)
+def _with_own_names(
+    arguments: list[str], source: str, path: str, letters: dict[str, bool], options: list[str]
+) -> str:
     source = register_names.disguise_letters(source, letters)
     places = register_names.find_names(source)
     names = list(dict.fromkeys(name for _, _, name in places))
@@ -253,7 +301,7 @@ def _with_own_names(arguments: list[str], path: str, letters: dict[str, bool]) -
         return register_names.probed_names(_output(probed, path))[: len(written)]
 
     stand_ins = respelt([str(number) for number in range(len(names))])
-    done = _run(from_text, register_names.disguise(source, places, names, stand_ins))
+    done = _run([*from_text, *options], register_names.disguise(source, places, names, stand_ins))
     text = register_names.restore_letters(_output(done, path), letters)
     return register_names.restore(text, names, stand_ins, respelt(stand_ins))
 

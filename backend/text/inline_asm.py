@@ -42,7 +42,12 @@ def stand_in(number: int, registers: RegisterClass) -> Register:
 
 def as_template(instrs: list[MachineInstr], printer: Printer) -> str:
     """Instructions as the text of inline assembly."""
-    text = "".join([printer.instruction(instr.desc, instr.ops) + "\n" for instr in instrs])
+    text = ""
+    for instr in instrs:
+        if any(isinstance(value, Register) and value.index < 0 for value in instr.ops):
+            text += printer.instruction(instr.desc, instr.ops) + "\n"
+        else:
+            text += printer.statement(instr.desc, instr.ops) + "\n"
     return text.replace("$", "$$").replace("\0", "$")
 
 

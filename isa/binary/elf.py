@@ -93,7 +93,8 @@ def _attributes(attributes: Attributes, big_endian: bool) -> bytes:
 def write_elf(target: Target, image: Image) -> bytes:
     wide = target.word > 32
     layout = _Layout(wide, target.big_endian)
-    page = _LARGEST_PAGE if target.elf_machine and target.word > 16 else 4
+    has_pages = 1 << target.word > _LARGEST_PAGE
+    page = _LARGEST_PAGE if target.elf_machine and has_pages else 4
     body = bytearray(layout.header.size + layout.segment.size * len(image.segments))
     programs = b""
     offsets: list[int] = []

@@ -152,7 +152,7 @@ class Placement:
         memory = target.memory
         inside = memory.start <= base < memory.start + memory.size
         self.top = min((memory.start if inside else base) + memory.size, 1 << target.word)
-        self._stack_align = 16 if target.word > 16 else 2
+        self._stack_align = target.data_model.heap_align
         if target.abi is not None:
             self._stack_align = max(self._stack_align, target.abi.stack_align)
 

@@ -28,16 +28,12 @@ from isa.description.targets import MAX_TARGET_BYTES
 from isa.description.weak import drop_broken, drop_clashing
 from isa.description.yaml_tree import Findings, Text, read_tree
 from isa.model import Abi, Alias, Attributes, Instruction, Oracle, Rule, Target, Value
+from isa.model.data_model import TRIPLES, default_model
 from isa.model.legality import is_legal
 from isa.source import InputError, Location, error, read_text, suggest
 
-_TRIPLES: Final = {  # by word size and whether it is big-endian
-    (16, False): "msp430",
-    (32, False): "riscv32",
-    (32, True): "armeb-none-eabi",
-    (64, False): "riscv64",
-    (64, True): "powerpc64",
-}
+_USUAL_START: Final = 0x10000
+_PAGE: Final = 0x100
 _MC_FLAG: Final = re.compile(r"-m(cpu|attr)=[\w.+,-]+|-mno-[a-z-]+")
 
 
@@ -217,9 +213,10 @@ def _add_elf(target: Target, description: Description) -> None:
 
 def _add_memory(target: Target, description: Description) -> None:
     spec, memory = description.spec.memory, target.memory
-    small, end = target.word == 16, 1 << target.word
-    memory.start = (0x100 if small else 0x10000) if spec.start is None else spec.start
-    room = (0xFF00 if small else end) - memory.start
+    end = 1 << target.word
+    small = end <= _USUAL_START  # then a page is left free at each end, for vectors and devices
+    memory.start = (_PAGE if small else _USUAL_START) if spec.start is None else spec.start
+    room = (end - _PAGE if small else end) - memory.start
     memory.size = min(room, 64 << 20) if spec.size is None else spec.size
     share = min(memory.size // 8, 8 << 20) & -16
     memory.stack_size = share if spec.stack is None else spec.stack
@@ -241,11 +238,14 @@ def _add_memory(target: Target, description: Description) -> None:
 
 def _add_c(target: Target, description: Description) -> None:
     spec = description.spec.c
-    target.c_triple = _TRIPLES.get((target.word, target.big_endian), "")
+    little = TRIPLES[target.word, False]
+    target.c_triple = default = TRIPLES.get((target.word, target.big_endian), little)
     if spec.triple is not None:
         if not re.fullmatch(r"\w[\w.-]*", spec.triple):
             raise error(spec.triple.where, f"'{spec.triple[:40]}' is not a target triple")
         target.c_triple = str(spec.triple)
+    target.c_turned = target.big_endian and target.c_triple == default == little
+    _add_data_model(target, description)
     if spec.flags is not None:
         target.c_flags = spec.flags.split()
         for message in filter(None, map(c_flags.refusal, target.c_flags)):
@@ -261,6 +261,23 @@ def _add_c(target: Target, description: Description) -> None:
                 hint = suggest(needed, families)
                 raise error(needed.where, f"there is no instruction '{needed}'{hint}")
         target.c_macros[str(name)] = str(macro.value) if families.issuperset(macro.needs) else ""
+
+
+def _add_data_model(target: Target, description: Description) -> None:
+    spec = description.spec.c
+    model = target.data_model = default_model(target.word)
+    for key in ("int_bits", "max_align", "variadic_align"):
+        value = getattr(spec, key)
+        if value is not None:
+            if value.bit_count() != 1:
+                raise error(description.places[f"c.{key}"], "expected a power of two")
+            setattr(model, key, value)
+    if model.int_bits not in (16, 32) or model.int_bits > target.word:
+        raise error(description.places["c.int_bits"], "`int` has 16 or 32 bits, and fits a word")
+    if spec.variadic_indirect_above is not None:
+        model.variadic_indirect_above = spec.variadic_indirect_above
+    if spec.variadic_structs_indirect is not None:
+        model.variadic_structs_indirect = spec.variadic_structs_indirect
 
 
 def _add_oracles(target: Target, description: Description) -> None:
@@ -311,6 +328,7 @@ def _add_abi(target: Target, description: Description) -> None:
     abi.even_pairs, abi.split_arguments = spec.even_pairs, spec.split_arguments
     abi.variadic_on_stack, abi.structs_on_stack = spec.variadic_on_stack, spec.structs_on_stack
     abi.indirect_above = spec.indirect_above
+    abi.variadic_align = target.data_model.variadic_align
     abi.wait = _wait(target, spec)
     abi.where = description.places["abi"]
     target.abi = abi

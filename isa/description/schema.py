@@ -452,6 +452,13 @@ class CSpec(Spec):
     flags: Block | None = _key("Further options, such as -march=rv32im")
     macros: Section[MacroOrValue] = _key("Predefined macros that describe this machine", {})
     lacks: Words = _key("clang's features that a function's `target` may not ask for", [])
+    int_bits: Natural | None = _key("The width of the triple's `int`")
+    max_align: Natural | None = _key("The most that a scalar is aligned in IR with no data layout")
+    variadic_align: Natural | None = _key("The most words that `va_arg` rounds an address up to")
+    variadic_indirect_above: Natural | None = _key(
+        "`va_arg` reads a scalar of more words than this through a pointer; 0 for none"
+    )
+    variadic_structs_indirect: Flag | None = _key("Whether it reads every structure so")
 
 
 class OracleSpec(Spec):

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from isa.expr import Expr, ops
+from isa.model.data_model import DataModel
 from isa.source import Location
 
 
@@ -346,6 +347,7 @@ class Abi:
         self.even_pairs = False  # a named double-word argument starts at an even register
         self.split_arguments = True  # one argument may lie partly in registers
         self.variadic_on_stack = False
+        self.variadic_align = 2  # the data model's
         self.structs_on_stack = False  # `byval` arguments never use registers
         self.indirect_above = 0  # a scalar of more words than this goes by reference; 0: never
         self.wait: tuple[Instruction, list[Value]] | None = None  # completes memory accesses
@@ -428,7 +430,9 @@ class Target:
         self.elf_machine = 0
         self.elf_flags = 0
         self.elf_attributes: Attributes | None = None
-        self.c_triple = ""  # empty if there is none for this word size and endianness
+        self.c_triple = ""
+        self.c_turned = False  # the triple has the other byte order
+        self.data_model = DataModel()
         self.c_flags: list[str] = []
         self.c_borrowed = True  # the triple is another machine's, and only lends C its types
         self.c_macros: dict[str, str] = {}  # an empty value leaves one undefined

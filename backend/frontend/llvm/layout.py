@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from isa.model.data_model import DataModel
+
 VOID: Final = 0
 INTEGER: Final = 1
 FLOAT: Final = 2
@@ -75,16 +77,17 @@ class Type:
 
 class Layout:
     """Without a `datalayout`, pointers are a word wide (64 bits outside address space 0), and
-    scalars have their natural alignment up to 8 bytes (2 on a 16-bit machine)."""
+    scalars have their natural alignment up to the data model's most."""
 
-    def __init__(self, word: int, big_endian: bool, description: str) -> None:
+    def __init__(self, word: int, big_endian: bool, model: DataModel, description: str) -> None:
         """Raises ValueError if the description is malformed."""
         self.big_endian = big_endian
+        self.model = model
         self.stack_space = 0
         self.stack_align = 0  # in bytes, if it is stated
         self._non_integral: list[str] = []
         self._described = bool(description)
-        self._most = 8 if word > 16 else 2
+        self._most = model.max_align
         self._pointers = {0: 64 if description else word}
         self._aligns: dict[str, int] = {}  # by the layout's own keys, such as "i64" and "p0"
         if description:

@@ -22,6 +22,7 @@ from backend.frontend.llvm.vocabulary import (
     MODULE_FLAGS,
     REFUSED_NAMED_METADATA,
 )
+from isa.model.data_model import DataModel, default_model
 from isa.source import Diagnostic, InputError, Location, error
 
 _MOST_ERRORS: Final = 50
@@ -48,18 +49,22 @@ class _Statement:
         self.code: Excerpt | None = None  # a function's body
 
 
-def read_module(text: str, file_name: str, word: int, big_endian: bool) -> Module:
+def read_module(
+    text: str, file_name: str, word: int, big_endian: bool, model: DataModel | None = None
+) -> Module:
     """Read LLVM IR for a machine with words, and so pointers, of this many bits."""
     if not text or text.isspace():
         raise error(Location(file_name), "the file is empty")
-    return _ModuleReader(text, file_name, word, big_endian).read()
+    return _ModuleReader(text, file_name, word, big_endian, model or default_model(word)).read()
 
 
 class _ModuleReader:
-    def __init__(self, text: str, file_name: str, word: int, big_endian: bool) -> None:
+    def __init__(
+        self, text: str, file_name: str, word: int, big_endian: bool, model: DataModel
+    ) -> None:
         self.text = text
         self.file_name = file_name
-        self.module = Module(file_name, word, Layout(word, big_endian, ""))
+        self.module = Module(file_name, word, Layout(word, big_endian, model, ""))
         self.big_endian = big_endian
         self.errors: list[Diagnostic] = []
         self.private: list[str] = []
@@ -218,7 +223,7 @@ class _ModuleReader:
         parser.expect("=")
         word = self.module.word
         try:
-            layout = Layout(word, self.big_endian, parser.string())
+            layout = Layout(word, self.big_endian, self.module.layout.model, parser.string())
         except ValueError as failure:
             message = f"the data layout has a malformed item {quoted(str(failure))}"
             raise parser.fault(3, message) from None

@@ -32,8 +32,8 @@ def _alignment(layout: Layout, whole: Type) -> int:
     return min(align, layout.stack_align or align)
 
 
-def _is_by_reference(whole: Type, word: int) -> bool:
-    return word > 16 and whole.kind <= POINTER and whole.width > 2 * word
+def _is_by_reference(whole: Type, layout: Layout, word: int) -> bool:
+    return whole.kind <= POINTER and 0 < layout.model.variadic_indirect_above * word < whole.width
 
 
 def pass_unnamed(
@@ -43,7 +43,8 @@ def pass_unnamed(
     build, word = p.build, p.build.word
     parameters = call.signature.parameters
     first = len(parameters)
-    if _is_by_reference(whole, word) or (model.byval >= 0 and word == 16):
+    copied = model.byval >= 0 and p.layout.model.variadic_structs_indirect
+    if copied or _is_by_reference(whole, p.layout, word):
         call.tail = False
         parameters.append(ir.Parameter(word))
         return [_copy(build, model, whole, parts)]
@@ -96,7 +97,7 @@ def next_argument(p: ValueParser) -> list[Node]:
     cursor = p.scalar_of(POINTER)
     p.expect(",")
     p.type = whole = p.stored_type()
-    indirect = _is_by_reference(whole, build.word)
+    indirect = _is_by_reference(whole, p.layout, build.word)
     step = build.word // 8
     size, align = (step, step) if indirect else (whole.size, _alignment(p.layout, whole))
     address = build.load_scalar(build.word, cursor, step, 0)

@@ -54,12 +54,12 @@ class Convention:
         named = signature.named if signature.named >= 0 else len(signature.parameters)
         self.parameters = [self._place(each, True) for each in signature.parameters[:named]]
         self.stack_size += -self.stack_size % self._step
-        # `va_arg` rounds addresses up to two words. A stack that is aligned less cannot hold the
+        # `va_arg` rounds addresses up. A stack that is aligned less than that cannot hold the
         # unnamed arguments, and this passes the address of `buffer_size` bytes that do.
         self.buffer: Place | None = None
         self.buffer_size = 0
-        self.buffer_align = 2 * self._step
-        if signature.named >= 0 and word > 16 and abi.stack_align < 2 * self._step:
+        self.buffer_align = abi.variadic_align * self._step
+        if signature.named >= 0 and abi.variadic_align > 1 and abi.stack_align < self.buffer_align:
             self.buffer = self._place(Parameter(word), True)
         self.parameters += [self._place(each, False) for each in signature.parameters[named:]]
 

@@ -64,8 +64,6 @@ def _say_readiness(report: Report, for_c: list[str]) -> None:
         for_run.append(f"a `does` for {counted(len(set(silent)), 'instruction')}: {some(silent)}")
     if model.EXIT not in kinds and target.memory.exit is None:
         for_run.append("a way to stop: `does: exit(ra)`, or `memory: {exit: ADDRESS}`")
-    if not target.c_triple and target.abi is None:
-        for_c = [*for_c, "a `c: {triple: ...}`; clang has none for this word size and byte order"]
     for stage, needs in (("asm", for_asm), ("run", for_run), ("C", for_c)):
         for need in needs:
             report.say(stage, f"needs {need}")

@@ -27,6 +27,8 @@ _FLOATS = (ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FLT, ops.SITOF, ops.FTOSI
 # What most else is built from, so what to ask for first.
 _BASIC = ("add", "and", "lshr", "branch.ne", "branch.ult")
 
+_SUGGESTED_PIECE = 16  # bits of a constant that one more instruction might add
+
 
 class Row:
     def __init__(self, name: str, status: str, detail: str = "", cost: int = 1) -> None:
@@ -67,7 +69,8 @@ def _essential_rows(instr_info: InstrInfo) -> list[Row]:
     move = [step.desc.family for step in instr_info.move(first, other) or []]
     number = _constant(instr_info, Immediate(0x5A3C96E15A3C691E & ops.mask(word - 1)))
     address = _constant(instr_info, Immediate(0, probes.CELL))
-    wide = "rd = imm" if word == 16 or not target_info.seeds else "rd = rd << 16 | imm"
+    in_pieces = target_info.seeds and word > _SUGGESTED_PIECE
+    wide = f"rd = rd << {_SUGGESTED_PIECE} | imm" if in_pieces else "rd = imm"
     link = f"mem{word}[{stack} - {size}] = next; {stack} = {stack} - {size}"
     back = f"pc = mem{word}[{stack}]; {stack} = {stack} + {size}"
     if abi.link is not None:
@@ -173,7 +176,7 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
         trial = Trial(compiler, listed + probes.further_probes(word))
         try:
             if lacking <= {"call.pointer"} and not target_info.costs.lanes:
-                clang.command(target_info.target)  # without the library, no helper is at fault
+                clang.find_clang()  # without the library, no helper is at fault
                 image = trial.link()
         except InputError as failure:
             notes.append(f"the C library, but {failure.diagnostics[0].message}")

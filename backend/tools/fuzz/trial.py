@@ -86,7 +86,7 @@ class Fuzzer:
 
     def meaning(self, text: str, name: str) -> Meaning:
         target = self.target
-        module = read_module(text, name, target.word, target.big_endian)
+        module = read_module(text, name, target.word, target.big_endian, target.data_model)
         if all(body.name != "main" for body in module.bodies):
             raise error(Location(name), "the program has no 'main'")
         interpreter = load_module(module)

@@ -172,7 +172,7 @@ class MachineSections:
             ["Frame pointer", _list(abi.frame)],
             ["Return address", _list(abi.link) or "on the stack"],
             ["Passing", " ".join([text for text, holds in rules.items() if holds])],
-            ["C's types", ["as on ", code(self.target.c_triple)] if self.target.c_triple else ""],
+            ["C's types", ["as on ", code(self.target.c_triple)]],
         ]
         return table([], [row for row in rows if row[1]])
 

@@ -112,7 +112,7 @@ def test_a_shared_base_is_applied_once_and_own_rules_come_first(tmp_path):
         ("extends: toy", "riscv32"),
         ("extends: toy\nendian: big", "armeb-none-eabi"),
         ("extends: toy16", "msp430"),
-        ("extends: toy16\nendian: big", ""),
+        ("extends: toy16\nendian: big", "msp430"),
         ("extends: rv64im", "riscv64"),
         ("extends: own.yaml", "armv7-none-eabi"),
         ("extends: own.yaml\nendian: big", "armeb-none-eabi"),
