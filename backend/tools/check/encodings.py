@@ -12,6 +12,7 @@ from isa.asm.printer import Printer
 from isa.expr import leaves, ops
 from isa.model import JUMP, NEW_BY_DISTANCE, Instruction, Kind, Operand, Target
 from isa.model.encoding import Decoded, Decoder, EncodingError, encode, encoded_bits, implied
+from isa.model.equivalence import same_meaning
 from isa.model.sampling import random_values
 from isa.source import InputError
 
