@@ -30,15 +30,15 @@ class DirtyMachine:
         rng, memory = Random(seed), target.memory
         self._rubbish = rng.randbytes(_INTERRUPT_BYTES).replace(b"\0", b"\xa5")
         self._top = memory.start + memory.size
-        ends = [one.address + one.size for one in image.segments if one.address < self._top]
-        self._free = max([memory.start, *ends])
+        self._free = image.symbols["__heap_start"]
         devices = (memory.output, memory.input, memory.exit)
         self._devices = sorted(address for address in devices if address is not None)
         for register in target.registers:
             if not register.parts and register.pc_offset is None:
                 self.simulator.set(register, rng.getrandbits(register.bits))
         for segment in image.segments:
-            self._soil(segment.address + len(segment.data), segment.address + segment.size)
+            end = min(segment.address + segment.size, self._free)  # the last one holds the heap
+            self._soil(segment.address + len(segment.data), end)
         for place in (self._free, self._top - memory.stack_size, self._top):
             self._soil_free(place - _DIRTY_BYTES, place + _DIRTY_BYTES)
 

@@ -9,7 +9,16 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from backend.tools.fuzz.program import Function, Program, Statement, walk
-from backend.tools.fuzz.statements import Access, Call, Compute, Copy, Observe, Select
+from backend.tools.fuzz.statements import (
+    Access,
+    Call,
+    Compute,
+    Copy,
+    Floating,
+    Input,
+    Observe,
+    Select,
+)
 from backend.tools.fuzz.writer import Variable
 
 T = TypeVar("T")
@@ -103,7 +112,7 @@ class _Reducer:
 
 
 def _replacements(statement: Statement) -> list[list[Statement]]:
-    """One of its bodies, or a copy of one of its operands."""
+    """One of its bodies, a copy of one of its operands, or any value that is not a constant."""
     simpler = [body for body in statement.bodies if body]
     if isinstance(statement, Compute | Select):
         simpler += [
@@ -111,4 +120,7 @@ def _replacements(statement: Statement) -> list[list[Statement]]:
             for operand in statement.operands
             if isinstance(operand, Variable)
         ]
+    if isinstance(statement, Access | Call | Floating) and statement.result is not None:
+        result = statement.result
+        simpler.append([Input(width=result.width, value=result.initial, result=result)])
     return simpler

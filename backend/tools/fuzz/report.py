@@ -35,7 +35,8 @@ def golden_test(
     """For a file at `path`. `target` is as the user named it."""
     if target not in shipped_targets():
         folder = os.path.dirname(os.path.realpath(path))
-        target = os.path.join(".", os.path.relpath(os.path.realpath(find_target(target)), folder))
+        target = os.path.relpath(os.path.realpath(find_target(target)), folder)
+        target = target if os.path.dirname(target) else os.path.join(os.curdir, target)
     options = f"-t {shlex.quote(target).replace('%', '%%')} -O{fuzzer.level(seed)}"
     header = [
         f"COM: {verdict.kind}: {verdict.message.splitlines()[0]}",

@@ -12,7 +12,7 @@ from backend.driver.compiler import Options, load_target_info
 from backend.driver.passes import InternalError
 from backend.driver.program import ProgramBuilder
 from backend.driver.workers import run_all
-from backend.frontend.llvm import read_module
+from backend.frontend.llvm import read_function, read_module
 from backend.frontend.llvm.interpreter import load_module
 from backend.ir.interpret import Stopped
 from backend.tools.fuzz.generator import Limits, generate
@@ -87,17 +87,17 @@ class Fuzzer:
     def meaning(self, text: str, name: str) -> Meaning:
         target = self.target
         module = read_module(text, name, target.word, target.big_endian, target.data_model)
-        if all(body.name != "main" for body in module.bodies):
+        main = next((body for body in module.bodies if body.name == "main"), None)
+        if main is None:
             raise error(Location(name), "the program has no 'main'")
+        signature = read_function(module, main).signature
+        if signature.parameters or len(signature.results) != 1:
+            raise error(Location(name), "'main' must take no arguments, and return an integer")
         interpreter = load_module(module)
         try:
             results = interpreter.call("main")
         except Stopped as stop:
             raise error(Location(name), f"the IR's interpreter stopped: {stop}") from None
-        except ValueError:
-            raise error(Location(name), "'main' must take no arguments") from None
-        if len(results) != 1:
-            raise error(Location(name), "'main' must return an integer")
         kept = any(one.name == RESULT and one.size == target.word // 8 for one in module.data)
         result = interpreter.load(interpreter.symbols[RESULT], target.word // 8) if kept else None
         return Meaning(results[0] & 0xFF, result, interpreter.steps)
