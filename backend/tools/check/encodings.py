@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from random import Random
 
 from backend.tools.check.report import Report, counted, some
-from backend.tools.check.samples import same_meaning
 from isa.asm.printer import Printer
 from isa.expr import leaves, ops
 from isa.model import JUMP, NEW_BY_DISTANCE, Instruction, Kind, Operand, Target
