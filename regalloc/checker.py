@@ -264,7 +264,7 @@ class _Checker:
         if not any(reg in members and 0 < cls.spill_bytes <= size for cls, members in classes):
             raise self.error(instr, f"register {reg} does not fit slot {instr.slot}")
         count = len(self.lanes(reg))
-        # Lanes are numbered apart for each shape: half of a stored pair cannot be reloaded.
+        # Lanes are numbered apart for each shape: part of a stored tuple cannot be reloaded.
         return [(_SLOT, instr.slot, count * count + i) for i in range(count)]
 
     def run_move(self, state: _State, instr: Instr) -> bool:
@@ -353,8 +353,13 @@ class _Checker:
             for u, source in enumerate(instr.uses if original.early else []):
                 if (d, u) not in ties and self.overlap(dest, source):
                     raise self.error(instr, "an early result overlaps an input")
-        if original.gathers and instr.uses == self.file.parts[instr.defs[0]][::-1]:
-            raise self.error(instr, "gathering needs a swap")
+        if original.gathers:
+            places = self.file.parts[instr.defs[0]]
+            if len(places) != len(instr.uses):
+                raise self.error(instr, "the result has another number of parts")
+            for source, place in zip(instr.uses, places, strict=True):
+                if source != place and self.overlap(source, instr.defs[0]):
+                    raise self.error(instr, "gathering needs a swap")
 
     def run_instr(self, state: _State, original: Instr, instr: Instr) -> None:
         uses = list(original.uses)

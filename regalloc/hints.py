@@ -79,7 +79,7 @@ class Chooser:
         return costly
 
     def _with_room_for_whole(self, live: Range) -> int:
-        """A part of a register that is free for the unassigned pair that this range belongs in."""
+        """A part of a register that is free for the unassigned tuple that this range belongs in."""
         occupancy = self.occupancy
         for hint in live.hints:
             whole = hint.other.owner
@@ -126,7 +126,7 @@ class Chooser:
                     self._try_move(group, reg)
 
     def read_parts_in_place(self, assigned: list[Range]) -> None:
-        """Let a copy of half a pair be that half, where the pair outlives it. The two then share
+        """Let a copy of a tuple's part be that part, where the tuple outlives it. The two share
         units, so nothing may be assigned or moved afterwards."""
         for live in assigned:
             if live.depth > 0 or live.web.def_count != 1 or self.machine.parts[live.reg]:

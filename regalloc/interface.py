@@ -37,7 +37,7 @@ class RegisterFile:
         preserved: list[int],
     ) -> None:
         self.units = units  # by physical register
-        self.parts = parts  # by physical register: a pair's halves, low first; else empty
+        self.parts = parts  # by physical register: a tuple's parts, low first; else empty
         self.classes = classes  # a register in no class is never allocated, and never tracked
         self.preserved = preserved  # the first use of one of these costs a save and a restore
 
@@ -57,7 +57,8 @@ class Instr:
         self.terminator = False  # terminators end a block; no code is put between or after them
         self.commutes = False  # uses 0 and 1 may be exchanged to suit a tie ...
         self.commuted = False  # ... and the allocator did so
-        self.gathers = False  # defs[0] is a pair made of uses, low first: best allocated in place
+        self.gathers = False  # defs[0] is a tuple made of uses, low first; once allocated, ...
+        # ... each use is its own part of the tuple, or lies outside it
         self.part = -1
         self.slot = -1
 

@@ -147,17 +147,17 @@ class Rewriter:
         if instr.kind == UNDEFINED:
             return
         if isinstance(instr, Scatter):
-            halves = parts[instr.uses[0]]
-            copies = [new_copy(reg, halves[instr.parts[i]]) for i, reg in enumerate(instr.defs)]
+            sources = parts[instr.uses[0]]
+            copies = [new_copy(reg, sources[instr.parts[i]]) for i, reg in enumerate(instr.defs)]
             self._sequence(copies, position, position + WRITE + 1, out)
         elif instr.gathers:
-            # Inputs that are in the wrong half of the result are put right, so no order matters.
-            halves = parts[instr.defs[0]]
+            # Inputs that are in the wrong part of the result are put right, so no order matters.
+            places = parts[instr.defs[0]]
             copies = []
             for index, reg in enumerate(instr.uses):
-                if reg in halves:
-                    copies.append(new_copy(halves[index], reg))
-                    instr.uses[index] = halves[index]
+                if self.machine.overlap(reg, instr.defs[0]):
+                    copies.append(new_copy(places[index], reg))
+                    instr.uses[index] = places[index]
             self._sequence(copies, position, position + WRITE + 1, out)
             out.append(instr)
         elif position in self.folded:

@@ -19,8 +19,8 @@ PHI: Final = -2  # to; `extra_uses` has a register for each predecessor
 UNDEF: Final = -3  # to
 CONST: Final = -4  # to, a number or an address that takes several instructions
 ADDRESS: Final = -5  # to, a place in a frame slot
-PART: Final = -6  # to, a pair, which half (the low one is 0)
-GATHER: Final = -7  # a pair, its low half, its high half
+PART: Final = -6  # to, a tuple, which part (the low one is 0)
+GATHER: Final = -7  # a tuple, then each of its parts, low first
 SPILL: Final = -8  # from, slot
 RELOAD: Final = -9  # to, slot
 ASM: Final = -10  # the values of its operands are in `asm_values`
@@ -70,6 +70,17 @@ PSEUDOS: Final = {
         _pseudo(ASM, "ASM", [], []),
     )
 }
+
+
+_GATHERS: Final = {2: PSEUDOS[GATHER]}
+
+
+def gather_of(parts: int) -> Instruction:
+    """The GATHER that has so many inputs."""
+    desc = _GATHERS.get(parts)
+    if desc is None:
+        desc = _GATHERS[parts] = _pseudo(GATHER, "GATHER", [0], list(range(1, parts + 1)))
+    return desc
 
 
 def input_position(desc: Instruction, operand: int) -> int:
@@ -154,7 +165,7 @@ class MachineInstr:
 
 
 def pseudo(index: int, ops: list[Value], line: int = 0) -> MachineInstr:
-    return MachineInstr(PSEUDOS[index], ops, line)
+    return MachineInstr(gather_of(len(ops) - 1) if index == GATHER else PSEUDOS[index], ops, line)
 
 
 def slot_offset(slot: int, offset: int = 0) -> Immediate:

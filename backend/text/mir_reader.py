@@ -34,7 +34,6 @@ _SHAPES = {  # r: register, i: number or address, s: place in a slot, n: number
     mir.CONST: "ri",
     mir.ADDRESS: "rs",
     mir.PART: "rrn",
-    mir.GATHER: "rrr",
     mir.SPILL: "rs",
     mir.RELOAD: "rs",
 }
@@ -52,6 +51,16 @@ _PRINTED_REGISTER = re.compile(r"%[1-9]\d{0,5}")
 
 class Verbatim(str):
     """A line of assembly that was given in quotes."""
+
+
+def _sized(desc: Instruction, operands: int) -> Instruction:
+    return mir.gather_of(max(operands - 1, 2)) if desc.index == mir.GATHER else desc
+
+
+def _parts(register: Register) -> list[Register]:
+    """Its own, or those of a register of its class."""
+    registers = register.virtual_class
+    return (register if registers is None else registers.registers[0]).parts
 
 
 def _split(tokens: list[str]) -> list[list[str]]:
@@ -214,6 +223,7 @@ class _FunctionReader:
             for found in re.finditer(r"(?:out|early) ?(%[\w.$]+)", join(statement.tokens[2:])):
                 self.classes.setdefault(found[1], self.target_info.word_class())
         elif desc is not None and desc.defs and parts:
+            desc = _sized(desc, len(parts))
             source = parts[1].strip("[]").partition(":")[0] if len(parts) > 1 else ""
             known = self.classes.get(source) if desc.index in (mir.COPY, mir.PHI) else None
             physical = self.target.register_names.get(source.lower())
@@ -276,8 +286,9 @@ class _FunctionReader:
         return self.labels[name]
 
     def _pseudo(self, statement: _Statement, block: MachineBlock) -> MachineInstr:
-        desc, where = _PSEUDOS[statement.tokens[0]], statement.where
-        parts, instr = _split(statement.tokens[1:]), MachineInstr(desc, [], where.line)
+        parts, where = _split(statement.tokens[1:]), statement.where
+        desc = _sized(_PSEUDOS[statement.tokens[0]], len(parts))
+        instr = MachineInstr(desc, [], where.line)
         if desc.index == mir.ASM:
             return self._asm(instr, parts, where)
         if desc.index == mir.PHI:
@@ -293,9 +304,10 @@ class _FunctionReader:
             )
             return instr
         high = desc.index == mir.CONST and parts[2:] == [["high"]]
-        if len(parts) - high != len(_SHAPES[desc.index]):
-            raise error(where, f"{desc.name} takes {len(_SHAPES[desc.index])} operands")
-        for sort, part in zip(_SHAPES[desc.index], parts, strict=False):
+        shape = "r" * (1 + len(desc.uses)) if desc.index == mir.GATHER else _SHAPES[desc.index]
+        if len(parts) - high != len(shape):
+            raise error(where, f"{desc.name} takes {len(shape)} operands")
+        for sort, part in zip(shape, parts, strict=False):
             value = (
                 self._register("".join(part), where)
                 if sort == "r"
@@ -304,15 +316,18 @@ class _FunctionReader:
             if isinstance(value, Immediate):
                 value.operator = self.target_info.low_part if high else None
                 if (value.slot >= 0) != (sort == "s") or (
-                    sort == "n" and (value.symbol or value.value not in (0, 1))
+                    sort == "n"
+                    and (value.symbol or not 0 <= value.value < len(_parts(instr.register(1))))
                 ):
                     raise error(where, f"{desc.name} cannot take '{''.join(part)}' there")
             instr.ops.append(value)
         bits = [value.bits for value in instr.ops if isinstance(value, Register)]
-        factor = {mir.COPY: (1, 1), mir.PART: (2, 1), mir.GATHER: (1, 2)}.get(desc.index)
-        if factor is not None and any(
-            bits[0] * factor[0] != other * factor[1] for other in bits[1:]
-        ):
+        wanted = [bits[0]] * 2 if desc.index == mir.COPY else bits
+        if desc.index == mir.GATHER:
+            wanted = [bits[0], *[part.bits for part in _parts(instr.register(0))]]
+        elif desc.index == mir.PART:
+            wanted = [_parts(instr.register(1))[0].bits, bits[1]]
+        if bits != wanted:
             raise error(where, f"the registers of this {desc.name} have the wrong widths")
         return instr
 

@@ -21,10 +21,8 @@ from isa.model import Immediate, Instruction, Register, RegisterClass, Value
 def implied_class(target_info: TargetInfo, desc: Instruction, position: int) -> RegisterClass:
     """The class of a virtual register that an instruction defines, unless it is written."""
     if desc.index < 0:
-        return (
-            target_info.data.get(target_info.target.word * (1 + (desc.index == mir.GATHER)))
-            or target_info.word_class()
-        )
+        words = len(desc.uses) if desc.index == mir.GATHER else 1
+        return target_info.data.get(target_info.target.word * words) or target_info.word_class()
     registers = desc.operands[position].classes[0]
     home = (target_info.uniform if registers.uniform else target_info.data).get(registers.bits)
     return home if home is not None and home.within >> registers.index & 1 else registers

@@ -17,6 +17,7 @@ from isa.source import error, suggest
 
 MAX_REGISTERS: Final = 4096
 MAX_CLASSES: Final = 60
+MAX_TUPLE_BITS: Final = 1024
 
 
 def expand(words: list[Text]) -> list[Text]:
@@ -75,8 +76,10 @@ class _RegisterReader:
         target = self.target
         if len(target.classes) == MAX_CLASSES:
             raise error(name.where, f"this passes the limit of {MAX_CLASSES} register classes")
-        if spec.pairs:
-            members = self.pairs(name, spec)
+        if spec.pairs or spec.tuples:
+            members = self.tuples(name, spec)
+        elif spec.parts is not None or spec.step is not None:
+            raise error(name.where, "`parts` and `step` need `tuples`, the registers to join")
         else:
             members = [self.register(word, spec.bits or target.word) for word in expand(spec.names)]
         if not members:
@@ -132,33 +135,51 @@ class _RegisterReader:
             target.registers.append(register)
         return register
 
-    def pairs(self, name: Text, spec: ClassSpec) -> list[Register]:
-        halves = find_registers(self.target, spec.pairs)
-        if len(halves) % 2 and not spec.overlapping:
-            raise error(spec.pairs[0].where, f"{len(halves)} registers do not make whole pairs")
-        couples = [halves[i : i + 2] for i in range(0, len(halves) - 1, 2 - spec.overlapping)]
+    def tuples(self, name: Text, spec: ClassSpec) -> list[Register]:
+        rows = self.rows(name, spec)
+        noun = "pair" if spec.pairs else "tuple"
         names = expand(spec.names)
         if len(names) == 1 and re.search(r"\$(low|high)", names[0]):
             earlier = {tuple(r.parts): r.name for r in self.target.registers if r.parts}
             names = [
-                text_at(earlier.get((low, high)) or _pair_name(names[0], low, high), name.where)
-                for low, high in couples
+                text_at(earlier.get(tuple(row)) or _tuple_name(names[0], row), name.where)
+                for row in rows
             ]
-        if len(names) != len(couples):
-            message = f"{len(names)} names for {len(couples)} pairs; or write one like r$high:$low"
+        if len(names) != len(rows):
+            message = f"{len(names)} names for {len(rows)} {noun}s; or write one like r$high:$low"
             raise error(name.where, message)
         members = []
-        for word, (low, high) in zip(names, couples, strict=True):
-            if low.bits != high.bits or low.bits > 512 or set(low.units) & set(high.units):
-                raise error(word.where, f"'{low.name}' and '{high.name}' cannot be a pair")
+        for word, row in zip(names, rows, strict=True):
+            bits, units = len(row) * row[0].bits, [unit for part in row for unit in part.units]
+            if bits > MAX_TUPLE_BITS:
+                raise error(word.where, f"'{word}' passes the limit of {MAX_TUPLE_BITS} bits")
+            if any(part.bits != row[0].bits for part in row) or len(set(units)) < len(units):
+                listed = ", ".join(f"'{part.name}'" for part in row[:-1])
+                raise error(word.where, f"{listed} and '{row[-1].name}' cannot be a {noun}")
             known = word.lower() in self.target.register_names
-            pair = self.register(word, 2 * low.bits)
-            if known and pair.parts != [low, high]:
+            whole = self.register(word, bits)
+            if known and whole.parts != row:
                 raise error(word.where, f"'{word}' is already the name of another register")
-            pair.parts, pair.units = [low, high], low.units + high.units
-            self.first_codes.setdefault(pair.index, self.first_codes.get(low.index, 0))
-            members.append(pair)
+            whole.parts, whole.units = row, units
+            self.first_codes.setdefault(whole.index, self.first_codes.get(row[0].index, 0))
+            members.append(whole)
         return members
+
+    def rows(self, name: Text, spec: ClassSpec) -> list[list[Register]]:
+        """The parts of each tuple."""
+        if spec.pairs and (spec.tuples or spec.parts is not None):
+            raise error(name.where, "give either `pairs`, or `tuples` and `parts`")
+        count, words = 2 if spec.pairs else spec.parts or 0, spec.pairs or spec.tuples
+        if count < 2:
+            raise error(name.where, "`tuples` needs `parts`, which is at least 2")
+        if spec.step is not None and (spec.step < 1 or spec.overlapping):
+            raise error(name.where, "`step` is at least 1, and takes the place of `overlapping`")
+        step = spec.step or (1 if spec.overlapping else count)
+        listed = find_registers(self.target, words)
+        if len(listed) < count or (len(listed) % count and step == count):
+            whole = "pairs" if spec.pairs else f"tuples of {count}"
+            raise error(words[0].where, f"{len(listed)} registers do not make whole {whole}")
+        return [listed[at : at + count] for at in range(0, len(listed) - count + 1, step)]
 
     def codes(self, spec: ClassSpec, members: list[Register]) -> list[int]:
         codes = [number(word) for word in expand(spec.codes)]
@@ -173,9 +194,9 @@ class _RegisterReader:
         return codes
 
 
-def _pair_name(template: Text, low: Register, high: Register) -> Text:
-    """`$low` and `$high` are the numbers in the halves' names, or the names if they have none."""
+def _tuple_name(template: Text, parts: list[Register]) -> Text:
+    """`$low` and `$high` are the numbers in the outer parts' names, or else those names."""
     name = str(template)
-    for key, half in (("$low", low), ("$high", high)):
-        name = name.replace(key, re.sub(r"\D", "", half.name) or half.name)
+    for key, part in (("$low", parts[0]), ("$high", parts[-1])):
+        name = name.replace(key, re.sub(r"\D", "", part.name) or part.name)
     return text_at(name, template.where)

@@ -145,7 +145,9 @@ class Spec(BaseModel):
 class ClassSpec(Spec):
     """A class of registers of one width."""
 
-    names: Words = _key("Names in order, such as r0..r15; for pairs, a template of $low, $high", [])
+    names: Words = _key(
+        "Names in order, such as r0..r15; for tuples, a template of $low, $high", []
+    )
     bits: Width | None = _key("The width of each register; by default the word")
     also: Words = _key("A second name for each register, in the same order", [])
     spellings: Section[Scalar] = _key("Further names, each with the register that it means", {})
@@ -153,7 +155,10 @@ class ClassSpec(Spec):
     pc: Section[Number] = _key("The program counter, and what a read adds to its value", {})
     codes: Words = _key("Numbers in encodings: one for each register, or only the first", [])
     pairs: Words = _key("The registers to pair up, low half first", [])
-    overlapping: Flag = _key("Whether a pair starts at every register, not every second", False)
+    tuples: Words = _key("The registers to join `parts` at a time, low part first", [])
+    parts: Natural | None = _key("How many registers make one of `tuples`")
+    step: Natural | None = _key("How far apart the tuples start; by default, their length")
+    overlapping: Flag = _key("Whether a pair or a tuple starts at every register", False)
     uniform: Flag = _key("Whether a register holds one value for all lanes", False)
 
 

@@ -23,7 +23,7 @@ class Register(Value):
         self.name = name  # as printed
         self.index = index  # in `Target.registers`
         self.bits = bits
-        self.parts: list[Register] = []  # a pair's halves, low first
+        self.parts: list[Register] = []  # a tuple's, low first; all have one width
         self.units: list[int] = []  # indices of the partless registers that hold it
         self.constant: int | None = None  # if hard-wired: reads give this, writes are lost
         self.pc_offset: int | None = None  # if it is the program counter: reads give pc + this

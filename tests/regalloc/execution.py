@@ -12,17 +12,21 @@ def trace(file, function, seed, steps, allocation=None):
     state = {reg: hash((reg, 1)) for reg in range(physical)}
     slots = {}
 
+    widest = max(map(len, file.units))
+
+    def example(reg):
+        return reg if reg < physical else file.classes[function.classes[reg - physical]].order[0]
+
     def lanes(reg):
         if reg < physical:
-            return file.parts[reg] or [reg]
-        example = file.classes[function.classes[reg - physical]].order[0]
-        return [(reg, lane) for lane in range(len(lanes(example)))]
+            return file.units[reg]
+        return [(reg, lane) for lane in file.units[example(reg)]]
 
     def read(reg):
         return [state.get(lane) for lane in lanes(reg)]
 
     def write(reg, values):
-        state.update(zip(lanes(reg), [*values, 0], strict=False))
+        state.update(zip(lanes(reg), [*values, *[0] * widest], strict=False))
 
     rng = random.Random(seed)
     seen = []
@@ -31,19 +35,20 @@ def trace(file, function, seed, steps, allocation=None):
         block = function.blocks[index]
         if allocation is None:
             args = [phi.args[block.preds.index(previous)] for phi in block.phis]
-            values = [read(arg) if arg >= 0 else [None, None] for arg in args]
+            values = [read(arg) if arg >= 0 else [None] * widest for arg in args]
             for phi, value in zip(block.phis, values, strict=True):
                 write(phi.dest, value)
         for instr in allocation.blocks[index] if allocation else block.instrs:
             inputs = [read(reg) for reg in instr.uses]
             if instr.part >= 0:
-                inputs = [[inputs[0][instr.part]]]
+                size = len(inputs[0]) // len(file.parts[example(instr.uses[0])])
+                inputs = [inputs[0][size * instr.part :][:size]]
             if instr.kind == SPILL:
                 slots[instr.slot] = inputs[0]
             elif instr.kind == RELOAD:
                 write(instr.defs[0], slots.get(instr.slot, [0]))
             elif instr.remat_cost:
-                write(instr.defs[0], [hash((instr.origin, lane)) for lane in range(2)])
+                write(instr.defs[0], [hash((instr.origin, lane)) for lane in range(widest)])
             elif (
                 instr.kind == COPY
                 and len(inputs[0]) == len(lanes(instr.defs[0]))
@@ -56,7 +61,7 @@ def trace(file, function, seed, steps, allocation=None):
                 seen += [instr.origin, *(lane for value in inputs for lane in value)]
                 state.update((unit, hash((unit, len(seen)))) for unit in instr.clobbers or [])
                 for at, reg in enumerate(instr.defs):
-                    write(reg, [hash((len(seen), at, lane)) for lane in range(2)])
+                    write(reg, [hash((len(seen), at, lane)) for lane in range(widest)])
         if not block.succs:
             break
         index, previous = rng.choice(block.succs), index

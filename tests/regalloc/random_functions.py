@@ -4,14 +4,15 @@ import random
 
 from regalloc import COPY, PLAIN, Block, Function, Instr, Phi, RegisterClass, RegisterFile
 
-GENERAL, LOW, OTHER, PAIR, PREDICATE = range(5)
+GENERAL, LOW, OTHER, PAIR, PREDICATE, TUPLE = range(6)
 
 
 class RandomMachine:
     """General registers with a subclass and pairs, a second bank, two registers that cannot be
-    stored, and a stack pointer in no class."""
+    stored, and a stack pointer in no class. `shape` adds tuples: how many parts they have, the
+    class of those, and how far apart the tuples start."""
 
-    def __init__(self, rng, count=None):
+    def __init__(self, rng, count=None, shape=None):
         self.count = count = count or rng.choice([5, 5, 6, 7, 8, 12, 14, 28, 90])
         general = list(range(count))
         other = list(range(count, count + 4))
@@ -32,6 +33,15 @@ class RandomMachine:
             RegisterClass("pair", self.pairs, 8),
             RegisterClass("predicate", predicates, 0),
         ]
+        self.parts = {PAIR: (2, GENERAL)}
+        if shape is not None:
+            length, cls, step = shape
+            self.parts[TUPLE], members = (length, cls), classes[cls].order
+            first = len(units)
+            for low in range(0, len(members) - length + 1, step):
+                parts.append(members[low : low + length])
+                units.append([unit for part in parts[-1] for unit in units[part]])
+            classes.append(RegisterClass("tuple", [*range(first, len(units))], 4 * len(units[-1])))
         self.file = RegisterFile(units, parts, classes, preserved)
         self.clobbers = [reg for reg in general + other + predicates if reg not in preserved]
 
@@ -78,6 +88,8 @@ class _Writer:
         self.classes = []
         self.origin = 0
         self.kinds = rng.choice([[GENERAL], [GENERAL] * 4 + [LOW, OTHER, PAIR]])
+        if TUPLE in machine.parts:
+            self.kinds = [GENERAL, GENERAL, LOW, PAIR, TUPLE, TUPLE]
         self.reassigns = rng.choice([0, 0, 0.2])
         self.window = rng.choice([4, 10, 40])
         self.out = []
@@ -171,13 +183,14 @@ class _Writer:
             uses = [self.operand(GENERAL), self.operand(GENERAL)]
             defs = [self.result(GENERAL), self.new(GENERAL)]
             self.emit(PLAIN, defs, uses, ties=rng.choice([None, [(0, 1)], [(0, 0), (1, 1)]]))
-        elif cls == PAIR and roll < 0.65:
-            uses = [self.operand(GENERAL), self.operand(GENERAL)]
-            self.emit(PLAIN, [self.result(PAIR)], uses, gathers=True)
-        elif cls == PAIR and roll < 0.85:
-            pair = self.operand(PAIR)
-            for part in rng.sample([0, 1], rng.randint(1, 2)):
-                self.emit(COPY, [self.result(GENERAL)], [pair], part=part)
+        elif cls in self.machine.parts and roll < 0.65:
+            length, inner = self.machine.parts[cls]
+            uses = [self.operand(inner) for _ in range(length)]
+            self.emit(PLAIN, [self.result(cls)], uses, gathers=True)
+        elif cls in self.machine.parts and roll < 0.85:
+            (length, inner), whole = self.machine.parts[cls], self.operand(cls)
+            for part in rng.sample(range(length), rng.randint(1, length)):
+                self.emit(COPY, [self.result(inner)], [whole], part=part)
         else:
             uses = [self.operand(cls), self.operand(GENERAL)][: rng.randint(1, 2)]
             defs = [self.result(cls)] if rng.random() < 0.85 else []

@@ -6,7 +6,13 @@ from regalloc import PLAIN, allocate, allocate_checked
 from regalloc.checker import copy_function
 from tests.regalloc.building import Builder
 from tests.regalloc.execution import behaves_alike
-from tests.regalloc.random_functions import RandomMachine, random_case, random_function
+from tests.regalloc.random_functions import (
+    GENERAL,
+    PAIR,
+    RandomMachine,
+    random_case,
+    random_function,
+)
 
 
 def assert_allocates(file, function):
@@ -25,6 +31,28 @@ def test_long_blocks(registers):
     rng = random.Random(registers)
     machine = RandomMachine(rng, registers)
     assert_allocates(machine.file, random_function(rng, machine, 4, 700))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (2, GENERAL, 1),
+        (3, GENERAL, 3),
+        (3, GENERAL, 1),
+        (4, GENERAL, 4),
+        (4, GENERAL, 2),
+        (2, PAIR, 2),
+        (8, GENERAL, 4),
+    ],
+    ids=str,
+)
+def test_tuples(shape):
+    for seed in range(12):
+        rng = random.Random(seed)
+        width = shape[0] * (2 if shape[1] == PAIR else 1)
+        machine = RandomMachine(rng, width * rng.choice([3, 4, 6]) + rng.randrange(3), shape)
+        size, length = rng.choice([(1, 100), (3, 40), (8, 8)])
+        assert_allocates(machine.file, random_function(rng, machine, size, length))
 
 
 def test_more_live_values_and_blocks_than_exact_liveness_is_allowed():

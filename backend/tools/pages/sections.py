@@ -142,7 +142,9 @@ class MachineSections:
             elif fresh:
                 numbers = _ranges([str(group.codes[r.index]) for r in group.registers])
                 members = join(members, ", numbered ", numbers)
-            traits = ["pairs"] * bool(group.registers[0].parts) + ["uniform"] * group.uniform
+            count = len(group.registers[0].parts)
+            traits = ["pairs" if count == 2 else f"tuples of {count}"] * bool(count)
+            traits += ["uniform"] * group.uniform
             name = tag("code", group.name, id=f"type-{group.name}")
             note = tag("div.dim", self.note(places[group.name]))
             rows.append(

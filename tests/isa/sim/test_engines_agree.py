@@ -16,6 +16,7 @@ from isa.model.sampling import random_packet
 from isa.sim.engine import native, traces
 from isa.sim.simulator import Fault, Simulator
 from tests.isa.sim.odd_machine import description
+from tests.isa.test_tuples import TUPLES
 from tests.oracles import tool
 
 DATA_BYTES = 256
@@ -105,8 +106,10 @@ def history(target, engine, seed, before_round):
         yield output.getvalue(), machine.counters(), machine.profile().opcodes
 
 
-@pytest.fixture(params=[*shipped_targets(), "odd"])
+@pytest.fixture(params=[*shipped_targets(), "odd", "tuples"])
 def target(request, tmp_path):
+    if request.param == "tuples":
+        return load_target(str(TUPLES))
     if request.param != "odd":
         return load_target(request.param)
     (tmp_path / "odd.yaml").write_text(description())
