@@ -104,3 +104,12 @@ define i32 @f() {
     text = "format: 1\nextends: rv32im\nc: {variadic_structs_indirect: true}\n"
     outcome = isaforge("run", "-t", write(tmp_path, "t.yaml", text), source, "--call", "f")
     assert (outcome.status, outcome.out) == (0, "42\n"), outcome.err
+
+
+@pytest.mark.parametrize("program", ["calls"])
+def test_programs_print_what_they_do_natively(big, tmp_path, program):
+    source = Path(__file__).with_name(f"{program}.c")
+    call("gcc", "-w", source, "-o", tmp_path / "native", "-lm")
+    native = subprocess.run([tmp_path / "native"], capture_output=True, text=True, timeout=60)
+    outcome = isaforge("run", "-t", big, "-w", source)
+    assert native.stdout and (outcome.status, outcome.out) == (0, native.stdout), outcome.err
