@@ -53,7 +53,6 @@ COLD = [
     "backend/mir/verify.py",
     "backend/text/inline_asm.py",
     "backend/text/ir_function.py",
-    "backend/text/ir_reader.py",
     "backend/text/ir_tokens.py",
     "backend/text/ir_writer.py",
     "backend/text/mir_marks.py",

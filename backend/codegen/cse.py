@@ -84,7 +84,7 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
                     earlier.append((instr, block.index))
             if available is None and (desc.writes or desc.side_effects or instr.flags & mir.CALL):
                 plain = instr.is_pure() and not desc.defs and not desc.reads
-                plain = plain and not context.target_info.fragile_flags and _reads_virtuals(instr)
+                plain = plain and _reads_virtuals(instr)
                 available = (
                     condition if plain and condition and _same_inputs(condition, instr) else None
                 )

@@ -19,8 +19,8 @@ from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.mir.liveness import is_read_later, is_written_between
 from backend.target.context import Context
 from backend.target.equivalents import Equivalent, equivalents
+from backend.target.lemmas import holds
 from backend.target.moves import Moves
-from backend.target.target_info import holds
 from isa.asm.printer import Printer
 from isa.model import Immediate, Instruction, Register, Value
 from isa.model.legality import is_legal, refusal, size_of

@@ -25,7 +25,11 @@ def hoist(function: MachineFunction, context: Context) -> bool:
         instrs, kept = block.instrs, list[MachineInstr]()
         for position, instr in enumerate(instrs):
             to = block.index
-            if block.loop_depth and not instr.desc.loads and instr.desc.index != mir.UNDEF:
+            if (
+                block.loop_depth
+                and not (instr.desc.loads or instr.desc.traps)
+                and instr.desc.index != mir.UNDEF
+            ):
                 if can_move(instrs, position, classes):
                     to = _outermost(instr, block, forest, blocks, homes)
             for place in instr.desc.defs:
@@ -40,7 +44,7 @@ def hoist(function: MachineFunction, context: Context) -> bool:
         block.instrs = kept
     for index, moved in arrivals.items():
         block = blocks[index]
-        risky = context.target_info.fragile_flags or any(instr.desc.writes for instr in moved)
+        risky = context.target_info.fragile != 0 or any(instr.desc.writes for instr in moved)
         end = end_of_body(block) if risky else block.body_end()
         block.instrs[end:end] = moved
     return any(len(moved) > 1 for moved in arrivals.values())

@@ -19,12 +19,23 @@ from isa.model.legality import takes
 # On a 64-bit machine, code is made for addresses below these, if its memory lies there.
 _NEAR_BITS = 31
 _NEAR_MARGIN = 0x10000
+_SHORT_CHAIN = 2  # instructions
+_RUBBISH = 0x5A3C96E15A3C691D  # in a register that a chain starts by changing part of
 
 
 def derive_addresses(target_info: TargetInfo) -> None:
     word = target_info.target.word
-    for registers in filter(None, (target_info.data.get(word), target_info.uniform.get(word))):
-        target_info.addresses[registers.index] = _Search(target_info, registers).best()
+    homes = [*target_info.data.values(), *target_info.uniform.values()]
+    target_info.constant_classes = homes + target_info.banks
+    for registers in [one for one in target_info.constant_classes if one.bits == word]:
+        _find_chain(target_info, registers)
+    if not 0 < len(target_info.addresses[target_info.word_class().index]) <= _SHORT_CHAIN:
+        steps = target_info.seeds + target_info.builders
+        narrow = [leaf.registers for step in steps for leaf in step.leaves]
+        for registers in dict.fromkeys(filter(None, narrow + [step.registers for step in steps])):
+            if registers.bits == word and registers not in target_info.constant_classes:
+                target_info.constant_classes.append(registers)
+                _find_chain(target_info, registers)
     chain = target_info.addresses[target_info.word_class().index]
     if any(link.operator is not None and link.operator.addend_bits for link in chain):
         return  # a low part that is folded into an access could not be given a far offset
@@ -34,9 +45,28 @@ def derive_addresses(target_info: TargetInfo) -> None:
             target_info.low_part = chain[-1].operator
 
 
+def _find_chain(target_info: TargetInfo, registers: RegisterClass) -> None:
+    search, literal = _Search(target_info, registers), target_info.literal
+    chain, target_info.highest_address = search.best(), search.top
+    if literal is not None and writes_class(literal, registers):
+        if not 0 < len(chain) <= _SHORT_CHAIN + 1:
+            chain, target_info.highest_address = [Link(literal)], ops.mask(registers.bits)
+    target_info.addresses[registers.index] = chain
+
+
 def _immediate(pattern: Pattern) -> Leaf | None:
     found = [leaf for leaf in pattern.leaves if leaf.kind == IMMEDIATE and len(leaf.slots) == 1]
     return found[0] if found else None
+
+
+def _restricts_immediate(pattern: Pattern) -> bool:
+    """Whether `requires` rules out some numbers, which an address might turn out to be."""
+    return any(
+        step.desc.operands[name.value].immediate
+        for step in pattern.steps
+        for requirement in step.desc.requirements
+        for name in requirement.variables
+    )
 
 
 class _Search:
@@ -66,14 +96,15 @@ class _Search:
     def best(self) -> list[Link]:
         for seed in self.seeds:
             leaf = seed.leaves[0]
-            if leaf.formula is None and any(kind.symbolic for kind in leaf.operands[0].kinds):
+            whole = leaf.formula is None and any(kind.symbolic for kind in leaf.operands[0].kinds)
+            if whole and not _restricts_immediate(seed):
                 return [Link(seed)]
         for invented in (False, True):
             firsts = [link for seed in self.seeds for link in self._links(seed, invented)]
             seconds = [link for step in self.builders for link in self._links(step, invented)]
             seconds.sort(key=lambda link: (link.pattern.cost, link.pattern.tree.op != ops.ADD))
             for second in seconds:
-                for first in firsts:
+                for first in firsts or seconds:
                     if self._agrees([first, second]) and self._proved([first, second]):
                         return [first, second]
         return self._shifting_chain()
@@ -137,7 +168,7 @@ class _Search:
         return all(self._run(chain, address) == address for address in self.samples)
 
     def _proved(self, chain: list[Link]) -> bool:
-        address, value, facts = var(0, self.width), const(0, self.width), []
+        address, value, facts = var(0, self.width), var(1, self.width), []
         for link in chain:
             assert link.operator is not None and link.operator.value is not None
             known: dict[Expr, Expr] = {}
@@ -155,7 +186,7 @@ class _Search:
         return solver.holds(all_of([binary(ops.EQ, value, address), *facts]), possible)
 
     def _run(self, chain: list[Link], address: int) -> int | None:
-        value = 0
+        value = _RUBBISH & ops.mask(self.width)
         for link in chain:
             assert link.operator is not None and link.operator.value is not None
             known: dict[Expr, int] = {}

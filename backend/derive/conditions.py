@@ -40,8 +40,7 @@ class Conditions:
         reserved = {register.index for register in abi.reserved} - {abi.stack.index}
         self._data = {
             index
-            for bank in (target_info.data, target_info.uniform)
-            for registers in bank.values()
+            for registers in target_info.value_classes()
             for index in registers.codes
             if index not in reserved
         }

@@ -1,228 +1,287 @@
-"""Find the jumps, calls, returns, pushes and system services among a target's instructions."""
+"""Prove which instructions jump, call and return, and learn from them where return addresses go.
+
+A jump's goal is `pc = x` and nothing more. A call's also leaves its return address somewhere, in
+any form. A return is whatever, run after such a call, is proved to go to the instruction after it
+and to leave the stack pointer as it was. So a link register, a stack that grows either way and a
+hardware stack are all found alike.
+"""
 
 from __future__ import annotations
 
-import itertools
+from typing import Final
 
+from backend import solver
 from backend.derive.forms import Form, plain_forms, special_forms, variable
-from backend.target.pattern import Step, taking
-from backend.target.target_info import Service, TargetInfo, Transfer, holds
-from isa import model
-from isa.expr import Expr, binary, const, evaluate, leaves, ops, substitute, walk
-from isa.model import JUMP, SET, STORE, Immediate, Instruction, Register, Statement, Value
-from isa.model.effects import specialise
+from backend.derive.lemmas import StackStep, named, offset_of, overwrites_kept, place_of
+from backend.derive.sums import is_aligned
+from backend.target.lemmas import holds
+from backend.target.target_info import TargetInfo, Transfer
+from isa.expr import Expr, binary, const, leaves, ops, resize, substitute, var, walk
+from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
+from isa.model.effects import with_statements
 
-_SERVICES = (model.EXIT, model.WRITE, model.READ, model.PUTCHAR, model.GETCHAR, model.FAULT)
-_LEAST_CALL_REACH = 30_000  # bytes; the linker cannot lengthen a call, and the library is large
+_LEAST_CALL_REACH: Final = (
+    30_000  # bytes; the linker cannot lengthen a call, and the library is large
+)
+_ALIGNMENTS: Final = (1, 2, 4, 8, 16)  # that a jump through a register may ask of its destination
+_ADDRESS: Final = 900  # the number of the VAR that stands for a return address
 
 
-def derive_control(target_info: TargetInfo) -> None:
-    for desc in sorted(target_info.target.instructions, key=lambda desc: desc.size):
-        if not desc.selectable:
-            continue
-        if len(desc.operands) == 1 and (desc.loads or desc.stores):
-            _stack_instruction(target_info, desc)
-        if desc.side_effects:
-            _services(target_info, desc)
-        elif desc.jumps and not any(k.register_list for o in desc.operands for k in o.kinds):
-            for form in plain_forms(desc):
-                for special in [form, *special_forms(target_info, form)]:
-                    twice = special_forms(target_info, special) if special.special() else []
-                    for one in [special, *twice]:
-                        _transfer(target_info, one)
+class _Linkage:
+    """Where a call leaves its return address, or a return finds it."""
+
+    def __init__(self, transfer: Transfer, value: Expr) -> None:
+        self.transfer = transfer
+        self.value = value  # what is left, of VAR `_ADDRESS`; or where to go, of what is found
+        self.register: Register | None = None  # or else it is at `stack + at`
+        self.at = 0
+        self.step = 0  # what is added to the stack pointer
+        self.align = 1
+
+
+class _Control:
+    def __init__(self, target_info: TargetInfo) -> None:
+        self.target_info = target_info
+        self.target, self.abi = target_info.target, target_info.abi
+        self.stack = named(self.abi.stack)
+        self.calls: list[_Linkage] = []
+        self.returns: list[_Linkage] = []
+        self.through_operands: list[tuple[Form, Expr]] = []  # jumps that a link might be given to
+
+    def read(self, desc: Instruction) -> None:
+        if desc.side_effects or desc.tied or any(o.kinds[0].register_list for o in desc.operands):
+            return
+        for plain in plain_forms(desc):
+            for form in [plain, *special_forms(self.target_info, plain)]:
+                twice = special_forms(self.target_info, form) if form.special() else []
+                for one in [form, *twice]:
+                    for bound in self._with_results(one):
+                        self._read_form(bound)
+
+    def _with_results(self, form: Form) -> list[Form]:
+        """With a result that is an operand given to the link register, or thrown away."""
+        desc, abi = form.desc, self.abi
+        if len(desc.defs) != 1:
+            return [] if desc.defs else [form]
+        classes = desc.operands[desc.defs[0]].classes
+        taken = abi.arguments + abi.results + abi.preserved + abi.reserved
+        links = [abi.link] if abi.link else [r for r in classes[0].registers if r not in taken][-1:]
+        return [
+            form.bound(desc.defs[0], register)
+            for register in [*links, *self.target_info.hard_wired.values()]
+            if any(holds(registers, register) for registers in classes)
+        ]
+
+    def _read_form(self, form: Form) -> None:
+        word, address = self.target.word, var(_ADDRESS, self.target.word)
+        here = binary(ops.SUB, address, const(form.desc.size, word))
+        names = {Expr(ops.NEXT, word, []): address, Expr(ops.PC, word, []): here}
+        to, step, saves = address, 0, list[Statement]()
+        written: list[Register] = []
+        for statement in form.statements:
+            args = [substitute(arg, names) for arg in statement.args]
+            if statement.kind == JUMP:
+                to = args[0]
+            elif statement.dest == self.stack and (by := offset_of(args[0], self.stack)):
+                step = by
+            elif statement.guard is None and leaves(args[-1]) == [address]:
+                saves.append(Statement(statement.kind, statement.dest, args))
+            elif statement.kind == SET and statement.dest is not None and not args[0].loads:
+                written.append(self.target.registers[statement.dest.value])
+            else:
+                return
+        abi = self.abi
+        if overwrites_kept(self.target_info, written) or {abi.stack, *abi.preserved} & {*written}:
+            return
+        if len(saves) == 1 and set(abi.arguments).isdisjoint(written):
+            self._note_call(form, to, saves[0], step)
+        elif not saves:
+            if set(abi.results).isdisjoint(written):
+                self._note_return(form, to, step)
+            if not written and not step:
+                self._note_jump(form, to)
+
+    def _transfer(self, form: Form, to: Expr) -> tuple[Transfer, int] | None:
+        """If it goes to its one operand or register: how, and the alignment which that needs."""
+        names, free = leaves(to), form.inputs() + form.immediates
+        if len(names) != 1 or to.loads or free != [n.value for n in names if n.op == ops.VAR]:
+            return None
+        name = names[0]
+        if name.width != to.width:
+            return None
+        proved = (n for n in _ALIGNMENTS if _are_equal(to, name, is_aligned(name, n)))
+        align = next(proved, 0)
+        transfer = Transfer(form.step(dict.fromkeys(free, 0)))
+        transfer.through = place_of(self.target_info, form, name)
+        if transfer.through is None:
+            kinds = form.desc.operands[name.value].kinds
+            reaches = [
+                k.high if k.relative else 1 << to.width for k in kinds if k.relative or k.symbolic
+            ]
+            transfer.reach = max(reaches, default=0)
+            if transfer.reach <= 0 or align > self.target.code_align:
+                return None
+        return (transfer, align) if align else None
+
+    def _note_jump(self, form: Form, to: Expr) -> None:
+        found, target_info = self._transfer(form, to), self.target_info
+        if found is None or found[1] > self.target.code_align:
+            return
+        transfer, known = found[0], target_info.indirect_jump
+        if transfer.through is None:
+            target_info.jumps.append(transfer)
+        elif transfer.through.named is None or transfer.through.named is not self.abi.link:
+            if known is None or (_is_named(known) and not _is_named(transfer)):
+                target_info.indirect_jump = transfer
+
+    def _note_call(self, form: Form, to: Expr, save: Statement, step: int) -> None:
+        found = self._transfer(form, to)
+        if found is None or save.args[-1].width != self.target.word:
+            return
+        call = _Linkage(found[0], save.args[-1])
+        call.step, call.align = step, found[1]
+        if save.kind == STORE:
+            at = offset_of(save.args[0], self.stack)
+            if at is None or abs(step) != self.target.word // 8:
+                return
+            call.at = at
+        elif step or save.dest is None:
+            return
+        else:
+            call.register = self.target.registers[save.dest.value]
+        self.calls.append(call)
+
+    def _note_return(self, form: Form, to: Expr, step: int) -> None:
+        loads = [part for part in walk(to) if part.op == ops.LOAD]
+        sources = loads or leaves(to)
+        if len(sources) != 1 or form.immediates or sources[0] == var(_ADDRESS, to.width):
+            return
+        source = sources[0]
+        if form.inputs():
+            if [source] == [variable(form.desc.operands[p]) for p in form.inputs()] and not step:
+                self.through_operands.append((form, to))
+            return
+        value = substitute(to, {source: var(_ADDRESS, source.width)})
+        found = _Linkage(Transfer(form.step({})), value)
+        at = offset_of(source.args[0], self.stack) if loads else 0
+        if at is not None and len(leaves(value)) == 1:
+            found.register = None if loads else self.target.registers[source.value]
+            found.at, found.step = at, step
+            self.returns.append(found)
+
+    def _returns_for(self, call: _Linkage) -> list[_Linkage]:
+        link = call.register
+        found = [one for one in self.returns if one.register is link]
+        for form, to in self.through_operands if link is not None else []:
+            operand = form.desc.operands[form.inputs()[0]]
+            if link is not None and any(holds(one, link) for one in operand.classes):
+                value = substitute(to, {variable(operand): var(_ADDRESS, operand.width)})
+                found.append(_Linkage(Transfer(form.bound(operand.index, link).step({})), value))
+                found[-1].register = link
+        return [one for one in found if self._comes_back(call, one)]
+
+    def _comes_back(self, call: _Linkage, back: _Linkage) -> bool:
+        """The round trip."""
+        if back.register is not call.register or call.step + back.step:
+            return False
+        if call.register is None and call.at != call.step + back.at:
+            return False
+        address, found = var(_ADDRESS, self.target.word), leaves(back.value)[0]
+        reached = substitute(back.value, {found: resize(call.value, found.width)})
+        return _are_equal(reached, address, is_aligned(address, self.target.code_align))
+
+    def _assumed_call(self) -> _Linkage:
+        """What the ABI implies, for a target with no call."""
+        call = _Linkage(Transfer(), var(_ADDRESS, self.target.word))
+        call.register = self.abi.link
+        if call.register is None:
+            call.at = call.step = -(self.target.word // 8)
+        return call
+
+    def choose(self) -> _Linkage:
+        """A way of calling that has a return: by the ABI's `link`, or else best by pushing."""
+        link, target_info = self.abi.link, self.target_info
+        calls = [call for call in self.calls if link is None or call.register is link]
+        calls.sort(key=lambda call: call.register is not None)
+        paired = (call for call in calls if self._returns_for(call))
+        chosen = next(paired, calls[0] if calls else self._assumed_call())
+        backs = self._returns_for(chosen)
+        target_info.returns = backs[0].transfer if backs else None
+        for call in calls:
+            if self._comes_back(call, backs[0]) if backs else call is chosen:
+                self._file_call(call)
+        return chosen
+
+    def _file_call(self, call: _Linkage) -> None:
+        target_info, known = self.target_info, self.target_info.indirect_call
+        if call.transfer.through is None:
+            target_info.calls.append(call.transfer)
+        elif known is None or (_is_named(known) and not _is_named(call.transfer)):
+            target_info.indirect_call = call.transfer
+            target_info.code_align = call.align if call.align > self.target.code_align else 1
+
+
+def _is_named(transfer: Transfer) -> bool:
+    return transfer.through is not None and transfer.through.named is not None
+
+
+def _are_equal(a: Expr, b: Expr, assuming: Expr) -> bool:
+    if solver.try_values(a, b, assuming, 8).status == solver.REFUTED:
+        return False
+    return solver.prove_equal(a, b, assuming).status == solver.PROVED
+
+
+def _writing_pc(target_info: TargetInfo, desc: Instruction) -> tuple[Instruction, Form] | None:
+    """An instruction as the jump that it is when its result is the program counter."""
+    if len(desc.defs) != 1 or desc.tied or desc.jumps:
+        return None
+    operand = desc.operands[desc.defs[0]]
+    counters = [r for one in operand.classes for r in one.registers if r.pc_offset is not None]
+    if not counters:
+        return None
+    statements = [
+        Statement(JUMP, None, s.args) if s.dest == variable(operand) else s for s in desc.statements
+    ]
+    view = with_statements(target_info.target, desc, statements)
+    form = plain_forms(view)[0]
+    form.fixed[operand.index] = counters[0]
+    return view, form
+
+
+def derive_control(target_info: TargetInfo, steps: list[StackStep]) -> None:
+    """Also fills in what the ABI leaves unsaid: the link register, and how the stack grows."""
+    control, target = _Control(target_info), target_info.target
+    usable = [d for d in sorted(target.instructions, key=lambda d: d.size) if d.selectable]
+    for desc in usable:
+        if desc.jumps:
+            control.read(desc)
+    if target_info.indirect_jump is None:
+        for view in filter(None, (_writing_pc(target_info, desc) for desc in usable)):
+            for form in [view[1], *special_forms(target_info, view[1])]:
+                control._read_form(form)
+    call = control.choose()
+    target_info.return_address = substitute(
+        call.value, {var(_ADDRESS, target.word): var(0, target.word)}
+    )
+    _complete_abi(target_info, call, steps)
     target_info.jumps.sort(key=lambda jump: (jump.step.desc.size, -jump.reach))
     target_info.calls.sort(key=lambda call: (-call.reach, call.step.desc.size))
     if target_info.indirect_call is not None:
-        far = min(_LEAST_CALL_REACH, target_info.target.memory.size)
-        for call in target_info.calls:
-            target_info.unselected[call.step.desc.name] = "it does not reach far enough for a call"
-        target_info.calls = [call for call in target_info.calls if call.reach >= far]
-    link = target_info.abi.link
-    if target_info.returns is None and link is not None and target_info.indirect_jump is not None:
-        through = target_info.indirect_jump.step
-        step = Step(through.desc)
-        for slot, value in zip(through.slots, through.fixed, strict=True):
-            step.add(-1, link if slot == 0 else value)
-        target_info.returns = Transfer(step)
-    transfers = [
-        *target_info.jumps,
-        *target_info.calls,
-        target_info.indirect_jump,
-        target_info.indirect_call,
-    ]
-    steps = [
-        one.step for one in [*transfers, target_info.returns, *target_info.services.values()] if one
-    ]
-    used = [step.desc for step in [*steps, target_info.trap] if step]
-    stack = [target_info.push_list, target_info.pop_list, target_info.push, target_info.pop]
-    for desc in [*used, *filter(None, stack)]:
-        target_info.unselected[desc.name] = ""
+        far = min(_LEAST_CALL_REACH, target.memory.size)
+        for one in target_info.calls:
+            target_info.unselected[one.step.desc.name] = "it does not reach far enough for a call"
+        target_info.calls = [one for one in target_info.calls if one.reach >= far]
 
 
-def _register(target_info: TargetInfo, register: Register) -> Expr:
-    return Expr(ops.REG, target_info.target.word, [], register.index)
-
-
-def _plus(base: Expr, offset: int) -> Expr:
-    return binary(ops.ADD, base, const(offset, base.width))
-
-
-def _transfer(target_info: TargetInfo, form: Form) -> None:
-    desc, abi, word = form.desc, target_info.abi, target_info.target.word
-    to = next(statement.args[0] for statement in form.statements if statement.kind == JUMP)
-    if to.op == ops.AND and to.args[1].op == ops.CONST and to.args[1].value | 3 == ops.mask(word):
-        to = to.args[0]  # the low bits of a code address are clear anyway
-    if to.op == ops.TRUNC and abi.link is not None and to.args[0].width == abi.link.bits:
-        to = to.args[0]  # code addresses are held in pairs
-    rest = [statement for statement in form.statements if statement.kind != JUMP]
-    stack, size = _register(target_info, abi.stack), word // 8
-    free = set(form.inputs() + form.immediates)
-    if not free:
-        popped = _does(rest, [Statement(SET, stack, [_plus(stack, size)])])
-        if abi.link is None and popped and to == Expr(ops.LOAD, word, [stack]):
-            target_info.returns = target_info.returns or Transfer(form.step({}))
-        elif abi.link is not None and not rest and to == _register(target_info, abi.link):
-            target_info.returns = target_info.returns or Transfer(form.step({}))
-    if to.op != ops.VAR or free != {to.value}:
-        return
-    after = {_plus(Expr(ops.PC, word, []), desc.size): Expr(ops.NEXT, word, [])}
-    rest = [Statement(s.kind, s.dest, [substitute(arg, after) for arg in s.args]) for s in rest]
-    back, pushed = Expr(ops.NEXT, word, []), _plus(stack, -size)
-    if not rest:
-        _add(target_info, form, to.value, {}, False)
-    elif abi.link is None:
-        if _does(rest, [Statement(STORE, None, [pushed, back]), Statement(SET, stack, [pushed])]):
-            target_info.pushed_by_call = size
-            _add(target_info, form, to.value, {}, True)
-    elif _does(rest, [Statement(SET, _register(target_info, abi.link), [back])]):
-        _add(target_info, form, to.value, {}, True)
-    elif len(desc.defs) == 1:
-        operand = desc.operands[desc.defs[0]]
-        if _does(rest, [Statement(SET, variable(operand), [back])]):
-            for register in [abi.link, *target_info.hard_wired.values()]:
-                if any(holds(registers, register) for registers in operand.classes):
-                    _add(
-                        target_info, form, to.value, {operand.index: register}, register is abi.link
-                    )
-
-
-def _does(statements: list[Statement], wanted: list[Statement]) -> bool:
-    def key(statement: Statement) -> object:
-        return statement.kind, statement.dest, tuple(statement.args), statement.guard
-
-    return set(map(key, statements)) == set(map(key, wanted))
-
-
-def _add(
-    target_info: TargetInfo, form: Form, position: int, fixed: dict[int, Value], call: bool
-) -> None:
-    step = form.step({position: 0})
-    for place, value in fixed.items():
-        step.slots[place], step.fixed[place] = -1, value
-    transfer, operand = Transfer(step), form.desc.operands[position]
-    if position in form.immediates:
-        kinds = [kind for kind in operand.kinds if kind.relative or kind.symbolic]
-        if kinds:
-            everywhere = 1 << target_info.target.word
-            transfer.reach = max(kind.high if kind.relative else everywhere for kind in kinds)
-            (target_info.calls if call else target_info.jumps).append(transfer)
-        return
-    transfer.registers = operand.classes[0]
-    if call:
-        target_info.indirect_call = target_info.indirect_call or transfer
+def _complete_abi(target_info: TargetInfo, call: _Linkage, steps: list[StackStep]) -> None:
+    abi, at, step = target_info.abi, call.at, call.step
+    if call.register is None:
+        abi.pushed_by_call = abs(step) if target_info.calls or target_info.indirect_call else 0
     else:
-        target_info.indirect_jump = target_info.indirect_jump or transfer
-
-
-def _stack_instruction(target_info: TargetInfo, desc: Instruction) -> None:
-    """Note an instruction that pushes or pops its one operand, lowest register lowest."""
-    operand, word = desc.operands[0], target_info.target.word
-    stack, size = _register(target_info, target_info.abi.stack), word // 8
-    listed = operand.kinds[0].register_list
-    values, statements = [variable(operand)], desc.statements
-    if listed is not None:
-        chosen = [i for i, r in enumerate(listed.registers) if r in target_info.abi.preserved][:2]
-        values = [_register(target_info, listed.registers[number]) for number in chosen]
-        statements = specialise(target_info.target, desc, 0, sum(1 << n for n in chosen)).statements
-    elif target_info.word_class().within & sum(1 << one.index for one in operand.classes) == 0:
-        return
-    total = size * len(values)
-    pushes = [Statement(SET, stack, [_plus(stack, -total)])]
-    pops = [Statement(SET, stack, [_plus(stack, total)])]
-    for number, value in enumerate(values):
-        pushes.append(Statement(STORE, None, [_plus(stack, size * number - total), value]))
-        pops.append(Statement(SET, value, [Expr(ops.LOAD, word, [_plus(stack, size * number)])]))
-    if _does(statements, pushes):
-        if listed is None:
-            target_info.push = desc
-        else:
-            target_info.push_list = desc
-    elif _does(statements, pops):
-        if listed is None:
-            target_info.pop = desc
-        else:
-            target_info.pop_list = desc
-
-
-def _services(target_info: TargetInfo, desc: Instruction) -> None:
-    for statement in desc.statements:
-        if statement.kind in _SERVICES and statement.kind not in target_info.services:
-            service = _service(target_info, desc, statement)
-            if service is None:
-                continue
-            if statement.kind != model.FAULT:
-                target_info.services[statement.kind] = service
-            elif not service.presets and target_info.trap is None and statement.guard is None:
-                target_info.trap = service.step
-
-
-def _service(target_info: TargetInfo, desc: Instruction, statement: Statement) -> Service | None:
-    """How to make a statement happen: operands for its guard, and registers for its arguments."""
-    settings = _satisfy(statement.guard)
-    if settings is None:
-        return None
-    service, spare = Service(Step(desc)), list(target_info.abi.arguments)
-    for operand in desc.operands:
-        number = settings.get(variable(operand), 0)
-        fitting = [r for r in spare if any(holds(one, r) for one in operand.classes)]
-        if fitting:
-            spare.remove(fitting[0])
-            service.step.add(-1, fitting[0])
-        elif taking(operand, number) is not None:
-            service.step.add(-1, Immediate(number))
-        else:
-            return None
-    for position in desc.tied:
-        service.step.add(-1, service.step.fixed[position])
-
-    def register_of(expr: Expr) -> Register | None:
-        found = leaves(expr)
-        if len(found) != 1 or found[0].op not in (ops.REG, ops.VAR):
-            return None
-        if found[0].op == ops.REG:
-            return target_info.target.registers[found[0].value]
-        value = service.step.fixed[found[0].value]
-        return value if isinstance(value, Register) else None
-
-    for leaf, number in settings.items():
-        register = register_of(leaf)
-        if register is not None:
-            service.presets.append((register, number))
-    service.arguments = [register_of(arg) for arg in statement.args]
-    service.result = None if statement.dest is None else register_of(statement.dest)
-    return service
-
-
-def _satisfy(guard: Expr | None) -> dict[Expr, int] | None:
-    """Values for a guard's leaves that make it true, from among the constants that it names."""
-    if guard is None:
-        return {}
-    names, parts = leaves(guard), walk(guard)
-    if len(names) > 3 or any(part.op == ops.LOAD for part in parts):
-        return None
-    numbers = sorted({0, *(part.value for part in parts if part.op == ops.CONST)})
-    for choice in itertools.product(numbers, repeat=len(names)):
-        settings = {n: v & ops.mask(n.width) for n, v in zip(names, choice, strict=True)}
-        if evaluate(guard, settings):
-            return settings
-    return None
+        abi.link = call.register
+        abi.call_clobbers = sorted({*abi.call_clobbers, *abi.link.units})
+        pops = {(one.at - one.step, -one.step) for one in steps if not one.stores}
+        pushes = [(one.at, one.step) for one in steps if one.stores and one.dedicated]
+        at, step = next((push for push in pushes if push in pops), (0, 0))
+    abi.grows_up = step > 0
+    abi.bias = at if abi.grows_up else at - step

@@ -134,7 +134,7 @@ class _ExplicitPattern:
     def _check(self, desc: Instruction, values: list[Value]) -> None:
         abi = self.target_info.abi
         fixed = {n: value for n, value in enumerate(values) if isinstance(value, Register)}
-        if abi.stack in desc.writes or abi.frame in desc.writes:
+        if abi.stack in desc.writes or self.target_info.frame in desc.writes:
             raise Unmatchable(f"'{desc.name}' moves the stack pointer or the frame pointer")
         if not fixed.keys().isdisjoint(desc.tied):
             raise Unmatchable(f"'{desc.name}' reads and writes a hard-wired register")

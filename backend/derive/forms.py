@@ -15,6 +15,7 @@ from backend.target.pattern import (
     IMMEDIATE,
     MOST_LEAVES,
     REGISTER,
+    UNIT,
     Leaf,
     Pattern,
     Step,
@@ -22,7 +23,7 @@ from backend.target.pattern import (
     taking,
 )
 from backend.target.target_info import TargetInfo
-from isa.expr import Expr, const, evaluate, ops, substitute, var
+from isa.expr import Expr, const, evaluate, leaves, ops, substitute, var, walk_all
 from isa.model import (
     SET,
     Immediate,
@@ -33,9 +34,11 @@ from isa.model import (
     Statement,
     Value,
 )
+from isa.model.effects import specialise
 
 _TEMPORARY = 1  # a register that is spoiled only breaks a tie
 TEST = 1000  # the number of the VAR that stands for a test of the flags
+_MOST_FIELDS = 8  # of a status register
 _LARGEST_TABLE = 4096
 
 
@@ -49,10 +52,11 @@ class Form:
         self.immediates = immediates  # positions of the operands used as such
         self.fixed: dict[int, Value] = {}
         self.same: dict[int, int] = {}  # an input that repeats another
+        self.settled: list[int] = []  # those fixed in every form, as they only choose among flags
         self.statements = desc.statements
 
     def special(self) -> bool:
-        return bool(self.fixed or self.same)
+        return len(self.fixed) > len(self.settled) or bool(self.same)
 
     def constants(self) -> list[Expr]:
         return [variable(self.desc.operands[position]) for position in self.immediates]
@@ -65,7 +69,7 @@ class Form:
     def narrowed(self, position: int, meaning: Expr, value: Value | None) -> Form:
         """With an operand fixed at a value, or else repeating the operand `meaning`."""
         form = Form(self.desc, [p for p in self.immediates if p != position])
-        form.fixed, form.same = dict(self.fixed), dict(self.same)
+        form.fixed, form.same, form.settled = dict(self.fixed), dict(self.same), self.settled
         if value is None:
             form.same[position] = meaning.value
         else:
@@ -75,6 +79,16 @@ class Form:
             Statement(s.kind, s.dest, [substitute(arg, bindings) for arg in s.args], s.guard)
             for s in self.statements
         ]
+        return form
+
+    def bound(self, position: int, register: Register) -> Form:
+        """With an operand, which may be a result, fixed at a register."""
+        name = Expr(ops.REG, register.bits, [], register.index)
+        form, old = self.narrowed(position, name, register), variable(self.desc.operands[position])
+        for statement in form.statements:
+            statement.dest = name if statement.dest == old else statement.dest
+        if register.constant is not None:
+            form.statements = [one for one in form.statements if one.dest != name]
         return form
 
     def step(self, named: dict[int, int]) -> Step:
@@ -87,7 +101,7 @@ class Form:
             else:
                 step.add(named.get(position, 1 + original))
         for position in desc.tied:
-            step.add(1 + position)
+            step.add(-1 if position in self.fixed else 1 + position, self.fixed.get(position))
         return step
 
 
@@ -135,7 +149,39 @@ def data_class(
         for registers in operand.classes:
             if home is not None and not home.codes.keys().isdisjoint(registers.codes):
                 return registers
+    for other in target_info.banks:
+        for registers in operand.classes:
+            if not other.codes.keys().isdisjoint(registers.codes):
+                return registers
     return None
+
+
+def copy_cost(target_info: TargetInfo, registers: RegisterClass | None) -> int:
+    """Of moving a value between a class and the one that values usually live in."""
+    return 0 if target_info.bank_of(registers) is None else UNIT
+
+
+def settled(target_info: TargetInfo, form: Form) -> Form:
+    """An immediate that only chooses a field of a status register is always the first that it can
+    be. One field is enough, since each comparison is tested at once."""
+    desc = form.desc
+    status = [r for r in desc.reads + desc.writes if r.index in target_info.status_bits]
+    for position in form.immediates if status else []:
+        operand, name = desc.operands[position], variable(desc.operands[position])
+        values = immediate_values(operand)
+        counts = [
+            part.args[1]
+            for statement in desc.statements
+            for part in walk_all(statement.args)
+            if ops.is_shift(part.op) and name in leaves(part.args[1])
+            if desc.jumps or (statement.dest is not None and statement.dest.op == ops.REG)
+        ]
+        if counts and 0 < len(values) <= _MOST_FIELDS and not desc.defs:
+            fixed = Form(specialise(target_info.target, desc, position, values[0]), form.immediates)
+            form = fixed.narrowed(position, const(values[0], operand.width), Immediate(values[0]))
+            form.settled = [position]
+            return form
+    return form
 
 
 def results(form: Form) -> list[Statement]:
@@ -181,7 +227,9 @@ class PatternBuilder:
         pattern.cost += bool(desc.writes) + (
             2 * computed if not tree.args or tree.op == FORMULA else 0
         )
-        pattern.cost += form.special()
+        pattern.cost += form.special() + copy_cost(self.target_info, pattern.registers)
+        for leaf in pattern.leaves:  # it may well be made in that bank, and need no copy
+            pattern.cost += copy_cost(self.target_info, leaf.registers) // 2
         pattern.steps = [form.step(named)]
         return pattern
 
@@ -200,7 +248,7 @@ class PatternBuilder:
     def _leaf(self, tree: Expr, test: int) -> Leaf:
         desc = self.form.desc
         if tree.op == FORMULA:
-            return _immediate_leaf(desc, tree.args[0])
+            return immediate_leaf(desc, tree.args[0])
         leaf = Leaf(REGISTER, tree.width)
         if tree.op == ops.REG:
             leaf.pinned = self.target_info.target.registers[tree.value]
@@ -219,7 +267,7 @@ class PatternBuilder:
         return leaf
 
 
-def _immediate_leaf(desc: Instruction, formula: Expr) -> Leaf:
+def immediate_leaf(desc: Instruction, formula: Expr) -> Leaf:
     leaf = Leaf(IMMEDIATE, formula.width)
     variables = formula_operands(formula)
     leaf.operands = [desc.operands[one.value] for one in variables]
@@ -268,7 +316,7 @@ def signature(pattern: Pattern, tree: Expr) -> tuple[object, ...]:
         return var(order.index(part.value), part.width)
 
     shape = rename(tree)
-    leaves = [pattern.leaves[number] for number in order]
+    taken = [pattern.leaves[number] for number in order]
     return (
         shape,
         _name(pattern.registers),
@@ -279,7 +327,7 @@ def signature(pattern: Pattern, tree: Expr) -> tuple[object, ...]:
         *(
             (leaf.kind, leaf.tied, leaf.formula, _name(leaf.registers), _name(leaf.pinned))
             + tuple(id(operand.kinds[-1]) for operand in leaf.operands)
-            for leaf in leaves
+            for leaf in taken
         ),
     )
 

@@ -68,14 +68,6 @@ def _on_vector_unit(pattern: Pattern) -> bool:
 def split_units(target_info: TargetInfo) -> TargetInfo:
     """Leave the vector unit's patterns in a machine, and return another with the scalar unit's."""
     word = target_info.target.word
-    for move in target_info.moves.copy():
-        leaf = move.leaves[0]
-        if leaf.slots and leaf.width == word and _on_vector_unit(move):
-            if target_info.uniform[word] in move.steps[0].desc.operands[leaf.slots[0] - 1].classes:
-                broadcast = move.with_tree(move.tree)
-                broadcast.leaves = [copy.copy(leaf)]
-                broadcast.leaves[0].registers = target_info.uniform[word]
-                target_info.moves.append(broadcast)
     scalar = copy.copy(target_info)
     scalar.data, scalar.plans, scalar.costs = target_info.uniform, {}, Costs(word)
     scalar.costs.lanes = True

@@ -31,6 +31,7 @@ from isa.expr.ops import (
     XOR,
     ZEXT,
 )
+from isa.model import Target
 
 # What the bits above a narrow value must be.
 ANY: Final = 0
@@ -178,6 +179,14 @@ class Normaliser:
                 source, bit = source.args[0], binary(SHL, bit, source.args[1])
             return self.condition(Expr(NE, 1, [binary(AND, source, bit), const(0, bit.width)]))
         raise Unmatchable("its condition is not one comparison")
+
+
+def aligned_address(target: Target, address: Expr, bits: int) -> Expr:
+    """Without a mask of the low bits, which an aligned access does not have."""
+    if address.op == AND and address.args[1].op == CONST and not target.unaligned:
+        if address.args[1].value | (bits // 8 - 1) == ops.mask(address.width):
+            return address.args[0]
+    return address
 
 
 def _as_optimised(expr: Expr) -> Expr:

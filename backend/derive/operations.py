@@ -10,16 +10,21 @@ from backend.derive.forms import (
     Form,
     PatternBuilder,
     plain_forms,
+    settled,
     signature,
     special_forms,
     variable,
 )
 from backend.derive.lanes import lane_forms
+from backend.derive.lemmas import overwrites_kept
 from backend.derive.normal import Normaliser, Unmatchable, commutations
 from backend.derive.recognise import Recogniser
 from backend.derive.requirements import Requirements
+from backend.derive.views import as_used
+from backend.target.instr_info import InstrInfo
+from backend.target.lemmas import holds
 from backend.target.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
-from backend.target.target_info import TargetInfo, holds
+from backend.target.sequences import SUM, Goal
 from isa.expr import Expr, invert, leaves, negation, ops, substitute, var, walk
 from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
 from isa.model.effects import predicated
@@ -32,13 +37,19 @@ def _is_seed(pattern: Pattern) -> bool:
     return not pattern.tree.args and all(leaf.kind == IMMEDIATE for leaf in pattern.leaves)
 
 
+def _is_constant_shift(pattern: Pattern) -> bool:
+    registers = [leaf for leaf in pattern.leaves if leaf.kind == REGISTER]
+    return _skeleton(pattern.tree)[-1:] == [ops.SHL] and len(registers) == 1
+
+
 def _skeleton(tree: Expr) -> list[int]:
     return [part.op for part in walk(tree) if part.args]
 
 
 class Operations:
-    def __init__(self, target_info: TargetInfo) -> None:
-        self.target_info = target_info
+    def __init__(self, instr_info: InstrInfo) -> None:
+        self.instr_info = instr_info
+        self.target_info = target_info = instr_info.target_info
         self.recogniser = Recogniser()
         self.requirements = Requirements(target_info)
         self.conditions = Conditions(target_info, self.recogniser)
@@ -46,9 +57,10 @@ class Operations:
         self.branches: dict[object, tuple[Instruction, list[int]]] = {}
         self._opposites: list[tuple[Instruction, object, list[int]]] = []
 
-    def derive(self) -> None:
+    def derive(self, macros: list[Instruction]) -> None:
         target_info = self.target_info
-        usable = [desc for desc in target_info.target.instructions if self._usable(desc)]
+        views = [as_used(target_info, desc) for desc in target_info.target.instructions]
+        usable = [desc for desc in views if self._usable(desc)] + macros
         for desc in usable:
             patterns = self._instruction(desc)
             simple = any(p.tree.size <= 3 and not p.temporaries for p in patterns[:1])
@@ -59,10 +71,12 @@ class Operations:
                     self._instruction(copy)
         if not any(_is_seed(pattern) for pattern in self.found):
             self.found += [pattern for desc in usable for pattern in self._clearings(desc)]
+        if not any(_is_constant_shift(pattern) for pattern in self.found):
+            self.found += [pattern for desc in usable for pattern in self._doublings(desc)]
         for desc in usable:
             if not (desc.jumps or desc.loads or desc.stores):
                 for form in plain_forms(desc)[: 1 if target_info.costs.lanes else None]:
-                    self.found += self.conditions.comparisons(form)
+                    self.found += self.conditions.comparisons(settled(target_info, form))
         self._file()
         for desc, key, order in self._opposites:
             if key in self.branches:
@@ -84,6 +98,10 @@ class Operations:
             reason = "it does too much for a pattern to match"
         elif self.target_info.abi.stack in desc.writes:
             reason = "it moves the stack pointer"
+        elif kept := overwrites_kept(self.target_info, desc.writes):
+            reason = f"it writes {kept.name}, which is reserved"
+        elif self.target_info.frame in desc.writes:
+            reason = "it writes the frame pointer"
         elif unmet := self.requirements.unmet(desc):
             reason = f"it requires that {unmet}, which allocation may not meet"
         if reason:
@@ -95,7 +113,8 @@ class Operations:
         target_info = self.target_info
         if target_info.costs.lanes:
             return lane_forms(target_info, desc)
-        return [(f, [] if desc.base else special_forms(target_info, f)) for f in plain_forms(desc)]
+        forms = [settled(target_info, form) for form in plain_forms(desc)]
+        return [(form, [] if desc.base else special_forms(target_info, form)) for form in forms]
 
     def _is_legal(self, form: Form) -> bool:
         """Whether `requires` allows the particular registers that a special case names."""
@@ -131,6 +150,14 @@ class Operations:
                         fixed = form.narrowed(inputs[0].index, variable(inputs[0]), stack)
                         patterns += self._form(fixed)
         return patterns
+
+    def _doublings(self, desc: Instruction) -> list[Pattern]:
+        """`x + x`, with which to build constants."""
+        forms = special_forms(self.target_info, plain_forms(desc)[0])
+        patterns = [
+            p for form in forms if form.same and self._is_legal(form) for p in self._form(form)
+        ]
+        return [p for p in patterns if _skeleton(p.tree) == [ops.ADD] and len(p.leaves) == 1]
 
     def _form(self, form: Form) -> list[Pattern]:
         patterns: list[Pattern] = []
@@ -286,6 +313,7 @@ class Operations:
         """Remember what a branch tests, and what its opposite would, to pair them up."""
         operands = form.desc.operands
         order = [slot - 1 for leaf in pattern.leaves for slot in leaf.slots] + [label]
+        order += form.settled
         if sorted(order) != list(range(len(operands))):
             return
         # The two must also leave the same flags, which a peephole may have come to rely on.
@@ -301,9 +329,6 @@ class Operations:
         """Sort the patterns into the machine's tables, in every commutation, without repeats."""
         target_info = self.target_info
         self.found.sort(key=lambda pattern: pattern.cost + pattern.inverted)
-        target_info.moves = [
-            p for p in self.found if p.tree.op == ops.VAR and p.leaves[0].kind == REGISTER
-        ]
         answered = {pattern.test for pattern in self.found}
         filed: dict[object, Pattern] = {}
         reasons: dict[str, str] = {}  # for each instruction, that of its cheapest pattern
@@ -336,15 +361,14 @@ class Operations:
 
     def _reachable(self, pattern: Pattern) -> bool:
         """Whether values can be copied to and from the fixed registers that it works on."""
-        home, reserved = self.target_info.word_class(), self.target_info.abi.reserved
-        into = [move.pinned for move in self.target_info.moves]
-        out_of = [move.leaves[0].pinned for move in self.target_info.moves]
-        wanted = [(pattern.pinned, out_of), *((leaf.pinned, into) for leaf in pattern.leaves)]
-        return all(
-            register is None
-            or (register not in reserved if register.index in home.codes else register in moves)
-            for register, moves in wanted
-        )
+        instr_info, abi = self.instr_info, self.target_info.abi
+        home = abi.results[0]
+        goals = [Goal(SUM, home, pattern.pinned)] if pattern.pinned else []
+        goals += [Goal(SUM, leaf.pinned, home) for leaf in pattern.leaves if leaf.pinned]
+        named = [register for goal in goals for register in (goal.register, goal.base)]
+        if abi.stack in named or overwrites_kept(self.target_info, named):
+            return False
+        return all(instr_info.can_meet(goal) for goal in goals)
 
     def _place(self, pattern: Pattern) -> None:
         target_info, tree = self.target_info, pattern.tree
@@ -373,6 +397,8 @@ def _loads_conditionally(expr: Expr) -> bool:
 def commutable_inputs(desc: Instruction) -> tuple[int, int] | None:
     """The positions in `ops` of a tied input and another that can change places with it."""
     if len(desc.tied) != 1 or len(desc.defs) != 1 or desc.loads or desc.stores or desc.jumps:
+        return None
+    if desc.side_effects:
         return None
     tied = desc.operands[desc.tied[0]]
     for position in desc.uses:

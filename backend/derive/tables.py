@@ -169,14 +169,32 @@ def derive_costs(instr_info: InstrInfo) -> None:
         (ir.STORE, costs.stores),
     ):
         for pattern in target_info.patterns[op]:
-            if op != ir.STORE or not pattern.tree.args[1].args:
-                sizes.add(pattern.tree.value)
+            if op != ir.STORE or _is_register(pattern, pattern.tree.args[1]):
+                sizes.update([pattern.tree.value] if _takes_any_address(pattern) else [])
                 _note_address(target_info, pattern)
     costs.indirect_jump = target_info.indirect_jump is not None and not costs.lanes
+    abi = target_info.abi
+    bases = [lemma.first for lemma in target_info.lemmas.loads if lemma.bits == word]
+    costs.slots_by_search = [one.named for one in bases if one.holds(abi.stack)][:1] == [abi.stack]
     costs.post_increment = any(
         desc.loads and len(desc.defs) == 2 and desc.tied for desc in target_info.target.instructions
     )
     planner.forget()
+
+
+def _is_register(pattern: Pattern, part: Expr) -> bool:
+    return part.op == ops.VAR and pattern.leaves[part.value].kind == REGISTER
+
+
+def _takes_any_address(pattern: Pattern) -> bool:
+    """An access that does not, such as one to a fixed page, is used where it fits and no more."""
+    address = pattern.tree.args[0]
+    if pattern.condition is not None or address.op != ops.ADD:
+        return pattern.condition is None and _is_register(pattern, address)
+    base, other = address.args
+    if not _is_register(pattern, base) or other.op != ops.VAR or other == base:
+        return False
+    return _is_register(pattern, other) or pattern.leaves[other.value].solve(0) is not None
 
 
 def _note_pairs(target_info: TargetInfo) -> None:
@@ -229,4 +247,4 @@ def _note_address(target_info: TargetInfo, pattern: Pattern) -> None:
 
 
 def _takes_registers(pattern: Pattern, part: Expr) -> bool:
-    return all(a.op == ops.VAR and pattern.leaves[a.value].kind == REGISTER for a in part.args)
+    return all(_is_register(pattern, arg) for arg in part.args)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from backend.driver.compiler import load_target_info
 from backend.ir import Parameter, Signature
-from backend.opt.lower.convention import Convention
-from isa.expr import ops
+from backend.target.convention import Convention
+from isa.expr import evaluate, ops, var
 from isa.sim.simulator import Simulator
 from isa.source import Location, error, suggest
 
@@ -28,11 +29,13 @@ def call_function(
 ) -> list[tuple[int, int]]:
     """Each result, unsigned, with its width. With no signature, everything is a word."""
     target, symbols = simulator.target, simulator.image.symbols
-    abi, word, step = target.abi, target.word, target.word // 8
-    if abi is None:
+    word, step = target.word, target.word // 8
+    if target.abi is None:
         raise error(target.where, f"target '{target.name}' has no 'abi', which calling needs")
     if name not in symbols:
         raise error(Location(), f"the program has no function '{name}'{suggest(name, symbols)}")
+    target_info = load_target_info(target, warn=False)
+    abi = target_info.abi
     signature = signature or Signature([Parameter(word) for _ in arguments], [Parameter(word)])
     if len(arguments) != len(signature.parameters):
         wanted = len(signature.parameters)
@@ -46,7 +49,9 @@ def call_function(
     top = simulator.get(abi.stack) or 1 << word  # RAM may end where the addresses do
     back = free = top - _RESULT_SPACE  # no code is ever here
     stack = back - 64 * len(arguments) - convention.stack_size - 64
-    stack -= stack % max(abi.stack_align, step)
+    if abi.grows_up:
+        stack = min(symbols.get("__heap_end", stack), stack - _RESULT_SPACE) + convention.stack_size
+    stack += -stack % max(abi.stack_align, step) - (0 if abi.grows_up else abi.stack_align)
     places = list(zip(convention.parameters, signature.parameters, arguments, strict=True))
     if convention.hidden is not None:
         places.append((convention.hidden, Parameter(word), back))
@@ -64,11 +69,13 @@ def call_function(
         for register, part in zip(place.registers, words, strict=False):
             simulator.set(register, part)
         store(stack + place.offset, words[len(place.registers) :])
+    left = evaluate(target_info.return_address or var(0, word), {var(0, word): back})
+    stack -= abi.bias
     if abi.link is None:
-        stack -= step
-        store(stack, [back])
+        stack += abi.stack_growth(step)
+        store(stack + abi.stack_offset(0, step), [left])
     else:
-        simulator.set(abi.link, back)
+        simulator.set(abi.link, left)
     simulator.set(abi.stack, stack)
     simulator.pc = symbols[name]
     status = simulator.run(max_steps, back)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -95,8 +96,11 @@ def load_target_info(target: Target, warn: bool = True) -> TargetInfo:
 
 def _derive(target: Target, key: str) -> TargetInfo:
     from backend.derive import derive
+    from backend.derive.restrictions import narrow_operands
     from backend.proofs.rules import proved_rules
 
+    target = pickle.loads(pickle.dumps(target))  # deriving changes it; this copies quickest
+    narrow_operands(target)
     target_info = derive(target, proved_rules(target).proved())
     cache.store("machines", key, target_info)
     return target_info

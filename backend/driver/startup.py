@@ -9,18 +9,17 @@ from backend import mir
 from backend.driver.compiler import Compiler
 from backend.frontend.jump_buffer import jump_buffer
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
-from backend.target.target_info import Service, TargetInfo
+from backend.mir.liveness import mask_of, units_of
+from backend.target.instr_info import InstrInfo
+from backend.target.scavenger import Scavenger
+from backend.target.sequences import LOAD, STORE, SUM, Goal, constant_goal
+from backend.target.target_info import TargetInfo
+from backend.text.inline_asm import as_template
 from isa import model
+from isa.asm.printer import Printer
 from isa.model import Immediate, Register, Value
 from isa.source import Location
 
-_SERVICES = {
-    model.EXIT: "__isaforge_system_exit",
-    model.WRITE: "__isaforge_system_write",
-    model.READ: "__isaforge_system_read",
-    model.PUTCHAR: "__isaforge_system_putchar",
-    model.GETCHAR: "__isaforge_system_getchar",
-}
 _RESUME = "__isaforge_resume"
 PRIMITIVES = ["__isaforge_exit", "__isaforge_write", "__isaforge_read"]
 
@@ -49,40 +48,70 @@ def _device(address: int, word: str) -> str:
     return f"ptr inttoptr ({word} {address} to ptr)"
 
 
+def _service(target_info: TargetInfo, kind: int, arguments: list[str]) -> str:
+    """Inline assembly that puts values where an instruction wants them, and runs it. `%r` gets
+    its result, or else the last argument."""
+    service, word = target_info.services[kind], f"i{target_info.target.word}"
+    instr = service.step.build([], 0)
+    pairs = zip(service.arguments, arguments, strict=True)
+    inputs = [(register, value) for register, value in pairs if register is not None]
+    inputs += [(register, str(number)) for register, number in service.presets]
+    lost = [one for one in instr.defs() if one is not service.result and one.constant is None]
+    outputs = [*filter(None, [service.result]), *(one for one in lost if one in dict(inputs))]
+    constraints = [f"={{{one.name}}}" for one in outputs] + [f"{{{one.name}}}" for one, _ in inputs]
+    constraints += [f"~{{{one.name}}}" for one in lost if one not in outputs] + ["~{memory}"]
+    text = as_template([instr], Printer(target_info.target)).strip()
+    call = (
+        f"asm sideeffect {_quoted(text)}, {_quoted(','.join(constraints))}"
+        f"({', '.join(f'{word} {value}' for _, value in inputs)})"
+    )
+    types = "{" + ", ".join([word] * len(outputs)) + "}"
+    lines = [f"%all = call {types} {call}", f"%first = extractvalue {types} %all, 0"]
+    if len(outputs) < 2:
+        lines = [f"%first = call {word} {call}" if outputs else f"call void {call}"]
+    return "\n".join(
+        [*lines, f"%r = add {word} {'%first' if service.result else arguments[-1]}, 0"]
+    )
+
+
+def _quoted(text: str) -> str:
+    plain = [chr(b) if chr(b).isalnum() and b < 128 else f"\\{b:02X}" for b in text.encode()]
+    return '"' + "".join(plain) + '"'
+
+
 def console_ir(target_info: TargetInfo) -> str:
     """The three primitives that the C library is written on, and `longjmp`."""
-    memory, services, word = (
-        target_info.target.memory,
-        target_info.services,
-        f"i{target_info.target.word}",
-    )
-    integer = f"i{target_info.target.data_model.int_bits}"
+    memory, services = target_info.target.memory, target_info.services
+    word, integer = f"i{target_info.target.word}", f"i{target_info.target.data_model.int_bits}"
     widen = f"%w = {'bitcast' if integer == word else 'sext'} {integer} %x to {word}"
-    transfer = f"%r = call {word} @{{}}({word} %w, ptr %p, {word} %n)\nret {word} %r"
+
+    def transfer(kind: int) -> str:
+        service = _service(target_info, kind, ["%w", "%a", "%n"])
+        return f"{widen}\n%a = ptrtoint ptr %p to {word}\n{service}\nret {word} %r"
 
     leave = "call void @llvm.trap()"
     if model.EXIT in services:
-        leave = f"call void @{_SERVICES[model.EXIT]}({word} %w)"
+        leave = _service(target_info, model.EXIT, ["%w"])
     elif memory.exit is not None:
         leave = f"store volatile {word} %w, {_device(memory.exit, word)}\n{leave}"
 
     write = f"ret {word} -1"
     put = f"%c = load i8, ptr %at\n%v = zext i8 %c to {word}\n%stop = add i1 0, 0\n"
     if model.WRITE in services:
-        write = f"{widen}\n{transfer.format(_SERVICES[model.WRITE])}"
+        write = transfer(model.WRITE)
     elif model.PUTCHAR in services or memory.output is not None:
         if memory.output is None:
-            put += f"call void @{_SERVICES[model.PUTCHAR]}({word} %v)"
+            put += _service(target_info, model.PUTCHAR, ["%v"])
         else:
             put += f"store volatile {word} %v, {_device(memory.output, word)}"
         write = _EACH_BYTE.format(word=word, body=put)
 
     read = f"ret {word} 0"
     if model.READ in services:
-        read = f"{widen}\n{transfer.format(_SERVICES[model.READ])}"
+        read = transfer(model.READ)
     elif model.GETCHAR in services or memory.input is not None:
         if memory.input is None:
-            get = f"%v = call {word} @{_SERVICES[model.GETCHAR]}()"
+            get = f"{_service(target_info, model.GETCHAR, [])}\n%v = add {word} %r, 0"
         else:
             get = f"%v = load volatile {word}, {_device(memory.input, word)}"
         get += f"\n%end = icmp slt {word} %v, 0\nbr i1 %end, label %done, label %keep\nkeep:\n"
@@ -92,11 +121,6 @@ def console_ir(target_info: TargetInfo) -> str:
     parameters = f"({integer} %x, ptr %p, {word} %n)"
     return f"""\
 declare void @llvm.trap()
-declare void @{_SERVICES[model.EXIT]}({word})
-declare {word} @{_SERVICES[model.WRITE]}({word}, ptr, {word})
-declare {word} @{_SERVICES[model.READ]}({word}, ptr, {word})
-declare void @{_SERVICES[model.PUTCHAR]}({word})
-declare {word} @{_SERVICES[model.GETCHAR]}()
 define void @__isaforge_exit({integer} %x) {{
 {widen}
 {leave}
@@ -123,95 +147,68 @@ unreachable
 def _function(target_info: TargetInfo, name: str) -> tuple[MachineFunction, list[MachineInstr]]:
     function = MachineFunction(name, Location("start-up code"), len(target_info.target.registers))
     function.blocks.append(MachineBlock())
+    function.stage, function.align = mir.LAID_OUT, target_info.code_align
     return function, function.blocks[0].instrs
-
-
-def _service(compiler: Compiler, name: str, service: Service) -> MachineFunction:
-    """A C function that moves its arguments to where an instruction wants them, and runs it."""
-    target_info = compiler.target_info
-    abi = target_info.abi
-    function, instrs = _function(target_info, name)
-    if len(abi.arguments) < len(service.arguments):
-        raise target_info.lacks("too few argument registers for its system calls")
-    held: list[tuple[Register, Register]] = []
-    for source, wanted in zip(abi.arguments, service.arguments, strict=False):
-        if wanted is not None:
-            held.append((wanted, function.virtual(target_info.word_class())))
-            instrs.append(mir.pseudo(mir.COPY, [held[-1][1], source]))
-    instrs += [mir.pseudo(mir.COPY, [wanted, value]) for wanted, value in held]
-    instrs += [mir.pseudo(mir.CONST, [register, Immediate(n)]) for register, n in service.presets]
-    instrs.append(service.step.build([], 0))
-    if service.result is not None:
-        instrs.append(mir.pseudo(mir.COPY, [abi.results[0], service.result]))
-    instrs.append(_return(compiler))
-    return function
-
-
-def _return(compiler: Compiler) -> MachineInstr:
-    target_info = compiler.target_info
-    if target_info.returns is None:
-        raise target_info.lacks("no instruction that returns from a call")
-    instr = compiler.context.instr_info.transfer(target_info.returns, Value())
-    instr.flags, instr.extra_uses = mir.RETURN, target_info.abi.results[:1]
-    return instr
 
 
 def _context_switch(compiler: Compiler, name: str) -> MachineFunction:
     """`setjmp` fills a buffer and returns 0. Its counterpart returns from that same call again,
     with the buffer's first word as the result."""
-    target_info, instr_info, saving = (
-        compiler.target_info,
-        compiler.context.instr_info,
-        name != _RESUME,
-    )
-    abi, word = target_info.abi, target_info.target.word
-    if len(abi.arguments) < 2:
-        raise target_info.lacks("too few argument registers for 'setjmp'")
+    target_info, instr_info = compiler.target_info, compiler.context.instr_info
+    abi, word, saving = target_info.abi, target_info.target.word, name != _RESUME
     function, instrs = _function(target_info, name)
-    pointer, spare = abi.arguments[:2]
-    passed = 0  # how far the pointer has moved, where offsets do not reach
+    scavenger, pointer = Scavenger(function, instr_info), (abi.arguments or abi.results)[0]
+    free = instr_info.volatile & ~units_of(pointer)
+    spares = [
+        r for r in target_info.word_class().registers if units_of(r) & free & ~target_info.scratch
+    ]
+    if target_info.returns is None or not spares:
+        raise target_info.lacks("no return, or no second register that calls change, for 'setjmp'")
+    spare, top = spares[0], abi.stack_offset(0, word // 8)
 
-    def access(store: bool, register: Register, base: Register, offset: int) -> None:
-        nonlocal passed
-        distance = offset - passed if base is pointer else offset
-        code = instr_info.access(store, register, base, distance)
-        if code is None and base is pointer:
-            step = instr_info.add_immediate(pointer, pointer, distance)
-            near = instr_info.access(store, register, pointer, 0)
-            code, passed = None if step is None or near is None else step + near, offset
-        if code is None:
-            raise target_info.lacks(f"no way for 'setjmp' to save {register.name}")
-        instrs.extend(code)
+    def meet(kind: int, register: Register, base: Register, offset: int = 0) -> None:
+        unwanted = instr_info.effects.mask(base) if kind == SUM and base is abi.link else 0
+        instrs.extend(
+            scavenger.meet(Goal(kind, register, base, offset), free & ~units_of(spare) | unwanted)
+        )
 
+    if not abi.arguments:
+        meet(LOAD, pointer, abi.stack, abi.stack_offset(abi.pushed_by_call, word // 8))
     for register, offset in jump_buffer(abi, word)[0]:
-        if register is not None and register is not abi.stack:
-            access(saving, register, pointer, offset)
+        if (
+            register is not None
+            and register is not abi.stack
+            and _is_stored(instr_info, register, pointer)
+        ):
+            meet(STORE if saving else LOAD, register, pointer, offset)
         elif saving:
-            if register is None:
-                access(False, spare, abi.stack, 0)
-            instrs += [] if register is None else instr_info.copy(spare, register)
-            access(True, spare, pointer, offset)
+            meet(SUM, spare, register) if register else meet(LOAD, spare, abi.stack, top)
+            meet(STORE, spare, pointer, offset)
+            if register is not None and register is abi.link:  # reading it may have popped it
+                meet(SUM, register, spare)
         else:
-            access(False, spare, pointer, offset)
-            instrs += [] if register is None else instr_info.copy(register, spare)
-            if register is None:
-                access(True, spare, abi.stack, 0)
+            meet(LOAD, spare, pointer, offset)
+            meet(SUM, register, spare) if register else meet(STORE, spare, abi.stack, top)
     if saving:
-        instrs += instr_info.constant(abi.results[0], Immediate(0))
+        instrs += scavenger.meet(constant_goal(abi.results[0], Immediate(0)), instr_info.volatile)
     else:
-        access(False, abi.results[0], pointer, 0)
-    instrs.append(_return(compiler))
-    function.stage = mir.LAID_OUT
+        meet(LOAD, abi.results[0], pointer)
+    instrs.append(instr_info.transfer(target_info.returns, Value()))
+    instrs[-1].flags, instrs[-1].extra_uses = mir.RETURN, abi.results[:1]
     return function
+
+
+def _is_stored(instr_info: InstrInfo, register: Register, base: Register) -> bool:
+    """Whether a register is one for the search alone to get to memory."""
+    return register is not instr_info.target_info.abi.link or instr_info.is_single(
+        Goal(STORE, register, base)
+    )
 
 
 def generated_assembly(compiler: Compiler, name: str, number: int) -> str | None:
     """A routine that is made from the description, if there is one of this name."""
     if name in ("setjmp", _RESUME):
         return compiler.finish(_context_switch(compiler, name), number)
-    for kind, service in compiler.target_info.services.items():
-        if _SERVICES.get(kind) == name:
-            return compiler.finish(_service(compiler, name, service), number)
     return None
 
 
@@ -219,19 +216,17 @@ def entry_assembly(compiler: Compiler) -> str:
     """`_start` sets the stack pointer and calls the library's start."""
     target_info, instr_info = compiler.target_info, compiler.context.instr_info
     function, instrs = _function(target_info, "_start")
-    spare = target_info.abi.results[0]
-    instrs += instr_info.constant(spare, Immediate(0, "__stack_top"))
-    instrs += instr_info.copy(target_info.abi.stack, spare)
-    start = Immediate(0, "__isaforge_start")
+    abi, start = target_info.abi, Immediate(0, "__isaforge_start")
+    free = instr_info.volatile | mask_of(abi.preserved) & ~mask_of(abi.reserved)
+    empty = Immediate(-abi.bias, "__heap_end" if abi.grows_up else "__stack_top")
+    instrs += instr_info.constant(abi.stack, empty, free)
+    call = target_info.indirect_call
     if target_info.calls:
         instrs.append(instr_info.transfer(target_info.calls[0], start))
-    elif target_info.indirect_call is not None:
-        instrs += [
-            *instr_info.constant(spare, start),
-            instr_info.transfer(target_info.indirect_call, spare),
-        ]
+    elif call is not None and call.through is not None:
+        register = next(one for one in call.through.registers if units_of(one) & free)
+        instrs += [*instr_info.constant(register, start, free), instr_info.transfer(call, register)]
     else:
         raise target_info.lacks("no instruction that calls, to start 'main'; use `run --call`")
     instrs[-1].flags, instrs[-1].extra_uses = mir.CALL, []
-    function.stage = mir.LAID_OUT
     return "\t.text\n" + compiler.finish(function, 0)

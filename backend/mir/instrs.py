@@ -13,7 +13,7 @@ from backend.ir import InlineAsm, Slot, Symbol
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
 from isa.source import Location
 
-# Pseudo-instructions, by their `desc.index`. `frame` expands all that are left but the last.
+# Pseudo-instructions, by their `desc.index`. `frame` expands all but the last two.
 COPY: Final = -1  # to, from
 PHI: Final = -2  # to; `extra_uses` has a register for each predecessor
 UNDEF: Final = -3  # to
@@ -24,6 +24,7 @@ GATHER: Final = -7  # a tuple, then each of its parts, low first
 SPILL: Final = -8  # from, slot
 RELOAD: Final = -9  # to, slot
 ASM: Final = -10  # the values of its operands are in `asm_values`
+WORD: Final = -11  # a number or an address in a literal pool, which is never executed
 
 # Flags of an instruction.
 VOLATILE: Final = 1
@@ -51,7 +52,7 @@ def _pseudo(index: int, name: str, defs: list[int], uses: list[int]) -> Instruct
     desc.index, desc.defs, desc.uses, desc.inputs = index, defs, uses, uses
     desc.loads = index in (RELOAD, ASM)
     desc.stores = index in (SPILL, ASM)
-    desc.side_effects = index == ASM
+    desc.side_effects = index in (ASM, WORD)
     return desc
 
 
@@ -68,6 +69,7 @@ PSEUDOS: Final = {
         _pseudo(SPILL, "SPILL", [], [0]),
         _pseudo(RELOAD, "RELOAD", [0], []),
         _pseudo(ASM, "ASM", [], []),
+        _pseudo(WORD, "WORD", [], []),
     )
 }
 
@@ -150,6 +152,8 @@ class MachineInstr:
     def is_pure(self) -> bool:
         """Whether it does nothing but compute registers from registers."""
         desc = self.desc
+        if desc.traps:
+            return False
         return not (desc.loads or desc.stores or desc.jumps or desc.side_effects or desc.reads_pc)
 
     def destination(self) -> MachineBlock | None:
@@ -204,6 +208,9 @@ class MachineBlock:
         self.frequency = 1.0
         self.odds: list[float] = []  # of each successor, summing to 1
         self.label: Label = Label(self)
+
+    def is_data(self) -> bool:
+        return bool(self.instrs) and self.instrs[0].desc.index == WORD
 
     def body_end(self) -> int:
         """The position of the first terminator, or the length."""

@@ -36,8 +36,8 @@ def mask_of(registers: list[Register]) -> int:
 class Liveness:
     """A return keeps its results and the preserved registers live; reserved ones always are."""
 
-    def __init__(self, function: MachineFunction, abi: Abi) -> None:
-        self.always = mask_of(abi.reserved)
+    def __init__(self, function: MachineFunction, abi: Abi, always: int = -1) -> None:
+        self.always = mask_of(abi.reserved) if always < 0 else always
         # Until there is a prologue, whether a preserved register is free is the frame's business.
         self.at_return = mask_of(abi.preserved) if function.has_frame() else 0
         if function.has_frame() and abi.link is not None:

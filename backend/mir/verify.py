@@ -59,7 +59,7 @@ class _Verifier:
                 what = "a PHI" if desc.index == mir.PHI else "a virtual register"
                 self.report(instr, f"{what} is left at stage '{function.stage}'")
         if desc.index < 0:
-            if function.has_frame() and desc.index != mir.ASM:
+            if function.has_frame() and desc.index not in (mir.ASM, mir.WORD):
                 self.report(instr, f"{desc.name} is left after the frame was built")
             return
         if any(isinstance(value, Immediate) and value.slot >= 0 for value in instr.ops):

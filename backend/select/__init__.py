@@ -18,7 +18,8 @@ def select(function: Function, context: Context) -> MachineFunction:
     cover.run()
     selected = Emitter(function, context, cover).run()
     selected.linkage, selected.section = function.linkage, function.section
-    selected.align, selected.slots = function.align, function.slots
+    selected.align = max(function.align, context.target_info.code_align)
+    selected.slots = function.slots
     selected.naked, selected.optimize_size = function.naked, function.optimize_size
     machine_cfg.split_critical_edges(selected)
     return selected

@@ -18,7 +18,7 @@ from backend.select.scores import MARGIN, MOVE
 from backend.select.sources import price_sources
 from backend.target.context import Context
 from backend.target.instr_info import InstrInfo
-from backend.target.target_info import holds
+from backend.target.lemmas import holds
 from isa.expr import ops
 from isa.source import InputError, Location, error
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from backend import ir, mir
-from backend.ir import Function, Node
+from backend.ir import Function, Node, Parameter, Signature
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.select.cover import Cover
+from backend.select.homes import choose_banks
 from backend.select.match import HIGH
 from backend.target.constants import UNREACHABLE
 from backend.target.context import Context
-from backend.target.target_info import holds
+from backend.target.convention import Convention
+from backend.target.lemmas import holds
+from backend.target.target_info import Transfer
 from isa.expr import ops
 from isa.model import Immediate, Register, RegisterClass, Value
 from isa.source import Location
@@ -28,6 +31,8 @@ class MachineBuilder:
         self._registers: list[Register | None] = [None] * source.node_count
         self._constants: dict[int, Register] = {}  # those made in this block of the IR
         self._scalars = cover.matcher.scalars
+        self._banks = choose_banks(cover) if self.target_info.banks else {}
+        self.arguments_stored = False  # some of the next call's are on the stack already
         self._copies: dict[int, Register] = {}  # of scalars in vector registers, likewise
         self.scalar = False  # whether constants are wanted by the scalar unit
 
@@ -55,7 +60,8 @@ class MachineBuilder:
     def class_of(self, node: Node) -> RegisterClass:
         if self._scalars and (self.scalar if node.block is None else node.number in self._scalars):
             return self.target_info.uniform[node.width]
-        return self.target_info.data[node.width]
+        bank = self._banks.get(node.number) if self._banks else None
+        return bank or self.target_info.data[node.width]
 
     def work_for(self, node: Node) -> None:
         """Put the constants that follow in the registers of the unit that computes a node."""
@@ -88,6 +94,15 @@ class MachineBuilder:
                     return wired
         return self.virtual_value(node)
 
+    def value_in(self, node: Node, registers: RegisterClass, overwritten: bool) -> Register:
+        """An input in the class that an instruction wants. A constant is made in its bank."""
+        node, bank = self.cover.current(node), self.target_info.bank_of(registers)
+        if bank is not None and node.block is None and node.op != ir.GET_STACK:
+            register = self.function.virtual(bank)
+            self.materialise(register, node, bank)
+            return self.fit(register, registers, overwritten)
+        return self.fit(self.value(node), registers, overwritten)
+
     def virtual_value(self, node: Node) -> Register:
         if node.block is not None:
             return self.result(node)
@@ -95,20 +110,20 @@ class MachineBuilder:
         register = self._constants.get(key)
         if register is None:
             register = self._constants[key] = self.function.virtual(self.class_of(node))
-            self.materialise(register, node)
+            self.materialise(register, node, self.class_of(node))
         return register
 
     def set(self, register: Register, node: Node) -> None:
         """Put a node's value in a given register."""
         node = self.cover.current(node)
         if node.block is None and holds(self.class_of(node), register):
-            self.materialise(register, node)
+            self.materialise(register, node, self.class_of(node))
         else:
             self.copy(register, self.value(node))
 
-    def materialise(self, register: Register, node: Node) -> None:
+    def materialise(self, register: Register, node: Node, registers: RegisterClass) -> None:
         """By one instruction, or one pseudo-instruction, so that the allocator can repeat it."""
-        registers, constants = self.class_of(node), self.instr_info.constants
+        constants = self.instr_info.constants
         if node.op == ir.UNDEF:
             self.add(mir.pseudo(mir.UNDEF, [register]))
             return
@@ -116,18 +131,14 @@ class MachineBuilder:
             self.add(mir.pseudo(mir.ADDRESS, [register, mir.slot_offset(node.index, node.value)]))
             return
         value = Immediate(ops.signed(node.value, node.width), node.name)
-        if node.op == ops.CONST:
-            chain = constants.number(registers, node.value)
-        else:
-            chain = constants.address(registers, node.name, node.value, node.index == HIGH)
-            value.operator = self.target_info.low_part if node.index == HIGH else None
-        word = self.target_info.target.word
-        if chain.pattern is not None and chain.before is None:
+        value.operator = self.target_info.low_part if node.name and node.index == HIGH else None
+        chain, word = constants.of(registers, value), self.target_info.target.word
+        if chain.is_one_instruction():
             self.add(chain.build(register, self.line)[0])
         elif node.width > word and node.op == ops.CONST:
             halves = [self.value(self.source.const(node.value >> n, word)) for n in (0, word)]
             self.add(mir.pseudo(mir.GATHER, [register, *halves]))
-        elif chain.cost < UNREACHABLE:
+        elif constants.cost(registers, value) < UNREACHABLE:
             self.add(mir.pseudo(mir.CONST, [register, value]))
         else:
             what = "an address" if node.name else f"the constant {value.value}"
@@ -182,6 +193,15 @@ class MachineBuilder:
             return Immediate(callee.value, callee.name)
         return self.value(callee)
 
+    def destination_in(self, transfer: Transfer, address: Register) -> Register:
+        """Where a jump or a call through a register wants it."""
+        place = transfer.through
+        assert place is not None
+        if place.named is None:
+            return self.fit(address, place.classes[0], False)
+        self.copy(place.named, address)
+        return place.named
+
     def call(self, callee: Node, args: list[Node], inputs: list[Register]) -> MachineInstr:
         target_info = self.target_info
         to = self.destination(callee, bool(target_info.calls))
@@ -190,8 +210,8 @@ class MachineBuilder:
             whom = f"'{callee.name}'" if callee.op == ir.GLOBAL else "through a register"
             needs = f"which '{self.source.name}' needs to call {whom}"
             raise target_info.lacks(f"no suitable call instruction, {needs}", self.where())
-        if isinstance(to, Register) and transfer.registers is not None:
-            to = self.fit(to, transfer.registers, False)
+        if isinstance(to, Register):
+            to = self.destination_in(transfer, to)
         self.set_all(inputs, args)
         instr = self.add(self.instr_info.transfer(transfer, to))
         instr.flags, instr.extra_uses, instr.clobbers = (
@@ -213,11 +233,26 @@ class MachineBuilder:
                     self.set(registers[position], nodes[position])
 
     def call_helper(self, name: str, args: list[Node], result: Register) -> None:
-        abi, callee = (
-            self.target_info.abi,
-            self.source.leaf(ir.GLOBAL, self.target_info.target.word, name),
-        )
-        if len(abi.arguments) < len(args):
-            raise self.target_info.lacks(f"too few argument registers to call {name}", self.where())
-        self.call(callee, args, abi.arguments[: len(args)]).extra_defs = abi.results[:1]
+        """Operands that go on the stack may displace those of a call that is half prepared."""
+        abi, word = self.target_info.abi, self.target_info.target.word
+        places = Convention(abi, word, Signature([Parameter(word)] * len(args), []))
+        displaced: list[MachineInstr] = []
+        for arg, place in list(zip(args, places.parameters, strict=True))[len(abi.arguments) :]:
+            where = mir.slot_offset(self._outgoing(places.stack_size), place.offset)
+            if self.arguments_stored:
+                kept = self.function.virtual(self.target_info.word_class())
+                self.add(mir.pseudo(mir.RELOAD, [kept, where]))
+                displaced.append(mir.pseudo(mir.SPILL, [kept, where], self.line))
+            self.add(mir.pseudo(mir.SPILL, [self.value(arg), where]))
+        inputs, callee = abi.arguments[: len(args)], self.source.leaf(ir.GLOBAL, word, name)
+        self.call(callee, args, inputs).extra_defs = abi.results[:1]
         self.copy(result, abi.results[0])
+        self.block.instrs += displaced
+
+    def _outgoing(self, size: int) -> int:
+        slots = self.source.slots
+        if not any(slot.kind == ir.OUTGOING for slot in slots):
+            slots.append(ir.Slot(ir.OUTGOING, 0, self.target_info.abi.stack_align))
+        index = [slot.kind for slot in slots].index(ir.OUTGOING)
+        slots[index].size = max(slots[index].size, size)
+        return index

@@ -5,7 +5,7 @@ from __future__ import annotations
 from backend import ir, mir
 from backend.ir import InlineAsm, Node
 from backend.select.builder import MachineBuilder
-from backend.target.target_info import TargetInfo, Transfer, holds
+from backend.target.target_info import TargetInfo, Transfer
 from isa.model import Immediate, Register, Value
 
 
@@ -47,7 +47,7 @@ def _emit_tail_call(out: MachineBuilder, node: Node, call: ir.Call) -> bool:
         return False
     to: Value = Immediate(callee.value, callee.name)
     args = node.args[1:]
-    if transfer.registers is not None:
+    if transfer.through is not None:
         free = _free_registers(out, transfer, inputs)
         if not free or (callee.op == ir.GLOBAL and not call.must_tail):
             return False
@@ -63,9 +63,9 @@ def _free_registers(out: MachineBuilder, jump: Transfer, inputs: list[Register])
     target_info, busy = out.target_info, {unit for register in inputs for unit in register.units}
     return [
         register
-        for register in target_info.word_class().registers
+        for register in ([] if jump.through is None else jump.through.registers)
         if register.index in target_info.abi.call_clobbers and register.index not in busy
-        if holds(jump.registers, register) and register is not target_info.abi.link
+        if register is not target_info.abi.link and not target_info.scratch >> register.index & 1
     ]
 
 
@@ -127,8 +127,12 @@ def _clobbered_units(target_info: TargetInfo, names: list[str]) -> list[int]:
     units: list[int] = []
     for name in names:
         if name == "cc":
-            banks = [*target_info.data.values(), *target_info.uniform.values()]
-            held = {unit for bank in banks for one in bank.registers for unit in one.units}
+            held = {
+                unit
+                for bank in target_info.value_classes()
+                for one in bank.registers
+                for unit in one.units
+            }
             units += [unit for unit in target_info.abi.call_clobbers if unit not in held]
         else:
             units += target_info.target.register_names[name].units

@@ -24,10 +24,13 @@ from backend.select.plan import (
     shape_of,
 )
 from backend.select.ration import RationedPlanner
+from backend.target.constants import UNREACHABLE
 from backend.target.context import Context
+from backend.target.pattern import REGISTER
 from backend.target.target_info import DIAMOND, HELPER, REWRITE, Plan
-from isa.expr import ops, select, var
+from isa.expr import ops, select, var, walk
 from isa.expr.ops import CONST
+from isa.model import Immediate
 from isa.source import InputError, Location
 
 BUILT_IN: Final = -1  # a `Match.how`: the emitter knows the operation itself
@@ -109,6 +112,8 @@ class Cover:
     def _accept(self, node: Node, block: Block, match: Match) -> None:
         self.matches[node.number] = match
         self._pending.extend(match.inputs)
+        if self.context.target_info.banks:
+            self._note_banks(match)
         if not ir.is_effect(node.op) and not ir.is_incoming(node.op):
             self.pure[block.index].append(node)
         if match.others is not None:
@@ -118,6 +123,22 @@ class Cover:
             self._pending.extend(match.condition.inputs)
             for _, other in match.condition.others or []:
                 self.providers[other.number] = node
+
+    def _note_banks(self, match: Match) -> None:
+        pattern, target_info = match.pattern, self.context.target_info
+        if pattern is not None:
+            taken = [leaf for leaf in pattern.leaves if leaf.kind == REGISTER]
+            for position, arg in enumerate(match.inputs):
+                bank = target_info.bank_of(taken[position].registers)
+                self.matcher.wanted.setdefault(arg.number, []).append(bank)
+        if match.condition is not None:
+            self._note_banks(match.condition)
+
+    def _is_slot_access(self, node: Node) -> bool:
+        """Whether a word of the frame is best left to the search, which knows the instructions
+        that name the stack pointer."""
+        whole = ir.is_access(node) and node.bits == self.word and node.args[0].op == ir.FRAME
+        return whole and self.context.costs.slots_by_search
 
     def _built_in(self, node: Node, block: Block, inputs: list[Node], how: int = BUILT_IN) -> Match:
         match = Match(None, [], inputs)
@@ -131,6 +152,9 @@ class Cover:
             if op == ir.RESULT:
                 self.results.setdefault(node.args[0].number, []).append(node)
             self._built_in(node, block, node.args)
+            return
+        if self._is_slot_access(node):
+            self._built_in(node, block, node.args[1:])
             return
         matcher.in_loop = block.loop_depth > 0 and self.context.optimize
         if is_pair_operation(node, self.word):
@@ -242,11 +266,19 @@ class Cover:
                     arg.users.remove(compare)
 
     def _impossible(self, node: Node) -> InputError:
-        shape = shape_of(self.matcher, node, [])
+        shape, target_info = shape_of(self.matcher, node, []), self.context.target_info
+        where = Location(self.function.where.file, node.order, 1)
+        constants = self.context.instr_info.constants
+        for part in walk(shape):
+            if part.op == CONST and part.width == self.word:
+                if constants.cost(target_info.word_class(), Immediate(part.value)) >= UNREACHABLE:
+                    number = ops.signed(part.value, part.width)
+                    return target_info.lacks(
+                        f"no way to put the constant {number} in a register", where
+                    )
         what = ir.NAMES[node.op] + (f" of {node.bits or node.width} bits" if node.width else "")
         if is_conditional(node.op, shape.args[0].op):
             what += f" on '{ops.NAMES[shape.args[0].op]}'"
-        where = Location(self.function.where.file, node.order, 1)
         hint = "`isaforge check` says what would mend it"
         return self.context.target_info.lacks(
             f"no way to do '{what}' in '{self.function.name}'; {hint}", where

@@ -18,10 +18,11 @@ from backend.select.cover import Cover
 from backend.select.match import Match
 from backend.select.plan import is_high_half
 from backend.target.context import Context
-from backend.target.pattern import CONDITION, REGISTER
+from backend.target.pattern import CONDITION, REGISTER, Pattern
 from backend.target.target_info import DIAMOND, HELPER
 from isa.expr import ops
 from isa.model import Immediate, Register, Value
+from isa.model.legality import meets_requirements
 
 _WAITING: Final = 0
 _OPENED: Final = 1
@@ -58,6 +59,7 @@ class Emitter:
         self.previous: dict[int, Node] = {}  # by effect: the last before it that is emitted
         self.incoming: dict[tuple[int, int], Register] = {}  # by phi and predecessor
         self.positions = cfg.phi_positions(function)
+        self._call_lines = {n.order for b in function.blocks for n in b.effects if n.op == ir.CALL}
 
     def run(self) -> mir.MachineFunction:
         out = self.out
@@ -199,6 +201,8 @@ class Emitter:
         out, op, match = self.out, node.op, self.cover.matches[node.number]
         out.line = node.order
         out.work_for(node)
+        if op == ir.STORE or op == ir.CALL:
+            out.arguments_stored = op == ir.STORE and node.order in self._call_lines
         if op == ir.BRANCH:
             self._branch(node, match)
         elif match.pattern is not None:
@@ -207,6 +211,8 @@ class Emitter:
             self._diamond(node)
         elif match.how == HELPER:
             out.call_helper(match.name, match.inputs, out.result(node))
+        elif ir.is_access(node):
+            self._slot_access(node)
         elif op == ops.TRUNC:
             half = Immediate(int(is_high_half(node, self.context.target.word)))
             out.add(mir.pseudo(mir.PART, [out.result(node), out.value(match.inputs[0]), half]))
@@ -249,14 +255,34 @@ class Emitter:
         assert pattern is not None
         for leaf in pattern.leaves:
             if leaf.kind == REGISTER:
-                register = out.value(match.inputs[position])
+                node = match.inputs[position]
                 position += 1
                 if leaf.pinned is not None:
-                    pinned.append((leaf.pinned, register))
+                    pinned.append((leaf.pinned, out.value(node)))
                 else:
                     assert leaf.registers is not None
-                    values[leaf.slots[0]] = out.fit(register, leaf.registers, leaf.tied)
+                    values[leaf.slots[0]] = out.value_in(node, leaf.registers, leaf.tied)
+        if any(step.desc.requirements for step in pattern.steps):
+            self._meet_requirements(pattern, values)
         return values
+
+    def _meet_requirements(self, pattern: Pattern, values: list[Value]) -> None:
+        """They are proved of allocated registers, which zero and the stack pointer are not."""
+        if all(meets_requirements(one.desc, one.build(values, 0).ops) for one in pattern.steps):
+            return
+        for leaf in pattern.leaves:
+            if leaf.kind == REGISTER and leaf.registers is not None:
+                value = values[leaf.slots[0]]
+                if isinstance(value, Register):
+                    values[leaf.slots[0]] = self.out.fit(value, leaf.registers, True)
+
+    def _slot_access(self, node: Node) -> None:
+        out, address = self.out, node.args[0]
+        stores = node.op == ir.STORE
+        register = out.value(node.args[1]) if stores else out.result(node)
+        place = mir.slot_offset(address.index, address.value)
+        instr = out.add(mir.pseudo(mir.SPILL if stores else mir.RELOAD, [register, place]))
+        instr.flags = mir.VOLATILE if node.flags & ir.VOLATILE else 0
 
     def _results(self, match: Match, values: list[Value], after: list[MachineInstr]) -> None:
         """Give registers to a match's other results."""
@@ -355,8 +381,8 @@ class Emitter:
 
     def _table_jump(self, node: Node) -> None:
         out, jump = self.out, self.context.target_info.indirect_jump
-        assert jump is not None and jump.registers is not None and node.cases is not None
-        address = out.fit(out.value(node.args[0]), jump.registers, False)
+        assert jump is not None and node.cases is not None
+        address = out.destination_in(jump, out.value(node.args[0]))
         out.add(self.context.instr_info.transfer(jump, address))
         succs = out.block.succs = [self.firsts[succ.index] for succ in self.block.succs]
         out.block.table = JumpTable(node.name, [succs[position] for _, position in node.cases])

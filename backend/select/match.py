@@ -17,11 +17,12 @@ from backend.select.sources import price_sources
 from backend.target.constants import extra_bytes
 from backend.target.costs import MOST_ABSORBERS
 from backend.target.instr_info import InstrInfo
+from backend.target.lemmas import holds
 from backend.target.pattern import CONDITION, IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern
 from backend.target.target_info import DIRECT
 from isa.expr import Expr, ops
 from isa.expr.ops import ADD, AND, CONST, LOAD, OR, VAR
-from isa.model import Immediate, Value
+from isa.model import Immediate, RegisterClass, Value
 from isa.model.legality import meets_requirements
 
 # The `index` of a GLOBAL that stands for a part of its address.
@@ -67,6 +68,7 @@ class Matcher:
         self.barriers: dict[int, Node] = {}  # by load: the next effect that it may not pass
         self.in_loop = False
         self.scalars: set[int] = set()  # the nodes that are in another unit's uniform registers
+        self.wanted: dict[int, list[RegisterClass | None]] = {}  # by node: its users' banks so far
         self._known: KnownBits | None = None
         self._second: Matcher | None = None  # for questions in the middle of a match
         self._looks_ahead = True
@@ -92,11 +94,32 @@ class Matcher:
 
     def best(self, node: Node) -> Match | None:
         self._root = node
-        return self._best(self.target_info.patterns[node.op], node, None)
+        patterns = self.target_info.patterns[node.op]
+        match = self._best(patterns, node, node.args, None)
+        if match is None and ir.is_access(node):  # perhaps all that it has add an index
+            address = node.args[0]
+            indexed = Node(ADD, address.width, [address, self.function.const(0, address.width)], -1)
+            indexed.block = node.block
+            match = self._best(patterns, node, [indexed, *node.args[1:]], None)
+        return match
 
-    def _best(self, patterns: list[Pattern], node: Node, reader: Pattern | None) -> Match | None:
+    def votes(self, node: Node, bank: RegisterClass) -> int:
+        """How many more of a node's users want it in a bank than elsewhere."""
+        return sum(1 if one is bank else -1 for one in self.wanted.get(node.number, []))
+
+    def _bank_bonus(self, pattern: Pattern, node: Node) -> int:
+        """A pattern's cost has a copy out of its result's bank, which users there do not need."""
+        own = self.target_info.bank_of(pattern.registers)
+        for bank in self.target_info.banks:
+            if self.votes(node, bank) > 0:
+                return UNIT if own is bank else -UNIT
+        return 0
+
+    def _best(
+        self, patterns: list[Pattern], node: Node, args: list[Node], reader: Pattern | None
+    ) -> Match | None:
         best: Match | None = None
-        bound, args = self._bound, node.args
+        bound = self._bound
         access = ir.is_access(node)
         for pattern in patterns:
             tree = pattern.tree
@@ -218,7 +241,7 @@ class Matcher:
             return False
         if node.op == FRAME:
             bound[base.value], bound[offset.value] = self.stack, node
-            return True
+            return holds(self._leaves[base.value].registers, self.target_info.abi.stack)
         shared = self.bases.get(node.number)
         if shared is not None:
             bound[base.value], bound[offset.value] = shared[0], function.const(shared[1], width)
@@ -375,11 +398,15 @@ class Matcher:
             constants = price_sources(self.instr_info, pattern, values, inputs, self.scalars)
         match = Match(pattern, values, inputs)
         match.saved, match.constants, match.loads = self._saved, constants, self._loads
-        if pattern.others and not (self.target_info.fragile_flags and self._root.op == ir.BRANCH):
+        if pattern.others and not (self.target_info.fragile and self._root.op == ir.BRANCH):
             self._find_others(match, pattern, node)
+        if self.wanted:
+            score -= self._bank_bonus(pattern, node)
         match.score = score + constants - match.saved
         if condition is not None:
-            setter = self._best(self.target_info.comparisons[condition.op], condition, pattern)
+            setter = self._best(
+                self.target_info.comparisons[condition.op], condition, condition.args, pattern
+            )
             if setter is None:
                 return None
             assert pattern.variants is not None and setter.pattern is not None
@@ -454,7 +481,7 @@ class Matcher:
                 and node.width == self.target_info.target.word
             ):
                 return UNIT if overwritten else 0
-            cost = constants.number(registers, node.value).cost if registers.bits <= 64 else UNIT
+            cost = constants.cost(registers, Immediate(node.value))
             if node.width > self.target_info.target.word:
                 cost = min(cost, scores.PAIR_CONSTANT)
         elif node.op == GLOBAL:

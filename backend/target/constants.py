@@ -1,7 +1,8 @@
 """Build a constant or an address in a register, by the cheapest chain of instructions.
 
 A chain starts with a *seed*, which makes a value from an immediate, and goes on with *builders*,
-which make one from the last and an immediate. It needs no register but its own.
+which make one from the last and an immediate. It needs no register but its own. A number that
+the search does not reach is built as an address is, by a chain that is proved for every value.
 """
 
 from __future__ import annotations
@@ -9,10 +10,11 @@ from __future__ import annotations
 from typing import Final
 
 from backend.mir import MachineInstr
-from backend.target.pattern import IMMEDIATE, UNIT, Leaf, Pattern, taking
-from backend.target.target_info import TargetInfo
+from backend.target.pattern import IMMEDIATE, REGISTER, UNIT, Leaf, Pattern, taking
+from backend.target.target_info import Link, TargetInfo
 from isa.expr import Expr, evaluate, ops, var
 from isa.model import Immediate, Register, RegisterClass, Value
+from isa.model.legality import meets_requirements
 
 UNREACHABLE: Final = 1 << 20
 _BREADTH: Final = 2  # earlier values that are searched further; twice that until a chain is found
@@ -27,15 +29,29 @@ class Chain:
         self.values = values
         self.before = before
         self.cost = UNREACHABLE
-        if pattern is not None:
+        if pattern is not None and _is_allowed(pattern, values):
             self.cost = pattern.cost + (0 if before is None else before.cost)
             self.cost += extra_bytes(pattern, values)
+
+    def is_one_instruction(self) -> bool:
+        """And one that reads no register, so that it suits SSA form."""
+        pattern = self.pattern
+        if pattern is None or self.before is not None:
+            return False
+        return not any(leaf.kind == REGISTER for leaf in pattern.leaves)
 
     def build(self, register: Register, line: int) -> list[MachineInstr]:
         assert self.pattern is not None
         instrs = [] if self.before is None else self.before.build(register, line)
         values: list[Value] = [v if isinstance(v, Immediate) else register for v in self.values]
         return instrs + self.pattern.build(values, line)
+
+
+def _is_allowed(pattern: Pattern, values: list[Value]) -> bool:
+    for step in pattern.steps:
+        if step.desc.requirements and not meets_requirements(step.desc, step.build(values, 0).ops):
+            return False
+    return True
 
 
 def extra_bytes(pattern: Pattern, values: list[Value]) -> int:
@@ -57,41 +73,54 @@ _NO_CHAIN: Final = Chain(None, [], None)
 
 
 def writes_class(pattern: Pattern, registers: RegisterClass) -> bool:
-    return pattern.registers is not None and registers.within >> pattern.registers.index & 1 != 0
+    """Whether a seed or a builder works on every register of a class."""
+    within = registers.within
+    if pattern.registers is None or not within >> pattern.registers.index & 1:
+        return False
+    return all(
+        leaf.registers is None or within >> leaf.registers.index & 1 for leaf in pattern.leaves
+    )
 
 
 class Constants:
     def __init__(self, target_info: TargetInfo) -> None:
         self.target_info = target_info
         self._known: list[dict[int, Chain]] = [{} for _ in target_info.target.classes]
+        self._searched: list[dict[int, Chain]] = [{} for _ in target_info.target.classes]
 
     def number(self, registers: RegisterClass, value: int) -> Chain:
         value &= ops.mask(registers.bits)
         chain = self._known[registers.index].get(value)
         if chain is None:
-            chain = self._known[registers.index][value] = self._search(registers, value)
+            chain = self._found(registers, value)
+            if chain.cost > _TWO_STEPS:
+                general = self.general(registers, Immediate(ops.signed(value, registers.bits)))
+                chain = general if general.cost < chain.cost else chain
+            self._known[registers.index][value] = chain
+        return chain
+
+    def _found(self, registers: RegisterClass, value: int) -> Chain:
+        chain = self._searched[registers.index].get(value)
+        if chain is None:
+            chain = self._searched[registers.index][value] = self._search(registers, value)
         return chain
 
     def address(self, registers: RegisterClass, symbol: str, offset: int, high: bool) -> Chain:
-        """With `high`, all but the last addition of `TargetInfo.low_part`."""
-        chain = Chain(None, [], None)
+        """With `high`, all but the last addition of `low_part`."""
         links = self.target_info.addresses.get(registers.index, [])
         for link in links:
             bits = 0 if link.operator is None else link.operator.addend_bits
             if bits and offset != ops.signed(offset & ops.mask(bits), bits):
                 return self._far_address(registers, symbol, offset)
-        for link in links[:-1] if high else links:
-            values = link.pattern.blank()
-            for leaf in link.pattern.leaves:
-                if leaf.kind == IMMEDIATE:
-                    operator = link.operator
-                    fixed = None if operator is None else operator.value
-                    if fixed is not None and fixed.op == ops.CONST:
-                        values[leaf.slots[0]] = Immediate(fixed.value)
-                    else:
-                        values[leaf.slots[0]] = Immediate(offset, symbol, operator)
-            chain = Chain(link.pattern, values, None if chain.pattern is None else chain)
-        return chain
+        return _linked(links[:-1] if high else links, Immediate(offset, symbol), registers.bits)
+
+    def general(self, registers: RegisterClass, value: Immediate) -> Chain:
+        """The chain that serves for any address, with a number in the address's place."""
+        if value.symbol:
+            return self.of(registers, value)
+        if value.value & ops.mask(registers.bits) > self.target_info.highest_address:
+            return _NO_CHAIN
+        return _linked(self.target_info.addresses.get(registers.index, []), value, registers.bits)
 
     def _far_address(self, registers: RegisterClass, symbol: str, offset: int) -> Chain:
         """The leading bits of an offset that no relocation holds are added afterwards."""
@@ -110,9 +139,18 @@ class Constants:
         return _NO_CHAIN
 
     def of(self, registers: RegisterClass, value: Immediate) -> Chain:
+        """An address with an operator stands for its high part."""
         if value.symbol:
-            return self.address(registers, value.symbol, value.value, False)
+            return self.address(registers, value.symbol, value.value, value.operator is not None)
         return self.number(registers, value.value)
+
+    def cost(self, registers: RegisterClass, value: Immediate) -> int:
+        """In a class's own registers, or else in another's and then copied."""
+        cost = self.of(registers, value).cost
+        for other in self.target_info.constant_classes if cost >= UNREACHABLE else []:
+            if other.bits == registers.bits:
+                cost = min(cost, self.of(other, value).cost + UNIT)
+        return cost
 
     def _seed(self, registers: RegisterClass, value: int) -> Chain:
         best = _NO_CHAIN
@@ -145,9 +183,25 @@ class Constants:
             if rank >= (_BREADTH if best.cost < UNREACHABLE else 2 * _BREADTH):
                 break
             step = steps[earlier]
-            chain = Chain(step.pattern, step.values, self.number(registers, earlier))
+            chain = Chain(step.pattern, step.values, self._found(registers, earlier))
             best = chain if chain.cost < best.cost else best
         return best
+
+
+def _linked(links: list[Link], value: Immediate, width: int) -> Chain:
+    chain = _NO_CHAIN
+    for link in links:
+        values, operator = link.pattern.blank(), link.operator
+        formula = None if operator is None else operator.value
+        part = Immediate(value.value, value.symbol, operator)
+        if formula is not None and (formula.op == ops.CONST or not value.symbol):
+            number = evaluate(formula, {var(0, width): value.value & ops.mask(width)})
+            part = Immediate(ops.signed(number, width))
+        for leaf in link.pattern.leaves:
+            if leaf.kind == IMMEDIATE:
+                values[leaf.slots[0]] = part
+        chain = Chain(link.pattern, values, None if chain is _NO_CHAIN else chain)
+    return chain if chain.cost < UNREACHABLE else _NO_CHAIN
 
 
 def _trailing_zeros(value: int) -> int:

@@ -49,6 +49,8 @@ class Costs:
         self.index_shifts: dict[int, list[int]] = {}  # ... and each n for which a + (b << n) is
         self.post_increment = False  # an access can also step its pointer
         self.indirect_jump = True
+        self.slots_by_search = False  # only instructions that name the stack pointer reach slots
+        self.division_traps = False
         self.registers = 16  # of word width, for allocation
         self.lanes = False  # values are either uniform or divergent
 

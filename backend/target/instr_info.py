@@ -3,45 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
-from backend import ir, mir
+from backend import mir
 from backend.mir import MachineBlock, MachineInstr
+from backend.mir.liveness import mask_of
 from backend.target.constants import Constants
-from backend.target.pattern import IMMEDIATE, REGISTER, Pattern
-from backend.target.target_info import TargetInfo, Transfer, holds
-from isa.expr import Expr, ops
+from backend.target.effects import EffectTable
+from backend.target.sequences import LOAD, STORE, SUM, Goal, Sequences, constant_goal
+from backend.target.target_info import Macro, TargetInfo, Transfer
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
+from isa.source import InputError, Location
 
 _Cache = TypeVar("_Cache")
-
-
-def _simple(pattern: Pattern) -> bool:
-    fixed = pattern.pinned is not None or any(leaf.pinned is not None for leaf in pattern.leaves)
-    return not (fixed or pattern.temporaries or pattern.variants or pattern.condition)
-
-
-def _is_leaf(pattern: Pattern, tree: Expr, kind: int) -> bool:
-    return tree.op == ops.VAR and pattern.leaves[tree.value].kind == kind
-
-
-def _is_sum(pattern: Pattern, tree: Expr, kind: int) -> bool:
-    """Whether a tree adds a leaf of some kind to a register."""
-    if tree.op != ops.ADD or not _is_leaf(pattern, tree.args[0], REGISTER):
-        return False
-    return _is_leaf(pattern, tree.args[1], kind) and tree.args[0] != tree.args[1]
-
-
-def _is_access(pattern: Pattern) -> bool:
-    """Whether it loads or stores a whole register at a base, perhaps with an offset."""
-    tree = pattern.tree
-    address = tree.args[0]
-    if not (_is_leaf(pattern, address, REGISTER) or _is_sum(pattern, address, IMMEDIATE)):
-        return False
-    if tree.op == ops.LOAD:
-        return tree.value == tree.width
-    stored = tree.args[1]
-    return _is_leaf(pattern, stored, REGISTER) and tree.value == stored.width and stored.value > 0
+_BORROWING_JUMP: Final = 8  # instructions, at a guess
 
 
 class InstrInfo:
@@ -54,11 +29,14 @@ class InstrInfo:
         self.scalar: InstrInfo | None = (
             None if target_info.scalar is None else InstrInfo(target_info.scalar)
         )
-        adds = [pattern for pattern in target_info.patterns[ops.ADD] if _simple(pattern)]
-        self.add_immediates = [p for p in adds if _is_sum(p, p.tree, IMMEDIATE)]
-        self.add_registers = [p for p in adds if _is_sum(p, p.tree, REGISTER)]
-        self.loads = [p for p in target_info.patterns[ops.LOAD] if _simple(p) and _is_access(p)]
-        self.stores = [p for p in target_info.patterns[ir.STORE] if _simple(p) and _is_access(p)]
+        self.effects = effects = EffectTable(target_info)
+        self.sequences = Sequences(target_info, effects, self.constants)
+        abi = target_info.abi
+        self.flags = effects.widen(target_info.special & ~mask_of(abi.preserved))
+        # What a function may change without saving it first.
+        clobbered = sum(1 << unit for unit in abi.call_clobbers)
+        self.volatile = effects.widen(clobbered & ~mask_of([abi.link] if abi.link else []))
+        self.volatile |= self.flags
 
     def cache(self, kind: Callable[[], _Cache]) -> _Cache:
         """This target's one instance of a class, made when it is first asked for.
@@ -80,113 +58,57 @@ class InstrInfo:
             registers = bank.get(register.bits)
             if registers is not None and register.index in registers.codes:
                 return registers
-        return next(one for one in target_info.target.classes if register.index in one.codes)
+        classes = target_info.banks + target_info.target.classes
+        return next(one for one in classes if register.index in one.codes)
 
-    def move(self, to: Register, source: Register, line: int = 0) -> list[MachineInstr] | None:
-        """Copy one physical register to another."""
-        if to is source:
-            return []
-        for pattern in self.target_info.moves:
-            leaf = pattern.leaves[0]
-            if (pattern.pinned is to or holds(pattern.registers, to)) and not pattern.temporaries:
-                if (leaf.pinned is source or holds(leaf.registers, source)) and not leaf.tied:
-                    values = pattern.blank()
-                    values[0] = to
-                    for slot in leaf.slots:
-                        values[slot] = source
-                    return pattern.build(values, line)
-        if len(to.parts) == len(source.parts) == 2:
-            order = [1, 0] if to.parts[0] is source.parts[1] else [0, 1]
-            first = self.move(to.parts[order[0]], source.parts[order[0]], line)
-            second = self.move(to.parts[order[1]], source.parts[order[1]], line)
-            if first is not None and second is not None:
-                return first + second
-        return None
+    def move(self, to: Register, source: Register) -> list[MachineInstr] | None:
+        """Copy one register to another, changing nothing else."""
+        return self.sequences.single(Goal(SUM, to, source), 0)
 
-    def copy(self, to: Register, source: Register, line: int = 0) -> list[MachineInstr]:
-        instrs = self.move(to, source, line)
+    def meet(self, goal: Goal, free: int = 0) -> list[MachineInstr]:
+        """The code for a goal where the flags are dead, as are the registers in `free`."""
+        instrs = self.sequences.find(goal, free | self.flags)
         if instrs is None:
-            raise self.target_info.lacks(f"no instruction that copies {source.name} to {to.name}")
+            raise self.unmet(goal, free | self.flags, None)
         return instrs
 
-    def constant(self, to: Register, value: Immediate, line: int = 0) -> list[MachineInstr]:
-        """Put a number or an address in a physical register."""
-        chain = self.constants.of(self.class_of(to), value)
-        if chain.pattern is None:
-            what = "an address" if value.symbol else f"the constant {value.value}"
-            raise self.target_info.lacks(f"no way to put {what} in a register")
-        return chain.build(to, line)
+    def constant(self, to: Register, value: Immediate, free: int = 0) -> list[MachineInstr]:
+        return self.meet(constant_goal(to, value), free)
 
-    def add_immediate(
-        self, to: Register, source: Register, number: int, line: int = 0
-    ) -> list[MachineInstr] | None:
-        """`to = source + number`, if that needs no other register."""
-        if number == 0:
-            return self.move(to, source, line)
-        for pattern in self.add_immediates:
-            values, leaf = pattern.blank(), pattern.leaves[pattern.tree.args[0].value]
-            if holds(pattern.registers, to) and holds(leaf.registers, to if leaf.tied else source):
-                if pattern.fill(values, pattern.leaves[pattern.tree.args[1].value], number):
-                    values[0], values[leaf.slots[0]] = to, to if leaf.tied else source
-                    before = self.copy(to, source, line) if leaf.tied else []
-                    return before + pattern.build(values, line)
-        if to is source or to is self.target_info.abi.stack:
-            return None
-        return self.constant(to, Immediate(number), line) + self.accumulate(to, source, line)
+    def is_single(self, goal: Goal) -> bool:
+        """Whether a goal needs no instruction but its last, where the flags are dead."""
+        return self.sequences.single(goal, self.flags | self.target_info.scratch) is not None
 
-    def accumulate(self, to: Register, other: Register, line: int = 0) -> list[MachineInstr]:
-        """`to += other`."""
-        for pattern in self.add_registers:
-            first, second = (pattern.leaves[arg.value] for arg in pattern.tree.args)
-            if holds(pattern.registers, to) and holds(first.registers, to) and not second.tied:
-                if holds(second.registers, other):
-                    values = pattern.blank()
-                    values[0], values[first.slots[0]], values[second.slots[0]] = to, to, other
-                    return pattern.build(values, line)
-        raise self.target_info.lacks(f"no instruction that adds {other.name} to {to.name}")
+    def can_meet(self, goal: Goal) -> bool:
+        """Whether it can be met where every other register is free."""
+        return self.sequences.find(goal, self.all_but(goal)) is not None
 
-    def access(
-        self, store: bool, register: Register, base: Register, offset: int, line: int = 0
-    ) -> list[MachineInstr] | None:
-        """Load or store a whole register at `base + offset`, if that offset can be encoded."""
-        for pattern in self.stores if store else self.loads:
-            values, address = pattern.blank(), pattern.tree.args[0]
-            data = pattern.leaves[pattern.tree.args[1].value] if store else None
-            leaf = pattern.leaves[address.args[0].value if address.args else address.value]
-            if not holds(pattern.registers if data is None else data.registers, register):
-                continue
-            if leaf.tied or not holds(leaf.registers, base):
-                continue
-            if address.args:
-                if not pattern.fill(values, pattern.leaves[address.args[1].value], offset):
-                    continue
-            elif offset:
-                continue
-            values[0 if data is None else data.slots[0]] = register
-            values[leaf.slots[0]] = base
-            return pattern.build(values, line)
-        if len(register.parts) == 2 and base not in register.parts:
-            parts = register.parts[::-1] if self.target_info.target.big_endian else register.parts
-            first = self.access(store, parts[0], base, offset, line)
-            second = self.access(store, parts[1], base, offset + parts[0].bits // 8, line)
-            if first is not None and second is not None:
-                return first + second
-        return None
+    def all_but(self, goal: Goal) -> int:
+        abi = self.target_info.abi
+        kept = mask_of([goal.register, goal.base, *abi.reserved]) & ~self.target_info.special
+        everything = self.volatile | self.effects.widen(mask_of(abi.preserved))
+        return everything & ~kept
 
-    def push_or_pop(self, push: bool, register: Register) -> list[MachineInstr]:
-        target_info, size = self.target_info, register.bits // 8
-        desc, stack = target_info.push if push else target_info.pop, target_info.abi.stack
-        if desc is not None:
-            return [MachineInstr(desc, [register])]
-        access = self.access(push, register, stack, 0)
-        step = self.add_immediate(stack, stack, -size if push else size)
-        if access is None or step is None:
-            raise target_info.lacks(f"no way to save {register.name} on the stack")
-        return step + access if push else access + step
+    def unmet(self, goal: Goal, free: int, where: Location | None) -> InputError:
+        """The refusal for a goal, which tells a lack of instructions from one of registers."""
+        what = f"no way to {goal.describe()}"
+        if self.sequences.find(goal, free | self.flags) is not None:
+            what += " without changing flags that are still to be tested"
+        elif self.can_meet(goal):
+            what += " with the registers that are free there"
+        return self.target_info.lacks(what, where)
 
     def can_spill(self, registers: RegisterClass) -> bool:
-        register, stack = registers.registers[-1], self.target_info.abi.stack
-        return all(self.access(store, register, stack, 0) is not None for store in (False, True))
+        abi = self.target_info.abi
+        free = [register for register in registers.registers if register not in abi.reserved]
+        return bool(free) and all(
+            self.can_meet(Goal(kind, free[-1], abi.stack, abi.stack_offset(0, registers.bits // 8)))
+            for kind in (LOAD, STORE)
+        )
+
+    def macro(self, desc: Instruction) -> Macro | None:
+        macro = self.target_info.macros.get(desc.name)
+        return macro if macro is not None and macro.desc is desc else None
 
     def transfer(self, transfer: Transfer, to: Value, line: int = 0) -> MachineInstr:
         return transfer.step.build([to], line)
@@ -198,6 +120,12 @@ class InstrInfo:
         if not self.target_info.jumps:
             raise self.target_info.lacks("no instruction that jumps to a label")
         return self.transfer(self.target_info.jumps[0], label)
+
+    def longest_jump(self) -> int:
+        """In bytes, over a short distance. One through a register may have to borrow that."""
+        jumps = self.target_info.jumps
+        size = jumps[0].step.desc.size if jumps else 0
+        return size * (_BORROWING_JUMP if jumps and self.macro(jumps[0].step.desc) else 1)
 
     def is_jump(self, instr: MachineInstr) -> bool:
         """Whether an instruction always goes to the block that it names."""

@@ -142,7 +142,7 @@ class Moves:
         instrs: list[MachineInstr] | None = None
         if number is not None:
             chain = instr_info.constants.number(instr_info.class_of(to), number)
-            instrs = None if chain.pattern is None else chain.build(to, 0)
+            instrs = chain.build(to, 0) if chain.is_one_instruction() else None
         elif isinstance(value, Register):
             if to.virtual_class is not None and to.virtual_class is value.virtual_class:
                 return mir.pseudo(mir.COPY, [to, value])

@@ -118,5 +118,5 @@ class Predicator:
 
 
 def has_conditions(context: Context) -> bool:
-    moves = context.target_info.moves
-    return bool(moves) and bool(moves[0].steps[0].desc.predicates)
+    sums = context.target_info.lemmas.sums
+    return bool(sums) and bool(sums[0].step.desc.predicates)

@@ -9,10 +9,9 @@ from isa.model import Register, RegisterClass
 
 
 def frame_pointer(target_info: TargetInfo) -> Register:
-    abi = target_info.abi
-    if abi.frame is None and not abi.preserved:
+    if target_info.frame is None:
         raise target_info.lacks("no preserved register to serve as a frame pointer")
-    return abi.frame or abi.preserved[-1]
+    return target_info.frame
 
 
 class _RegisterFiles:
@@ -29,6 +28,7 @@ def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.Regist
     target, abi = target_info.target, target_info.abi
     reserved = abi.reserved + ([frame_pointer(target_info)] if dynamic_stack else [])
     banned = {unit for register in reserved for unit in register.units}
+    banned.update(r.index for r in target.registers if target_info.scratch >> r.index & 1)
     costly = {unit for r in abi.preserved + ([abi.link] if abi.link else []) for unit in r.units}
     if not instr_info.can_spill(target_info.word_class()) and target_info.costs.lanes:
         banned |= costly  # there is nowhere to save them

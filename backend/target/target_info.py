@@ -7,11 +7,12 @@ from typing import Final
 from backend import ir
 from backend.target.costs import Costs
 from backend.target.equivalents import Summary
+from backend.target.lemmas import Lemmas, Place
 from backend.target.pattern import Pattern, Step
 from backend.target.peephole.rules import RuleSet
 from backend.target.sched_info import SchedInfo
 from isa.expr import Expr
-from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target, Value
+from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target
 from isa.source import Diagnostic, InputError, Location, error
 
 # How an operation is done, where no one pattern is the best way.
@@ -56,8 +57,21 @@ class Transfer:
 
     def __init__(self, step: Step | None = None) -> None:
         self.step = step or Step()
-        self.registers: RegisterClass | None = None  # of the destination, if that is a register
+        self.through: Place | None = None  # where its destination is, if that is in a register
         self.reach = 0  # in bytes, if it is a label
+
+
+class Macro:
+    """An instruction that the target lacks, which stands for others until code is laid out.
+
+    Its last operand is a label or a constant. The slots of its steps are its operands' positions.
+    """
+
+    def __init__(self, desc: Instruction | None = None) -> None:
+        self.desc = desc or Instruction()
+        self.steps: list[Step] = []
+        self.through: Place | None = None  # if the steps want the label's address in a register
+        self.pooled = False  # the one step wants the label of a word that holds the constant
 
 
 class Service:
@@ -89,23 +103,34 @@ class TargetInfo:
         self.scalar: TargetInfo | None = None  # there, the same with the scalar unit's patterns
         self.summaries: list[Summary] = []  # by instruction
         self.hard_wired: dict[int, Register] = {}  # by value, those in the word's class
-        self.fragile_flags = False  # a move, load, store or addition may change the flags
+        self.banks: list[RegisterClass] = []  # other classes of words, reached by copies
+        self.frame: Register | None = None  # the frame pointer
+        # Masks, as in `EffectTable`.
+        self.special = 0  # the units that hold no values of C's, such as flags
+        self.status_bits: dict[int, int] = {}  # by a partly written register: its bits' position
+        self.scratch = 0  # not allocated, since even a push or a copy destroys them
+        self.fragile = 0  # the flags that some copy, spill or constant cannot keep
 
         self.patterns: list[list[Pattern]] = [[] for _ in range(ir.COUNT)]  # by root operation
         self.comparisons: list[list[Pattern]] = [[] for _ in range(ir.COUNT)]  # that set a test
         self.expansions: list[list[Expansion]] = [[] for _ in range(ir.COUNT)]
         self.plans: dict[Expr, Plan] = {}  # for operations on registers alone
         self.unselected: dict[str, str] = {}  # by instruction name: why nothing chooses it
+        self.primitives: set[str] = set()  # the instructions in copies, calls and the like
         self.unused_patterns: dict[str, str] = {}  # by name: why selection cannot use one
 
         self.peepholes = RuleSet()
         self.unproved_combines: dict[str, list[int]] = {}  # by name: the widths to leave out
         self.warnings: list[Diagnostic] = []  # of the rules that are left out for want of a proof
 
-        self.moves: list[Pattern] = []
+        self.lemmas = Lemmas()
+        self.macros: dict[str, Macro] = {}  # by name
+        self.literal: Pattern | None = None  # a seed that loads any constant from a pool
+        self.constant_classes: list[RegisterClass] = []  # those in which chains are built
         self.seeds: list[Pattern] = []  # a constant from nothing
         self.builders: list[Pattern] = []  # a constant from another
         self.addresses: dict[int, list[Link]] = {}  # by class index
+        self.highest_address = 0  # up to which those chains are proved
         self.low_part: Operator | None = None  # if the word's chain ends by adding this
 
         self.jumps: list[Transfer] = []  # to a label, the smallest first
@@ -113,14 +138,13 @@ class TargetInfo:
         self.indirect_jump: Transfer | None = None
         self.indirect_call: Transfer | None = None
         self.returns: Transfer | None = None
-        self.pushed_by_call = 0  # bytes
+        self.return_address: Expr | None = None  # what a call leaves, with VAR 0 for NEXT
+        self.code_align = 1  # of a function, where a jump through a register drops low bits
         self.trap: Step | None = None
         self.services: dict[int, Service] = {}  # by kind of statement
         self.atomic_updates: dict[tuple[str, int], AtomicUpdate] = {}  # by name and bits
         self.push_list: Instruction | None = None  # these take one operand, a register list
         self.pop_list: Instruction | None = None
-        self.push: Instruction | None = None  # and these, one register
-        self.pop: Instruction | None = None
         # By name, a branch on the opposite condition, with the position of each of its operands.
         self.inverses: dict[str, tuple[Instruction, list[int]]] = {}
         self.commutable: dict[str, tuple[int, int]] = {}  # a tied operand's input, and another
@@ -128,18 +152,21 @@ class TargetInfo:
         self.sched_info: list[SchedInfo] = []  # by instruction, on a target with packets
         self.compare_branches: list[Instruction] = []  # those that compare a new value
 
+    def plain_return_address(self) -> bool:
+        return self.return_address is not None and not self.return_address.args
+
+    def bank_of(self, registers: RegisterClass | None) -> RegisterClass | None:
+        """The one of `banks` that a class lies in."""
+        for bank in self.banks:
+            if registers is not None and registers.within >> bank.index & 1:
+                return bank
+        return None
+
+    def value_classes(self) -> list[RegisterClass]:
+        return [*self.data.values(), *self.uniform.values(), *self.banks]
+
     def word_class(self) -> RegisterClass:
         return self.data[self.target.word]
 
     def lacks(self, what: str, where: Location | None = None) -> InputError:
         return error(where or self.target.where, f"target '{self.target.name}' has {what}")
-
-
-def holds(registers: RegisterClass | None, value: Value) -> bool:
-    """Whether a register, physical or virtual, is of a class."""
-    if registers is None or not isinstance(value, Register):
-        return False
-    own = value.virtual_class
-    if own is None:
-        return value.index in registers.codes
-    return own is registers or own.within >> registers.index & 1 != 0

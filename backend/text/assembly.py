@@ -12,6 +12,7 @@ from backend.text.inline_asm import asm_text
 from backend.text.mir_writer import name_blocks
 from isa.asm.printer import Printer
 from isa.asm.tokens import quote
+from isa.model import Immediate
 
 _SIZES: Final = {1: ".byte", 2: ".2byte", 4: ".4byte", 8: ".8byte"}
 _BYTES: Final = [
@@ -39,6 +40,11 @@ def _section(name: str, flags: str) -> str:
     return f'\t.section\t{shown},"{flags}"' if name != ".rodata" else "\t.section\t.rodata"
 
 
+def _word(value: Immediate, printer: Printer) -> str:
+    named = ir.Address(value.symbol, value.value, 0)
+    return _address(named, printer) if value.symbol else str(value.value)
+
+
 def format_function(
     function: MachineFunction, context: Context, printer: Printer, prefix: str
 ) -> str:
@@ -48,10 +54,17 @@ def format_function(
     lines = [_section(function.section, "ax")] if function.section else []
     lines += _heading(function, name, max(function.align, context.target.code_align), "function")
     tables: dict[str, list[MachineBlock]] = {}
-    count = 0
+    count, size = 0, context.target.word // 8
     for block in function.blocks:
+        if block.is_data() and not function.blocks[block.index - 1].is_data():
+            lines.append(f"\t.p2align\t{size.bit_length() - 1}")
         if wanted[block.index]:
             lines.append(f"{block.label.symbol}:")
+        if block.is_data():
+            lines += [
+                f"\t{_SIZES[size]}\t{_word(one.immediate(0), printer)}" for one in block.instrs
+            ]
+            continue
         instrs = block.instrs
         count += len(instrs)
         for position in range(len(instrs)):
@@ -70,7 +83,6 @@ def format_function(
             tables[block.table.name] = block.table.entries
     context.count("emit.instructions", count)
     lines.append(f"\t.size\t{name}, .-{name}")
-    size = context.target.word // 8
     for table, entries in tables.items():
         lines += [_section(".rodata", "a"), f"\t.p2align\t{size.bit_length() - 1}"]
         lines.append(f"{printer.symbol(table)}:")

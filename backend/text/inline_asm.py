@@ -10,6 +10,7 @@ from backend import mir
 from backend.ir import InlineAsm
 from backend.mir import MachineInstr
 from backend.target.context import Context
+from backend.target.sequences import LOAD, Goal
 from isa.asm.printer import Printer
 from isa.expr import Expr, evaluate, ops, var
 from isa.model import Immediate, Register, RegisterClass, Target, Value
@@ -54,7 +55,7 @@ def as_template(instrs: list[MachineInstr], printer: Printer) -> str:
 def _memory_operand(base: Register, context: Context, printer: Printer) -> str:
     """How the target's own word load writes an address: what follows its destination."""
     to = context.target_info.abi.results[0]
-    load = context.instr_info.access(False, to, base, 0)
+    load = context.instr_info.sequences.single(Goal(LOAD, to, base), context.instr_info.flags)
     if not load:
         raise context.target_info.lacks("no load, so inline assembly has no memory operands")
     text = printer.instruction(load[0].desc, load[0].ops)

@@ -83,7 +83,9 @@ def block_mark(function: MachineFunction, block: MachineBlock) -> str:
         notes["from"] = [pred.label.symbol for pred in block.preds]
     notes["weights"] = [repr(float(weight)) for weight in block.weights or []]
     if function.is_allocated():
-        notes["odds"] = [] if block.odds == [1.0] else [repr(share) for share in block.odds]
+        even = block.odds == [1 / len(block.succs) for _ in block.succs]
+        stale = len(block.odds) != len(block.succs)  # no pass reads them after `packets`
+        notes["odds"] = [] if even or stale else [repr(share) for share in block.odds]
         notes["frequency"] = [] if block.frequency == 1 else [repr(float(block.frequency))]
         notes["depth"] = [str(block.loop_depth)] if block.loop_depth else []
     return " ".join([".block", *[f"{k}({', '.join(v)})" for k, v in notes.items() if v]])

@@ -36,6 +36,7 @@ _SHAPES = {  # r: register, i: number or address, s: place in a slot, n: number
     mir.PART: "rrn",
     mir.SPILL: "rs",
     mir.RELOAD: "rs",
+    mir.WORD: "i",
 }
 _SLOT = re.compile(r"%stack\.(\d{1,9})([-+]\d{1,20})?")
 _SECTIONS = (".text", ".data", ".bss", ".rodata", ".section")
@@ -209,7 +210,10 @@ class _FunctionReader:
                 hint = suggest(found[2], classes)
                 raise error(statement.where, f"there is no register class '{found[2]}'{hint}")
             self.classes["%" + found[1]] = classes[found[2]]
-        if statement.tokens[0] not in _PSEUDOS:
+        if (
+            statement.tokens[0] not in _PSEUDOS
+            and statement.tokens[0] not in self.target_info.macros
+        ):
             readings = self.parser.candidates(join(statement.tokens), statement.where, True)
             statement.readings = [reading for reading in readings if all(map(_is_sorted, reading))]
             if not statement.readings:
@@ -218,7 +222,8 @@ class _FunctionReader:
     def _infer(self, statement: _Statement) -> None:
         """A register with no written class has the one that its first definition implies."""
         parts = ["".join(part) for part in _split(statement.tokens[1:])]
-        desc = _PSEUDOS.get(statement.tokens[0])
+        macro = self.target_info.macros.get(statement.tokens[0])
+        desc = _PSEUDOS.get(statement.tokens[0]) if macro is None else macro.desc
         if desc is not None and desc.index == mir.ASM:
             for found in re.finditer(r"(?:out|early) ?(%[\w.$]+)", join(statement.tokens[2:])):
                 self.classes.setdefault(found[1], self.target_info.word_class())
@@ -320,7 +325,7 @@ class _FunctionReader:
                     and (value.symbol or not 0 <= value.value < len(_parts(instr.register(1))))
                 ):
                     raise error(where, f"{desc.name} cannot take '{''.join(part)}' there")
-            instr.ops.append(value)
+            instr.ops.append(self._plain(desc, 0, value) if isinstance(value, Immediate) else value)
         bits = [value.bits for value in instr.ops if isinstance(value, Register)]
         wanted = [bits[0]] * 2 if desc.index == mir.COPY else bits
         if desc.index == mir.GATHER:
@@ -361,6 +366,28 @@ class _FunctionReader:
             instr.asm_values.append(value if isinstance(value, Immediate) else mir.NOTHING)
         return instr
 
+    def _macro(self, statement: _Statement) -> MachineInstr:
+        desc, where = self.target_info.macros[statement.tokens[0]].desc, statement.where
+        parts = _split(statement.tokens[1:])
+        if len(parts) != len(desc.operands):
+            raise error(where, f"{desc.name} takes {len(desc.operands)} operands")
+        values: list[Value] = [
+            self._register("".join(part), where)
+            if operand.classes
+            else self._immediate(part, where)
+            for operand, part in zip(desc.operands, parts, strict=True)
+        ]
+        return self._real(desc, values, where)
+
+    def _as_transfer(self, instr: MachineInstr) -> MachineInstr:
+        """A move to the program counter is read as the jump or return that the compiler makes."""
+        for transfer in (self.target_info.returns, self.target_info.indirect_jump):
+            if transfer is not None and transfer.step.desc.name == instr.desc.name:
+                jump = MachineInstr(transfer.step.desc, instr.ops, instr.line)
+                if not instr.desc.jumps and self.context.instr_info.is_transfer(jump, transfer):
+                    return jump
+        return instr
+
     def _real(self, desc: Instruction, values: list[Value], where: Location) -> MachineInstr:
         operands, olds = values[: len(desc.operands)], dict[int, Register]()
         for position, value in enumerate(operands):
@@ -392,6 +419,8 @@ class _FunctionReader:
         where = statement.where
         if statement.tokens[0] in _PSEUDOS:
             instrs = [self._pseudo(statement, block)]
+        elif statement.tokens[0] in self.target_info.macros:
+            instrs = [self._macro(statement)]
         else:
             options = (
                 [self._real(d, values, where) for d, values in r] for r in statement.readings
@@ -404,6 +433,7 @@ class _FunctionReader:
                 tried += illegal
             else:
                 raise error(where, refusal(self.target, tried[0].desc, tried[0].ops))
+        instrs[-1] = self._as_transfer(instrs[-1])
         last, abi = instrs[-1], self.target_info.abi
         last.flags |= statement.flags
         if last.desc.jumps and last.destination() is None and "table" not in statement.notes:
@@ -431,7 +461,7 @@ class _FunctionReader:
         if named and named[0].startswith(".L"):
             self._block(named[0], where)
         to = next(s.args[0] for s in instr.desc.statements if s.kind == JUMP)
-        plain = MachineInstr(self.target.instructions[instr.desc.index], instr.ops)
+        plain = MachineInstr(instr.desc.base or instr.desc, instr.ops)
         calls = any(
             instr_info.is_transfer(plain, c)
             for c in [*target_info.calls, target_info.indirect_call]

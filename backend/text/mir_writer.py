@@ -11,7 +11,8 @@ from __future__ import annotations
 from backend import ir, mir
 from backend.mir import Label, MachineBlock, MachineFunction, MachineInstr
 from backend.target.context import Context
-from backend.target.target_info import TargetInfo, holds
+from backend.target.lemmas import holds
+from backend.target.target_info import TargetInfo
 from backend.text.mir_marks import block_mark, function_marks
 from isa.asm.printer import Printer
 from isa.asm.tokens import quote
@@ -38,8 +39,8 @@ def name_blocks(function: MachineFunction, prefix: str, afresh: bool = False) ->
         wanted[block.index] |= bool(block.name)
         for entry in block.table.entries if block.table is not None else []:
             wanted[entry.index] = True
-        for position in range(len(block.instrs) - 1, max(len(block.instrs) - 10, -1), -1):
-            for value in block.instrs[position].ops:
+        for instr in block.instrs:
+            for value in instr.ops:
                 if isinstance(value, Label):
                     value.symbol = value.block.label.symbol
                     wanted[value.block.index] = True
@@ -96,7 +97,8 @@ class _Writer:
 
     def instruction(self, instr: MachineInstr, block: MachineBlock) -> str:
         desc = instr.desc
-        text = self._pseudo(instr, block) if desc.index < 0 else self._real(instr)
+        made_up = desc.index < 0 or self.context.instr_info.macro(desc) is not None
+        text = self._pseudo(instr, block) if made_up else self._real(instr)
         abi = self.target_info.abi
         if instr.flags & (mir.CALL | mir.RETURN):
             usual = abi.arguments if instr.flags & mir.CALL else abi.results
@@ -140,7 +142,7 @@ class _Writer:
         desc = instr.desc
         if desc.index == mir.ASM:
             return self._asm(instr)
-        implied = implied_class(self.target_info, desc, 0)
+        implied = implied_class(self.target_info, desc, 0) if desc.defs or desc.index < 0 else None
         if desc.index == mir.COPY and not holds(implied, instr.ops[1]):
             implied = RegisterClass()
         if self.marks and desc.index in (mir.COPY, mir.PHI):

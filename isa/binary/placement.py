@@ -178,7 +178,9 @@ class Placement:
         top = min(self.top, (1 << self.target.word) - 1)  # so that its address fits in a word
         top -= top % self._stack_align
         symbols["__heap_start"] = heap = round_up(address, self._stack_align)
-        symbols["__heap_end"] = max(heap, top - self.target.memory.stack_size)
+        symbols["__heap_end"] = max(
+            heap, top - round_up(self.target.memory.stack_size, self._stack_align)
+        )
         symbols["__stack_top"] = top
 
     def _place_output(self, output: Output, address: int) -> int:

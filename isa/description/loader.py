@@ -6,6 +6,7 @@ mistakes, and the next runs only if there were none, so that no error is a mere 
 
 from __future__ import annotations
 
+import copy
 import math
 import os
 import re
@@ -29,6 +30,7 @@ from isa.description.weak import drop_broken, drop_clashing
 from isa.description.yaml_tree import Findings, Text, read_tree
 from isa.model import Abi, Alias, Attributes, Instruction, Oracle, Rule, Target, Value
 from isa.model.data_model import TRIPLES, default_model
+from isa.model.effects import replace_kinds
 from isa.model.legality import is_legal
 from isa.source import InputError, Location, error, read_text, suggest
 
@@ -52,7 +54,15 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     )
     _add_rewrites(target, description, builder)
     findings = Findings()
-    for stage in (_add_syntax, _add_elf, _add_memory, _add_c, _add_oracles, _add_abi):
+    for stage in (
+        _add_syntax,
+        _add_elf,
+        _add_memory,
+        _accept_labels,
+        _add_c,
+        _add_oracles,
+        _add_abi,
+    ):
         with findings.collecting():
             stage(target, description)
     findings.raise_any()
@@ -234,6 +244,19 @@ def _add_memory(target: Target, description: Description) -> None:
         if (getattr(spec, key) or 0) >= end:
             message = f"this address has more than {target.word} bits"
             raise error(description.places[f"memory.{key}"], message)
+
+
+def _accept_labels(target: Target, _: Description) -> None:
+    """A jump's operand that holds every address at which code can lie takes any label."""
+    first, last = target.memory.start, target.memory.start + target.memory.size - target.code_align
+    for instr in target.instructions:
+        for operand in instr.operands if instr.jumps else []:
+            kind = copy.copy(operand.kinds[-1])
+            plain = kind.registers is None and kind.table is None and kind.register_list is None
+            covers = kind.low <= first and last <= kind.high and kind.align <= target.code_align
+            if plain and covers and not (kind.relative or kind.symbolic):
+                kind.symbolic = True
+                replace_kinds(instr, operand.index, [*operand.kinds[:-1], kind])
 
 
 def _add_c(target: Target, description: Description) -> None:

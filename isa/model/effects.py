@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from copy import copy as shallow_copy
+
 from isa.expr import Expr, binary, const, ops, select, substitute, var, walk
-from isa.model import JUMP, SET, STORE, Instruction, Pattern, Statement, Target
+from isa.model import JUMP, SET, STORE, Instruction, Kind, Pattern, Statement, Target
 
 
 def analyse(target: Target, instr: Instruction) -> None:
@@ -111,6 +113,23 @@ def specialise(target: Target, instr: Instruction, position: int, value: int) ->
             copy.statements.append(Statement(old.kind, old.dest, args, guard))
         elif guard.value:
             copy.statements.append(Statement(old.kind, old.dest, args))
+    analyse(target, copy)
+    return copy
+
+
+def replace_kinds(instr: Instruction, position: int, kinds: list[Kind]) -> None:
+    """Operands and kinds are shared between instructions, so they are copied."""
+    operand = shallow_copy(instr.operands[position])
+    operand.kinds = kinds
+    operand.classes = [kind.registers for kind in kinds if kind.registers is not None]
+    instr.operands = [operand if old.index == position else old for old in instr.operands]
+    instr.predicated = []
+
+
+def with_statements(target: Target, instr: Instruction, statements: list[Statement]) -> Instruction:
+    """A copy that does what the instruction is known to do where it is used."""
+    copy = _copy(instr, instr.name)
+    copy.statements = statements
     analyse(target, copy)
     return copy
 

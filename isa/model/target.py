@@ -286,6 +286,7 @@ class Instruction:
         self.stores = False
         self.jumps = False
         self.reads_pc = False
+        self.traps = False  # on some inputs, which the compiler gives it only if the program does
         self.side_effects = False  # a statement after JUMP in the list above, or no `does` at all
 
 
@@ -334,7 +335,11 @@ class Abi:
 
     def __init__(self) -> None:
         self.where = Location()
-        self.stack = Register()  # grows downwards
+        self.stack = Register()
+        # The compiler learns the next three, and `link` if it is not given, from the instructions.
+        self.grows_up = False
+        self.bias = 0  # from the stack pointer to the edge between used and free memory
+        self.pushed_by_call = 0  # bytes
         self.stack_align = 0  # in bytes, before a call
         self.link: Register | None = None  # None where calls push the return address
         self.frame: Register | None = None  # the frame pointer, where one is needed
@@ -351,6 +356,14 @@ class Abi:
         self.structs_on_stack = False  # `byval` arguments never use registers
         self.indirect_above = 0  # a scalar of more words than this goes by reference; 0: never
         self.wait: tuple[Instruction, list[Value]] | None = None  # completes memory accesses
+
+    def stack_growth(self, size: int) -> int:
+        """What is added to the stack pointer to make room for so many bytes."""
+        return size if self.grows_up else -size
+
+    def stack_offset(self, depth: int, size: int) -> int:
+        """From the stack pointer to `size` bytes that have `depth` between them and the edge."""
+        return self.bias - depth - size if self.grows_up else self.bias + depth
 
 
 class Memory:

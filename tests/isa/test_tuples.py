@@ -51,6 +51,8 @@ def test_machine_ir_gathers_and_takes_apart(tmp_path):
     assert "GATHER %x:triple, %a, %a, %b" in printed and "PART %top, %sum, 2" in printed
     allocated = succeed("opt", "-t", TUPLES, source, "--passes", "regalloc", "--verify")
     assert "add3 tr" in allocated
+    # (5, 5, 7) + (7, 5, 7) has no carries, and its top part is 14.
+    assert call(TUPLES, source, "f", 5, 7) == 14
 
 
 @pytest.mark.parametrize(

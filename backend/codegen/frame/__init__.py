@@ -13,18 +13,20 @@ from backend.codegen.frame.slots import FrameLayout
 from backend.codegen.frame.usage import FrameUsage
 from backend.mir import MachineFunction, cfg
 from backend.target.context import Context
+from backend.target.scavenger import Scavenger
 
 
 def build_frame(function: MachineFunction, context: Context) -> None:
     cfg.number(function)
     usage = FrameUsage(function, context)
-    saves = Saves(usage, context)
+    saves = Saves(usage, context.instr_info)
     layout = FrameLayout(usage, saves)
     start = save_point(function, usage.blocks) if context.optimize else function.blocks[0]
     framed = framed_blocks(function, start)
-    expander = Expander(function, context, layout.offsets, usage.base, layout.emergency)
+    scavenger, saved = Scavenger(function, context.instr_info), saves.registers()
+    expander = Expander(scavenger, layout.offsets, usage.base)
     for block in function.blocks:
-        expander.expand(block, saves.registers if framed[block.index] else [])
+        expander.expand(block, saved if framed[block.index] else [])
     if layout.size or function.dynamic_stack:
-        PrologueInserter(usage, saves, layout).insert(start, framed)
-    function.saved, function.slots = saves.registers, []
+        PrologueInserter(scavenger, usage.base, saves, layout).insert(start, framed)
+    function.saved, function.slots = saved, []

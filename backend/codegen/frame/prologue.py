@@ -2,156 +2,150 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from backend import mir
 from backend.codegen.frame.saves import Saves, with_register_list
-from backend.codegen.frame.slots import FrameLayout, round_up
-from backend.codegen.frame.usage import FrameUsage
+from backend.codegen.frame.slots import FrameLayout
 from backend.mir import MachineBlock, MachineInstr, cfg
-from backend.mir.liveness import Liveness, mask_of
-from isa.model import Immediate, Register
-
-_ALL: Final = -1  # as a mask of live registers
-_LOW_PART: Final = 256  # an amount that fits no immediate is tried as its low byte and the rest
+from backend.mir.liveness import units_of
+from backend.target.scavenger import Scavenger
+from backend.target.sequences import LOAD, POP, PUSH, STORE, SUM, Goal
+from isa.model import Register
 
 
 class PrologueInserter:
-    def __init__(self, usage: FrameUsage, saves: Saves, layout: FrameLayout) -> None:
-        self.function = usage.function
-        self.target_info = usage.target_info
-        self.instr_info = saves.instr_info
-        self.stack, self.base = usage.stack, usage.base
-        self.saved, self.pushes = saves.registers, saves.pushes
-        self.size, self.top, self.variadic = layout.size, layout.top, layout.variadic
+    def __init__(
+        self, scavenger: Scavenger, base: Register, saves: Saves, layout: FrameLayout
+    ) -> None:
+        self.scavenger = scavenger
+        self.function = scavenger.function
+        self.target_info = scavenger.target_info
+        self.abi = scavenger.target_info.abi
+        self.base = base
+        self.saves = saves
+        self.layout = layout
+        # Of the prologue or epilogue at hand.
+        self._instrs: list[MachineInstr] = []
+        self._next: MachineBlock | MachineInstr = self.function.blocks[0]
+        self._lent: list[Register] = []  # saved registers, while their values are in the frame
 
     def insert(self, start: MachineBlock, framed: list[bool]) -> None:
-        function, steps = self.function, (self.top, self.size - self.top, self.variadic)
-        large = any(self._adjust_alone(sign * step) is None for step in steps for sign in (1, -1))
-        reach = self.top - self.variadic
-        for register in [] if self.pushes else self.saved:
-            reach -= register.bits // 8
-            accesses = [
-                self.instr_info.access(s, register, self.stack, reach) for s in (False, True)
-            ]
-            large = large or None in accesses
-        liveness = Liveness(function, self.target_info.abi) if large else None
-        exits: dict[int, MachineBlock] = {}
-        for block in [block for block in function.blocks if framed[block.index]]:
+        """All the code is made before any edge changes, since it may ask for liveness."""
+        inside = [block for block in self.function.blocks if framed[block.index]]
+        prologue = self._prologue(start)
+        exits: dict[MachineBlock, MachineBlock] = {}
+        for succ in [succ for block in inside for succ in block.succs if not framed[succ.index]]:
+            if succ not in exits:
+                exits[succ] = MachineBlock()
+                plain = len(succ.instrs) == 1 and succ.instrs[0].flags & mir.RETURN
+                exits[succ].instrs = self._epilogue(succ.instrs[0].copy() if plain else succ)
+                exits[succ].succs = [] if plain else [succ]
+        for block in inside:
             if block.instrs and block.instrs[-1].flags & mir.RETURN:
-                last = block.instrs.pop()
-                block.instrs += self._epilogue(mask_of(last.extra_uses), last)
-            for succ in [succ for succ in block.succs if not framed[succ.index]]:
-                if succ.index not in exits:
-                    leaving = exits[succ.index] = MachineBlock()
-                    live = _ALL if liveness is None else liveness.live_in[succ.index]
-                    plain = len(succ.instrs) == 1 and succ.instrs[0].flags & mir.RETURN
-                    leaving.instrs = self._epilogue(live, succ.instrs[0].copy() if plain else None)
-                    if not plain:
-                        leaving.succs = [succ]
-                        succ.preds.append(leaving)
-                    function.blocks.append(leaving)
-                cfg.redirect(block, succ, exits[succ.index])
+                block.instrs[-1:] = self._epilogue(block.instrs[-1])
+        for block in inside:
+            for succ in [succ for succ in block.succs if succ in exits]:
+                cfg.redirect(block, succ, exits[succ])
                 succ.preds.remove(block)
-                exits[succ.index].preds.append(block)
-        start.instrs[:0] = self._prologue(
-            _ALL if liveness is None else liveness.live_in[start.index]
-        )
+                exits[succ].preds.append(block)
+        for succ, leaving in exits.items():
+            succ.preds += [leaving] if leaving.succs else []
+            self.function.blocks.append(leaving)
+        start.instrs[:0] = prologue
 
-    def _adjust_alone(self, amount: int) -> list[MachineInstr] | None:
-        return self.instr_info.add_immediate(self.stack, self.stack, amount)
+    def _begin(self, following: MachineBlock | MachineInstr, lent: list[Register]) -> None:
+        self._instrs, self._next, self._lent = [], following, lent
 
-    def _adjust(self, amount: int, live: int, saved: list[Register]) -> list[MachineInstr]:
-        """Move the stack pointer. Registers not live, and those `saved`, are free for it."""
-        instrs = self._adjust_alone(amount)
-        if instrs is not None:
-            return instrs
-        half = round_up(amount // 2, self.target_info.abi.stack_align)
-        high = abs(amount) // _LOW_PART * _LOW_PART
-        for part in (half, high if amount > 0 else -high):
-            first, second = self._adjust_alone(part), self._adjust_alone(amount - part)
-            if first is not None and second is not None:
-                return first + second
-        abi = self.target_info.abi
-        for register in self.target_info.word_class().registers:
-            spare = (
-                register.index in self.target_info.abi.call_clobbers and register is not abi.link
-            )
-            if (
-                spare
-                and not live >> register.index & 1
-                or (register in saved and register is not self.base)
-            ):
-                load = self.instr_info.constant(register, Immediate(amount))
-                return load + self.instr_info.accumulate(self.stack, register)
-        if abs(amount) <= abi.stack_align:
-            raise self.target_info.lacks("no way to move the stack pointer")
-        return self._adjust(half, live, saved) + self._adjust(amount - half, live, saved)
-
-    def _transfer_saved(self, store: bool, live: int) -> list[MachineInstr]:
-        offset, instrs = self.top - self.variadic, []
-        for register in self.saved:
-            offset -= register.bits // 8
-            access = self.instr_info.access(store, register, self.stack, offset)
-            if access is None:
-                access = self._transfer_indirectly(store, register, offset, live)
-            instrs += access
-        return instrs
-
-    def _transfer_indirectly(
-        self, store: bool, register: Register, offset: int, live: int
-    ) -> list[MachineInstr]:
-        """Where the offset does not fit, through a register that holds nothing."""
-        abi, instr_info = self.target_info.abi, self.instr_info
-        for spare in self.target_info.word_class().registers[::-1]:
-            free = spare.index in self.target_info.abi.call_clobbers and spare is not abi.link
-            if free and not live >> spare.index & 1:
-                address = instr_info.add_immediate(spare, self.stack, offset)
-                access = instr_info.access(store, register, spare, 0)
-                if address is not None and access is not None:
-                    return address + access
-        raise self.target_info.lacks(f"no way to save {register.name} on the stack")
-
-    def _prologue(self, live: int) -> list[MachineInstr]:
-        target_info = self.target_info
-        if not self.pushes:
-            instrs = self._adjust(-self.top, live, []) + self._transfer_saved(True, live)
-        else:
-            instrs = self._adjust(-self.variadic, live, [])
-            if target_info.push_list is not None and self.saved:
-                instrs.append(
-                    with_register_list(target_info.target, target_info.push_list, self.saved)
-                )
+    def _meet(self, kind: int, register: Register, base: Register, offset: int = 0) -> None:
+        scavenger, goal, following = self.scavenger, Goal(kind, register, base, offset), self._next
+        instrs = scavenger.sequences.single(goal, 0)
+        if instrs is None:
+            liveness = scavenger.liveness()
+            if isinstance(following, MachineBlock):
+                live = liveness.live_in[following.index]
             else:
-                for register in self.saved:
-                    instrs += self.instr_info.push_or_pop(True, register)
-        instrs += self._adjust(self.top - self.size, live, self.saved)
-        return instrs + self.instr_info.copy(self.base, self.stack)
+                live = liveness.before(following, 0)
+            free = scavenger.free(live, []) | scavenger.free(0, self._lent) & ~scavenger.free(0, [])
+            if kind == STORE or kind == PUSH:  # it has no further use
+                free |= scavenger.instr_info.effects.mask(register)
+            instrs = scavenger.meet(goal, free & ~units_of(base))
+        self._instrs += instrs
 
-    def _epilogue(self, live: int, last: MachineInstr | None) -> list[MachineInstr]:
-        target_info, link = self.target_info, self.target_info.abi.link
-        instrs = self.instr_info.copy(self.stack, self.base)
-        instrs += self._adjust(self.size - self.top, live, self.saved)
-        if not self.pushes:
-            instrs += self._transfer_saved(False, live) + self._adjust(self.top, live, [])
-            return instrs if last is None else [*instrs, last]
-        if target_info.pop_list is not None and self.saved:
-            listed = target_info.pop_list.operands[0].kinds[0].register_list
-            counters = [r for r in (listed.registers if listed else []) if r.pc_offset is not None]
-            returns = last is not None and not last.flags & mir.CALL and not self.variadic
-            if last is not None and returns and counters and listed and link in self.saved:
-                order = sorted(self.saved, key=listed.registers.index)
-                if order[-1] is link and listed.registers.index(
-                    counters[0]
-                ) > listed.registers.index(link):
-                    pop = with_register_list(
-                        target_info.target, target_info.pop_list, [*order[:-1], counters[0]]
-                    )
-                    pop.flags, pop.extra_uses = mir.RETURN, last.extra_uses
-                    return [*instrs, pop]
-            instrs.append(with_register_list(target_info.target, target_info.pop_list, self.saved))
+    def _grow(self, size: int) -> None:
+        self._meet(SUM, self.abi.stack, self.abi.stack, self.abi.stack_growth(size))
+
+    def _transfer_stored(self, store: bool, depth: int) -> None:
+        """`depth` is how far the stack has grown. One that needs another's help is saved last and
+        restored first, when the others are free."""
+        places, abi = list[tuple[bool, int, Register]](), self.abi
+        depth -= self.layout.variadic + self.saves.pushed_bytes()
+        for register in self.saves.stored:
+            depth -= register.bits // 8
+            helped = not self.saves.is_ordinary(register)
+            places.append((helped == store, abi.stack_offset(depth, register.bits // 8), register))
+        for _, offset, register in sorted(places, key=lambda place: place[0]):
+            self._meet(STORE if store else LOAD, register, abi.stack, offset)
+            self._lend(register, store)
+
+    def _lend(self, register: Register, lent: bool) -> None:
+        self._lent = [one for one in self._lent if one is not register] + [register] * lent
+
+    def _prologue(self, start: MachineBlock) -> list[MachineInstr]:
+        target_info, layout, pushed = self.target_info, self.layout, self.saves.pushed
+        self._begin(start, [])
+        if not pushed:
+            self._grow(layout.top)
+            self._transfer_stored(True, layout.top)
+            self._grow(layout.size - layout.top)
         else:
-            for register in self.saved[::-1]:
-                instrs += self.instr_info.push_or_pop(False, register)
-        instrs += self._adjust(self.variadic, live, [])
-        return instrs if last is None else [*instrs, last]
+            self._grow(layout.variadic)
+            if self.saves.listed and target_info.push_list is not None:
+                self._instrs.append(with_register_list(target_info, target_info.push_list, pushed))
+                self._lent = pushed.copy()
+            for register in [] if self.saves.listed else pushed:
+                self._meet(PUSH, register, register)
+                self._lend(register, True)
+            self._grow(layout.size - layout.top)
+            self._transfer_stored(True, layout.size)
+        self._meet(SUM, self.base, self.abi.stack)
+        return self._instrs
+
+    def _epilogue(self, following: MachineBlock | MachineInstr) -> list[MachineInstr]:
+        """With the return or tail call, if that is what follows."""
+        layout, pushed = self.layout, self.saves.pushed
+        last = [following] if isinstance(following, MachineInstr) else []
+        self._begin(following, self.saves.registers())
+        self._meet(SUM, self.abi.stack, self.base)
+        if not pushed:
+            self._grow(layout.top - layout.size)
+            self._transfer_stored(False, layout.top)
+            self._grow(-layout.top)
+            return self._instrs + last
+        self._transfer_stored(False, layout.size)
+        self._grow(layout.top - layout.size)
+        pop_list = self.target_info.pop_list
+        if self.saves.listed and pop_list is not None:
+            returning = self._returning_pop(last[0]) if last else None
+            if returning is not None:
+                return [*self._instrs, returning]
+            self._instrs.append(with_register_list(self.target_info, pop_list, pushed))
+            self._lent = []
+        for register in [] if self.saves.listed else pushed[::-1]:
+            self._lend(register, False)
+            self._meet(POP, register, register)
+        self._grow(-layout.variadic)
+        return self._instrs + last
+
+    def _returning_pop(self, last: MachineInstr) -> MachineInstr | None:
+        """The pop of a list with the program counter in the link register's place."""
+        pop_list, link, pushed = self.target_info.pop_list, self.abi.link, self.saves.pushed
+        listed = None if pop_list is None else pop_list.operands[0].kinds[0].register_list
+        if pop_list is None or listed is None or last.flags & mir.CALL or self.layout.variadic:
+            return None
+        order = sorted(pushed, key=listed.registers.index)
+        later = listed.registers[listed.registers.index(order[-1]) :]
+        counters = [register for register in later if register.pc_offset is not None]
+        if order[-1] is not link or not counters or not self.target_info.plain_return_address():
+            return None
+        pop = with_register_list(self.target_info, pop_list, [*order[:-1], counters[0]])
+        pop.flags, pop.extra_uses = mir.RETURN, last.extra_uses
+        return pop

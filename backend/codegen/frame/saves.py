@@ -4,76 +4,83 @@ from __future__ import annotations
 
 from backend.codegen.frame.usage import FrameUsage
 from backend.mir import MachineInstr
-from backend.target.context import Context
-from backend.target.target_info import holds
-from isa.model import Immediate, Instruction, Register, Target
+from backend.target.instr_info import InstrInfo
+from backend.target.lemmas import holds
+from backend.target.sequences import LOAD, STORE, Goal
+from backend.target.target_info import TargetInfo
+from isa.model import Immediate, Instruction, Register
 from isa.model.effects import specialise
 from isa.model.legality import is_legal
 
 
 def with_register_list(
-    target: Target, desc: Instruction, registers: list[Register]
+    target_info: TargetInfo, desc: Instruction, registers: list[Register]
 ) -> MachineInstr:
     listed = desc.operands[0].kinds[0].register_list
     assert listed is not None
     mask = sum(1 << listed.registers.index(register) for register in registers)
-    return MachineInstr(specialise(target, desc, 0, mask), [Immediate(mask)])
+    return MachineInstr(specialise(target_info.target, desc, 0, mask), [Immediate(mask)])
 
 
 class Saves:
-    def __init__(self, usage: FrameUsage, context: Context) -> None:
-        self.target_info = context.target_info
-        self.instr_info = context.instr_info
-        self.word = context.target.word // 8
-        self.registers: list[Register] = []  # from the highest address down; pairs come first
-        self.pushes = False  # saving them moves the stack pointer
-        if not usage.function.naked:
-            self.registers = usage.overwritten.copy()
-            self._choose()
+    """Each list starts with the register that lies nearest to the caller's frame."""
 
-    def _choose(self) -> None:
-        target_info = self.target_info
-        if target_info.push_list is not None and target_info.pop_list is not None:
-            listed = target_info.push_list.operands[0].kinds[0].register_list
-            self.pushes = all(holds(listed, register) for register in self.registers)
-            if self.pushes and self.registers and not self._can_list(self.registers):
-                longer = [*self.registers, *self.spare()[:1]]
-                self.pushes = self._can_list(longer)
-                self.registers = longer if self.pushes else self.registers
-        elif (
-            target_info.push is not None and target_info.pop is not None
-        ) or self._lacks_offsets():
-            self.pushes = all(
-                holds(target_info.word_class(), register) for register in self.registers
-            )
+    def __init__(self, usage: FrameUsage, instr_info: InstrInfo) -> None:
+        self.target_info = instr_info.target_info
+        self.instr_info = instr_info
+        self.word = self.target_info.target.word // 8
+        self.pushed: list[Register] = []  # saving these moves the stack pointer
+        self.listed = False  # and one instruction does it
+        self.stored: list[Register] = []  # pairs come first
+        if usage.overwritten and not usage.function.naked:
+            self._choose(usage.overwritten)
+
+    def registers(self) -> list[Register]:
+        return self.pushed + self.stored
+
+    def pushed_bytes(self) -> int:
+        return self.word * len(self.pushed)
+
+    def is_ordinary(self, register: Register) -> bool:
+        return any(holds(registers, register) for registers in self.target_info.data.values())
+
+    def _choose(self, registers: list[Register]) -> None:
+        target_info, lemmas = self.target_info, self.target_info.lemmas
+        for listed in (registers, [*registers, *self.spare(registers)[:1]]):
+            if self.can_list(listed):
+                self.pushed, self.listed = listed.copy(), True
+                return
+        if (lemmas.pushes and lemmas.pops) or not self.are_near(self.word * len(registers)):
+            self.pushed = [r for r in registers if self._is_pushed(r)]
+        self.stored = [register for register in registers if register not in self.pushed]
         pairs = target_info.data.get(2 * target_info.target.word)
-        if pairs is not None and not self.pushes and target_info.abi.stack_align >= 2 * self.word:
+        if pairs is not None and not self.pushed and target_info.abi.stack_align >= 2 * self.word:
             if self.instr_info.can_spill(pairs):
-                both = [
-                    p for p in pairs.registers if all(part in self.registers for part in p.parts)
-                ]
+                both = [p for p in pairs.registers if all(part in self.stored for part in p.parts)]
                 taken = [part for pair in both for part in pair.parts]
-                self.registers = both + [
-                    register for register in self.registers if register not in taken
-                ]
+                self.stored = both + [register for register in self.stored if register not in taken]
 
-    def _lacks_offsets(self) -> bool:
-        """Whether registers are best saved by stepping the stack pointer for each."""
-        register, stack = self.target_info.abi.results[0], self.target_info.abi.stack
-        reaches = self.instr_info.access(True, register, stack, self.word) is not None
-        return not reaches and self.instr_info.add_immediate(stack, stack, -self.word) is not None
+    def _is_pushed(self, register: Register) -> bool:
+        direct = any(lemma.data.holds(register) for lemma in self.target_info.lemmas.pushes)
+        return direct or holds(self.target_info.word_class(), register)
 
-    def spare(self) -> list[Register]:
-        return [
-            register
-            for register in self.target_info.abi.preserved
-            if register not in self.registers
-        ]
+    def are_near(self, size: int) -> bool:
+        """Whether one instruction reaches the last word of so many bytes on the stack."""
+        abi = self.target_info.abi
+        offset = abi.stack_offset(size - self.word, self.word)
+        goals = [Goal(kind, abi.results[0], abi.stack, offset) for kind in (LOAD, STORE)]
+        return all(self.instr_info.is_single(goal) for goal in goals)
 
-    def _can_list(self, registers: list[Register]) -> bool:
-        target = self.target_info.target
-        for desc in (self.target_info.push_list, self.target_info.pop_list):
-            assert desc is not None
-            if not is_legal(target, desc, with_register_list(target, desc, registers).ops):
+    def spare(self, saved: list[Register]) -> list[Register]:
+        return [register for register in self.target_info.abi.preserved if register not in saved]
+
+    def can_list(self, registers: list[Register]) -> bool:
+        target_info = self.target_info
+        for desc in (target_info.push_list, target_info.pop_list):
+            listed = None if desc is None else desc.operands[0].kinds[0].register_list
+            if desc is None or not all(holds(listed, register) for register in registers):
+                return False
+            instr = with_register_list(target_info, desc, registers)
+            if not is_legal(target_info.target, desc, instr.ops):
                 return False
         return True

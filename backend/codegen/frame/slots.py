@@ -1,21 +1,17 @@
 """Lay out the frame: give each slot its offset, and the frame its size.
 
-From the stack pointer up a frame holds outgoing arguments, the scavenger's emergency slot, spills
-and small variables, large variables, saved registers, and a variadic function's register arguments.
+From the stack's edge inwards a frame holds outgoing arguments, spills and small variables, large
+variables, saved registers, and a variadic function's register arguments. A stack that grows upwards
+has the mirror image of this.
 """
 
 from __future__ import annotations
 
-from typing import Final
-
 from backend import ir
 from backend.codegen.frame.saves import Saves
 from backend.codegen.frame.usage import FrameUsage
+from backend.target.sequences import SUM, Goal
 from isa.source import error
-
-# Words allowed for what is added after the size is first estimated: the emergency slot, a return
-# address, one more saved register, and padding.
-_MARGIN: Final = 4
 
 
 def round_up(value: int, boundary: int) -> int:
@@ -28,7 +24,6 @@ class FrameLayout:
     def __init__(self, usage: FrameUsage, saves: Saves) -> None:
         function = usage.function
         self.offsets = [0] * len(function.slots)
-        self.emergency = -1  # the offset of that slot, if there is one
         self.variadic = 0  # the room for register arguments
         self.top = 0  # what the first adjustment of the stack pointer makes room for
         self.size = 0
@@ -40,58 +35,57 @@ class FrameLayout:
             raise error(function.where, f"the frame of '{function.name}' is too large to address")
 
     def _lay_out(self, usage: FrameUsage, saves: Saves) -> None:
-        slots, word, target_info = usage.function.slots, saves.word, usage.target_info
+        function, word, abi = usage.function, saves.word, usage.target_info.abi
+        slots = function.slots
         size = max([slot.size for slot in slots if slot.kind == ir.OUTGOING], default=0)
-        if usage.function.dynamic_stack:
-            size = round_up(size, target_info.abi.stack_align)
+        if function.dynamic_stack:
+            size = round_up(size, abi.stack_align)
         outgoing, align = size, word
         local = [i for i, slot in enumerate(slots) if slot.kind == ir.LOCAL and usage.used_slots[i]]
         local.sort(key=lambda index: max(slots[index].size, 2 * word))
-        total = size + sum(slot.size + slot.align + abs(slot.offset) for slot in slots)
-        total += word * (len(saves.registers) + _MARGIN) + target_info.abi.stack_align
-        reach = min((high for _, high in target_info.costs.offsets.values()), default=0)
-        if any(usage.used_slots) and total > reach:
-            self.emergency = size = round_up(size, word)
-            size += word
         for index in local:
             slot = slots[index]
-            self.offsets[index] = round_up(size, slot.align)
-            size, align = self.offsets[index] + slot.size, max(align, slot.align)
-        incoming = [
-            i for i, slot in enumerate(slots) if slot.kind == ir.INCOMING and usage.used_slots[i]
-        ]
-        self.variadic = round_up(max([0, *(-slots[index].offset for index in incoming)]), word)
-        if saves.registers and saves.registers[0].parts:
+            length = round_up(slot.size, slot.align) if abi.grows_up else slot.size
+            size = round_up(size, slot.align)
+            self.offsets[index] = abi.stack_offset(size, length)
+            size, align = size + length, max(align, slot.align)
+        for index, slot in enumerate(slots):
+            if slot.kind == ir.INCOMING and usage.used_slots[index] and not abi.grows_up:
+                self.variadic = max(self.variadic, round_up(-slot.offset, word))
+        if saves.stored and saves.stored[0].parts:
             align, self.variadic = max(align, 2 * word), round_up(self.variadic, 2 * word)
-        self.top = self.variadic + sum(register.bits // 8 for register in saves.registers)
         if (
             usage.calls
             or usage.assembly
-            or usage.function.dynamic_stack
-            or target_info.push_list is None
+            or function.dynamic_stack
+            or usage.target_info.push_list is None
         ):
-            align = max(align, target_info.abi.stack_align)
-        pushed = target_info.pushed_by_call
-        if size or self.top or usage.calls:
-            self.size = round_up(size + self.top + pushed, align) - pushed
-        if (
-            saves.pushes
-            and target_info.push_list is not None
-            and not size
-            and self.size - self.top == word
-        ):
-            spare = saves.spare()
-            if spare:  # pushing one more is free, and saves adjusting the stack pointer twice
-                saves.registers.append(spare[0])
-                self.top += word
-        if not saves.pushes:
-            stack, instr_info = usage.stack, saves.instr_info
-            near = (
-                self.size <= reach and instr_info.add_immediate(stack, stack, self.size) is not None
-            )
-            self.top = self.size if near else min(round_up(self.top, align), self.size)
+            align = max(align, abi.stack_align)
+        self._choose_size(usage, saves, size, align)
         for index, slot in enumerate(slots):
             if slot.kind == ir.INCOMING:
-                self.offsets[index] = self.size + pushed + slot.offset
-            elif slot.kind == ir.DYNAMIC:
-                self.offsets[index] = outgoing
+                self.offsets[index] = (
+                    abi.stack_offset(self.size + abi.pushed_by_call, 0) + slot.offset
+                )
+            elif slot.kind != ir.LOCAL:
+                self.offsets[index] = abi.stack_offset(
+                    outgoing if slot.kind == ir.DYNAMIC else 0, 0
+                )
+
+    def _choose_size(self, usage: FrameUsage, saves: Saves, variables: int, align: int) -> None:
+        abi, word = usage.target_info.abi, saves.word
+        saved = self.variadic + sum(register.bits // 8 for register in saves.registers())
+        if variables or saved or usage.calls:
+            self.size = round_up(variables + saved + abi.pushed_by_call, align) - abi.pushed_by_call
+        if saves.listed and not variables and self.size - saved == word:
+            longer = saves.pushed + saves.spare(saves.pushed)[:1]
+            if saves.can_list(longer):  # one more is free, and the stack pointer then moves once
+                saves.pushed = longer
+        if saves.pushed:
+            self.top = self.variadic + saves.pushed_bytes()
+            return
+        reach = min((high for _, high in usage.target_info.costs.offsets.values()), default=0)
+        release = Goal(SUM, abi.stack, abi.stack, abi.stack_growth(-self.size))
+        near = self.size <= reach and saves.instr_info.is_single(release)
+        near = near and (not saves.stored or saves.are_near(self.size))
+        self.top = self.size if near else min(round_up(saved, align), self.size)

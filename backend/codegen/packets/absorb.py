@@ -15,10 +15,10 @@ from backend.codegen.packets.blocks import Packed, Packer, ends_run, is_opaque
 from backend.ir.memory_order import BARRIER, READ
 from backend.mir import MachineBlock, MachineInstr, cfg
 from backend.mir.dependence import independent
+from backend.target.lemmas import holds
 from backend.target.packets.nodes import DependenceNode
 from backend.target.packets.packet import Packet, build_variant, packet_of
 from backend.target.register_file import register_file
-from backend.target.target_info import holds
 from isa.model import Register
 
 _WINDOW: Final = 4  # packets at a block's end that are scheduled again

@@ -9,6 +9,7 @@ from backend.ir.memory_order import BARRIER
 from backend.mir import MachineInstr
 from backend.target.packets.nodes import DependenceNode, NodeBuilder
 from backend.target.packets.packet import addend, build_variant, displace
+from backend.target.sequences import constant_goal
 from isa.model import Immediate, Register
 
 
@@ -60,11 +61,12 @@ def _moves(builder: NodeBuilder, node: DependenceNode) -> list[MachineInstr] | N
             continue
         plain: list[MachineInstr] | None = None
         if isinstance(source, Register):
-            plain = instr_info.move(to, source, instr.line)
+            plain = instr_info.move(to, source)
         elif isinstance(source, Immediate) and source.operator is None:
-            plain = instr_info.constant(to, source, instr.line)
+            plain = instr_info.sequences.single(constant_goal(to, source), 0)
         if plain is None or len(plain) != 1:
             return None
+        plain[0].line = instr.line
         for step in builder.info_of(plain[0]).with_test.get(test, []):
             variant = build_variant(builder, step, plain[0], [*plain[0].ops, instr.ops[predicate]])
             if variant is not None and builder.words(variant) <= node.words:

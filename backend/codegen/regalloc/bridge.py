@@ -1,20 +1,20 @@
 """Hand machine IR to the register allocator, and take its answer back.
 
-Leaves physical registers only, no phis, and SPILL, RELOAD and COPY for `frame` to expand. Where
-the code that the allocator adds could change the flags, an instruction that sets them and the one
-that reads them are shown to it as one.
+Leaves physical registers only, no phis, and SPILL, RELOAD and COPY for `frame` to expand.
 """
 
 from __future__ import annotations
 
 import regalloc
 from backend import ir, mir
+from backend.codegen.regalloc.flags import bundles
 from backend.codegen.regalloc.returns_twice import save_across_second_returns
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
+from backend.mir.liveness import mask_of, units_of
 from backend.target.context import Context
+from backend.target.lemmas import holds
 from backend.target.pattern import UNIT
 from backend.target.register_file import is_parked, register_file
-from backend.target.target_info import holds
 from isa.model import Immediate, Register, RegisterClass
 from isa.source import error
 
@@ -76,18 +76,13 @@ class _Allocator:
         shown = regalloc.Block(block.frequency, block.loop_depth)
         shown.preds = [pred.index for pred in block.preds]
         shown.succs = [succ.index for succ in block.succs]
-        instrs, position = block.instrs, 0
-        while position < len(instrs):
-            instr = instrs[position]
-            position += 1
+        groups = bundles(block, self.context.instr_info) if self.target_info.fragile else None
+        for position, instr in enumerate(block.instrs):
             if instr.desc.index == mir.PHI:
                 shown.phis.append(regalloc.Phi(instr.register(0).index, _indices(instr.extra_uses)))
-            elif self.target_info.fragile_flags and instr.desc.writes and position < len(instrs):
-                group = [instr]
-                while position < len(instrs) and _reads_from(instrs[position], group[-1]):
-                    group.append(instrs[position])
-                    position += 1
-                self._show_group(group, shown.instrs)
+            elif groups is not None and len(groups[position]) > 1:
+                if groups[position][0] is instr:
+                    self._show_group(groups[position], shown.instrs)
             elif instr.desc.index == mir.ASM and instr.clobbers:
                 self._show_clobbering(instr, instr.clobbers, shown.instrs)
             else:
@@ -145,9 +140,7 @@ class _Allocator:
         registers = instr.defs()[0].virtual_class
         if instr.desc.index != mir.CONST or registers is None:
             return 1
-        return max(
-            self.context.instr_info.constants.of(registers, instr.immediate(1)).cost // UNIT, 1
-        )
+        return max(self.context.instr_info.constants.cost(registers, instr.immediate(1)) // UNIT, 1)
 
     def _tie(self, instr: MachineInstr, shown: regalloc.Instr) -> None:
         desc = instr.desc
@@ -161,9 +154,6 @@ class _Allocator:
         ]
 
     def _show_group(self, group: list[MachineInstr], out: list[regalloc.Instr]) -> None:
-        if len(group) == 1:
-            out.append(self._show(group[0]))
-            return
         if group[-1].is_terminator():
             self._pin_results(group[0], out)
         whole = regalloc.Instr(regalloc.PLAIN, [], [], len(self.groups))
@@ -176,6 +166,11 @@ class _Allocator:
             whole.terminator = part.terminator
             whole.defs += part.defs[: len(instr.desc.defs)]
             whole.uses += part.uses[: len(_register_inputs(instr))]
+        special = self.target_info.special
+        for instr in group:  # after the operands, which are taken back in order
+            whole.defs += [r.index for r in instr.desc.writes if r.index not in whole.defs]
+            whole.uses += [r.index for r in instr.desc.reads if not units_of(r) & special]
+            whole.early |= instr is not group[-1] and mask_of(instr.desc.writes) & ~special != 0
         self.groups.append(group)
         out.append(whole)
 
@@ -227,12 +222,6 @@ class _Allocator:
 
 def _register_inputs(instr: MachineInstr) -> list[int]:
     return [p for p in instr.desc.inputs if isinstance(instr.ops[p], Register)]
-
-
-def _reads_from(reader: MachineInstr, setter: MachineInstr) -> bool:
-    if (reader.flags | setter.flags) & (mir.CALL | mir.RETURN):
-        return False  # these share only the stack pointer, and a group would lose their clobbers
-    return any(register in setter.desc.writes for register in reader.desc.reads)
 
 
 def _asm_ties(instr: MachineInstr) -> list[tuple[int, int]]:

@@ -88,6 +88,8 @@ def hoist(nest: Nest, nodes: list[Node], context: Context, spare: int) -> int:
         if is_access(node):
             if not _is_constant_load(nest, node, writes):
                 continue
+        elif costs.division_traps and ops.is_division(op):
+            continue
         elif is_folded(node, costs):
             invariant.add(node.number)  # it moves only with a user
             continue

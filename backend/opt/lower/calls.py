@@ -7,9 +7,9 @@ from backend.ir import Call, Node, Parameter, Signature, Slot
 from backend.ir.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS, endless_call
 from backend.opt.lower import memory
 from backend.opt.lower.builder import ANY, SIGN, ZERO
-from backend.opt.lower.convention import Convention, Place
-from backend.opt.lower.stack import temporary
+from backend.opt.lower.stack import align_stack, stack_edge, temporary
 from backend.opt.lower.values import Values, form_of
+from backend.target.convention import Convention, Place
 from isa.expr import ops
 from isa.model import Register
 
@@ -208,6 +208,7 @@ def _call_in_place(
     aside = v.zero
     if any(parameter.byval >= 0 for parameter in parameters):
         aside = temporary(v, convention.stack_size, v.abi.stack_align)
+        aside = v.offset(aside, convention.stack_size if v.abi.grows_up else 0)
     for index, place in enumerate(places):
         if parameters[index].byval >= 0:
             _stack_structure(v, place, parameters[index], arguments[index][0], aside)
@@ -259,7 +260,7 @@ def _call(
     if convention.stack_align > max(v.abi.stack_align, v.word_bytes):
         # The outgoing arguments follow the stack pointer down.
         stack, tail = v.effect(ir.GET_STACK, v.word, []), False
-        v.effect(ir.SET_STACK, 0, [v.immediate(ops.AND, stack, -convention.stack_align)])
+        align_stack(v, stack, convention.stack_align)
     outgoing, buffer = _outgoing(v, convention.stack_size), v.zero
     if convention.buffer is not None:
         buffer = temporary(v, convention.buffer_size, convention.buffer_align)
@@ -318,7 +319,7 @@ def _outgoing(v: Values, size: int) -> Node:
     slot = v.function.slots[address.index]
     slot.size = max(slot.size, size)
     # A slot's address counts as a constant, which may be shared across a move of the stack pointer.
-    return v.effect(ir.GET_STACK, v.word, []) if v.dynamic_stack else address
+    return stack_edge(v) if v.dynamic_stack else address
 
 
 def _prepare(v: Values, place: Place, parameter: Parameter, value: list[Node]) -> list[Node]:

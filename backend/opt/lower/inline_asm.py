@@ -252,7 +252,7 @@ class _Statement:
         if operand.fixed is not None:
             rows = [row for row in rows if row[0] is operand.fixed]
         else:
-            banned = [*abi.reserved, abi.frame or (abi.preserved or abi.reserved)[-1]]
+            banned = [*abi.reserved, self.context.target_info.frame or abi.stack]
             busy = self.taken.union([unit for register in banned for unit in register.units])
             rows = [row for row in rows if busy.isdisjoint(row[0].units + row[1].units)]
             rows.sort(
@@ -292,5 +292,9 @@ class _Statement:
             instrs = instr_info.constant(way, Immediate(number))
             if number < len(labels):
                 instrs.append(instr_info.jump_to(Immediate(0, end)))
+            if any(instr_info.macro(instr.desc) for instr in instrs):
+                raise self.v.refuse(
+                    "'asm goto' needs a jump to a label, and small constants with no pool"
+                )
             text += as_template(instrs, printer) + f"{[*labels, end][number]}:\n"
         return text

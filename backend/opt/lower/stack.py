@@ -40,13 +40,30 @@ def temporary(b: WordBuilder, size: int, align: int) -> Node:
     return b.immediate(AND, b.offset(address, spare), -align) if spare else address
 
 
+def stack_edge(v: Values) -> Node:
+    return v.offset(v.effect(ir.GET_STACK, v.word, []), v.abi.bias)
+
+
+def align_stack(v: Values, stack: Node, align: int) -> None:
+    """Grow the stack from where its pointer is, until its edge is aligned."""
+    edge = v.offset(stack, v.abi.bias + (align - 1 if v.abi.grows_up else 0))
+    v.effect(ir.SET_STACK, 0, [v.offset(v.immediate(AND, edge, -align), -v.abi.bias)])
+
+
+def _past_outgoing(v: Values) -> Node:
+    place = v.effect(ir.GET_STACK, v.word, [])
+    place.index = v.function.add_slot(Slot(ir.DYNAMIC, 0, v.abi.stack_align), v.word).index + 1
+    return place
+
+
 def lower_alloca(v: Values, node: Node) -> Node:
-    """Move the stack pointer down. The new memory starts above the outgoing arguments."""
-    stack_align = v.abi.stack_align
+    """Grow the stack. Outgoing arguments move with its edge, and the new memory adjoins them."""
+    stack_align, upwards = v.abi.stack_align, v.abi.grows_up
     spare = max(node.align - stack_align, 0)
     size = v.immediate(ADD, v.resized(node.args[0], ZERO, 1)[0], spare + stack_align - 1)
     size = v.immediate(AND, size, -stack_align)
-    v.effect(ir.SET_STACK, 0, [v.binary(SUB, v.effect(ir.GET_STACK, v.word, []), size)])
-    start = v.effect(ir.GET_STACK, v.word, [])
-    start.index = v.function.add_slot(Slot(ir.DYNAMIC, 0, stack_align), v.word).index + 1
+    start = _past_outgoing(v) if upwards else None
+    stack = v.effect(ir.GET_STACK, v.word, [])
+    v.effect(ir.SET_STACK, 0, [v.binary(ADD if upwards else SUB, stack, size)])
+    start = start or _past_outgoing(v)
     return v.immediate(AND, v.offset(start, spare), -node.align) if spare else start

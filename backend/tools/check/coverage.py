@@ -11,7 +11,8 @@ from backend.frontend import clang
 from backend.select import plan
 from backend.target.instr_info import InstrInfo
 from backend.target.pattern import UNIT
-from backend.target.target_info import DIRECT, HELPER, TargetInfo
+from backend.target.sequences import LOAD, STORE, SUM, Goal, constant_goal
+from backend.target.target_info import DIRECT, HELPER, TargetInfo, Transfer
 from backend.tools.check import probes
 from backend.tools.check.probes import Probe
 from backend.tools.check.report import Report, counted, some
@@ -31,11 +32,14 @@ _SUGGESTED_PIECE = 16  # bits of a constant that one more instruction might add
 
 
 class Row:
-    def __init__(self, name: str, status: str, detail: str = "", cost: int = 1) -> None:
+    def __init__(
+        self, name: str, status: str, detail: str = "", cost: int = 1, lack: str = ""
+    ) -> None:
         self.name = name
         self.status = status
         self.detail = detail  # the instructions, the helper, or what to add
         self.cost = cost
+        self.lack = lack  # the goal that the search could not meet
 
 
 def _row(name: str, instructions: list[str], does: str) -> Row:
@@ -45,58 +49,79 @@ def _row(name: str, instructions: list[str], does: str) -> Row:
     return Row(name, status, " ".join(dict.fromkeys(instructions)), len(instructions))
 
 
-def _constant(instr_info: InstrInfo, value: Immediate) -> list[str]:
-    try:
-        steps = instr_info.constant(instr_info.target_info.abi.results[0], value)
-    except InputError:
-        return []
-    return [step.desc.family for step in steps]
+def _goal_row(instr_info: InstrInfo, name: str, goals: list[Goal], does: str) -> Row:
+    """A row for goals that must all be met. It shows the first one's instructions."""
+    found = []
+    for goal in goals:
+        spent = (
+            0
+            if goal.base is instr_info.target_info.abi.stack
+            else instr_info.effects.mask(goal.base)
+        )
+        instrs = instr_info.sequences.find(goal, instr_info.all_but(goal) | spent)
+        if instrs is None:
+            return Row(name, IMPOSSIBLE, f'does: "{does}"', lack=f"a way to {goal.describe()}")
+        found.append(instrs)
+    return _row(name, [instr.desc.family for instr in found[0]] or [""], does)
+
+
+def _families(transfers: list[Transfer | None]) -> list[str]:
+    return [one.step.desc.family for one in transfers[:1] if one is not None]
 
 
 def _essential_rows(instr_info: InstrInfo) -> list[Row]:
     """What every function needs, and so must be known without compiling one."""
     target_info = instr_info.target_info
-    abi, word = target_info.abi, target_info.target.word
+    abi, word, link = target_info.abi, target_info.target.word, target_info.abi.link
     stack, size, first = abi.stack.name, word // 8, abi.results[0]
-    other = next(
-        (
-            r
-            for r in target_info.word_class().registers[::-1]
-            if r not in abi.reserved and r is not first
-        ),
-        first,
+    others = [r for r in target_info.word_class().registers if r not in [*abi.reserved, first]]
+    number = Immediate(0x5A3C96E15A3C691E & ops.mask(word - 1))
+    wide = (
+        f"rd = rd << {_SUGGESTED_PIECE} | imm"
+        if word > _SUGGESTED_PIECE and target_info.seeds
+        else "rd = imm"
     )
-    move = [step.desc.family for step in instr_info.move(first, other) or []]
-    number = _constant(instr_info, Immediate(0x5A3C96E15A3C691E & ops.mask(word - 1)))
-    address = _constant(instr_info, Immediate(0, probes.CELL))
-    in_pieces = target_info.seeds and word > _SUGGESTED_PIECE
-    wide = f"rd = rd << {_SUGGESTED_PIECE} | imm" if in_pieces else "rd = imm"
-    link = f"mem{word}[{stack} - {size}] = next; {stack} = {stack} - {size}"
-    back = f"pc = mem{word}[{stack}]; {stack} = {stack} + {size}"
-    if abi.link is not None:
-        link, back = "LINK = next", "pc = LINK"
-    through = [target_info.indirect_call.step.desc.family] if target_info.indirect_call else []
-    call = [one.step.desc.family for one in target_info.calls[:1]] or (
-        through and address + through
-    )
-    try:
-        steps = instr_info.add_immediate(abi.stack, abi.stack, -abi.stack_align)
-        steps = steps or instr_info.constant(first, Immediate(-size)) + instr_info.accumulate(
-            abi.stack, first
-        )
-    except InputError:
-        steps = []
-    returns = [target_info.returns.step.desc.family] if target_info.returns else []
-    return [
-        _row("move", move, "rd = ra"),
-        _row("constant", number, wide),
-        _row("address", address, wide),
-        _row("jump", [one.step.desc.family for one in target_info.jumps[:1]], "pc = to"),
-        _row("call", call, f"{link}; pc = to"),
-        _row("call.pointer", through, f"{link}; pc = ra"),
-        _row("return", returns, back),
-        _row("stack", [step.desc.family for step in steps], "rd = ra + imm"),
+    rows = [
+        _goal_row(instr_info, "move", [Goal(SUM, first, (others or [first])[-1])], "rd = ra"),
+        _goal_row(instr_info, "constant", [constant_goal(first, number)], wide),
+        _goal_row(instr_info, "address", [constant_goal(first, Immediate(0, probes.CELL))], wide),
     ]
+    saves = f"mem{word}[{stack} - {size}] = next; {stack} = {stack} - {size}"
+    back = f"pc = mem{word}[{stack}]; {stack} = {stack} + {size}"
+    if link is not None:
+        saves, back = "LINK = next", "pc = LINK"
+    through = _families([target_info.indirect_call])
+    address = [] if rows[-1].status == IMPOSSIBLE else [rows[-1].detail]
+    call = _families([*target_info.calls]) or (through and address + through)
+    rows += [
+        _row("jump", _families([*target_info.jumps]), "pc = to"),
+        _row("call", call, f"{saves}; pc = to"),
+        _row("call.pointer", through, f"{saves}; pc = ra"),
+        _row("return", _families([target_info.returns]), back),
+    ]
+    if target_info.costs.lanes:
+        return [*rows, _row("stack", [], "rd = ra + imm")]
+    top, room = abi.stack_offset(0, size), abi.stack_growth(abi.stack_align)
+    moving = [Goal(SUM, abi.stack, abi.stack, amount) for amount in (room, -room)]
+    moving += [
+        Goal(SUM, first, abi.stack, top),
+        constant_goal(abi.stack, Immediate(0, probes.CELL)),
+    ]
+    spilling = [Goal(kind, first, abi.stack, top) for kind in (STORE, LOAD)]
+    rows.append(_goal_row(instr_info, "stack", moving[: 4 if address else 3], "rd = ra + imm"))
+    rows.append(_goal_row(instr_info, "spill", spilling, f"mem{word}[ra] = rb"))
+    if link is not None and rows[-1].status != IMPOSSIBLE:
+        for name, kind, does in (
+            ("link.save", STORE, "rd = LINK"),
+            ("link.restore", LOAD, "LINK = ra"),
+        ):
+            goal = Goal(kind, link, abi.stack, top)
+            found = instr_info.sequences.find(
+                goal, instr_info.all_but(goal) | instr_info.effects.mask(link)
+            )
+            rows.append(_row(name, [instr.desc.family for instr in found or []], does))
+            rows[-1].lack = f"a way to {name[5:]} the return address in {link.name}"
+    return rows
 
 
 def _console_rows(target_info: TargetInfo) -> list[Row]:
@@ -168,6 +193,7 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     """Print the table, and return what C still needs."""
     target_info, word = compiler.target_info, compiler.target.word
     rows = _essential_rows(compiler.context.instr_info)
+    essential = [row.name for row in rows]
     listed = probes.memory_probes(word) + probes.operation_probes(word)
     listed += probes.branch_probes(ir.BRANCH)
     trial, image, notes = None, None, list[str]()
@@ -193,7 +219,7 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     _print(report, rows)
     if target_info.costs.lanes:
         return ["a machine without lanes to run on; here only functions with no frame compile"]
-    needs = _needs(rows, word) + notes
+    needs = _needs(rows, essential, word) + notes
     if trial is not None and image is not None:
         mistakes = trial.mistakes(image)
         for probe, mistake in mistakes.items():
@@ -213,15 +239,21 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     return needs
 
 
-def _needs(rows: list[Row], word: int) -> list[str]:
+def _needs(rows: list[Row], essential: list[str], word: int) -> list[str]:
     """The impossible rows, less those that are likely to follow from the others."""
     lacking = [row for row in rows if row.status == IMPOSSIBLE and row.name != "input"]
-    always = [row.name for row in rows[:8]] + [f"load{word}", f"store{word}", "exit", "output"]
+    always = essential + [f"load{word}", f"store{word}", "exit", "output"]
     first = [row for row in lacking if row.name in always]
     rest = [row for name in _BASIC for row in lacking if row.name == name]
     if not rest and not first:
         rest = lacking
-    return [f"an instruction for '{row.name}', such as  {row.detail}" for row in first + rest[:1]]
+    if any(row.name not in ("exit", "output", "call.pointer") for row in first):
+        rest = []  # without those, nothing can be told of the others
+    return [
+        f"an instruction for '{row.name}', such as  {row.detail}"
+        + (f"  ({row.lack})" if row.lack else "")
+        for row in first + rest[:1]
+    ]
 
 
 def _report_mistake(report: Report, probe: Probe, outcome: Outcome, mistake: str) -> None:

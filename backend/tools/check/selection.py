@@ -60,7 +60,7 @@ def check_selection(report: Report, compiler: Compiler) -> None:
 def _beaten(target_info: TargetInfo) -> dict[str, str]:
     """The instructions each of whose patterns comes after one that matches all that it does."""
     winners: dict[str, str] = {}
-    useful = {pattern.steps[0].desc.name for pattern in target_info.moves[:1]}
+    useful = set(target_info.primitives)
     for table in [*target_info.patterns, *target_info.comparisons, target_info.seeds]:
         earlier: dict[object, list[Pattern]] = {}
         for pattern in table:

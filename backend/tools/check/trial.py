@@ -13,6 +13,7 @@ from backend.driver.compiler import Compiler
 from backend.driver.program import ProgramBuilder
 from backend.frontend.llvm import read_function
 from backend.frontend.llvm.interpreter import load_module
+from backend.target.sequences import constant_goal
 from backend.tools.check.probes import CELL, CELL_BYTES, PRELUDE, Probe
 from isa.binary.image import Image
 from isa.expr import ops
@@ -65,10 +66,12 @@ class Trial:
                 elif instr.desc.index >= 0 and not instr.flags & mir.RETURN:
                     outcome.instructions.append(instr.desc.family)
                 elif instr.desc.index == mir.PHI:
-                    outcome.instructions.append(compiler.target_info.moves[0].steps[0].desc.family)
+                    copies = [one for one in compiler.target_info.lemmas.sums if one.second is None]
+                    outcome.instructions += [one.step.desc.family for one in copies[:1]]
                 elif instr.desc.index == mir.CONST:
-                    load = compiler.context.instr_info.constant
-                    steps = load(compiler.target_info.abi.results[0], instr.immediate(1))
+                    instr_info = compiler.context.instr_info
+                    goal = constant_goal(compiler.target_info.abi.results[0], instr.immediate(1))
+                    steps = instr_info.meet(goal, instr_info.all_but(goal))
                     outcome.instructions += [step.desc.family for step in steps]
             outcome.helpers = [name for name in outcome.helpers if name]
             outcome.text = compiler.finish(function, number)

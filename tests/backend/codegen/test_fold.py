@@ -12,7 +12,7 @@ from backend.driver.compiler import Compiler
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.mir.verify import problems
 from backend.target.equivalents import equivalents
-from backend.target.target_info import holds
+from backend.target.lemmas import holds
 from backend.text.mir_reader import read_machine_ir
 from backend.text.mir_writer import format_machine_function
 from isa.description.targets import load_target

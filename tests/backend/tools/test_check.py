@@ -128,7 +128,7 @@ instructions:
 
 def test_pasting_the_advice_mends_the_rows(tmp_path, capsys):
     tool("clang-19")
-    text = "format: 1\nextends: toy16\nremove: ret callr jmp bra\n"
+    text = "format: 1\nextends: toy16\nremove: ret callr jmp bra jmpr\n"
     findings(tmp_path, text)
     advice = dict(re.findall(r"^impossible (\S+) +(does: .*)", capsys.readouterr().out, re.M))
     assert sorted(advice) == ["call.pointer", "jump", "return"]

@@ -15,7 +15,8 @@ _LEAST_STRUCTURE: Final = 2  # words that one takes, where structures go on the 
 
 
 class Place:
-    """The first words are in `registers`, and the others on the stack from `offset`."""
+    """The first words are in `registers`, and the others on the stack, `offset` bytes from
+    its edge at the call."""
 
     def __init__(self, words: int) -> None:
         self.words = words
@@ -54,12 +55,13 @@ class Convention:
         named = signature.named if signature.named >= 0 else len(signature.parameters)
         self.parameters = [self._place(each, True) for each in signature.parameters[:named]]
         self.stack_size += -self.stack_size % self._step
-        # `va_arg` rounds addresses up. A stack that is aligned less than that cannot hold the
-        # unnamed arguments, and this passes the address of `buffer_size` bytes that do.
+        # `va_arg` rounds addresses up, and steps upwards. A stack that is aligned less, or that
+        # grows upwards, cannot hold the unnamed arguments. This passes a buffer's address instead.
         self.buffer: Place | None = None
         self.buffer_size = 0
         self.buffer_align = abi.variadic_align * self._step
-        if signature.named >= 0 and abi.variadic_align > 1 and abi.stack_align < self.buffer_align:
+        misaligned = abi.variadic_align > 1 and abi.stack_align < self.buffer_align
+        if signature.named >= 0 and (misaligned or abi.grows_up):
             self.buffer = self._place(Parameter(word), True)
         self.parameters += [self._place(each, False) for each in signature.parameters[named:]]
 
@@ -117,6 +119,10 @@ class Convention:
         return self._on_stack(place, step if place.registers else max(align, step), size)
 
     def _on_stack(self, place: Place, align: int, size: int) -> Place:
-        place.offset = self.stack_size + -self.stack_size % align
-        self.stack_size = place.offset + size
+        if self._abi.grows_up:  # the first argument is still the nearest to the stack's edge
+            self.stack_size += size + -(self.stack_size + size) % max(align, self._step)
+            place.offset = -self.stack_size
+        else:
+            place.offset = self.stack_size + -self.stack_size % align
+            self.stack_size = place.offset + size
         return place

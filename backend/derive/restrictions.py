@@ -1,0 +1,48 @@
+"""Turn what `requires` asks of one register into a class, which the allocator can then meet.
+
+This changes the compiler's own copy of a target, before anything else is derived from it.
+"""
+
+from __future__ import annotations
+
+import copy
+
+from backend.rules.pattern_text import conjuncts
+from isa.expr import TRUE, evaluate, leaves
+from isa.model import Instruction, Register, RegisterClass, Target
+from isa.model.effects import replace_kinds
+
+
+def narrow_operands(target: Target) -> None:
+    for desc in target.instructions:
+        _narrow_classes(target, desc)
+
+
+def _narrow_classes(target: Target, desc: Instruction) -> None:
+    reserved = target.abi.reserved if target.abi else []
+    for part in [p for one in desc.requirements for p in conjuncts(one.condition or TRUE)]:
+        names = leaves(part)
+        operand = desc.operands[names[0].value] if len(names) == 1 else None
+        if operand is None or operand.immediate or len(operand.classes) != 1:
+            continue
+        whole = operand.classes[0]
+        allowed = [one for one in whole.registers if evaluate(part, {names[0]: one.index})]
+        if allowed and any(one not in allowed + reserved for one in whole.registers):
+            kinds = [copy.copy(kind) for kind in operand.kinds]
+            for kind in kinds:
+                kind.registers = _subclass(target, whole, allowed)
+            replace_kinds(desc, operand.index, kinds)
+
+
+def _subclass(target: Target, whole: RegisterClass, registers: list[Register]) -> RegisterClass:
+    codes = {register.index: whole.codes[register.index] for register in registers}
+    for known in target.classes:
+        if known.codes == codes:
+            return known
+    part = RegisterClass(f"{whole.name}_{len(target.classes)}", len(target.classes), whole.bits)
+    part.registers, part.codes, part.uniform = registers, codes, whole.uniform
+    target.classes.append(part)
+    for other in target.classes:
+        part.within |= (codes.keys() <= other.codes.keys()) << other.index
+        other.within |= (other.codes.keys() <= codes.keys()) << part.index
+    return part
