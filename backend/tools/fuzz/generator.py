@@ -42,6 +42,7 @@ class Limits:
     """All that a program needs to know of its machine."""
 
     word: int
+    integer: int  # the bits of C's `int`
     memory: int
     stack: int
     registers: int
@@ -53,7 +54,15 @@ class Limits:
         words = sum(one.bits == target.word and not one.parts for one in target.registers)
         framed = target.abi is not None and target.abi.frame is not None
         memory = target.memory
-        return Limits(target.word, memory.size, memory.stack_size, words, target.code_align, framed)
+        return Limits(
+            target.word,
+            target.data_model.int_bits,
+            memory.size,
+            memory.stack_size,
+            words,
+            target.code_align,
+            framed,
+        )
 
 
 def generate(seed: int, limits: Limits) -> Program:
@@ -84,7 +93,7 @@ def constant(rng: Random, width: int) -> int:
 class _ProgramMaker:
     def __init__(self, rng: Random, limits: Limits) -> None:
         self.rng, self.limits, self.word = rng, limits, limits.word
-        self.integer = min(limits.word, 32)
+        self.integer = limits.integer
         self.features = {name for name, share in FEATURES.items() if rng.random() < share}
         if not limits.frame_pointer:
             self.features.discard("alloca")
@@ -270,6 +279,7 @@ class _FunctionMaker:
     def _intrinsic(self) -> None:
         op = self.rng.choice((*kinds.CLAMPS, *kinds.FUNNELS, *kinds.BIT_COUNTS, "abs", "bswap"))
         width = self._width(costly=op in kinds.BIT_COUNTS)
+        operands: list[Operand]
         operands = self._pair(width) if op in kinds.CLAMPS else [self._variable(width)]
         if op in kinds.FUNNELS:
             operands.append(operands[0] if self._chance(0.5) else self._variable(width))
@@ -297,18 +307,16 @@ class _FunctionMaker:
         if "intrinsics" in self.features:
             choices += kinds.OVERFLOWS + kinds.PRODUCT_OVERFLOWS * ("wide library" in self.features)
         op, width = self.rng.choice(choices), self._width()
-        operands = self._pair(width)
         if self._chance(0.25):  # random values are seldom equal, or equal but for one bit
             bit = 1 << self.rng.randrange(width) if self._chance(0.6) else 0
-            operands = [self._variable(width), self._new(width)]
-            mask = self._new(width)
+            near, mask = self._new(width), self._new(width)
+            operands: list[Operand] = [self._variable(width), near]
             self.body.append(kinds.Input(width=width, value=bit, result=mask))
-            near = operands[1]
-            assert isinstance(near, Variable)
             self.body.append(
                 Compute(op="xor", width=width, operands=[operands[0], mask], result=near)
             )
-        return self._test(op, width, operands)
+            return self._test(op, width, operands)
+        return self._test(op, width, self._pair(width))
 
     def _select(self, condition: Variable | None = None) -> None:
         width = self._width()
@@ -327,7 +335,7 @@ class _FunctionMaker:
         a, b, low = self._variable(width), self._operand(width), self._define(width)
         self.body.append(Compute(op=op, width=width, operands=[a, b], result=low))
         carry = replace(self._new(1), signed=False)
-        compared = [low, a] if op == "add" else [a, b]
+        compared: list[Operand] = [low, a] if op == "add" else [a, b]
         self.body.append(Compute(op="ult", width=width, operands=compared, result=carry))
         self._fill(self.rng.randint(0, 1))
         self._compute(op, width, [self._compute(op, width, self._pair(width)), carry])

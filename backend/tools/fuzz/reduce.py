@@ -19,7 +19,7 @@ from backend.tools.fuzz.statements import (
     Observe,
     Select,
 )
-from backend.tools.fuzz.writer import Variable
+from backend.tools.fuzz.writer import Operand, Variable
 
 T = TypeVar("T")
 
@@ -108,7 +108,7 @@ class _Reducer:
             if not isinstance(statement, Observe):
                 for at, operand in enumerate(statement.operands):
                     if isinstance(operand, Variable):
-                        self._splice(statement.operands, at, at + 1, [1])
+                        self._splice(statement.operands, at, at + 1, list[Operand]([1]))
 
 
 def _replacements(statement: Statement) -> list[list[Statement]]:

@@ -27,9 +27,9 @@ QUIRKS = oracles.ROOT / "tests" / "targets" / "quirks"
 
 def limits(word):
     return (
-        Limits(word, 0xFE00, 4096, 8, 2, True)
+        Limits(word, 16, 0xFE00, 4096, 8, 2, True)
         if word == 16
-        else Limits(word, 1 << 22, 1 << 19, 16, 4, True)
+        else Limits(word, 32, 1 << 22, 1 << 19, 16, 4, True)
     )
 
 
