@@ -9,6 +9,7 @@ from __future__ import annotations
 import random
 
 from backend import solver
+from backend.derive.restrictions import subclass
 from backend.target.constants import field_bits, writes_class
 from backend.target.pattern import IMMEDIATE, Leaf, Pattern, taking
 from backend.target.target_info import Link, TargetInfo
@@ -32,6 +33,9 @@ def derive_addresses(target_info: TargetInfo) -> None:
     if not 0 < len(target_info.addresses[target_info.word_class().index]) <= _SHORT_CHAIN:
         steps = target_info.seeds + target_info.builders
         narrow = [leaf.registers for step in steps for leaf in step.leaves]
+        for register in dict.fromkeys(filter(None, [step.pinned for step in steps])):
+            whole = next(one for one in target_info.target.classes if register.index in one.codes)
+            narrow.append(subclass(target_info.target, whole, [register]))
         for registers in dict.fromkeys(filter(None, narrow + [step.registers for step in steps])):
             if registers.bits == word and registers not in target_info.constant_classes:
                 target_info.constant_classes.append(registers)

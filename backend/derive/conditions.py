@@ -11,6 +11,7 @@ import itertools
 
 from backend import solver
 from backend.derive.forms import TEST, Form, PatternBuilder, data_class, results, variable
+from backend.derive.lemmas import named
 from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.recognise import Recogniser, comparands
 from backend.target.pattern import IMMEDIATE, Pattern
@@ -44,6 +45,7 @@ class Conditions:
             for index in registers.codes
             if index not in reserved
         }
+        self._data.update(register.index for register in target_info.accumulators)
 
     def carrier(self, form: Form, leaf: Expr) -> Expr | None:
         """If a leaf is a flag or a predicate, the name that all instructions share for it."""
@@ -96,7 +98,8 @@ class Conditions:
                 predicate = statement.dest if statement.dest.op == ops.VAR else predicate
         if not flags or len(values) > 1 or any(s.dest and s.dest.op == ops.REG for s in values):
             return []
-        inputs = [variable(form.desc.operands[p]) for p in form.inputs() + form.immediates]
+        inputs = [named(one) for one in form.desc.reads if one.index in self._data]
+        inputs += [variable(form.desc.operands[p]) for p in form.inputs() + form.immediates]
         if values and (len(inputs) > 2 or values[0].args[0].size > 7):
             return []
         found = []

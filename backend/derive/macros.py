@@ -1,7 +1,7 @@
 """Compose the instructions that a target lacks from those that it has, as macros.
 
-Selection and layout then see a branch to a label, a jump to a label and a load of any constant on
-every target. `relax` expands them, since they need addresses, pools or a free register.
+Selection and layout then see a branch to a label, a jump to a label, a call and a load of any
+constant on every target. `relax` expands them, since they need addresses, pools or a free register.
 """
 
 from __future__ import annotations
@@ -9,14 +9,15 @@ from __future__ import annotations
 import copy
 
 from backend.derive.forms import variable
-from backend.derive.lemmas import offset_of
+from backend.derive.lemmas import named, offset_of
 from backend.derive.normal import aligned_address
+from backend.derive.restrictions import subclass
 from backend.target.lemmas import Place
 from backend.target.pattern import IMMEDIATE, UNIT, Leaf, Pattern, Step, cost_of
 from backend.target.target_info import Macro, TargetInfo, Transfer
 from isa.expr import Expr, binary, const, invert, leaves, ops, select, substitute, var
 from isa.model import JUMP, SET, Instruction, Kind, Operand, Register, Statement
-from isa.model.effects import analyse
+from isa.model.effects import analyse, replace_kinds
 
 
 def derive_macros(target_info: TargetInfo) -> list[Instruction]:
@@ -38,9 +39,44 @@ def derive_macros(target_info: TargetInfo) -> list[Instruction]:
         step = Step(jump.desc)
         step.add(0)
         target_info.jumps.append(Transfer(step))
+    if not target_info.calls and target_info.indirect_call is None:
+        _calls_by_jumps(target_info)
     for desc in usable:
         target_info.literal = target_info.literal or _literal(target_info, desc)
     return [macro.desc for macro in found if macro is not None]
+
+
+def _calls_by_jumps(target_info: TargetInfo) -> None:
+    """Put the return address in the link register, as any other constant, and jump."""
+    link, word = target_info.abi.link, target_info.target.word
+    far = [jump for jump in target_info.jumps if jump.reach >= target_info.target.memory.size]
+    for jump in [*far[:1], *filter(None, [target_info.indirect_jump])] if link else []:
+        base, place = jump.step.desc, jump.through
+        operands = [base.operands[n] for n, slot in enumerate(jump.step.slots) if slot == 0]
+        macro = _macro(target_info, f"CALL_{base.name}", base, operands)
+        if place is not None and operands:  # the link is written before the jump reads this
+            others = [one for one in place.classes[0].registers if one is not link]
+            kind = Kind(operands[0].type_name)
+            kind.registers = subclass(target_info.target, place.classes[0], others)
+            replace_kinds(macro.desc, 0, [kind])
+            place = Place(0, [kind.registers])
+        to = (
+            variable(macro.desc.operands[0])
+            if operands
+            else named(place.registers[0])
+            if place
+            else None
+        )
+        assert link is not None and to is not None
+        saves = Statement(SET, named(link), [Expr(ops.NEXT, word, [])])
+        _finish(target_info, macro, [saves, Statement(JUMP, None, [to])])
+        macro.steps, macro.links = [jump.step], True
+        call = Transfer(_in_order(macro.desc, [0] * len(operands)))
+        call.through, call.reach = place, jump.reach
+        if place is None:
+            target_info.calls.append(call)
+        else:
+            target_info.indirect_call = call
 
 
 def _fork(desc: Instruction) -> tuple[Expr, Expr] | None:
@@ -185,7 +221,7 @@ def _literal(target_info: TargetInfo, load: Instruction) -> Pattern | None:
     anything = Kind("constant")
     anything.high, anything.symbolic = ops.mask(word), True
     macro = _macro(target_info, "LITERAL", load, [result, _operand(word, anything)])
-    operands, macro.pooled = macro.desc.operands, True
+    operands = macro.desc.operands
     macro.steps = [_in_order(load, [0, 1] if load.defs[0] == 0 else [1, 0])]
     names = {value: variable(operands[1])}
     _finish(

@@ -373,7 +373,9 @@ class Operations:
     def _place(self, pattern: Pattern) -> None:
         target_info, tree = self.target_info, pattern.tree
         kinds = [leaf.kind for leaf in pattern.leaves]
-        alone = pattern.registers is not None and not (pattern.temporaries or pattern.condition)
+        alone = bool(pattern.registers or pattern.pinned) and not (
+            pattern.temporaries or pattern.condition
+        )
         if pattern.test >= 0:
             target_info.comparisons[tree.op].append(pattern)
         elif not tree.args:
@@ -383,7 +385,11 @@ class Operations:
             target_info.patterns[tree.op].append(pattern)
             builds = _BUILDS_CONSTANTS.issuperset(_skeleton(tree)) and tree.op != ops.AND
             if alone and builds and sorted(kinds) in ([REGISTER], [REGISTER, IMMEDIATE]):
-                if all(leaf.pinned is None for leaf in pattern.leaves):
+                if all(
+                    leaf.pinned is pattern.pinned
+                    for leaf in pattern.leaves
+                    if leaf.kind == REGISTER
+                ):
                     target_info.builders.append(pattern)
 
 

@@ -10,6 +10,7 @@ from backend.mir.liveness import mask_of, units_of
 from backend.target.effects import EffectTable
 from backend.target.instr_info import InstrInfo
 from backend.target.lemmas import Lemma, Place
+from backend.target.pattern import Pattern
 from backend.target.sequences import LOAD, POP, PUSH, STORE, SUM, Goal, constant_goal
 from backend.target.target_info import TargetInfo
 from isa.expr import leaves, ops
@@ -147,6 +148,16 @@ def find_special(target_info: TargetInfo) -> None:
             kept = mask_of([abi.stack, *filter(None, own)])
             lemma.changes = effects.of(lemma.step.desc).changes & ~effects.widen(kept)
         prune(table)
+    adding = [one for one in lemmas.sums if one.second is not None or one.immediates is not None]
+    results = [one.data.named for one in adding + lemmas.loads if one.bits == target.word]
+    target_info.accumulators = [
+        r for r in dict.fromkeys(results) if r and units_of(r) & target_info.special
+    ]
+    places = [p for one in _lemmas(target_info) for p in (one.data, one.first, one.second) if p]
+    spoiled = [
+        r for one in _lemmas(target_info) for r in one.step.desc.writes if units_of(r) & values
+    ]
+    target_info.named = list(dict.fromkeys([*filter(None, (p.named for p in places)), *spoiled]))
 
 
 def _lemmas(target_info: TargetInfo) -> list[Lemma]:
@@ -160,39 +171,60 @@ def _borrowing(target_info: TargetInfo) -> list[Goal]:
     return [Goal(PUSH, register, register), Goal(POP, register, register)]
 
 
-def find_scratch(instr_info: InstrInfo) -> None:
-    """Take from the allocator the registers that the stack cannot be moved without."""
-    target_info, sequences = instr_info.target_info, instr_info.sequences
-    abi, goals = target_info.abi, _borrowing(instr_info.target_info)
-    spare = instr_info.volatile & ~instr_info.flags & ~mask_of(abi.arguments + abi.results)
-    choices = sorted({0, *(lemma.changes & spare for lemma in _lemmas(target_info))})
-    choices += [units_of(r) for r in target_info.word_class().registers if units_of(r) & spare][-1:]
-    for scratch in choices:
-        if all(sequences.find(goal, instr_info.flags | scratch) is not None for goal in goals):
-            target_info.scratch = scratch
-            target_info.costs.registers -= scratch.bit_count()
-            return
-
-
-def find_fragile(instr_info: InstrInfo) -> None:
-    """Find the flags that the code which the allocator adds may have to change."""
-    target_info, sequences = instr_info.target_info, instr_info.sequences
+def _usual_goals(instr_info: InstrInfo) -> list[tuple[Goal, int]]:
+    """What the allocator and the frame ask for, each with the most that can be free for it."""
+    target_info = instr_info.target_info
     abi, first = target_info.abi, target_info.abi.results[0]
-    goals = [(goal, target_info.scratch) for goal in _borrowing(target_info)]
+    goals = [(goal, instr_info.flags | target_info.scratch) for goal in _borrowing(target_info)]
     for registers in target_info.value_classes():
-        for register in allocatable(target_info, registers)[-1:]:
+        members = [r for r in allocatable(target_info, registers) if r not in target_info.named]
+        for register in members[-1:]:
             near = abi.stack_offset(0, register.bits // 8)
             far = abi.stack_offset(_FAR // abi.stack_align * abi.stack_align, register.bits // 8)
             wanted = [Goal(k, register, abi.stack, at) for k in (LOAD, STORE) for at in (near, far)]
-            wanted += [Goal(SUM, register, other) for other in (first, registers.registers[0])]
+            wanted += [Goal(SUM, register, other) for other in (first, members[0])]
             wanted += [Goal(SUM, first, register), Goal(SUM, register, abi.stack, far)]
             wide = Immediate(ops.signed(_WIDE & ops.mask(register.bits - 1), register.bits))
             wanted += [constant_goal(register, value) for value in (wide, Immediate(0, "symbol"))]
-            goals += [(goal, instr_info.all_but(goal) & ~instr_info.flags) for goal in wanted]
-    for goal, free in goals:
-        if sequences.find(goal, free) is None:
-            for instr in sequences.find(goal, free | instr_info.flags) or []:
-                target_info.fragile |= instr_info.effects.of(instr.desc).changes & instr_info.flags
+            goals += [(goal, instr_info.all_but(goal)) for goal in wanted]
+    return goals
+
+
+def find_scratch(instr_info: InstrInfo) -> None:
+    """Take from the allocator a register that usual goals destroy by name, or that the stack
+    cannot be moved without. One that carries arguments or results has to be borrowed instead."""
+    target_info, find = instr_info.target_info, instr_info.sequences.find
+    abi, home = target_info.abi, target_info.word_class().registers
+    spare = instr_info.volatile & ~instr_info.flags & ~mask_of(abi.arguments + abi.results)
+    named = [r for r in target_info.named if units_of(r) & spare and r in home]
+    for register in named:
+        own = units_of(register)
+        for goal, free in _usual_goals(instr_info):
+            if find(goal, free & ~own) is None and find(goal, free | own) is not None:
+                target_info.scratch |= own
+    for register in [r for r in home if units_of(r) & spare][-1:]:
+        for goal in _borrowing(target_info):
+            free = instr_info.flags | target_info.scratch
+            if find(goal, free) is None and find(goal, free | units_of(register)) is not None:
+                target_info.scratch |= units_of(register)
+    target_info.costs.registers -= target_info.scratch.bit_count()
+    for table in target_info.patterns + target_info.comparisons if target_info.scratch else []:
+        table[:] = [one for one in table if not mask_of(_pinned(one)) & target_info.scratch]
+
+
+def _pinned(pattern: Pattern) -> list[Register]:
+    return [one for one in [pattern.pinned, *(leaf.pinned for leaf in pattern.leaves)] if one]
+
+
+def find_fragile(instr_info: InstrInfo) -> None:
+    """Find the flags that the code which the allocator adds may have to change. An accumulator is
+    borrowed instead."""
+    target_info, find = instr_info.target_info, instr_info.sequences.find
+    flags = instr_info.flags & ~instr_info.effects.widen(mask_of(target_info.accumulators))
+    for goal, free in _usual_goals(instr_info):
+        if find(goal, free & ~flags) is None:
+            for instr in find(goal, free) or []:
+                target_info.fragile |= instr_info.effects.of(instr.desc).changes & flags
 
 
 def find_frame_pointer(target_info: TargetInfo) -> None:
@@ -231,7 +263,7 @@ def note_used(instr_info: InstrInfo) -> None:
     others += filter(None, [abi.stack, abi.link, *(place.named for place in places)])
     for table in target_info.patterns:
         for pattern in table:
-            others += filter(None, [pattern.pinned, *(leaf.pinned for leaf in pattern.leaves)])
+            others += _pinned(pattern)
     for other in dict.fromkeys(others):
         goals += [Goal(SUM, first, other), Goal(SUM, other, first)]
     for goal in goals:

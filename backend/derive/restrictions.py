@@ -30,11 +30,11 @@ def _narrow_classes(target: Target, desc: Instruction) -> None:
         if allowed and any(one not in allowed + reserved for one in whole.registers):
             kinds = [copy.copy(kind) for kind in operand.kinds]
             for kind in kinds:
-                kind.registers = _subclass(target, whole, allowed)
+                kind.registers = subclass(target, whole, allowed)
             replace_kinds(desc, operand.index, kinds)
 
 
-def _subclass(target: Target, whole: RegisterClass, registers: list[Register]) -> RegisterClass:
+def subclass(target: Target, whole: RegisterClass, registers: list[Register]) -> RegisterClass:
     codes = {register.index: whole.codes[register.index] for register in registers}
     for known in target.classes:
         if known.codes == codes:

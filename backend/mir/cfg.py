@@ -163,6 +163,18 @@ def redirect_table(pred: MachineBlock, new: dict[MachineBlock, MachineBlock]) ->
     pred.table.entries = [new.get(entry, entry) for entry in pred.table.entries]
 
 
+def split_block(block: MachineBlock, position: int) -> MachineBlock:
+    """Move the instructions from a position on to a new block, which the caller must place."""
+    rest = MachineBlock()
+    rest.instrs, rest.succs, rest.table = block.instrs[position:], block.succs, block.table
+    rest.preds, rest.weights, rest.odds = [block], block.weights, block.odds
+    for succ in rest.succs:
+        succ.preds[succ.preds.index(block)] = rest
+    del block.instrs[position:]
+    block.succs, block.table, block.weights, block.odds = [rest], None, None, [1.0]
+    return rest
+
+
 def split_critical_edges(function: MachineFunction) -> None:
     """Put an empty block on each edge from a block with a choice to one that others reach too."""
     tables: dict[MachineBlock, dict[MachineBlock, MachineBlock]] = {}

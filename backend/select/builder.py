@@ -57,6 +57,10 @@ class MachineBuilder:
     def copy(self, to: Register, source: Register) -> None:
         self.add(mir.pseudo(mir.COPY, [to, source]))
 
+    def has_just_copied(self, to: Register, source: Register) -> bool:
+        last = self.block.instrs[-1] if self.block.instrs else None
+        return last is not None and last.desc.index == mir.COPY and last.ops == [to, source]
+
     def class_of(self, node: Node) -> RegisterClass:
         if self._scalars and (self.scalar if node.block is None else node.number in self._scalars):
             return self.target_info.uniform[node.width]

@@ -307,7 +307,8 @@ class Emitter:
         values = self._operands(match, pinned)
         before = [] if setter is None else self._operands(setter, pinned)
         for register, source in pinned:
-            out.copy(register, source)
+            if not out.has_just_copied(source, register):
+                out.copy(register, source)
         if setter is not None:
             assert setter.pattern is not None
             self._results(setter, before, after)

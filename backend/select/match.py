@@ -31,6 +31,7 @@ LOW: Final = 2
 
 _BYTE_MASK: Final = 0xFF  # known bits are asked about masks from this size up, and about counts
 _SEARCHED_USERS: Final = 16  # a node with more is taken to feed a phi
+_COPIED_ADDRESS: Final = 2  # instructions, for one that is made in another class
 _FEW_USERS: Final = 2  # more are unlikely all to absorb a node
 _NO_NODES: Final[list[Node]] = []
 
@@ -382,6 +383,9 @@ class Matcher:
                     score += self._carry_cost(bound)  # left alone, its user might have absorbed it
                 if leaf.pinned is not None:
                     score += scores.LIKELY_COPY
+                    if leaf.pinned in self.target_info.accumulators and len(bound.users) == 1:
+                        fresh = bound.block is node.block and bound.number > node.args[0].number
+                        score -= scores.SHARED * (bool(bound.args) + fresh)  # it may still be there
             elif leaf.kind == CONDITION:
                 condition = bound
             elif len(leaf.slots) > 1 or self._immediate(pattern, leaf, bound, values):
@@ -410,6 +414,11 @@ class Matcher:
             if setter is None:
                 return None
             assert pattern.variants is not None and setter.pattern is not None
+            if self.target_info.fragile and node.width:
+                results = len(setter.pattern.temporaries)  # which then share with no input
+                held = len(inputs) + len(setter.inputs) + (results + 1 if results else 0)
+                if held >= self.target_info.costs.registers:  # the two are allocated as one
+                    return None
             match.pattern, match.condition = pattern.variants[setter.pattern.test], setter
             for number in range(len(pattern.leaves) if match.pattern is not pattern else 0):
                 if pattern.leaves[number].kind == IMMEDIATE:  # its operands may lie elsewhere
@@ -485,7 +494,7 @@ class Matcher:
             if node.width > self.target_info.target.word:
                 cost = min(cost, scores.PAIR_CONSTANT)
         elif node.op == GLOBAL:
-            length = len(self.target_info.addresses.get(registers.index, []))
+            length = len(self.target_info.addresses.get(registers.index, [])) or _COPIED_ADDRESS
             length -= 1 if node.index == HIGH else 0
             shared = node.number in self.bases
             cost = scores.HOISTED if shared else length * scores.INSTRUCTION

@@ -74,6 +74,8 @@ _NO_CHAIN: Final = Chain(None, [], None)
 
 def writes_class(pattern: Pattern, registers: RegisterClass) -> bool:
     """Whether a seed or a builder works on every register of a class."""
+    if pattern.pinned is not None:
+        return registers.registers == [pattern.pinned]
     within = registers.within
     if pattern.registers is None or not within >> pattern.registers.index & 1:
         return False

@@ -1,16 +1,21 @@
 """The register scavenger: meet a goal after allocation, with whatever registers are free there.
 
-If those are too few it borrows some, by pushing them before the goal's code and popping them after.
+If those are too few it borrows some, and keeps their values in free registers or on the stack.
 """
 
 from __future__ import annotations
+
+from itertools import permutations
+from typing import Final
 
 from backend import mir
 from backend.mir import MachineFunction, MachineInstr
 from backend.mir.liveness import Liveness, mask_of, units_of
 from backend.target.instr_info import InstrInfo
-from backend.target.sequences import POP, PUSH, STORE, Goal
+from backend.target.sequences import POP, PUSH, STORE, SUM, Goal
 from isa.model import Register
+
+_MOST_BORROWED: Final = 2
 
 
 class FlagLiveness(Liveness):
@@ -32,6 +37,22 @@ class FlagLiveness(Liveness):
         effects = self._effects.of(instr.desc)
         hidden = 0 if instr.flags & mir.CALL else effects.named
         return self._effects.widen(super().written(instr) & ~hidden) | effects.kills
+
+
+class _Loan:
+    """The code that saves some registers, and restores them."""
+
+    def __init__(self) -> None:
+        self.saves: list[MachineInstr] = []
+        self.restores: list[MachineInstr] = []
+        self.holders = 0  # the registers that they are kept in
+        self.growth = 0  # what is added to the stack pointer meanwhile
+
+    def add(self, save: list[MachineInstr] | None, restore: list[MachineInstr] | None) -> bool:
+        if save is None or restore is None:
+            return False
+        self.saves, self.restores = self.saves + save, restore + self.restores
+        return True
 
 
 class Scavenger:
@@ -65,55 +86,74 @@ class Scavenger:
         return instrs
 
     def victims(self, goal: Goal) -> list[list[Register]]:
-        """The choices of registers to borrow, the smallest first."""
-        target_info, instr = self.target_info, goal.instr
+        """The choices of registers to borrow, the smallest first: one of each class, and each that
+        an instruction names, such as an accumulator."""
+        target_info, instr, word = self.target_info, goal.instr, self.target_info.target.word
         kept = units_of(goal.register) | units_of(goal.base) | mask_of(target_info.abi.reserved)
-        kept |= 0 if instr is None else mask_of(instr.uses() + instr.defs())
-        kept |= target_info.scratch
+        kept |= target_info.scratch | (0 if instr is None else mask_of(instr.uses() + instr.defs()))
         home = [r for r in target_info.word_class().registers if not units_of(r) & kept]
-        others: list[Register] = []
+        others = [r for r in target_info.named if r.bits == word and not units_of(r) & kept]
         for registers in target_info.banks + target_info.constant_classes:
-            if registers.bits == target_info.target.word:
+            if registers.bits == word:
                 others += [r for r in registers.registers if not units_of(r) & kept][:1]
-        choices = [[register] for register in dict.fromkeys(home[:1] + others)]
-        for other in dict.fromkeys(others + home[1:2]):
-            choices += [[first, other] for first in home[:1] if first is not other]
-        return choices
+        choices = list(dict.fromkeys(home[:1] + others + home[1:2]))
+        sizes = range(1, _MOST_BORROWED + 1)
+        return [list(chosen) for size in sizes for chosen in permutations(choices, size)]
 
     def _borrowing(self, goal: Goal, free: int) -> list[MachineInstr] | None:
         abi, instr, effects = self.target_info.abi, goal.instr, self.instr_info.effects
-        if goal.kind == PUSH or goal.kind == POP or (instr is None and goal.register is abi.stack):
+        if instr is not None and instr.desc.jumps:
             return None
-        if instr is not None and (instr.desc.jumps or instr.ops.count(abi.stack) > 1):
-            return None
-        # The pushes must keep the goal's inputs, and the pops its results.
+        # What saves a register must keep the goal's inputs, and what restores it the results.
         inputs = effects.mask(goal.base) | (
             effects.mask(goal.register) if goal.kind == STORE else 0
         )
-        results = effects.mask(goal.register)
-        if instr is not None:
-            results = effects.widen(mask_of(instr.defs()))
+        results = (
+            effects.mask(goal.register) if instr is None else effects.widen(mask_of(instr.defs()))
+        )
+        steady = goal.kind != PUSH and goal.kind != POP
+        steady = steady and (
+            goal.register is not abi.stack if instr is None else instr.ops.count(abi.stack) == 1
+        )
         for victims in self.victims(goal):
-            around = self._around(victims, free & ~inputs, free & ~results)
-            if around is not None:
-                size = sum(victim.bits // 8 for victim in victims)
-                moved = goal.moved(abi.stack_growth(size)) if goal.base is abi.stack else goal
-                instrs = self.sequences.find(moved, free | mask_of(victims))
-                if instrs is not None:
-                    return around[0] + instrs + around[1]
+            if mask_of(victims) & free:
+                continue
+            for loan in (
+                self._by_copies(victims, free & ~inputs & ~results),
+                self._by_pushes(victims, free & ~inputs, free & ~results) if steady else None,
+            ):
+                if loan is not None:
+                    moved = goal.moved(loan.growth) if goal.base is abi.stack else goal
+                    instrs = self.sequences.find(
+                        moved, free & ~loan.holders | effects.widen(mask_of(victims))
+                    )
+                    if instrs is not None:
+                        return loan.saves + instrs + loan.restores
         return None
 
-    def _around(
-        self, victims: list[Register], before: int, after: int
-    ) -> tuple[list[MachineInstr], list[MachineInstr]] | None:
-        """The pushes and the pops. A register that is on the stack may help with the next."""
-        pushes: list[MachineInstr] = []
-        pops: list[MachineInstr] = []
-        for number, victim in enumerate(victims):
-            lent = mask_of(victims[:number])
-            push = self.sequences.find(Goal(PUSH, victim, victim), before | lent)
-            pop = self.sequences.find(Goal(POP, victim, victim), after | lent)
-            if push is None or pop is None:
+    def _by_copies(self, victims: list[Register], free: int) -> _Loan | None:
+        """Keep each in a free register of another class."""
+        loan, home = _Loan(), self.target_info.word_class().registers
+        for victim in victims:
+            spare = [r for r in home if units_of(r) & free & ~loan.holders]
+            if not spare or not loan.add(
+                self.sequences.find(Goal(SUM, spare[0], victim), free & self.instr_info.flags),
+                self.sequences.find(Goal(SUM, victim, spare[0]), free & self.instr_info.flags),
+            ):
                 return None
-            pushes, pops = pushes + push, pop + pops
-        return pushes, pops
+            loan.holders |= units_of(spare[0])
+        return loan
+
+    def _by_pushes(self, victims: list[Register], before: int, after: int) -> _Loan | None:
+        """A register that is on the stack may help with the next."""
+        loan = _Loan()
+        for number, victim in enumerate(victims):
+            lent = self.instr_info.effects.widen(mask_of(victims[:number]))
+            own = self.instr_info.effects.mask(victim)
+            if not loan.add(
+                self.sequences.find(Goal(PUSH, victim, victim), before | lent | own),
+                self.sequences.find(Goal(POP, victim, victim), after | lent),
+            ):
+                return None
+            loan.growth += self.target_info.abi.stack_growth(victim.bits // 8)
+        return loan

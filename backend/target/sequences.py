@@ -164,7 +164,11 @@ class Sequences:
                 for before, data in self._hold(lemma.data, register, 0, kept, None, depth - 1):
                     rest = self._apply(lemma, data, base, offset, free, None, depth)
                     best = _cheaper(best, before.then(rest))
-            elif lemma.data.holds(register):
+                if not lemma.data.holds(register):  # the address may need that place first
+                    best = _cheaper(
+                        best, self._address_first(lemma, register, base, offset, free, depth)
+                    )
+            elif lemma.data.holds(register) and not lemma.changes & self.effects.mask(register):
                 own = register.parts[0] if kind == LOAD and register.parts else register
                 scratch = None if own is self.stack and (kind == LOAD or base is not own) else own
                 best = _cheaper(
@@ -174,11 +178,21 @@ class Sequences:
                     best = _cheaper(best, self._repeat(lemma, register, base, offset, free, depth))
             elif kind == LOAD and depth > 1:
                 for other in self._free_in(lemma.data, free, None, 1):
-                    load = self._solve(LOAD, other, base, offset, free, depth - 1)
+                    load = self._solve(LOAD, other, base, offset, free, depth)
                     copy = self._solve(SUM, register, other, 0, free, depth - 1)
                     best = _cheaper(best, load.then(copy))
         if best.cost >= UNREACHABLE and register.parts:
             return self._by_parts(kind, register, base, offset, free, depth)
+        return best
+
+    def _address_first(
+        self, store: Lemma, register: Register, base: Register, offset: int, free: int, depth: int
+    ) -> _Code:
+        best, kept = _NONE, free & ~self.effects.mask(register)
+        for before, address in self._hold(store.first, base, offset, kept, None, depth - 1):
+            if address is not base:
+                rest = self._solve(STORE, register, address, 0, free, depth - 1)
+                best = _cheaper(best, before.then(rest))
         return best
 
     def _apply(
@@ -193,10 +207,8 @@ class Sequences:
     ) -> _Code:
         """A lemma whose sum is `base + offset`, after what that takes. `own` is the result's
         register, where it may hold an input on the way."""
-        best, mask = _NONE, self.effects.mask(data)
-        if lemma.changes & mask and own is not None:
-            return best
-        free &= ~mask
+        best = _NONE
+        free &= ~self.effects.mask(data)
         second, tied = lemma.second, lemma.tied
         direct = second is None and depth == 1
         for part in [offset] if direct else self._parts(lemma, offset, own is self.stack):
@@ -274,7 +286,7 @@ class Sequences:
             mask = self.effects.mask(register)
             if most and mask & free == mask and register is not own:
                 found.append(register)
-                most -= 1
+                most -= 0 if register in self.target_info.named else 1
         return found
 
     def _hold(
@@ -282,9 +294,10 @@ class Sequences:
     ) -> list[tuple[_Code, Register]]:
         """The ways to have `base + offset` in a place."""
         found = [(_EMPTY, base)] if offset == 0 and place.holds(base) else []
+        spent = 0 if own is None or own is self.stack else self.effects.mask(own)
         for register in self._free_in(place, free, own, 2) if depth else []:
             if register.bits == base.bits and (offset != 0 or register is not base):
-                code = self._solve(SUM, register, base, offset, free, depth)
+                code = self._solve(SUM, register, base, offset, free | spent, depth)
                 if code.cost < UNREACHABLE:
                     found.append((code, register))
         return found
@@ -319,7 +332,8 @@ class Sequences:
         if chain.pattern is None:
             return _NONE
         instrs = chain.build(register, 0)
-        allowed = free & ~self.effects.mask(register)
+        own = self.effects.mask(register)
+        allowed = free | own if chain.pattern.pinned is register else free & ~own
         for instr in instrs:
             if self.effects.of(instr.desc).changes & ~allowed:
                 return _NONE
@@ -334,11 +348,12 @@ class Sequences:
             if registers.bits != register.bits:
                 continue
             own = holds(registers, register) and register is not self.stack
-            if not own and (depth == 1 or best.cost < 2 * UNIT):
-                continue
-            for other in (
-                [register] if own else self._free_in(Place(-1, [registers]), free, None, 1)
-            ):
+            others = [register] if own else []
+            if depth > 1 and best.cost > 2 * UNIT:
+                others += self._free_in(
+                    Place(-1, [registers]), free & ~self.effects.mask(register), None, 1
+                )
+            for other in others:
                 made = self._chain(self.constants.of(registers, value), other, free)
                 if made.cost >= UNREACHABLE:
                     made = self._chain(self.constants.general(registers, value), other, free)

@@ -64,14 +64,14 @@ class Transfer:
 class Macro:
     """An instruction that the target lacks, which stands for others until code is laid out.
 
-    Its last operand is a label or a constant. The slots of its steps are its operands' positions.
+    Its last operand is a destination or a constant. Its steps' slots are operands' positions.
     """
 
     def __init__(self, desc: Instruction | None = None) -> None:
         self.desc = desc or Instruction()
         self.steps: list[Step] = []
         self.through: Place | None = None  # if the steps want the label's address in a register
-        self.pooled = False  # the one step wants the label of a word that holds the constant
+        self.links = False  # a call: the link register first gets the address after the steps
 
 
 class Service:
@@ -104,6 +104,8 @@ class TargetInfo:
         self.summaries: list[Summary] = []  # by instruction
         self.hard_wired: dict[int, Register] = {}  # by value, those in the word's class
         self.banks: list[RegisterClass] = []  # other classes of words, reached by copies
+        self.named: list[Register] = []  # those that lemmas work on or destroy by name
+        self.accumulators: list[Register] = []  # special registers that get sums or loads
         self.frame: Register | None = None  # the frame pointer
         # Masks, as in `EffectTable`.
         self.special = 0  # the units that hold no values of C's, such as flags

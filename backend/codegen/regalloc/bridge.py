@@ -10,7 +10,7 @@ from backend import ir, mir
 from backend.codegen.regalloc.flags import bundles
 from backend.codegen.regalloc.returns_twice import save_across_second_returns
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
-from backend.mir.liveness import mask_of, units_of
+from backend.mir.liveness import units_of
 from backend.target.context import Context
 from backend.target.lemmas import holds
 from backend.target.pattern import UNIT
@@ -166,11 +166,17 @@ class _Allocator:
             whole.terminator = part.terminator
             whole.defs += part.defs[: len(instr.desc.defs)]
             whole.uses += part.uses[: len(_register_inputs(instr))]
-        special = self.target_info.special
+        values = ~self.target_info.special
         for instr in group:  # after the operands, which are taken back in order
-            whole.defs += [r.index for r in instr.desc.writes if r.index not in whole.defs]
-            whole.uses += [r.index for r in instr.desc.reads if not units_of(r) & special]
-            whole.early |= instr is not group[-1] and mask_of(instr.desc.writes) & ~special != 0
+            whole.uses += [r.index for r in instr.desc.reads if units_of(r) & values]
+            for register in [r for r in instr.desc.writes if r.index not in whole.defs]:
+                if instr is not group[-1] and units_of(register) & values:  # no input may be there
+                    if register.index not in whole.uses:
+                        out.append(self._show(mir.pseudo(mir.UNDEF, [register])))
+                        whole.uses.append(register.index)
+                    whole.ties.append((len(whole.defs), whole.uses.index(register.index)))
+                whole.defs.append(register.index)
+        whole.origin = len(self.groups)
         self.groups.append(group)
         out.append(whole)
 

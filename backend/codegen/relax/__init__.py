@@ -8,12 +8,15 @@ changes; nothing ever shrinks, so it ends.
 from __future__ import annotations
 
 from backend.codegen.relax.branches import Relaxer
+from backend.codegen.relax.calls import expand_calls
 from backend.codegen.relax.pools import Pools
 from backend.mir import MachineFunction, MachineInstr
 from backend.target.context import Context
 
 
 def relax(function: MachineFunction, context: Context) -> None:
+    if any(macro.links for macro in context.target_info.macros.values()):
+        expand_calls(function, context.instr_info)
     relaxer, pools = Relaxer(function, context), Pools(function, context)
     while relaxer.round() or pools.place(relaxer.sizes):
         pass

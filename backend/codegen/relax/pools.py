@@ -93,13 +93,9 @@ class Pools:
 
     def _split(self, number: int, position: int, sizes: Sizes) -> None:
         """End a block early, with a jump to the rest of it."""
-        block, rest = self.function.blocks[number], MachineBlock()
-        rest.instrs, rest.succs, rest.table = block.instrs[position:], block.succs, block.table
-        rest.preds, rest.weights, rest.odds = [block], block.weights, block.odds
-        for succ in rest.succs:
-            succ.preds[succ.preds.index(block)] = rest
-        block.instrs[position:] = [self.instr_info.jump(rest)]
-        block.succs, block.table, block.weights, block.odds = [rest], None, None, [1.0]
+        block = self.function.blocks[number]
+        rest = cfg.split_block(block, position)
+        block.instrs.append(self.instr_info.jump(rest))
         self.function.blocks.insert(number + 1, rest)
         sizes.forget(block)
 
