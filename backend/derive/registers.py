@@ -14,7 +14,7 @@ from backend.target.pattern import Pattern
 from backend.target.sequences import LOAD, POP, PUSH, STORE, SUM, Goal, constant_goal
 from backend.target.target_info import TargetInfo
 from isa.expr import leaves, ops
-from isa.model import JUMP, Immediate, RegisterClass, Target
+from isa.model import JUMP, Immediate, Register, RegisterClass, Target
 
 _FAR: Final = 0x1234  # an offset in a frame that few immediates hold
 _WIDE: Final = 0x5A3C96E15A3C691E  # and a constant
