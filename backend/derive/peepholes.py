@@ -198,6 +198,9 @@ class _PeepholeCompiler:
                     raise error(where, "only the last instruction may jump")
                 if not desc.described:
                     raise error(where, f"'{desc.name}' has no `does`, so the rule cannot be proved")
+                if desc.spaces:
+                    reached = f"'{desc.name}' reaches the space '{desc.spaces[0].name}'"
+                    raise error(where, f"{reached}, so no peephole can hold it")
                 if desc.reads_pc or desc.new:
                     what = "the pc" if desc.reads_pc else "what its packet writes"
                     raise error(where, f"'{desc.name}' reads {what}, so no peephole can hold it")

@@ -18,6 +18,7 @@ from backend.frontend.llvm.own_library import calls_itself, hidden_risks, invite
 from backend.mir import MachineFunction
 from backend.target.context import Context
 from backend.target.instr_info import InstrInfo
+from backend.target.support import require_support
 from backend.target.target_info import TargetInfo
 from backend.text import assembly
 from isa import cache
@@ -99,6 +100,7 @@ def _derive(target: Target, key: str) -> TargetInfo:
     from backend.derive.restrictions import narrow_operands
     from backend.proofs.rules import proved_rules
 
+    require_support(target)
     target = pickle.loads(pickle.dumps(target))  # deriving changes it; this copies quickest
     narrow_operands(target)
     target_info = derive(target, proved_rules(target).proved())

@@ -38,6 +38,8 @@ def assemble(
 
     `includes` are further folders in which `.include` and `.incbin` look.
     """
+    if target.mem.unit != 8 or target.code is not target.mem or target.memory.rom is not None:
+        raise error(target.where, "the assembler needs one space of bytes, with no ROM")
     return Assembler(target, file_name, listing, includes).run(text)
 
 

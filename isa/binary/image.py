@@ -1,11 +1,16 @@
-"""A linked program: what lies at which address, and what the addresses are called."""
+"""A linked program: what lies at which address, and what the addresses are called.
+
+Addresses and sizes count cells. Data is bytes, with each cell padded to whole ones.
+"""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 
 from isa.arguments import Names, count, integer
-from isa.model import Target
+from isa.model import Space, Target
+
+BYTES = Space()  # `mem`, on most machines
 
 
 class Segment:
@@ -18,10 +23,13 @@ class Segment:
         size: int = 0,
         writable: bool = False,
         executable: bool = False,
+        space: Space = BYTES,
     ) -> None:
+        self.space = space
         self.address = address
         self.data = data
-        self.size = max(size, len(data))
+        self.stored = len(data) // space.cell_bytes
+        self.size = max(size, self.stored)
         self.writable = writable
         self.executable = executable
 
@@ -29,7 +37,8 @@ class Segment:
 class Region:
     """A named part of a segment: an ELF section."""
 
-    def __init__(self, name: str = "", address: int = 0, size: int = 0) -> None:
+    def __init__(self, name: str = "", address: int = 0, size: int = 0, space: Space = BYTES):
+        self.space = space
         self.name = name
         self.address = address
         self.size = size
@@ -52,16 +61,17 @@ class Label:
 
 
 class Line:
-    """The bytes that one line of assembly gave."""
+    """The cells that one line of assembly gave."""
 
-    def __init__(self, address: int = 0, size: int = 0, text: str = "") -> None:
+    def __init__(self, address: int = 0, size: int = 0, text: str = "", space: Space = BYTES):
+        self.space = space
         self.address = address
         self.size = size
         self.text = text
 
 
 class Image:
-    """Segments are in order of address and do not overlap."""
+    """Segments are in order of address, with those of `code` first, and do not overlap."""
 
     def __init__(self, segments: list[Segment] | None = None, entry: int = 0) -> None:
         self.segments: list[Segment] = segments or []
@@ -81,13 +91,17 @@ class Image:
         self._starts = []
 
     def symbol_at(self, address: int) -> str:
-        """The nearest name at or below an address, such as `main+0x1c`; empty if there is none."""
-        address = integer("address", address)
-        if not any(0 <= address - part.address < part.size for part in self.segments):
+        """The nearest name at or below an address of code, such as `main+0x1c`, or else ""."""
+        address, parts = integer("address", address), self._segments("")
+        if not any(0 <= address - part.address < part.size for part in parts):
             return ""
         if not self._starts:
             names = {} if self.labels else {at: name for name, at in self.symbols.items()}
-            placed = [label for label in self.labels if label.region is not None]
+            placed = [
+                it
+                for it in self.labels
+                if it.region and it.region.space.name == parts[0].space.name
+            ]
             for label in sorted(placed, key=lambda it: (it.kind != "", it.binding != "local")):
                 names[label.address] = label.name
             self._starts = sorted(names)
@@ -98,11 +112,17 @@ class Image:
         offset = address - self._starts[index]
         return f"{self._names[index]}+{offset:#x}" if offset else self._names[index]
 
-    def read(self, address: int, size: int) -> bytes:
-        """The stored bytes from an address: fewer than `size` where its segment's data ends."""
+    def read(self, address: int, size: int, space: str = "") -> bytes:
+        """The bytes of `size` stored cells, or of fewer where the segment's data ends. They are
+        in the space of that name, or else in the one that holds code."""
         address, size = integer("address", address), count("size", size)
-        for part in self.segments:
-            offset = address - part.address
-            if 0 <= offset < len(part.data):
-                return part.data[offset : offset + size]
+        for part in self._segments(space):
+            offset, cell = address - part.address, part.space.cell_bytes
+            if 0 <= offset < part.stored:
+                return part.data[offset * cell : (offset + size) * cell]
         return b""
+
+    def _segments(self, space: str) -> list[Segment]:
+        return [
+            it for it in self.segments if it.space.name == (space or self.segments[0].space.name)
+        ]

@@ -345,7 +345,7 @@ class _Linker:
                 image.add_label(label)
         entry = self._entry()
         if entry is not None and not self.diagnostics:
-            image.entry = entry[0].address(entry[1]) % (1 << self.target.word)
+            image.entry = entry[0].address(entry[1]) % (1 << self.target.address_bits)
         return image
 
     def _is_used(self, name: str) -> bool:
@@ -431,8 +431,10 @@ class _Linker:
             if name.startswith(".L") and not symbol.exported() and symbol.formula is None:
                 continue
             try:
-                label = Label(name, scope.address(symbol) % (1 << self.target.word))
-                label.size = calculate(symbol.size or Formula(), scope, 0) % (1 << self.target.word)
+                label = Label(name, scope.address(symbol) % (1 << self.target.address_bits))
+                label.size = calculate(symbol.size or Formula(), scope, 0) % (
+                    1 << self.target.address_bits
+                )
             except FormulaError as failure:
                 self._report(symbol.sentence, str(failure))
                 continue

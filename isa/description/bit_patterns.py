@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Final
 
 from isa.description.yaml_tree import Text
-from isa.model import Operand, Pattern, Piece
+from isa.model import Operand, Pattern, Piece, Space
 from isa.source import Location, error, suggest
 
 MAX_BITS: Final = 512
@@ -38,6 +38,7 @@ class PatternReader:
         self.operands = {operand.name: operand for operand in operands}
         self.field = field
         self.known = known  # for suggestions
+        self.space = Space()  # that holds the instruction
         self.marked = ""  # a field whose place is wanted ...
         self.marks: list[tuple[int, int]] = []  # ... and each of its bits, with its position
         self.owner = ""  # what is being encoded, for messages
@@ -48,15 +49,17 @@ class PatternReader:
     def read(self, line: Text) -> Pattern:
         bits = self._expand(line, 0)
         pattern = Pattern()
-        position = start = 0
+        unit, padding = self.space.unit, -self.space.unit % 8
+        position = start = count = 0  # the first two are among an image's bits, with the padding
         for source, number, inverted in [*reversed(bits), (_BREAK, 0, False)]:
             if source == _BREAK:
-                if (position - start) % 8:
-                    message = f"{self.owner} has {position - start} bits, which is not whole bytes"
+                if count % unit:
+                    whole = "whole bytes" if unit == 8 else f"whole cells of {unit} bits"
+                    message = f"{self.owner} has {count} bits, which is not {whole}"
                     raise error(self.blamed or line.where, message + self._widths(line))
                 if position > start:
                     pattern.parcels.insert(0, (position - start) // 8)
-                start = position
+                start, count = position, 0
                 continue
             if source == _LITERAL:
                 pattern.mask |= 1 << position
@@ -67,7 +70,10 @@ class PatternReader:
                 pattern.ignored |= 1 << position
             else:
                 _place(pattern.pieces, source, number, inverted, position)
-            position += 1
+            position, count = position + 1, count + 1
+            if not count % unit:
+                pattern.ignored |= (1 << padding) - 1 << position
+                position += padding
         if not position:
             raise error(line.where, f"{self.owner} has no bits")
         pattern.size = position // 8

@@ -34,7 +34,7 @@ class Shape:
         self.also: list[Text] = []
         self.requires: list[Text] = []
         self.budgets: dict[Text, list[Text]] = {}
-        self.latency: int | None = None
+        self.latency: Text | None = None
         self.issue: Text | None = None
         self.selectable: bool | None = None
 

@@ -12,15 +12,16 @@ from typing import Final
 from isa.description.bit_patterns import PatternReader
 from isa.description.forms import KEYS, MAX_DEPTH, NAME, Draft, Forms, Shape
 from isa.description.operand_types import OperandTypes
-from isa.description.schema import TypeSpec
+from isa.description.schema import TypeSpec, is_number, number
 from isa.description.semantics import Meaning, Vocabulary, requirement
 from isa.description.yaml_tree import Entries, Findings, Text, text_at
-from isa.expr import Expr, binary, const, ops
+from isa.expr import Expr, binary, const, ops, select
 from isa.model import Budget, Instruction, Predicate
 from isa.model.effects import analyse, guarded, joined
 from isa.source import Location, error, suggest
 
 MAX_INSTRUCTIONS: Final = 20000
+MAX_LATENCY: Final = (1 << 32) - 1
 MAX_SYNTAX: Final = 256  # pieces of one template
 _PLACEHOLDER: Final = re.compile(rf"\$(?:\$|({NAME})|\{{({NAME})\}}|)")
 _PREDICATE: Final = Text("")  # stands among the operands of a template for a predicate's text
@@ -124,7 +125,6 @@ class InstructionBuilder:
         shape = draft.shape
         instr = Instruction(draft.name)
         instr.family, instr.where = str(key), key.where
-        instr.latency = 1 if shape.latency is None else shape.latency
         instr.selectable = shape.selectable is not False
         pieces = self._template(key, draft)
         declared = {name: name for name in shape.operands}
@@ -162,6 +162,7 @@ class InstructionBuilder:
                 raise error(key.where, f"the `asm` of '{key}' must show ${draft.predicate_slot}")
         self._restrict(draft, instr)
         analyse(self.target, instr)
+        instr.selectable &= not (instr.skips or instr.spaces)
         return instr
 
     def _template(self, key: Text, draft: Draft) -> list[str]:
@@ -207,6 +208,7 @@ class InstructionBuilder:
         reader = PatternReader(
             instr.operands, lambda name: self._field(draft, name, "bits"), list(draft.rows)
         )
+        reader.space = self.target.code
         reader.owner, reader.marked, reader.blamed = f"'{key}'", draft.predicate_slot, key.where
         instr.pattern = reader.read(line)
         instr.size = instr.pattern.size
@@ -219,8 +221,13 @@ class InstructionBuilder:
 
     def _describe(self, draft: Draft, instr: Instruction) -> None:
         shape = draft.shape
-        does = shape.parts.get("does")
-        if not does:
+        does, latency = shape.parts.get("does"), shape.latency
+        if latency is not None and is_number(latency):
+            instr.latency, latency = number(latency), None
+            if not 0 <= instr.latency <= MAX_LATENCY:
+                assert shape.latency is not None
+                raise error(shape.latency.where, f"expected a number from 0 to {MAX_LATENCY}")
+        if not does and latency is None:
             return
 
         def field(name: str) -> Text | None:
@@ -235,8 +242,14 @@ class InstructionBuilder:
         for layer in (shape, *draft.rows.values()):
             if "when" in layer.parts:
                 guard = binary(ops.AND, guard, meaning.test(layer.parts["when"]))
-        meaning.run(does)
-        instr.statements, instr.described = guarded(self.target, meaning.statements, guard), True
+        if does:
+            meaning.run(does)
+            instr.statements = guarded(self.target, meaning.statements, guard)
+            instr.described = True
+        if latency is not None:
+            instr.latency, extra, instr.taken_penalty = meaning.cycles(latency)
+            if extra is not None:
+                instr.extra_cycles = select(guard, extra, const(0, extra.width))
         for name, where in meaning.assigned.items():
             if name in meaning.used:
                 self._locals[str(where), name] = None
@@ -286,6 +299,7 @@ def _check_keys(shape: Shape, drafts: list[Draft]) -> None:
             texts.update(
                 dict.fromkeys([*layer.parts.values(), *layer.fields.values(), *layer.also])
             )
+        texts[draft.shape.latency or ""] = None
         texts.update(dict.fromkeys(str(spec.type) for spec in draft.shape.operands.values()))
         given.update(draft.shape.fields, draft.shape.operands, draft.rows)
     mentioned = set(re.findall(NAME, " ".join(texts)))

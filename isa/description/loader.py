@@ -6,7 +6,6 @@ mistakes, and the next runs only if there were none, so that no error is a mere 
 
 from __future__ import annotations
 
-import copy
 import math
 import os
 import re
@@ -20,6 +19,7 @@ from isa.description.forms import Forms
 from isa.description.inheritance import Description
 from isa.description.inline_asm import add_atomics, add_inline_asm
 from isa.description.instructions import InstructionBuilder
+from isa.description.memory_map import accept_labels, add_memory, add_spaces
 from isa.description.operand_types import OperandTypes
 from isa.description.packet_rules import add_packets
 from isa.description.registers import add_registers, find_register, find_registers
@@ -30,12 +30,9 @@ from isa.description.weak import drop_broken, drop_clashing
 from isa.description.yaml_tree import Findings, Text, read_tree
 from isa.model import Abi, Alias, Attributes, Instruction, Oracle, Rule, Target, Value
 from isa.model.data_model import TRIPLES, default_model
-from isa.model.effects import replace_kinds
 from isa.model.legality import is_legal
 from isa.source import InputError, Location, error, read_text, suggest
 
-_USUAL_START: Final = 0x10000
-_PAGE: Final = 0x100
 _MC_FLAG: Final = re.compile(r"-m(cpu|attr)=[\w.+,-]+|-mno-[a-z-]+")
 
 
@@ -46,8 +43,9 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     target = Target(os.path.splitext(os.path.basename(path))[0])
     target.where = Location(path, 1, 1)
     target.digest = cache.digest(*description.digests.values())
-    target.word, target.big_endian = int(spec.word), spec.endian == "big"
+    target.word, target.big_endian = spec.word, spec.endian == "big"
     target.unaligned = spec.unaligned
+    add_spaces(target, description)
     builder = _add_instructions(target, description)
     add_packets(
         target, spec.packets, description.places.get("packets", target.where), builder.issues
@@ -57,8 +55,8 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     for stage in (
         _add_syntax,
         _add_elf,
-        _add_memory,
-        _accept_labels,
+        add_memory,
+        accept_labels,
         _add_c,
         _add_oracles,
         _add_abi,
@@ -199,7 +197,7 @@ def _add_syntax(target: Target, description: Description) -> None:
         target.comment = str(spec.comment)
     sizes = [instr.size for instr in target.instructions]
     sizes += [k.extra_bytes for i in target.instructions for o in i.operands for k in o.kinds]
-    common = math.gcd(*sizes) or 1
+    common = math.gcd(*sizes) // target.code.cell_bytes or 1
     target.code_align = common & -common if spec.code_align is None else spec.code_align
     if target.code_align.bit_count() != 1 or (sizes and common % target.code_align):
         message = "`code_align` must be a power of two that divides every instruction's size"
@@ -221,47 +219,9 @@ def _add_elf(target: Target, description: Description) -> None:
         attributes.tags[number(tag)] = number(value) if value.isdecimal() else str(value)
 
 
-def _add_memory(target: Target, description: Description) -> None:
-    spec, memory = description.spec.memory, target.memory
-    end = 1 << target.word
-    small = end <= _USUAL_START  # then a page is left free at each end, for vectors and devices
-    memory.start = (_PAGE if small else _USUAL_START) if spec.start is None else spec.start
-    room = (end - _PAGE if small else end) - memory.start
-    memory.size = min(room, 64 << 20) if spec.size is None else spec.size
-    share = min(memory.size // 8, 8 << 20) & -16
-    memory.stack_size = share if spec.stack is None else spec.stack
-    memory.output, memory.input, memory.exit = spec.output, spec.input, spec.exit
-    where = description.places.get("memory", target.where)
-    if memory.size <= 0 or memory.start + memory.size > end:
-        raise error(where, f"memory must lie within the {target.word}-bit address space")
-    if memory.start % target.code_align:
-        raise error(
-            where, f"`start` must be a multiple of {target.code_align}, as instructions are"
-        )
-    if memory.stack_size > memory.size:
-        raise error(description.places["memory.stack"], "the stack is larger than the memory")
-    for key in ("output", "input", "exit"):
-        if (getattr(spec, key) or 0) >= end:
-            message = f"this address has more than {target.word} bits"
-            raise error(description.places[f"memory.{key}"], message)
-
-
-def _accept_labels(target: Target, _: Description) -> None:
-    """A jump's operand that holds every address at which code can lie takes any label."""
-    first, last = target.memory.start, target.memory.start + target.memory.size - target.code_align
-    for instr in target.instructions:
-        for operand in instr.operands if instr.jumps else []:
-            kind = copy.copy(operand.kinds[-1])
-            plain = kind.registers is None and kind.table is None and kind.register_list is None
-            covers = kind.low <= first and last <= kind.high and kind.align <= target.code_align
-            if plain and covers and not (kind.relative or kind.symbolic):
-                kind.symbolic = True
-                replace_kinds(instr, operand.index, [*operand.kinds[:-1], kind])
-
-
 def _add_c(target: Target, description: Description) -> None:
     spec = description.spec.c
-    little = TRIPLES[target.word, False]
+    little = TRIPLES.get((target.word, False), "")
     target.c_triple = default = TRIPLES.get((target.word, target.big_endian), little)
     if spec.triple is not None:
         if not re.fullmatch(r"\w[\w.-]*", spec.triple):
@@ -295,7 +255,7 @@ def _add_data_model(target: Target, description: Description) -> None:
             if value.bit_count() != 1:
                 raise error(description.places[f"c.{key}"], "expected a power of two")
             setattr(model, key, value)
-    if model.int_bits not in (16, 32) or model.int_bits > target.word:
+    if spec.int_bits is not None and not (16 <= spec.int_bits <= max(16, min(target.word, 32))):
         raise error(description.places["c.int_bits"], "`int` has 16 or 32 bits, and fits a word")
     if spec.variadic_indirect_above is not None:
         model.variadic_indirect_above = spec.variadic_indirect_above
@@ -338,7 +298,7 @@ def _add_abi(target: Target, description: Description) -> None:
     for key in ("arguments", "uniform_arguments", "results", "preserved", "reserved"):
         with findings.collecting():
             setattr(abi, key, find_registers(target, getattr(spec, key)))
-    abi.stack_align = target.word // 8 if spec.stack_align is None else spec.stack_align
+    abi.stack_align = _usual_stack_align(target) if spec.stack_align is None else spec.stack_align
     if abi.stack_align.bit_count() != 1:
         findings.add(description.places["abi.stack_align"], "expected a power of two")
     findings.raise_any()
@@ -355,6 +315,10 @@ def _add_abi(target: Target, description: Description) -> None:
     abi.wait = _wait(target, spec)
     abi.where = description.places["abi"]
     target.abi = abi
+
+
+def _usual_stack_align(target: Target) -> int:
+    return 1 << max(target.word // target.mem.unit, 1).bit_length() - 1
 
 
 def _wait(target: Target, spec: AbiSpec) -> tuple[Instruction, list[Value]] | None:

@@ -17,6 +17,7 @@ from isa.description.yaml_tree import Text, reading, text_at
 from isa.expr import Expr, evaluate, ops, var
 from isa.expr.language import Scope, fixed, parse_expression
 from isa.model import NEW_BY_DISTANCE, NEW_BY_REGISTER, Kind, Operand, Operator, Target
+from isa.model.spaces import noun
 from isa.source import error, suggest
 
 MAX_TABLE: Final = 1 << 16
@@ -48,10 +49,15 @@ class OperandTypes:
         self._built: dict[tuple[str, int], Operand] = {}
         self._inline: dict[int, tuple[TypeSpec, Operand]] = {}
         self._widths: dict[tuple[str, int], int] = {}  # by name and depth
+        self._usual_widths: dict[int, int] = {}
         self._work = 0
+        # Where the word is at once every width, a larger number has always been cut to it.
+        self.widens = target.word not in (16, 32, 64) or any(
+            (space.unit, space.address) != (8, target.word) for space in (target.mem, target.code)
+        )
 
     def add_operator(self, name: Text, spec: OperatorSpec) -> None:
-        word = self.target.word
+        word = self.target.address_bits
         operator = Operator(str(name), *around(spec.asm))
         if not (operator.before + operator.after).strip():
             raise error(spec.asm.where, "an operator needs some text beside $x")
@@ -75,7 +81,7 @@ class OperandTypes:
     def operand(self, name: Text, index: int, spec: TypeSpec) -> Operand:
         """An operand of a type. Operands of one type share its kinds."""
         if id(spec) not in self._inline:
-            width = self._width(spec, 0) or self.target.word
+            width = self._width(spec, 0) or self._usual_width(spec)
             self._inline[id(spec)] = spec, self._build(name, spec, width)
         operand = copy.copy(self._inline[id(spec)][1])
         operand.name, operand.index = str(name), index
@@ -83,8 +89,29 @@ class OperandTypes:
 
     def named(self, name: Text) -> Operand:
         """An operand of the class or type of this name."""
-        width = self._width(TypeSpec.model_construct(type=name), 0)
-        return self._named(name, width or self.target.word)
+        spec = TypeSpec.model_construct(type=name)
+        return self._named(name, self._width(spec, 0) or self._usual_width(spec))
+
+    def _usual_width(self, spec: TypeSpec) -> int:
+        """The word, or the width of an address of code, or more if the range needs more."""
+        target, parts = self.target, list(spec.any)
+        if spec.type is not None:
+            parts.append(self.specs[spec.type])
+        if parts:
+            known = self._usual_widths
+            for part in parts:
+                known[id(part)] = known.get(id(part)) or self._usual_width(part)
+            return max(known[id(part)] for part in parts)
+        if spec.relative is not None:
+            return target.code.address
+        if not self.widens:
+            return target.word
+        ends = [] if spec.range is None or spec.value is not None else _ends(spec.range)
+        ends += [number(value) for value in spec.values] + list(spec.names.values())
+        needed = [max(end, ~end).bit_length() + (end < 0) for end in ends]
+        if spec.value is None:
+            needed += [spec.signed or 0, spec.unsigned or 0, (spec.magnitude or -1) + 1]
+        return max(target.word, spec.trailing or 0, *needed)
 
     def _width(self, spec: TypeSpec, depth: int) -> int:
         """The width that a type insists on, or 0. Also finds unknown names and cycles."""
@@ -178,9 +205,9 @@ class OperandTypes:
             if spec.value is not None:
                 self._compute(spec.value, kind, width)
             elif not kind.relative:
-                word = self.target.word
-                kind.symbolic = kind.align == 1 and kind.high - kind.low >= ops.mask(word)
-                kind.operators = [o for o in self.target.operators if _takes(kind, o, word)]
+                least = min(self.target.mem.address, self.target.code.address)
+                kind.symbolic = kind.align == 1 and kind.high - kind.low >= ops.mask(least)
+                kind.operators = [o for o in self.target.operators if _takes(kind, o)]
         else:
             listed = {number(value): code for value, code in spec.values.items()}
             listed = listed or {value: value for value in spec.names.values()}
@@ -201,10 +228,7 @@ class OperandTypes:
         elif spec.magnitude:
             low, high = -ops.mask(spec.magnitude), ops.mask(spec.magnitude)
         elif spec.range is not None:
-            first, dots, last = spec.range.partition("..")
-            if not dots:
-                raise error(spec.range.where, "write a range as low..high")
-            low, high = (number(text_at(end, spec.range.where)) for end in (first, last))
+            low, high = _ends(spec.range)
         else:
             low, high = -(1 << whole - 1), ops.mask(whole - 1)
         kind.low, kind.high = low + -low % kind.align, high - high % kind.align
@@ -215,9 +239,12 @@ class OperandTypes:
         natural = high.bit_length() if low >= 0 else max(high, ~low).bit_length() + 1
         kind.field_bits = natural if kind.magnitude else spec.bits or natural
         if spec.trailing:
-            if spec.trailing % 8 or spec.prefix or spec.magnitude:
-                raise error(name.where, "`trailing` is whole bytes that hold a plain number")
-            kind.field_bits, kind.extra_bytes = spec.trailing, spec.trailing // 8
+            code = self.target.code
+            if spec.trailing % code.unit or spec.prefix or spec.magnitude:
+                message = f"`trailing` is whole {noun(code)}s that hold a plain number"
+                raise error(name.where, message)
+            kind.field_bits = spec.trailing
+            kind.extra_bytes = spec.trailing // code.unit * code.cell_bytes
         if spec.prefix is not None:
             self._prefix(spec.prefix, kind, natural)
         elif (high - low) >> kind.field_bits:
@@ -227,7 +254,7 @@ class OperandTypes:
         whole = Operand("x")
         whole.field_bits = bits
         reader = PatternReader([whole], lambda name: None, [])
-        reader.owner = "the prefix"
+        reader.owner, reader.space = "the prefix", self.target.code
         kind.prefix = reader.read(line)
         held = 0
         for piece in kind.prefix.pieces:
@@ -255,6 +282,13 @@ class OperandTypes:
         pairs = [(evaluate(value, {field: i & whole}), i // kind.align & encoded) for i in fields]
         _tabulate(kind, pairs, width)
         kind.align = 1
+
+
+def _ends(text: Text) -> list[int]:
+    first, dots, last = text.partition("..")
+    if not dots:
+        raise error(text.where, "write a range as low..high")
+    return [number(text_at(end, text.where)) for end in (first, last)]
 
 
 def _tabulate(kind: Kind, pairs: list[tuple[int, int]], width: int) -> None:
@@ -300,7 +334,7 @@ def _of_kinds(kinds: list[Kind], width: int, field_bits: int, shift: int) -> Ope
     return operand
 
 
-def _takes(kind: Kind, operator: Operator, word: int) -> bool:
+def _takes(kind: Kind, operator: Operator) -> bool:
     assert operator.value is not None
     low, high = _bounds(operator.value)
     return kind.symbolic or (kind.align == 1 and kind.low <= low and high <= kind.high)

@@ -75,6 +75,14 @@ def number(text: Text) -> int:
         raise error(text.where, str(failure)) from None
 
 
+def is_number(text: Text) -> bool:
+    try:
+        _number(text)
+    except ValueError:
+        return False
+    return True
+
+
 def _flag(value: object) -> bool:
     truth = _TRUTHS.get(_text(value).lower())
     if truth is None:
@@ -238,7 +246,7 @@ class ShapeSpec(Spec):
     when: Scalar | None = _key("The condition without which it does nothing")
     requires: Lines = _key("Conditions on operands, such as 'rd is not rs'", [])
     budgets: Section[Words] = _key("For a limit, the classes and types that draw on it", {})
-    latency: Natural | None = _key("Cycles until the result is ready; by default 1")
+    latency: Scalar | None = _key("Cycles until the result is ready, such as 1 or '2 + taken'")
     issue: Scalar | None = _key("The entry of `packets` that says where in a packet it may go")
     selectable: Flag | None = _key("False if the compiler must never choose it")
 
@@ -325,11 +333,29 @@ class AbiSpec(Spec):
     wait: Scalar | None = _key("The instruction that waits for memory accesses to complete")
 
 
-class MemorySpec(Spec):
-    """The address space, and the devices in it."""
+class SpaceSpec(Spec):
+    """An address space."""
 
-    start: Address | None = _key("Where a program is linked")
-    size: Address | None = _key("Bytes of RAM from there, such as 64M")
+    unit: Annotated[int, _between(1, 64), _INTEGER] = _key("Bits in a cell", 8)
+    address: Annotated[int, _between(1, 64), _INTEGER] | None = _key(
+        "Bits in an address; by default the word"
+    )
+
+
+class AreaSpec(Spec):
+    """Consecutive cells."""
+
+    start: Address = _key("The address of the first", 0)
+    size: Address | None = _key("How many there are, such as 16K")
+
+
+class MemorySpec(Spec):
+    """What lies where, in cells."""
+
+    rom: AreaSpec | None = _key("Holds code, constants and the first values of data")
+    areas: Section[AreaSpec] = _key("Further RAM; the section .NAME is linked in the area NAME", {})
+    start: Address | None = _key("Where RAM starts, and a program is linked")
+    size: Address | None = _key("Cells of RAM from there, such as 64M")
     stack: Address | None = _key("How many of them are kept for the stack")
     output: Address | None = _key("Storing to this address prints a byte")
     input: Address | None = _key("Loading from this address gives a byte, or -1 at the end")
@@ -494,9 +520,10 @@ class FileSpec(RulesSpec):
     extends: Lines = _key("Shipped targets, or paths relative to this file, to build on", [])
     remove: Words = _key("Inherited instructions or rules to drop, with what names them", [])
     weak: Words = _key("Instructions that give way to those of a file that extends this one", [])
-    word: Annotated[str, _one_of("16", "32", "64"), WithJsonSchema({"enum": [16, 32, 64]})] = _key(
-        "Bits in an address and in an integer register", "32"
+    word: Annotated[int, _between(4, 64), _INTEGER] = _key(
+        "Bits in an integer register, and by default in an address", 32
     )
+    spaces: Section[SpaceSpec] = _key("Address spaces: mem, perhaps code, and any others", {})
     endian: Annotated[
         str, _one_of("little", "big"), WithJsonSchema({"enum": ["little", "big"]})
     ] = _key("The order of bytes, in data and in each parcel of an instruction", "little")
@@ -541,6 +568,7 @@ _SECTIONS: dict[str, type[Spec]] = {
     "assembly": AssemblySpec,
     "abi": AbiSpec,
     "packets": PacketsSpec,
+    "spaces": SpaceSpec,
     "memory": MemorySpec,
     "elf": ElfSpec,
     "c": CSpec,
@@ -587,6 +615,8 @@ def _explain(
             known = (MarkSpec if path[1] == "mark" else IssueSpec).keys()
         elif path[0] in ("assembly", "elf") and len(path) > 2:
             known = (PseudoSpec if path[0] == "assembly" else AttributesSpec).keys()
+        elif path[0] == "memory" and len(path) > 2:
+            known = AreaSpec.keys()
         elif len(path) > 3 and path[1] in _INNER_SECTIONS:
             known = _INNER_SECTIONS[str(path[1])].keys()
         hint = suggest(last, known) or f"; the keys here are {', '.join(known)}"

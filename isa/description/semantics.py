@@ -7,13 +7,14 @@ guards. Leaves at most one SET for each destination and one JUMP, neither with a
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Final
 
 from isa import model
 from isa.description.yaml_tree import Text, reading
-from isa.expr import Expr, binary, const, invert, leaves, ops, resize, select, var, walk
+from isa.expr import Expr, binary, const, invert, leaves, ops, resize, select, substitute, var, walk
 from isa.expr.language import (
     MAX_NODES,
     LanguageError,
@@ -27,12 +28,16 @@ from isa.expr.language import (
     parse_statements,
 )
 from isa.model import Operand, Register, Requirement, Statement, Target
+from isa.model.spaces import following_size, space_named, tagged
 from isa.source import Location, error, suggest
 
 MAX_STEPS: Final = 4096  # statements of one instruction, with its loops unrolled
 MAX_DEPTH: Final = 120  # of an expression, with its local names replaced
 MAX_FIELD_DEPTH: Final = 16
 MAX_WORK: Final = 1_000_000  # operations in all of a target's instructions
+MAX_ACCESS: Final = 128  # bits
+CYCLE_BITS: Final = 32
+_ACCESS: Final = re.compile(r"(.*?)([1-9]\d{0,3})?")
 _TRUE: Final = const(1, 1)
 _ACTIONS: Final = {  # name: statement, arguments, whether it gives a value
     "exit": (model.EXIT, 1, False),
@@ -42,6 +47,7 @@ _ACTIONS: Final = {  # name: statement, arguments, whether it gives a value
     "getchar": (model.GETCHAR, 0, True),
     "fault": (model.FAULT, 0, False),
     "barrier": (model.BARRIER, 0, False),
+    "skip": (model.JUMP, 0, False),
 }
 
 
@@ -53,8 +59,8 @@ class Vocabulary:
         self.registers = registers
         self.classes = {group.name: group for group in target.classes}
         self.functions: dict[str, tuple[list[str], ast.expr]] = {}
-        self.pc = Expr(ops.PC, target.word, [], 0, "pc")
-        self.next = Expr(ops.NEXT, target.word, [], 0, "next")
+        self.pc = Expr(ops.PC, target.code.address, [], 0, "pc")
+        self.next = Expr(ops.NEXT, target.code.address, [], 0, "next")
         self.arrays = {
             group.name: [fixed(self.read(register)) for register in group.registers]
             for group in target.classes
@@ -104,7 +110,6 @@ class Meaning(Scope):
         self.field = field
         self.functions = words.functions
         self.arrays = {k: array for k, array in words.arrays.items() if k not in self.operands}
-        self.memory = True
         self.known: list[str] = []  # fields, for suggestions
         self.assigned: dict[str, Location] = {}  # each local name
         self.statements: list[Statement] = []
@@ -119,6 +124,59 @@ class Meaning(Scope):
     def test(self, text: Text) -> Expr:
         with self._inside(text):
             return self.condition(self._expression(text))
+
+    def cycles(self, text: Text) -> tuple[int, Expr | None, int]:
+        """A `latency`, after `run`: its constant, the rest, and what any taken jump adds."""
+        jump = self._pending.get(self.words.next)
+        taken = const(0, 1) if jump is None else _is_taken(jump.args[0], self.words.next)
+        if not self._is_name("taken"):
+            self.names["taken"] = fixed(taken)
+        with self._inside(text):
+            terms = self._addends(self._expression(text))
+        always, penalty, extra = 0, 0, const(0, CYCLE_BITS)
+        for term in terms:
+            if term.op == ops.CONST:
+                always += ops.signed(term.value, CYCLE_BITS)
+                continue
+            extra = binary(ops.ADD, extra, term)
+            when_taken = substitute(term, {taken: _TRUE})
+            penalty += when_taken.value if when_taken.op == ops.CONST else 0
+        if always < 0:
+            raise error(text.where, "a latency cannot be negative")
+        return always, None if extra.op == ops.CONST else extra, penalty
+
+    def _addends(self, node: ast.expr) -> list[Expr]:
+        """The terms of a count. Each is widened first, or a sum of conditions would wrap."""
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+            return self._addends(node.left) + self._addends(node.right)
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+            left, right = self._addends(node.left), self._addends(node.right)
+            for _ in range(len(left) * len(right)):
+                self._spend(node)
+            return [binary(ops.MUL, a, b) for a in left for b in right]
+        if isinstance(node, ast.Name) and node.id not in self.names:
+            text = self.field(node.id)
+            if text is not None:
+                with self._inside(text):
+                    return self._addends(self._expression(text))
+        return [self._result(self.value(node, CYCLE_BITS))]
+
+    def _is_name(self, name: str) -> bool:
+        own = (self.names, self.assigned, self.operands, self.arrays, self.words.registers)
+        return any(name in names for names in own) or self.field(name) is not None
+
+    def access(self, node: ast.Subscript) -> tuple[Expr, int] | None:
+        """A name of the file's own hides a space's, as `mem[3]` may be a bit of a register."""
+        name = node.value.id if isinstance(node.value, ast.Name) else ""
+        found = _ACCESS.fullmatch(name)
+        space = space_named(self.words.target, found[1]) if found else None
+        if found is None or space is None or (not memory_width(name) and self._is_name(name)):
+            return None
+        width = int(found[2] or space.unit)
+        if width % space.unit or width > MAX_ACCESS:
+            cells = f"whole cells of {space.unit} bits, and at most {MAX_ACCESS} bits"
+            raise mistake(node, f"an access to '{space.name}' is {cells}")
+        return tagged(space, self.value(node.slice, space.address)), width
 
     def destinations(self) -> list[str]:
         return [*self.operands, *self.words.registers, "pc"]
@@ -236,8 +294,14 @@ class Meaning(Scope):
                 raise mistake(node, f"{name}() gives no value")
             if dest is None or dest.op not in (ops.VAR, ops.REG):
                 raise mistake(target, f"the result of {name}() must go to a register")
-        width = 8 if kind == model.PUTCHAR else self.width
-        self._emit(kind, dest, [self.value(arg, width) for arg in node.args], guard)
+        words = self.words
+        if kind == model.JUMP:
+            self._set(words.next, binary(ops.ADD, words.next, following_size(words.target)), guard)
+            return True
+        first = 8 if kind == model.PUTCHAR else max(self.width, 8)
+        widths = [first, words.target.mem.address, words.target.address_bits]
+        args = [self.value(arg, width) for arg, width in zip(node.args, widths, strict=False)]
+        self._emit(kind, dest, args, guard)
         return True
 
     def _emit(self, kind: int, dest: Expr | None, args: list[Expr], guard: Expr) -> None:
@@ -301,9 +365,8 @@ class Meaning(Scope):
                 raise mistake(node, "this value needs a width; give sext or zext one")
             self.assigned.setdefault(node.id, self._texts[-1].place(*_position(node)))
             self.names[node.id] = value
-        elif isinstance(node, ast.Subscript) and memory_width(node):
-            args = [self.value(node.slice, self.width), value.at(memory_width(node))]
-            self._emit(model.STORE, None, args, guard)
+        elif isinstance(node, ast.Subscript) and (access := self.access(node)) is not None:
+            self._emit(model.STORE, None, [access[0], value.at(access[1])], guard)
         elif isinstance(node, ast.Subscript) and (place := self._place(node.value)) is not None:
             low, count = self.bit_range(node.slice, place.width)
             width = place.width
@@ -376,6 +439,13 @@ class Meaning(Scope):
         for value in range(*bounds):
             self.names[node.target.id] = number(value)
             self._block(node.body, guard)
+
+
+def _is_taken(address: Expr, following: Expr) -> Expr:
+    """The condition on which a jump's value is not the address after it, as it is written."""
+    if address == following or address.op != ops.SELECT:
+        return const(int(address != following), 1)
+    return select(address.args[0], *(_is_taken(arm, following) for arm in address.args[1:]))
 
 
 def _position(node: ast.expr) -> tuple[int, int]:

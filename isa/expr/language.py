@@ -104,13 +104,10 @@ def parse_expression(text: str) -> ast.expr:
     return body[0].value
 
 
-def memory_width(node: ast.expr) -> int:
-    """The width of an access `memN[a]`, or 0 for any other node."""
-    if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
-        found = _MEMORY.fullmatch(node.value.id)
-        if found:
-            return int(found[1])
-    return 0
+def memory_width(name: str) -> int:
+    """The width of an access `memN[a]` of a size that every machine with bytes has, or else 0."""
+    found = _MEMORY.fullmatch(name)
+    return int(found[1]) if found else 0
 
 
 class Term:
@@ -338,12 +335,17 @@ class Scope:
             raise mistake(node, f"the value has only bits {width - 1} to 0")
         return low, high - low + 1
 
+    def access(self, node: ast.Subscript) -> tuple[Expr, int] | None:
+        """The address and the width, if this is an access to memory."""
+        width = memory_width(node.value.id) if isinstance(node.value, ast.Name) else 0
+        if width and not self.memory:
+            raise mistake(node, "memory cannot be read here")
+        return (self.value(node.slice, self.width), width) if width else None
+
     def _subscript(self, node: ast.Subscript) -> Term:
-        width = memory_width(node)
-        if width:
-            if not self.memory:
-                raise mistake(node, "memory cannot be read here")
-            return fixed(make(ops.LOAD, width, [self.value(node.slice, self.width)]))
+        access = self.access(node)
+        if access is not None:
+            return fixed(make(ops.LOAD, access[1], [access[0]]))
         if isinstance(node.value, ast.Name) and node.value.id in self.arrays:
             array, index = self.arrays[node.value.id], self.integer(node.slice)
             if not 0 <= index < len(array):

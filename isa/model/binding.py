@@ -8,9 +8,10 @@ register stays as the argument of a BARRIER, because it can still fault.
 
 from __future__ import annotations
 
-from isa.expr import Expr, const, extract, make, ops, resize, select, substitute, var, walk
+from isa.expr import Expr, binary, const, extract, make, ops, resize, select, substitute, var, walk
 from isa.model import BARRIER, JUMP, SET, Immediate, Instruction, Register, Statement, Target, Value
 from isa.model.effects import specialise
+from isa.model.spaces import following_size
 
 
 def bind(
@@ -30,10 +31,20 @@ def bind_open(
 
 
 def bind_group(
-    target: Target, members: list[tuple[Instruction, list[Value]]], address: int, next_address: int
+    target: Target,
+    members: list[tuple[Instruction, list[Value]]],
+    address: int,
+    next_address: int,
+    following: int = 0,
+    counter: Expr | None = None,
 ) -> list[Statement]:
-    """Instructions that all read the old state. The last write wins, and the first taken jump."""
+    """Instructions that all read the old state. The last write wins, and the first taken jump.
+
+    `following` is the size in cells of what a skip would pass over; by default the least. Their
+    extra cycles are added to the register `counter`, if there is one.
+    """
     binder = _Binder(target, address, next_address)
+    binder.following, binder.counter = following or target.code_align, counter
     for number, (instr, values) in enumerate(members):
         fresh: dict[int, Expr] = {}
         for position in instr.new:
@@ -119,16 +130,20 @@ class _Binder:
     def __init__(self, target: Target, address: int, next_address: int) -> None:
         self.target = target
         self.address = address
-        self.next = Expr(ops.NEXT, target.word, [])
-        self.next_address = const(next_address, target.word)
+        self.next = Expr(ops.NEXT, target.code.address, [])
+        self.next_address = const(next_address, target.code.address)
+        self.following = target.code_align
+        self.counter: Expr | None = None
+        self.cycles: list[Expr] = []
         self.statements: list[Statement] = []
         self.sets: dict[int, Statement] = {}
         self.jumps: list[_Write] = []
 
     def add(self, instr: Instruction, values: list[Value], fresh: dict[int, Expr]) -> None:
-        target = self.target
-        leaves = {Expr(ops.PC, target.word, []): const(self.address, target.word)}
-        leaves[self.next] = self.next_address
+        target, bits = self.target, self.next.width
+        leaves = {Expr(ops.PC, bits, []): const(self.address, bits), self.next: self.next_address}
+        if instr.skips:
+            leaves[following_size(target)] = const(self.following, bits)
         for operand, value in zip(instr.operands, values, strict=False):
             if operand.index in fresh:
                 bound = fresh[operand.index]
@@ -143,6 +158,8 @@ class _Binder:
         for index in _named_registers(instr):
             register = target.registers[index]
             leaves[Expr(ops.REG, register.bits, [], index)] = contents(register, self.address)
+        if self.counter is not None and instr.extra_cycles is not None:
+            self.cycles.append(resize(substitute(instr.extra_cycles, leaves), self.counter.width))
         for statement in instr.statements:
             if statement.kind == JUMP:
                 self.jumps.append(_Write(statement.args[0], self.next, 0, leaves))
@@ -203,6 +220,12 @@ class _Binder:
         self.statements.append(Statement(statement.kind, dest, args, guard))
 
     def finish(self) -> list[Statement]:
+        if self.counter is not None:
+            total = self.counter
+            for cycles in self.cycles:
+                total = binary(ops.ADD, total, cycles)
+            if total != self.counter:
+                self.statements.append(Statement(SET, self.counter, [total]))
         if self.jumps:
             address = self.next_address
             for jump in reversed(self.jumps):
@@ -218,6 +241,7 @@ def _named_registers(instr: Instruction) -> list[int]:
     named = _NAMED.get(instr)
     if named is None:
         roots = [part for s in instr.statements for part in (s.guard, *s.args) if part is not None]
+        roots += [] if instr.extra_cycles is None else [instr.extra_cycles]
         named = sorted({e.value for root in roots for e in walk(root) if e.op == ops.REG})
         _NAMED[instr] = named
     return named

@@ -6,6 +6,7 @@ from copy import copy as shallow_copy
 
 from isa.expr import Expr, binary, const, ops, select, substitute, var, walk
 from isa.model import JUMP, SET, STORE, Instruction, Kind, Pattern, Statement, Target
+from isa.model.spaces import following_size, untagged
 
 
 def analyse(target: Target, instr: Instruction) -> None:
@@ -33,7 +34,15 @@ def analyse(target: Target, instr: Instruction) -> None:
     instr.stores = STORE in kinds
     instr.jumps = JUMP in kinds
     instr.reads_pc = any(part.op == ops.PC for part in read)
+    instr.skips = instr.reads_pc and following_size(target) in read
     instr.side_effects = not instr.described or any(kind > JUMP for kind in kinds)
+    if len(target.spaces) > 1:
+        addresses = [part.args[0] for part in read if part.op == ops.LOAD]
+        addresses += [one.args[0] for one in instr.statements if one.kind == STORE]
+        reached = {untagged(target, address)[0] for address in addresses}
+        instr.spaces = [space for space in target.spaces[1:] if space in reached]
+    # The compiler knows of one memory, and of no jump whose distance the next instruction sets.
+    instr.side_effects |= instr.skips or bool(instr.spaces)
 
 
 def _numbers(parts: list[Expr], op: int) -> list[int]:
@@ -47,7 +56,7 @@ def guarded(target: Target, statements: list[Statement], guard: Expr) -> list[St
     results: list[Statement] = []
     for old in statements:
         if old.kind in (SET, JUMP):
-            kept = old.dest or Expr(ops.NEXT, target.word, [], 0, "next")
+            kept = old.dest or Expr(ops.NEXT, target.code.address, [], 0, "next")
             results.append(Statement(old.kind, old.dest, [select(guard, old.args[0], kept)]))
         else:
             both = guard if old.guard is None else binary(ops.AND, guard, old.guard)
@@ -85,6 +94,9 @@ def predicated(target: Target, instr: Instruction) -> list[Instruction]:
             copy.syntax = joined(instr.predicate_syntax, predicate.text)
             copy.pattern = _with_code(instr.pattern, instr.predicate_bits, predicate.code)
             copy.statements = guarded(target, instr.statements, predicate.guard)
+            if instr.extra_cycles is not None:
+                none = const(0, instr.extra_cycles.width)
+                copy.extra_cycles = select(predicate.guard, instr.extra_cycles, none)
             analyse(target, copy)
             instr.predicated.append(copy)
     return instr.predicated
@@ -142,6 +154,7 @@ def _copy(instr: Instruction, name: str) -> Instruction:
     copy.size, copy.pattern = instr.size, instr.pattern
     copy.latency, copy.selectable, copy.described = instr.latency, instr.selectable, instr.described
     copy.base, copy.guard = instr.base, instr.guard
+    copy.extra_cycles, copy.taken_penalty = instr.extra_cycles, instr.taken_penalty
     copy.budgets, copy.requirements = instr.budgets, instr.requirements
     copy.distinct, copy.issue, copy.new = instr.distinct, instr.issue, instr.new
     return copy

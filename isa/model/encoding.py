@@ -10,6 +10,7 @@ from isa.expr import ops
 from isa.model import Immediate, Instruction, Kind, Operand, Pattern, Register, Target, Value
 from isa.model.effects import predicated
 from isa.model.legality import describe, is_legal, kind_of, refusal
+from isa.model.spaces import pack, unpack
 
 
 class EncodingError(Exception):
@@ -42,7 +43,7 @@ def encode(
             before = _pack(prefix, [field], big)
             field &= ops.mask(kind.field_bits)
         elif kind.extra_bytes:
-            word = field.to_bytes(kind.extra_bytes, "big" if big else "little")
+            word = pack(target.code, field, kind.extra_bytes // target.code.cell_bytes, big)
             if not (kind.shared and shared):
                 after += word
             elif word != shared:
@@ -290,7 +291,7 @@ class Decoder:
                         continue
                     found.size = max(found.size, start + kind.extra_bytes - offset)
                     shared = start if kind.shared else shared
-                    field = int.from_bytes(word, "big" if self.target.big_endian else "little")
+                    field = unpack(self.target.code, word, self.target.big_endian)
                 value = self._value(kind, field, operand.width, address)
                 if value is not None:
                     break

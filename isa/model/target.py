@@ -16,6 +16,17 @@ class Value:
     """What stands in an operand's place."""
 
 
+class Space:
+    """An address space. In an image each of its cells is padded to whole bytes."""
+
+    def __init__(self, name: str = "mem", index: int = 0, unit: int = 8, address: int = 32) -> None:
+        self.name = name
+        self.index = index  # in `Target.spaces`
+        self.unit = unit  # bits in a cell
+        self.address = address  # bits in an address
+        self.cell_bytes = (unit + 7) // 8
+
+
 class Register(Value):
     """A physical register. The back end's virtual registers are a subclass."""
 
@@ -50,7 +61,7 @@ class Operator:
         self.name = name
         self.before = before  # the text on either side of its argument
         self.after = after
-        self.value: Expr | None = None  # word wide, of VAR 0 (word wide) and perhaps PC
+        self.value: Expr | None = None  # of VAR 0 and perhaps PC, all of `Target.address_bits`
         self.addend_bits = 0  # what other assemblers can add to its symbol, if that is limited
         self.condition: Expr | None = None  # without which an address is out of its reach
         self.partner: Operator | None = None  # its argument labels an instruction that has this
@@ -254,8 +265,10 @@ class Instruction:
         self.operands: list[Operand] = []
         self.syntax: list[str | int] = []  # its `asm`: text, and positions in `operands`
         self.other_syntaxes: list[list[str | int]] = []  # read, and never printed
-        self.size = 0  # in bytes, before what its operands add
-        self.latency = 1
+        self.size = 0  # in an image's bytes, before what its operands add
+        self.latency = 1  # the cycles that it always takes
+        self.extra_cycles: Expr | None = None  # those that depend on its operands or the state ...
+        self.taken_penalty = 0  # ... and how many of them every taken jump costs
         self.selectable = True  # False: the compiler never chooses it
         self.statements: list[Statement] = []
         self.described = False  # whether it has a `does`
@@ -286,6 +299,8 @@ class Instruction:
         self.stores = False
         self.jumps = False
         self.reads_pc = False
+        self.skips = False  # it can jump over the next instruction, whatever that one's size
+        self.spaces: list[Space] = []  # those that it loads from or stores to, `mem` aside
         self.traps = False  # on some inputs, which the compiler gives it only if the program does
         self.side_effects = False  # a statement after JUMP in the list above, or no `does` at all
 
@@ -366,12 +381,22 @@ class Abi:
         return self.bias - depth - size if self.grows_up else self.bias + depth
 
 
+class Area:
+    """Consecutive cells."""
+
+    def __init__(self, start: int = 0, size: int = 0) -> None:
+        self.start = start
+        self.size = size
+
+
 class Memory:
-    """The address space, and the devices in it."""
+    """What lies where in `mem`, and the ROM. All numbers count cells."""
 
     def __init__(self) -> None:
         self.start = 0  # where a program is linked
-        self.size = 0  # bytes of RAM from `start`; the heap and stack fill what the program leaves
+        self.size = 0  # of RAM from `start`; the heap and stack fill what the program leaves
+        self.rom: Area | None = None  # in the space that holds code
+        self.areas: dict[str, Area] = {}  # further RAM, which only sections of their names go in
         self.stack_size = 0
         self.output: int | None = None  # storing here prints the value's low byte
         self.input: int | None = None  # loading gives a byte, or -1 at the end of input
@@ -426,6 +451,10 @@ class Target:
         self.where = Location()
         self.digest = ""  # of the content of every file that it was read from
         self.word = 32
+        self.mem = Space()
+        self.code = self.mem  # where instructions are
+        self.spaces: list[Space] = [self.mem]
+        self.address_bits = 32  # of a symbol's value: the most of the word, `mem` and `code`
         self.big_endian = False
         self.unaligned = False  # accesses of up to a word work at any address
         self.registers: list[Register] = []
@@ -434,7 +463,7 @@ class Target:
         self.operators: list[Operator] = []
         self.instructions: list[Instruction] = []  # without predicated copies
         self.aliases: list[Alias] = []
-        self.code_align = 1  # of an instruction, in bytes
+        self.code_align = 1  # of an instruction, in cells
         self.comment = "#"  # what starts a comment in assembly that we print
         self.dialect = Dialect()
         self.packets: Packets | None = None

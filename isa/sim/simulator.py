@@ -16,9 +16,10 @@ from isa.asm.printer import Printer
 from isa.binary.image import Image
 from isa.binary.origin import check_image
 from isa.expr import ops
-from isa.model import Register, Target
+from isa.model import Register, Space, Target
 from isa.model.binding import contents, pieces
-from isa.sim.engine.groups import Group, Program
+from isa.model.spaces import noun
+from isa.sim.engine.groups import Group, Program, cycle_counter
 from isa.sim.engine.memory import AddressSpace, Trap
 from isa.sim.engine.profile import Profile
 from isa.sim.engine.stepper import Stepper, hexadecimal
@@ -107,7 +108,7 @@ class Simulator:
 
     @pc.setter
     def pc(self, address: int) -> None:
-        self._stepper.pc = arguments.address("pc", address, self.target.word)
+        self._stepper.pc = arguments.address("pc", address, self.target.code.address)
 
     @property
     def steps(self) -> int:
@@ -124,26 +125,35 @@ class Simulator:
         value = arguments.integer("value", value)
         for part, low in pieces(self._register(register)):
             if part.pc_offset is not None:
-                self.pc = value >> low & ops.mask(self.target.word)
+                self.pc = value >> low & ops.mask(self.target.code.address)
             elif part.constant is None:
                 self._stepper.registers[part.index] = value >> low & ops.mask(part.bits)
 
-    def read(self, address: int, size: int) -> bytes:
-        address = arguments.address("address", address, self.target.word)
+    def read(self, address: int, size: int, space: str = "mem") -> bytes:
+        """`size` cells, each padded to whole bytes."""
+        within, memory = self._space(space), self._program.memory
+        address = arguments.address("address", address, within.address)
         size = arguments.count("size", size)
-        if size > 1 << self.target.word:
+        if size > 1 << within.address:
             raise arguments.wrong("size", "no more than the address space", size)
         try:
-            return self._program.memory.read(address, size)
+            return memory.read(memory.flat(within, address), size * within.cell_bytes)
         except Trap as trap:
             raise self._fault(str(trap)) from None
 
-    def write(self, address: int, data: bytes) -> None:
-        address = arguments.address("address", address, self.target.word)
+    def write(self, address: int, data: bytes, space: str = "mem") -> None:
+        within, data = self._space(space), arguments.data("data", data)
+        address = arguments.address("address", address, within.address)
+        if len(data) % within.cell_bytes:
+            raise arguments.refusal(f"a {noun(within)} of '{space}' has {within.cell_bytes} bytes")
         try:
-            self._program.write(address, arguments.data("data", data))
+            self._program.write(self._program.memory.flat(within, address), data)
         except Trap as trap:
             raise self._fault(str(trap)) from None
+
+    def _space(self, name: str) -> Space:
+        spaces = {space.name: space for space in self.target.spaces}
+        return spaces[arguments.choice("space", name, list(spaces))]
 
     def run(self, max_steps: int | None = None, stop_at: int | None = None) -> int | None:
         """The exit status (0 to 255), or None when the pc reaches `stop_at`.
@@ -153,7 +163,7 @@ class Simulator:
         if max_steps is not None:
             max_steps = arguments.count("max_steps", max_steps)
         if stop_at is not None:
-            stop_at = arguments.address("stop_at", stop_at, self.target.word)
+            stop_at = arguments.address("stop_at", stop_at, self.target.code.address)
         stepper = self._stepper
         stepper.status = None
         end = None if max_steps is None else stepper.steps + max_steps
@@ -185,7 +195,8 @@ class Simulator:
 
     def counters(self) -> dict[str, int]:
         self._tally()
-        return {"run.instructions": self.steps, "run.cycles": self._program.cycles}
+        cycles = self._program.cycles + self._stepper.value(cycle_counter(self.target))
+        return {"run.instructions": self.steps, "run.cycles": cycles}
 
     def profile(self) -> Profile:
         """Counts by function and by opcode. Any run has them, at no cost to its speed."""
@@ -223,7 +234,7 @@ class Simulator:
         group = self._program.fetch(self.pc)
         head = self._heads.get(group)
         if head is None:
-            address = hexadecimal(group.address, self.target.word)
+            address = hexadecimal(group.address, self.target.code.address)
             head = self._heads[group] = f"{address}\t{group.data.hex()}\t{self._text(group)}\t"
         writes = self._stepper.log = []
         self._stepper.step(group)

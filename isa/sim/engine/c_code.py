@@ -83,8 +83,13 @@ def header(name: str) -> str:
     return read_text(os.path.join(os.path.dirname(__file__), name))
 
 
+def word_bytes(target: Target) -> int:
+    """The largest access that needs only one comparison."""
+    return (max(target.word, target.mem.unit) + 7) // 8
+
+
 def preamble(target: Target) -> str:
-    settings = {"BIG_ENDIAN_TARGET": int(target.big_endian), "WORD_BYTES": target.word // 8}
+    settings = {"BIG_ENDIAN_TARGET": int(target.big_endian), "WORD_BYTES": word_bytes(target)}
     return "".join(f"#define {k} {v}\n" for k, v in settings.items()) + header("machine.h")
 
 
@@ -110,13 +115,13 @@ def operation(op: int, names: list[str], bits: int, width: str, last: str, mask:
 
 def expressible(statements: list[Statement]) -> bool:
     """Whether C has types for all that ordinary statements compute."""
-    if any(s.kind == STORE and s.args[1].width > 64 for s in statements):
+    if any(s.kind == STORE and max(arg.width for arg in s.args) > 64 for s in statements):
         return False
     dests = [s.dest for s in statements if s.dest is not None]
     for expr in walk_all(dests + roots(statements)):
         op, args = expr.op, expr.args
         narrow = op in (ops.REG, ops.LOAD) or op in _NARROW or ops.is_float(op)
-        if expr.width > (64 if narrow else 128):
+        if expr.width > (64 if narrow else 128) or (op == ops.LOAD and args[0].width > 64):
             return False
         if ops.is_float(op):
             floats = [] if op in (ops.SITOF, ops.UITOF) else [args[0].width]

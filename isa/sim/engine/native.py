@@ -15,9 +15,9 @@ from ctypes import c_int64, c_uint64
 from isa import cache
 from isa.model import JUMP, Target
 from isa.sim.engine import toolchain
-from isa.sim.engine.c_code import branch, expressible
-from isa.sim.engine.groups import Group
-from isa.sim.engine.memory import Trap
+from isa.sim.engine.c_code import branch, expressible, word_bytes
+from isa.sim.engine.groups import Group, cycle_counter
+from isa.sim.engine.memory import Region, Trap
 from isa.sim.engine.regions import region_source
 from isa.sim.engine.shapes import CALL_REGION, GO_TO, TABLE_BITS, Shape, derive_core
 from isa.sim.engine.stepper import Stepper
@@ -133,21 +133,27 @@ class NativeEngine:
         self.stops = stops  # addresses at which no block has code
         self.core = core
         registers = stepper.target.registers
-        self.tiler = Tiler(core.shapes, len(registers))
+        self.tiler = Tiler(core.shapes, len(stepper.registers))
         self.narrow = [r.index for r in registers if not r.parts and r.bits <= 64]
-        self.state = _pages(ctypes.sizeof(_Machine) + 8 * (len(registers) + TEMPORARIES))
+        self.narrow.append(cycle_counter(stepper.target).value)
+        self.state = _pages(ctypes.sizeof(_Machine) + 8 * (len(stepper.registers) + TEMPORARIES))
         self.machine = _Machine.from_buffer(self.state)
         self.pointer = ctypes.byref(self.machine)
         self.slots = memoryview(self.state)[ctypes.sizeof(_Machine) :].cast("Q")
         memory = stepper.memory
+        self.reached: list[Region] = []  # C leaves the others to the stepper
         self.regions = (_Region * len(memory.regions))()
-        for number, it in enumerate(memory.regions):
-            self.regions[number] = _Region(it.start, it.size, 0, *map(_address, (it.data, it.code)))
+        for it in memory.regions:
+            if isinstance(it.data, mmap.mmap) and it.start + it.size <= 1 << 64:
+                pointers = _address(it.data), _address(it.code)
+                self.regions[len(self.reached)] = _Region(it.start, it.size, 0, *pointers)
+                self.reached.append(it)
         self.machine.regions = ctypes.addressof(self.regions)
-        self.machine.region_count = len(memory.regions)
-        self.machine.bias = _address(memory.main.data) - memory.main.start
-        self.machine.load_start = memory.main.start
-        self.machine.load_span = max(memory.main.size - stepper.target.word // 8 + 1, 0)
+        self.machine.region_count = len(self.reached)
+        if memory.main in self.reached[:1]:
+            self.machine.bias = self.regions[0].data - memory.main.start
+            self.machine.load_start = memory.main.start
+            self.machine.load_span = max(memory.main.size - word_bytes(stepper.target) + 1, 0)
         self.compiles = True  # until the compiler fails
         self.reviewed = stepper.steps  # when compiling was last considered
         self.blocks: dict[int, Block] = {}
@@ -281,9 +287,9 @@ class NativeEngine:
                 if group.unsettled:
                     block.visited = bool(block.groups)
                     break
-                if not group.ordinary or not expressible(group.statements):
+                if not group.ordinary or not expressible(group.flat):
                     break
-                statements, addresses = branch(group.statements)
+                statements, addresses = branch(group.flat)
                 records = self.tiler.tile(statements)
             except (Trap, Untileable):
                 break
@@ -310,7 +316,7 @@ class NativeEngine:
     def _guard_code(self) -> None:
         """Keep unchecked stores above all that has been fetched."""
         memory, machine = self.stepper.memory, self.machine
-        for mirror, region in zip(self.regions, memory.regions, strict=True):
+        for mirror, region in zip(self.regions, self.reached, strict=False):
             mirror.code_end = region.code_end
         machine.store_start = memory.main.start + memory.main.code_end
         machine.store_span = max(machine.load_span - memory.main.code_end, 0)

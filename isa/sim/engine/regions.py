@@ -36,7 +36,7 @@ class _RegionWriter(CWriter):
         return f"r{expr.value}"
 
     def _group(self, group: Group, last: bool) -> None:
-        statements, addresses = branch(group.statements)
+        statements, addresses = branch(group.flat)
         self.written.update(s.dest.value for s in statements if s.dest is not None)
         self.lines.append("{")
         jump = self.effects(statements)

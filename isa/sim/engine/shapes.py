@@ -22,7 +22,7 @@ from isa.model import (
     Target,
     Value,
 )
-from isa.model.binding import bind
+from isa.model.binding import bind_group
 from isa.sim.engine.c_code import (
     INTEGER_FORMS,
     CWriter,
@@ -32,6 +32,8 @@ from isa.sim.engine.c_code import (
     operation,
     preamble,
 )
+from isa.sim.engine.flatten import flattened
+from isa.sim.engine.groups import cycle_counter
 
 # Each statement's kind, destination, guard and arguments. A REG's value is the position of the word
 # that holds its slot's number; a VAR's is that of a constant.
@@ -44,6 +46,7 @@ PRIMITIVES = {op: FIRST_PRIMITIVE + number for number, op in enumerate(INTEGER_F
 _MAX_WORDS = 24
 _MAX_SPECIAL_WORDS = 5  # only the small forms with a zero in them are common enough to matter
 _MAX_SHAPES = 1000
+_SAMPLE_ADDRESS = 0x1000
 
 
 def slot(number: int, width: int) -> Expr:
@@ -111,18 +114,19 @@ def _primitive(op: int) -> list[str]:
     return [f"m->slots[ip[2]] = {text};", "GO(ip + 8);"]
 
 
-def _essentials(word: int) -> Iterator[list[Statement]]:
+def _essentials(target: Target) -> Iterator[list[Statement]]:
     """What cutting a group into primitives relies on. A slot's value fits any wider width."""
-    whole, address, test = slot(0, 64), slot(0, word), slot(0, 1)
+    whole, test = slot(0, 64), slot(0, 1)
     yield [Statement(SET, whole, [whole])]
     yield [Statement(SET, whole, [const(0, 64)])]
     yield [Statement(JUMP, None, [test])]
-    yield [Statement(JUMP, None, [address])]
-    for width in (8, 16, 32, 64):
-        value = slot(0, width)
-        load = Expr(ops.LOAD, width, [address])
-        yield [Statement(SET, value, [Expr(ops.SELECT, width, [test, load, value])])]
-        yield [Statement(STORE, None, [address, value], test)]
+    yield [Statement(JUMP, None, [slot(0, target.code.address)])]
+    for address in (slot(0, target.mem.address), whole):
+        for width in (8, 16, 32, 64):
+            value = slot(0, width)
+            load = Expr(ops.LOAD, width, [address])
+            yield [Statement(SET, value, [Expr(ops.SELECT, width, [test, load, value])])]
+            yield [Statement(STORE, None, [address, value], test)]
 
 
 def _samples(instr: Instruction) -> Iterator[list[Value]]:
@@ -150,13 +154,16 @@ def _samples(instr: Instruction) -> Iterator[list[Value]]:
 
 def _candidates(target: Target) -> Iterator[tuple[list[Statement], int]]:
     """Statements that deserve a handler, if they have at most so many words of operands."""
-    for statements in _essentials(target.word):
+    for statements in _essentials(target):
         yield statements, _MAX_WORDS
+    counter = cycle_counter(target)
     for instr in target.instructions:
         if not instr.described:
             continue
         for number, values in enumerate(_samples(instr)):
-            statements, _ = branch(bind(target, instr, values, 0x1000, 0x1000 + instr.size))
+            after = _SAMPLE_ADDRESS + instr.size // target.code.cell_bytes
+            bound = bind_group(target, [(instr, values)], _SAMPLE_ADDRESS, after, 0, counter)
+            statements, _ = branch(flattened(target, bound))
             if any(s.kind not in (SET, STORE, JUMP, BARRIER) for s in statements):
                 break
             if statements and expressible(statements):

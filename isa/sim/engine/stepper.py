@@ -25,6 +25,7 @@ from isa.model import (
     Statement,
 )
 from isa.model.binding import keeps
+from isa.model.spaces import cells_in, locate, pack, unpack
 from isa.sim.engine.groups import Group, Program
 from isa.sim.engine.memory import Trap
 
@@ -43,7 +44,9 @@ class Stepper:
         self.target = program.target
         self.devices = program.target.memory
         self.order: Literal["big", "little"] = "big" if self.target.big_endian else "little"
-        self.registers = [0] * len(self.target.registers)  # only partless ones are used
+        self.registers = [0] * (
+            len(self.target.registers) + 1
+        )  # the partless ones, and the cycle counter
         self.pc = 0
         self.steps = 0
         self.status: int | None = None  # once the program has exited
@@ -76,7 +79,7 @@ class Stepper:
             dest = statement.dest
             if dest is not None:
                 self.registers[dest.value] = result = result & ops.mask(dest.width)
-                if self.log is not None:
+                if self.log is not None and dest.value < len(self.target.registers):
                     self.log.append(f"{dest.name}={hexadecimal(result, dest.width)}")
         group.went = self.pc
         group.count += 1
@@ -107,7 +110,7 @@ class Stepper:
 
     def _load(self, address: int, width: int) -> int:
         if address != self.devices.input:
-            return int.from_bytes(self.memory.read(address, width // 8), self.order)
+            return self.memory.load(address, width)
         if self._character is None:
             self._character = self._getchar()
         return self._character & ops.mask(width)
@@ -128,9 +131,23 @@ class Stepper:
         if kind == FAULT:
             raise Trap("the instruction called fault()")
         if kind == STORE and args[0] not in (self.devices.output, self.devices.exit):
-            self.memory.locate(args[0], statement.args[1].width // 8, "store")
+            self.memory.locate(*self.memory.span(args[0], statement.args[1].width)[1:], "store")
         elif kind in (READ, WRITE) and args[2]:
-            self.memory.locate(args[1], args[2], "store" if kind == READ else "load")
+            start, size = self._text_span(args[1], args[2])
+            self.memory.locate(start, size, "store" if kind == READ else "load")
+
+    def _text_span(self, address: int, count: int) -> tuple[int, int]:
+        """The flat bytes of some characters, each of which has whole cells to itself."""
+        mem = self.target.mem
+        return self.memory.flat(mem, address), count * cells_in(mem, 8) * mem.cell_bytes
+
+    def _text(self, address: int, count: int) -> bytes:
+        mem, data = self.target.mem, self.memory.read(*self._text_span(address, count))
+        if mem.unit == 8:
+            return data
+        step = cells_in(mem, 8) * mem.cell_bytes
+        characters = [data[at : at + step] for at in range(0, len(data), step)]
+        return bytes(unpack(mem, one, self.target.big_endian) & 0xFF for one in characters)
 
     def _perform(self, statement: Statement, args: list[int]) -> int:
         kind = statement.kind
@@ -156,10 +173,11 @@ class Stepper:
         elif address == self.devices.exit:
             self.status = value & 0xFF
         else:
-            self.program.write(address, value.to_bytes(width // 8, self.order))
+            self.program.store(address, width, value)
         if self.log is not None:
-            where = hexadecimal(address, self.target.word)
-            self.log.append(f"mem{width}[{where}]={hexadecimal(value, width)}")
+            space, address = locate(self.target, address)
+            where = hexadecimal(address, space.address)
+            self.log.append(f"{space.name}{width}[{where}]={hexadecimal(value, width)}")
 
     def _getchar(self) -> int:
         data = self.stdin.read(1)
@@ -167,9 +185,9 @@ class Stepper:
 
     def _write_file(self, file: int, address: int, count: int) -> int:
         if file == 1:
-            self.print(self.memory.read(address, count))
+            self.print(self._text(address, count))
         elif file == 2:
-            self.stderr.write(self.memory.read(address, count))
+            self.stderr.write(self._text(address, count))
             self.stderr.flush()
         else:
             return _BAD_FILE
@@ -184,8 +202,11 @@ class Stepper:
             data = stdin.read1(count)
         else:
             data = stdin.read(count)
-        self.program.write(address, data)
-        return len(data)
+        mem, count = self.target.mem, len(data)
+        if mem.unit != 8:
+            data = b"".join(pack(mem, it, cells_in(mem, 8), self.target.big_endian) for it in data)
+        self.program.write(self.memory.flat(mem, address), data)
+        return count
 
 
 def hexadecimal(value: int, width: int) -> str:

@@ -45,6 +45,8 @@ class TraceEngine:
         self.holders: dict[Group, set[Trace]] = {}
         self.visits: dict[int, int] = {}
         self.far: set[int] = set()  # groups that have accessed something but the main region's data
+        # A flat access may be only part of a store to the device, unless cells are bytes.
+        self.output = stepper.devices.output if stepper.target.mem.unit == 8 else None
         order = ">" if stepper.target.big_endian else "<"
         self.names: dict[str, Any] = {
             "__builtins__": {"min": min},
@@ -176,20 +178,20 @@ class TraceEngine:
         return int.from_bytes(self.stepper.memory.read(address, size), self.stepper.order)
 
     def _check(self, address: int, size: int) -> None:
-        if address != self.stepper.devices.output:
+        if address != self.output:
             region = self.stepper.memory.locate(address, size, "store")
             if region.holds_code(address - region.start, size):
                 raise Trap
 
     def _store(self, address: int, size: int, value: int) -> None:
-        if address == self.stepper.devices.output:
+        if address == self.output:
             self.stepper.print(bytes([value & 0xFF]))
         else:
             self.program.write(address, value.to_bytes(size, self.stepper.order))
 
 
 def _translatable(group: Group) -> bool:
-    return group.ordinary and not group.unsettled and early_parts(group.statements) is not None
+    return group.ordinary and not group.unsettled and early_parts(group.flat) is not None
 
 
 def _live_statements(groups: list[Group]) -> list[list[Statement]]:
@@ -197,12 +199,10 @@ def _live_statements(groups: list[Group]) -> list[list[Statement]]:
     dead: set[int] = set()
     result = []
     for group in reversed(groups):
-        if any(s.kind == JUMP and s.args[0].op != ops.CONST for s in group.statements):
+        if any(s.kind == JUMP and s.args[0].op != ops.CONST for s in group.flat):
             dead.clear()
         kept = [
-            s
-            for s in group.statements
-            if s.dest is None or s.dest.value not in dead or s.args[0].loads
+            s for s in group.flat if s.dest is None or s.dest.value not in dead or s.args[0].loads
         ]
         dead.update(s.dest.value for s in kept if s.dest is not None)
         dead.difference_update(leaf.value for root in roots(kept) for leaf in leaves(root))
@@ -307,7 +307,7 @@ class _Translator(PythonWriter):
 
 def _destination(group: Group) -> int:
     """Where a trace goes on after a group."""
-    last = group.statements[-1] if group.statements else None
+    last = group.flat[-1] if group.flat else None
     if last is not None and last.kind == JUMP and last.args[0].op == ops.CONST:
         return last.args[0].value
     return group.went

@@ -175,7 +175,7 @@ MISTAKES = [
     ("format: 2\nnew: 1", 1, "reads format 1"),
     ("format: 1\nextend: toy", 2, "did you mean 'extends'?"),
     ("extends: rv32imm", 1, "did you mean 'rv32im'?"),
-    ("word: 24", 1, "16 or 32 or 64"),
+    ("word: 65", 1, "from 4 to 64"),
     ("word: 32\nword: 16", 2, "duplicate key 'word'; it is also on line 1"),
     ("registers:\n\tgpr: r0", 2, "a tab indents"),
     ("```yaml\nword: 16\n```", 1, "Markdown fence"),

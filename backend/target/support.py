@@ -1,0 +1,25 @@
+"""Which machines the compiler can make code for. The other tools take any that loads."""
+
+from __future__ import annotations
+
+from isa.model import Target
+from isa.source import error
+
+
+def obstacle(target: Target) -> str:
+    """What about a machine the compiler cannot handle, or "" if there is nothing."""
+    mem = target.mem
+    if target.word not in (16, 32, 64):
+        return f"its word has {target.word} bits, and the compiler needs 16, 32 or 64"
+    if mem.unit != 8:
+        return f"its cells have {mem.unit} bits, and the compiler needs memory of bytes"
+    if mem.address != target.word:
+        return f"its addresses have {mem.address} bits, and the compiler needs those of a word"
+    if target.code is not mem:
+        return "its code has a space of its own, and the compiler needs it in `mem`"
+    return ""
+
+
+def require_support(target: Target) -> None:
+    if obstacle(target):
+        raise error(target.where, f"cannot compile for '{target.name}': {obstacle(target)}")
