@@ -1,5 +1,6 @@
-"""The generated machines, and those in `quirks/`, are valid descriptions."""
+"""The generated machines, and those in `quirks/`, are valid descriptions, and run C."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,14 @@ from backend.tools.check.meanings import check_meanings
 from backend.tools.check.report import Report
 from backend.tools.check.round_trip import check_round_trips
 from isa.description.targets import load_target
-from tests.commands import succeed, write
+from tests.commands import isaforge, succeed, write
+from tests.oracles import ROOT, tool
 from tests.targets.quirky_machines import QUIRKS, machine
 
 KEPT = sorted((Path(__file__).parent / "quirks").glob("*.yaml"))
+FRAMES = Path(__file__).parent / "programs" / "frames.c"
+SMALL = sorted((ROOT / "benchmarks" / "small_programs").glob("*.c"))
+LEVELS = ["-O2", "-O0", "-Os", "-O2", "-O1"]
 
 
 def description_errors(path, round_trips=True):
@@ -80,7 +85,17 @@ def test_the_plain_machine_runs_random_programs(tmp_path):
     assert "2 right" in succeed("fuzz", "-t", path, "--count", 2, "-O2", "-j", 1)
 
 
-def test_the_kept_machines_load():
-    assert len(KEPT) == 23
-    for path in KEPT:
-        assert load_target(str(path)).abi is not None
+@pytest.mark.parametrize("number", range(len(KEPT)), ids=[path.stem for path in KEPT])
+def test_a_kept_machine_is_ready_and_runs_c(number):
+    tool("clang-19")
+    path, level = KEPT[number], LEVELS[number % len(LEVELS)]
+    assert re.search("^C +ready", isaforge("check", "-t", path).out, re.MULTILINE)
+    for program in (FRAMES, SMALL[number % len(SMALL)]):
+        succeed("run", "-t", path, program, level, "--verify", "--max-steps", 10**8)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_machine_runs_random_programs(seed, tmp_path):
+    tool("clang-19")
+    path = write(tmp_path, "m.yaml", machine(seed).text())
+    assert "3 right" in succeed("fuzz", "-t", path, "--count", 3, "--seed", seed, "-j", 1)
