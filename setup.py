@@ -40,6 +40,7 @@ COLD = [
     "isa/model/effects.py",
     "isa/model/equivalence.py",
     "isa/model/sampling.py",
+    "isa/asm/records.py",
     "isa/binary/elf.py",
     "isa/binary/formats.py",
     "isa/binary/image.py",

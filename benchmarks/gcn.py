@@ -1,11 +1,12 @@
 """Compare the `gcn` target with LLVM 19: its assembler with llvm-mc, and its code with llc's.
 
-python benchmarks/gcn.py encodings
+python benchmarks/gcn.py encodings [--only PATTERN]
 python benchmarks/gcn.py code [--seed N] [--functions N] [--longest N]
 """
 
 import argparse
 import random
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -22,6 +23,7 @@ from tests.targets import gcn_statements as statements
 def encodings(args):
     target, total, accepted, differing = load_target("gcn"), 0, 0, 0
     groups = statements.statements(target)
+    groups = {name: lines for name, lines in groups.items() if re.search(args.only, name)}
     for lines in groups.values():
         count, rows = statements.disagreements(target, "llvm-mc-19", lines)
         total, accepted, differing = total + len(lines), accepted + count, differing + len(rows)
@@ -54,6 +56,7 @@ def code(args):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("what", choices=["encodings", "code"])
+    parser.add_argument("--only", default="", help="the mnemonics to try")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--functions", type=int, default=200)
     parser.add_argument("--longest", type=int, default=24, help="operations in one function")

@@ -1,9 +1,9 @@
-# AMD's GCN 5 (gfx900): the scalar unit, the vector unit on 32-bit integers and floats, global
-# memory and branches. Meanings are those of one lane, lane 0, which is always active.
+# AMD's GCN 5 (gfx900): the scalar unit, the vector unit on integers and 32-bit floats, memory
+# and branches. A vector instruction's `does` is what each active lane does.
 format: 1
 comment: ";"
 code_align: 4
-assembly: {align: bytes, padding: s_nop 0}
+lanes: {count: 64, mask: exec, barrier: s_barrier}
 
 registers:
   vgpr: v0..v255
@@ -24,6 +24,17 @@ registers:
     names: "s[$low:$high]"
     uniform: true
   status: {names: scc, bits: 1, uniform: true}
+  vtriple: {tuples: v0..v255, parts: 3, names: "v[$low:$high]", overlapping: true}
+  vquad:   {tuples: v0..v255, parts: 4, names: "v[$low:$high]", overlapping: true}
+  squad:   {tuples: s0..s99,  parts: 4,  step: 4, names: "s[$low:$high]", uniform: true}
+  soct:    {tuples: s0..s99,  parts: 8,  step: 4, names: "s[$low:$high]", uniform: true}
+  shex:    {tuples: s0..s99,  parts: 16, step: 4, names: "s[$low:$high]", uniform: true}
+  aperture:                            # where generic addresses reach local and private memory
+    names: src_shared_base src_private_base
+    bits: 64
+    codes: 235 237
+    hardwired: {src_shared_base: 0x1000000000000, src_private_base: 0x2000000000000}
+    uniform: true
 
 # A vector instruction reads scalar registers and literals over the constant bus.
 limits: {bus: 1}
@@ -73,6 +84,8 @@ operands:
   count16: {unsigned: 16, means: x & 0xffff}
   label:   {signed: 18, align: 4, relative: 4}
   offset:  {signed: 13, asm: "offset:$x", names: {"": 0}}
+  glc:     {names: {"": 0, glc: 1}}
+  scalar_source: {any: [sgpr, inline], bits: 9}
 
 functions:
   shl(x, n): x << (n & 31)
@@ -83,6 +96,8 @@ functions:
   smax(x, y): max(signed(x), y)
   u24(x):    x & 0xffffff
   i24(x):    signed(x << 8) >> 8
+  # How far from the top the first bit lies that differs from the sign.
+  sign_run(x): clz(x ^ signed(x) >> 31) if x + 1 > 1 else -1
   # Selector 0 to 7 is a byte of x, 8 to 11 the sign of a half, 12 zero, and the rest all ones.
   pick(x, s): >-
     (x >> (s << 3))[7:0] if s < 8 else sext((x >> (s - 8 << 4))[15], 8) if s < 12
@@ -156,6 +171,13 @@ variants:
   address:
     vaddr: {operands: {v: vpair}, base: "off", s: 1111111, does: v + offset}
     saddr: {operands: {v: vgpr, s: spair}, base: $s, does: s + zext(v) + offset}
+  displacement:
+    constant: {operands: {k: {signed: 21, hex: true}}, asm: ", $k", immediate: 1, both: 0,
+               bits: 0000000 0000 k, does: "sext(k, 64)"}
+    register: {operands: {r: sgpr}, asm: ", $r", immediate: 0, both: 0,
+               bits: 0000000 0000 00000000000000 r, does: "zext(r, 64)"}
+    sum:      {operands: {r: sgpr, k: {signed: 21, hex: true}}, asm: ", $r offset:$k", immediate: 1,
+               both: 1, bits: r 0000 k, does: "zext(r, 64) + sext(k, 64)"}
   cache:
     "":   {bits: 00}
     glc:  {bits: 01, asm: " glc", selectable: false}
@@ -181,6 +203,13 @@ forms:
   CmpKU:  {form: CmpK, operands: {k: {unsigned: 16, hex: true}}}
   Branch: {form: Scalar, operands: {to: label}, args: $to, bits: "101111111 op to[17:2]",
            does: pc = to if taken else next}
+  Count64:  {form: SOP1, operands: {a: scalar64}, selectable: false}
+  SaveExec: {form: SOP1 Wide, does: "d, exec, scc = exec, value, value != 0", selectable: false}
+  ScalarLoad:
+    {variants: displacement, operands: {s: spair, glc: glc}, requires: loadable, latency: 8,
+     loadable: d is not exec and d is not exec_lo and d is not exec_hi and d is not m0,
+     asm: "$name $d, $s$displacement $glc", address: s + displacement, selectable: false,
+     bits: "110000 op immediate glc 0 both 0 d s[6:1] | displacement"}
 
   # Without a suffix, the assembler takes the shorter encoding if that is legal.
   Vector: {budgets: {bus: sgpr spair literal_k}, none: "000000000", also: [$name $args]}
@@ -190,14 +219,14 @@ forms:
   VOP1F:  {form: VOP1, only: {vop1: f32 f64}}
   VOP2:   {form: Lanes, variants: vop2,  asm: $name$vop2 $args,  bits: vop2,  args: "$d, $a, $b"}
   VOP2F:  {form: Lanes, variants: vop2f, asm: $name$vop2f $args, bits: vop2f, args: "$d, $a, $b"}
-  Test:   {form: Vector, args: "$out, $a, $b", does: out = zext(test)}
+  Test:   {form: Vector, args: "$out, $a, $b", does: "out[lane] = test"}
   VOPC:   {form: Test, variants: vopc,  asm: $name$vopc $args,  bits: vopc}
   VOPCF:  {form: Test, variants: vopcf, asm: $name$vopcf $args, bits: vopcf}
-  Sum:    {form: Lanes, does: "d, out = value, zext(flag)"}
+  Sum:    {form: Lanes, does: "d, out[lane] = value, flag"}
   Out:    {form: Sum, variants: carry_out, asm: $name$carry_out $args, bits: carry_out,
            args: "$d, $out, $a, $b"}
   InOut:  {form: Sum, variants: carry_in, asm: $name$carry_in $args, bits: carry_in,
-           args: "$d, $out, $a, $b, $lanes", c: "lanes[0]"}
+           args: "$d, $out, $a, $b, $lanes", c: "lanes[lane]"}
   MadK:   {form: Lanes, operands: {a: src0, b: vgpr, k: literal_k}, selectable: false,
            asm: $name $args, also: ["${name}_e32 $args"], bits: 0 op d b a}
 
@@ -209,6 +238,8 @@ forms:
   VOP3B:  {form: Long, operands: {a: source, b: source}, args: "$d, $a, $b",
            bits: 110100 op 00000 000 d | 000 00 none b a}
   Shift64: {form: VOP3B, operands: {d: vpair, b: source64}}
+  Across: {form: Vector, asm: "$name $d, $a, $b", also: ["${name}_e32 $d, $a, $b"], selectable: false,
+           bits: 110100 op 00000 000 d | 000 00 none b a, does: only_lane(b & 63); d = a}
   Mad64:  {form: Long, operands: {d: vpair, out: spair, a: source, b: source, c: source64},
            args: "$d, $out, $a, $b, $c", bits: 110100 op 0 out d | 000 00 c b a}
 
@@ -236,6 +267,26 @@ instructions:
   s_bitset0_b32:   {form: SOP1,        op: 00011000, does: "d = d & ~shl(1, a)"}
   s_bitset1_b32:   {form: SOP1,        op: 00011010, does: "d = d | shl(1, a)"}
   s_abs_i32:       {form: SOP1 Tested, op: 00110000, value: abs(signed(a))}
+  s_brev_b64:      {form: SOP1 Wide, op: 00001001, does: d = bitrev(a), selectable: false}
+  s_bcnt1_i32_b64: {form: Count64 Tested, op: 00001101, value: popcount(a)}
+  s_ff1_i32_b64:   {form: Count64,        op: 00010001, does: d = ctz(a) if a else -1}
+  s_flbit_i32_b64: {form: Count64,        op: 00010011, does: d = clz(a) if a else -1}
+  s_flbit_i32:     {form: SOP1, op: 00010100, does: "d = sign_run(a)", selectable: false}
+  s_mov_b64.aperture:
+    {form: SOP1 Wide, name: s_mov_b64, operands: {a: aperture}, op: 00000001, does: d = a,
+     selectable: false}
+
+  # The mask is saved and then changed
+  s_and_saveexec_b64:   {form: SaveExec, op: 00100000, value: a & exec}
+  s_or_saveexec_b64:    {form: SaveExec, op: 00100001, value: a | exec}
+  s_xor_saveexec_b64:   {form: SaveExec, op: 00100010, value: a ^ exec}
+  s_andn2_saveexec_b64: {form: SaveExec, op: 00100011, value: a & ~exec}
+  s_orn2_saveexec_b64:  {form: SaveExec, op: 00100100, value: a | ~exec}
+  s_nand_saveexec_b64:  {form: SaveExec, op: 00100101, value: ~(a & exec)}
+  s_nor_saveexec_b64:   {form: SaveExec, op: 00100110, value: ~(a | exec)}
+  s_xnor_saveexec_b64:  {form: SaveExec, op: 00100111, value: ~(a ^ exec)}
+  s_andn1_saveexec_b64: {form: SaveExec, op: 00110011, value: ~a & exec}
+  s_orn1_saveexec_b64:  {form: SaveExec, op: 00110100, value: ~a | exec}
 
   # Scalar arithmetic
   s_add_i32:    {form: SOP2, op: 0000010, does: "d, scc = a + b, overflow(a, b)"}
@@ -285,6 +336,13 @@ instructions:
   s_bfm_b32:   {form: SOP2,       op: 0100010, does: "d = shl(ones(a), b)"}
   s_bfe_u32:   {form: Logic,      op: 0100101, value: "a >> (b & 31) & (1 << (b >> 16 & 127)) - 1"}
   s_bfe_i32:   {form: Logic,      op: 0100110, value: "field(a, b & 31, min(b >> 16 & 127, 32))"}
+  s_bfe_u64:   {form: Logic Wide, op: 0100111, selectable: false,
+                value: "a >> (b & 63) & (zext(1, 64) << (b >> 16 & 127)) - 1"}
+  s_bfe_i64:   {form: Logic Wide, op: 0101000, selectable: false, n: "64 - min(b >> 16 & 127, 64)",
+                value: "0 if n == 64 else signed((signed(a) >> (b & 63)) << n) >> n"}
+  s_pack_ll_b32_b16: {form: SOP2, op: 0110010, does: "d = b << 16 | a & 0xffff", selectable: false}
+  s_pack_lh_b32_b16: {form: SOP2, op: 0110011, does: "d = b & -65536 | a & 0xffff", selectable: false}
+  s_pack_hh_b32_b16: {form: SOP2, op: 0110100, does: "d = b & -65536 | a >> 16", selectable: false}
 
   # Scalar comparisons
   s_cmp_eq_u32:  {form: SOPC, op: 0000110, test: a == b}
@@ -330,6 +388,13 @@ instructions:
   s_cbranch_scc1:  {form: Branch, op: 0000101, taken: scc}
   s_cbranch_vccz:  {form: Branch, op: 0000110, taken: vcc == 0}
   s_cbranch_vccnz: {form: Branch, op: 0000111, taken: vcc != 0}
+  s_cbranch_execz:  {form: Branch, op: 0001000, taken: exec == 0, selectable: false}
+  s_cbranch_execnz: {form: Branch, op: 0001001, taken: exec != 0, selectable: false}
+  s_call_b64:      {form: Scalar, operands: {d: spair, to: label}, args: "$d, $to",
+                    bits: "1011 10101 d to[17:2]", does: "d, pc = next, to", selectable: false}
+  s_getpc_b64:     {form: Scalar, operands: {d: spair}, args: $d, does: d = next,
+                    bits: 101111101 d 00011100 00000000, selectable: false}
+  s_swappc_b64:    {form: SOP1 Wide, op: 00011110, does: "d, pc = next, a", selectable: false}
   s_setpc_b64:     {form: Scalar, operands: {a: spair}, args: $a, does: pc = a,
                     bits: 101111101 0000000 00011101 0 a}
   s_endpgm:        {bits: 101111111 0000001 0000000000000000, does: exit(0)}
@@ -346,6 +411,31 @@ instructions:
     does: barrier()
   s_waitcnt.raw:   {form: SOPP, name: s_waitcnt, op: 0001100, does: barrier()}
 
+  # Scalar loads
+  s_load_dword:    {form: ScalarLoad, op: 00000000, operands: {d: sgpr},  does: "d = mem32[address]"}
+  s_load_dwordx2:  {form: ScalarLoad, op: 00000001, operands: {d: spair}, does: "d = mem64[address]"}
+  s_load_dwordx4:  {form: ScalarLoad, op: 00000010, operands: {d: squad}, does: "d = mem128[address]"}
+  s_load_dwordx8:
+    {form: ScalarLoad, op: 00000011, operands: {d: soct},
+     does: "d = concat(mem128[address + 16], mem128[address])"}
+  s_load_dwordx16:
+    {form: ScalarLoad, op: 00000100, operands: {d: shex},
+     does: "a = address; d = concat(mem128[a + 48], mem128[a + 32], mem128[a + 16], mem128[a])"}
+
+  # Across lanes
+  v_readlane_b32:
+    {form: Across, op: 1010001001,
+     operands: {d: {type: sgpr, bits: 8}, a: {type: vgpr, code: 256}, b: scalar_source}}
+  v_writelane_b32:
+    {form: Across, op: 1010001010, operands: {d: vgpr, a: scalar_source, b: scalar_source}}
+  v_writelane_b32.m0:                  # m0 does not come over the bus
+    {form: Across, name: v_writelane_b32, operands: {d: vgpr, a: scalar_source}, b: m0,
+     bits: 110100 1010001010 00000 000 d | 000 00 none 001111100 a, budgets: {bus: literal_k}}
+  v_mbcnt_lo_u32_b32: {form: VOP3B, op: 1010001100, selectable: false,
+                       value: "popcount(a & (1 << lane) - 1) + b"}
+  v_mbcnt_hi_u32_b32: {form: VOP3B, op: 1010001101, selectable: false,
+                       value: "popcount(a & (1 << max(lane, 32) - 32) - 1) + b"}
+
   # VOP1
   v_mov_b32:     {form: VOP1,  op: 000001, value: a}
   v_cvt_f32_i32: {form: VOP1,  op: 000101, value: sitof(a)}
@@ -356,7 +446,7 @@ instructions:
   v_bfrev_b32:   {form: VOP1,  op: 101100, value: bitrev(a)}
   v_ffbh_u32:    {form: VOP1,  op: 101101, value: clz(a) if a else -1}
   v_ffbl_b32:    {form: VOP1,  op: 101110, value: ctz(a) if a else -1}
-  v_readfirstlane_b32:
+  v_readfirstlane_b32:                 # a uniform result is the first active lane's
     {form: Scalar, operands: {d: sgpr, a: vgpr}, args: "$d, $a", bits: 0111111 0 d 00000010 1 a,
      does: d = a}
 
@@ -393,7 +483,7 @@ instructions:
   v_subbrev_co_u32: {form: InOut, op: 011110, value: b - a - c, flag: b <= a if c else b < a}
   v_cndmask_b32:
     {form: Lanes, variants: choice, asm: $name$choice $args, args: "$d, $a, $b, $lanes",
-     bits: choice, value: "b if lanes[0] else a"}
+     bits: choice, value: "b if lanes[lane] else a"}
 
   # VOPC
   v_cmp_f_f32:   {form: VOPCF, op: 01000000, test: 0 == 1}
@@ -473,7 +563,7 @@ instructions:
   v_ashrrev_i64:   {form: Shift64, op: 1010010001, value: signed(b) >> (a & 63)}
   v_mad_u64_u32:
     {form: Mad64, op: 0111101000, latency: 4,
-     does: "p = zext(a, 64) * zext(b, 64); d, out = p + c, zext(carry(p, c))"}
+     does: "p = zext(a, 64) * zext(b, 64); d, out[lane] = p + c, carry(p, c)"}
 
   # VOP2 with a literal of its own
   v_madmk_f32: {form: MadK, op: 010111, args: "$d, $a, $k, $b", value: "mad(a, k, b)"}
@@ -490,6 +580,119 @@ instructions:
   global_store_short:   {form: Store, op: 0011010, does: "mem16[address] = d"}
   global_store_dword:   {form: Store, op: 0011100, does: "mem32[address] = d"}
   global_store_dwordx2: {form: Store, op: 0011101, does: "mem64[address] = d", operands: {d: vpair}}
+
+weak: s_brev_b64 s_bcnt1_i32_b64 s_ff1_i32_b64 s_flbit_i32_b64 s_flbit_i32 s_mov_b64.aperture
+      s_and_saveexec_b64 s_or_saveexec_b64 s_xor_saveexec_b64 s_andn2_saveexec_b64
+      s_orn2_saveexec_b64 s_nand_saveexec_b64 s_nor_saveexec_b64 s_xnor_saveexec_b64
+      s_andn1_saveexec_b64 s_orn1_saveexec_b64 s_bfe_u64 s_bfe_i64 s_pack_ll_b32_b16
+      s_pack_lh_b32_b16 s_pack_hh_b32_b16 s_cbranch_execz s_cbranch_execnz s_call_b64 s_getpc_b64
+      s_swappc_b64 s_load_dword s_load_dwordx2 s_load_dwordx4 s_load_dwordx8 s_load_dwordx16
+      v_readlane_b32 v_writelane_b32 v_writelane_b32.m0 v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32
+
+waits:
+  counters:
+    vmcnt:   {wait: s_waitcnt, operand: vm,   ordered: Global}
+    lgkmcnt: {wait: s_waitcnt, operand: lgkm, unordered: ScalarLoad}
+  nop: {instruction: s_nop, most: 8}
+  hazards:
+    scalar-base: {written_by: Vector v_readfirstlane_b32, read_by: Global, registers: sgpr, states: 5}
+    lane-select:
+      {written_by: Vector v_readfirstlane_b32, read_by: Across, operand: b, states: 4}
+  # After a page fault, XNACK runs a whole clause of neighbouring accesses again.
+  replayed: {vector: Global, scalar: ScalarLoad}
+
+assembly:
+  align: bytes
+  padding: s_nop 0
+  ignored: .amdgcn_target .amdhsa_code_object_version
+  notes: {.amdgpu_metadata: .end_amdgpu_metadata}
+  records:
+    .amdhsa_kernel:                    # the kernel descriptor
+      end: .end_amdhsa_kernel
+      prefix: .amdhsa_
+      suffix: .kd
+      size: 64
+      distance: 16
+      fields:
+        group_segment_fixed_size:   31:0
+        private_segment_fixed_size: 63:32
+        kernarg_size:               95:64
+        next_free_vgpr:       {most: 256}
+        next_free_sgpr:       {most: 102}
+        reserve_vcc:          {most: 1, default: 1}
+        reserve_flat_scratch: {most: 1, default: 1}
+        reserve_xnack_mask:   {most: 1, default: 1}
+        extra_sgprs: {value: 6 if reserve_flat_scratch else 4 if reserve_xnack_mask else 2 * reserve_vcc}
+        vgpr_blocks: {bits: 389:384, value: "max(next_free_vgpr, 1) - 1 >> 2"}
+        sgpr_blocks: {bits: 393:390, value: "max(next_free_sgpr + extra_sgprs, 1) - 1 >> 3"}
+        float_round_mode_32:     397:396
+        float_round_mode_16_64:  399:398
+        float_denorm_mode_32:    401:400
+        float_denorm_mode_16_64: {bits: 403:402, default: 3}
+        dx10_clamp:              {bits: 405, default: 1}
+        ieee_mode:               {bits: 407, default: 1}
+        fp16_overflow:           410
+        user_sgpr_private_segment_buffer: 448
+        user_sgpr_dispatch_ptr:           449
+        user_sgpr_queue_ptr:              450
+        user_sgpr_kernarg_segment_ptr:    451
+        user_sgpr_dispatch_id:            452
+        user_sgpr_flat_scratch_init:      453
+        user_sgpr_private_segment_size:   454
+        uses_dynamic_stack:               459
+        system_sgpr_private_segment_wavefront_offset: 416
+        user_sgpr_count:
+          bits: 421:417
+          default: >-
+            4 * user_sgpr_private_segment_buffer + user_sgpr_private_segment_size
+            + 2 * (user_sgpr_dispatch_ptr + user_sgpr_queue_ptr + user_sgpr_kernarg_segment_ptr
+            + user_sgpr_dispatch_id + user_sgpr_flat_scratch_init)
+        system_sgpr_workgroup_id_x: {bits: 423, default: 1}
+        system_sgpr_workgroup_id_y: 424
+        system_sgpr_workgroup_id_z: 425
+        system_sgpr_workgroup_info: 426
+        system_vgpr_workitem_id:    428:427
+        exception_fp_ieee_invalid_op: 440
+        exception_fp_denorm_src:      441
+        exception_fp_ieee_div_zero:   442
+        exception_fp_ieee_overflow:   443
+        exception_fp_ieee_underflow:  444
+        exception_fp_ieee_inexact:    445
+        exception_int_div_zero:       446
+
+conventions:
+  amdgpu_kernel:
+    descriptor: .amdhsa_kernel
+    sizes:
+      arguments: kernarg_size
+    registers: {v0..v255: 4 * (vgpr_blocks + 1), s0..s101: 8 * (sgpr_blocks + 1)}
+    # A wave's private memory starts at 0 once the kernel has added its offset to a base.
+    entry:
+      private_buffer:    {class: sgpr, bits: 128, if: user_sgpr_private_segment_buffer,
+                          value: "-(wave + 1 << 20) & 0xffffffff"}
+      dispatch:          {class: sgpr, bits: 64, if: user_sgpr_dispatch_ptr, value: dispatch}
+      queue:             {class: sgpr, bits: 64, if: user_sgpr_queue_ptr, value: 0}
+      arguments:         {class: sgpr, bits: 64, if: user_sgpr_kernarg_segment_ptr, value: arguments}
+      dispatch_id:       {class: sgpr, bits: 64, if: user_sgpr_dispatch_id, value: 0}
+      flat_scratch_init: {class: sgpr, bits: 64, if: user_sgpr_flat_scratch_init,
+                          value: -(wave + 1 << 20)}
+      private_size:      {class: sgpr, if: user_sgpr_private_segment_size, value: 0}
+      group_x:           {class: sgpr, if: system_sgpr_workgroup_id_x, value: group_x}
+      group_y:           {class: sgpr, if: system_sgpr_workgroup_id_y, value: group_y}
+      group_z:           {class: sgpr, if: system_sgpr_workgroup_id_z, value: group_z}
+      group_info:        {class: sgpr, if: system_sgpr_workgroup_info, value: 0}
+      wave_offset:       {class: sgpr, if: system_sgpr_private_segment_wavefront_offset,
+                          value: wave + 1 << 20}
+      item_x:            {class: vgpr, value: item_x}
+      item_y:            {class: vgpr, if: system_vgpr_workitem_id > 0, value: item_y}
+      item_z:            {class: vgpr, if: system_vgpr_workitem_id > 1, value: item_z}
+    # The start of HSA's dispatch packet, and of the implicit arguments of code object 5.
+    dispatch: >-
+      concat((groups_z * size_z)[31:0], (groups_y * size_y)[31:0], (groups_x * size_x)[31:0],
+      size_z[31:0], size_y[15:0], size_x[15:0], trunc(0x30002, 32))
+    hidden: >-
+      concat(size_z[15:0], size_y[15:0], size_x[15:0], groups_z[31:0], groups_y[31:0], groups_x[31:0])
+    hidden_size: 256
 
 # What selection cannot derive: sequences, and immediates that are computed from constants.
 patterns:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import copy
 
 from backend.rules.pattern_text import conjuncts
-from isa.expr import TRUE, evaluate, leaves
+from isa.expr import TRUE, evaluate, leaves, ops, walk_all
 from isa.model import Instruction, Register, RegisterClass, Target
 from isa.model.effects import replace_kinds
 
@@ -16,6 +16,16 @@ from isa.model.effects import replace_kinds
 def narrow_operands(target: Target) -> None:
     for desc in target.instructions:
         _narrow_classes(target, desc)
+        _leave_mask_unread(target, desc)
+
+
+def _leave_mask_unread(target: Target, desc: Instruction) -> None:
+    """The compiler works on one lane's program, in which the mask is no input."""
+    mask = None if target.lanes is None else target.lanes.mask
+    if mask is not None and desc.per_lane and desc.only_lane is None:
+        roots = [part for s in desc.statements for part in (s.guard, *s.args) if part is not None]
+        if not any(part.op == ops.REG and part.value == mask.index for part in walk_all(roots)):
+            desc.reads = [register for register in desc.reads if register is not mask]
 
 
 def _narrow_classes(target: Target, desc: Instruction) -> None:

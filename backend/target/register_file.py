@@ -51,7 +51,7 @@ def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.Regist
         [register.units for register in target.registers],
         [[part.index for part in register.parts] for register in target.registers],
         classes,
-        [r.index for r in target.registers if not costly.isdisjoint(r.units)],
+        [r.index for r in target.registers if costly.issuperset(r.units)],
     )
     return file
 

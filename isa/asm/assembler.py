@@ -19,6 +19,7 @@ from isa.asm.formula import Addresses, Formula, FormulaError
 from isa.asm.macros import Files, Stream, is_label
 from isa.asm.operands import LOOSE, PSEUDOS, STRICT, Written
 from isa.asm.packet_text import packet_options
+from isa.asm.records import assemble_record
 from isa.asm.syntax import Parser, Reading, branches, is_unsure
 from isa.asm.templates import pseudos_of
 from isa.asm.tokens import Sentence, symbol_name, tokenise
@@ -99,12 +100,15 @@ class Assembler:
             self._is_defined,
         )
         stream.packets = self.target.packets is not None
+        has_blocks = bool(self.target.dialect.records or self.target.dialect.notes)
         while len(self.diagnostics) < MAX_ERRORS:
             try:
                 sentence = stream.next()
                 if sentence is None:
                     self._finish()
                     break
+                if has_blocks and self._block(sentence, stream):
+                    continue
                 if self.listing:
                     self._listed(sentence)
                 else:
@@ -117,6 +121,17 @@ class Assembler:
         if self.diagnostics:
             raise InputError(self.diagnostics)
         return unit
+
+    def _block(self, sentence: Sentence, stream: Stream) -> bool:
+        """Read the record or note that a statement opens; false if it opens none."""
+        dialect, word = self.target.dialect, sentence.tokens[0].lower()
+        if is_label(sentence):
+            return False
+        if word in dialect.notes:
+            stream.skip_text(sentence, dialect.notes[word])
+        elif word in dialect.records:
+            assemble_record(dialect.records[word], sentence, stream, self.directives)
+        return word in dialect.notes or word in dialect.records
 
     def statement(self, sentence: Sentence) -> None:
         tokens = sentence.tokens

@@ -14,7 +14,7 @@ from typing import Final
 from isa.asm.formula import BITS
 from isa.asm.macro_arguments import Arguments, Parameter, bind, read_parameters
 from isa.asm.packet_text import cut_at_braces
-from isa.asm.tokens import Lexer, Sentence, is_string, is_word, symbol_name
+from isa.asm.tokens import Lexer, Sentence, is_string, is_word, symbol_name, tokenise
 from isa.expr import ops
 from isa.source import Location, error, read_text
 
@@ -101,6 +101,28 @@ class Stream:
                 self._directive(word, sentence)
             else:
                 self._call(self._macros[word], sentence)
+
+    def block(self, opening: Sentence, closing: str) -> list[Sentence]:
+        """The statements up to a directive."""
+        body: list[Sentence] = []
+        while True:
+            sentence = self.next()
+            if sentence is None:
+                raise opening.error(0, f"this has no {closing}")
+            if sentence.tokens[0].lower() == closing:
+                return body
+            body.append(sentence)
+
+    def skip_text(self, opening: Sentence, closing: str) -> None:
+        """Pass over lines that are not assembly, up to one that starts with a directive."""
+        while self._pending:
+            if self._pending.pop().tokens[0].lower() == closing:
+                return
+        while self._done < len(self._lines):
+            self._done += 1
+            if tokenise(self._lines[self._done - 1].lower())[:1] == [closing]:
+                return
+        raise opening.error(0, f"this has no {closing}")
 
     def _check_closed(self) -> None:
         comment = self._lexer.open_comment

@@ -34,8 +34,8 @@ def add_dialect(
     if spec.padding and survives(spec.padding.where, [spec.padding]):
         dialect.padding = str(spec.padding)
     dialect.padding_ends = [_end(text, size + 1) for size, text in enumerate(spec.padding_ends)]
-    dialect.data = {_directive(name): size for name, size in spec.data.items()}
-    dialect.ignored = [_directive(name) for name in spec.ignored]
+    dialect.data = {directive(name): size for name, size in spec.data.items()}
+    dialect.ignored = [directive(name) for name in spec.ignored]
     dialect.modes = [_mode(entry) for entry in spec.modes.values()]
     if spec.optional:
         if not re.fullmatch(r"[^\w\s.$]", spec.optional):
@@ -54,7 +54,7 @@ def add_dialect(
 
 def _mode(spec: ModeSpec) -> Mode:
     mode = Mode()
-    mode.after = {_directive(name): [it.lower() for it in its] for name, its in spec.after.items()}
+    mode.after = {directive(name): [it.lower() for it in its] for name, its in spec.after.items()}
     mode.avoids = [str(name) for name in spec.avoids]
     mode.instead = {"".join(old.lower().split()): str(new) for old, new in spec.instead.items()}
     mode.refused = str(spec.refused or "")
@@ -67,7 +67,7 @@ def _end(text: Text, size: int) -> bytes:
     return bytes.fromhex(text)
 
 
-def _directive(name: Text) -> str:
+def directive(name: Text) -> str:
     if not re.fullmatch(r"\.[\w.]+", name):
         raise error(name.where, "a directive is a word that starts with '.'")
     return name.lower()

@@ -26,6 +26,7 @@ class Shape:
 
     def __init__(self) -> None:
         self.parts: dict[str, Text] = {}  # asm, bits, does and when
+        self.forms: list[str] = []  # all that it builds on
         self.operands: dict[Text, TypeSpec] = {}
         self.fields: dict[str, Text] = {}
         self.own: list[Text] = []  # the keys of the fields that it gives itself
@@ -41,6 +42,7 @@ class Shape:
     def merged(self, other: Shape) -> Shape:
         result = copy.copy(other)
         result.parts = self.parts | other.parts
+        result.forms = list(dict.fromkeys(self.forms + other.forms))
         result.operands = self.operands | other.operands
         result.fields = self.fields | other.fields
         result.slots = self.slots | other.slots
@@ -88,6 +90,7 @@ class Forms:
             if depth > MAX_DEPTH:
                 raise error(name.where, f"the form '{name}' builds on itself")
             self._forms[name] = self.shape(self.forms[name], depth + 1)
+            self._forms[name].forms.append(str(name))
         return self._forms[name]
 
     def shape(self, entries: Entries, depth: int = 0) -> Shape:

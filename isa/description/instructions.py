@@ -125,6 +125,7 @@ class InstructionBuilder:
         shape = draft.shape
         instr = Instruction(draft.name)
         instr.family, instr.where = str(key), key.where
+        instr.forms = shape.forms
         instr.selectable = shape.selectable is not False
         pieces = self._template(key, draft)
         declared = {name: name for name in shape.operands}
@@ -250,6 +251,7 @@ class InstructionBuilder:
             instr.latency, extra, instr.taken_penalty = meaning.cycles(latency)
             if extra is not None:
                 instr.extra_cycles = select(guard, extra, const(0, extra.width))
+        instr.lane_masks, instr.only_lane = meaning.lane_masks, meaning.only_lane
         for name, where in meaning.assigned.items():
             if name in meaning.used:
                 self._locals[str(where), name] = None
@@ -282,6 +284,8 @@ class InstructionBuilder:
             for drawer in drawers:
                 for group in self.types.named(drawer).classes:
                     budget.registers |= group.codes.keys()
+            lanes = self.target.lanes
+            budget.free = None if lanes is None else lanes.mask
             for group in self.target.classes:
                 if not budget.registers.isdisjoint(group.codes):
                     budget.classes |= 1 << group.index

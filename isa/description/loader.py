@@ -14,14 +14,17 @@ from typing import Final
 
 from isa import cache
 from isa.description import c_flags
+from isa.description.conventions import add_conventions
 from isa.description.dialect import add_dialect
 from isa.description.forms import Forms
 from isa.description.inheritance import Description
 from isa.description.inline_asm import add_atomics, add_inline_asm
 from isa.description.instructions import InstructionBuilder
+from isa.description.lanes import add_lanes, add_waits
 from isa.description.memory_map import accept_labels, add_memory, add_spaces
 from isa.description.operand_types import OperandTypes
 from isa.description.packet_rules import add_packets
+from isa.description.records import add_records
 from isa.description.registers import add_registers, find_register, find_registers
 from isa.description.schema import AbiSpec, RulesSpec, Spec, number, validate
 from isa.description.semantics import Vocabulary
@@ -51,6 +54,9 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
         target, spec.packets, description.places.get("packets", target.where), builder.issues
     )
     _add_rewrites(target, description, builder)
+    add_waits(target, description)
+    add_records(target, spec.assembly, builder.words)
+    add_conventions(target, spec.conventions, builder.words)
     findings = Findings()
     for stage in (
         _add_syntax,
@@ -76,6 +82,7 @@ def load_rules(path: str) -> dict[str, list[Rule]]:
 def _add_instructions(target: Target, description: Description) -> InstructionBuilder:
     spec, findings = description.spec, Findings()
     words = Vocabulary(target, add_registers(target, spec.registers))
+    add_lanes(target, description)
     types = OperandTypes(target, spec.operands, words.scope)
     forms = Forms(spec.forms, spec.variants)
     for head, body in spec.functions.items():
@@ -303,6 +310,8 @@ def _add_abi(target: Target, description: Description) -> None:
         findings.add(description.places["abi.stack_align"], "expected a power of two")
     findings.raise_any()
     fixed = [r for r in target.registers if r.constant is not None or r.pc_offset is not None]
+    if target.lanes is not None:
+        fixed += [r for r in (target.lanes.mask, target.lanes.number) if r is not None]
     abi.reserved = list(dict.fromkeys([abi.stack, *fixed, *abi.reserved]))
     kept = {unit for register in abi.preserved for unit in register.units}
     kept -= set() if abi.link is None else set(abi.link.units)

@@ -94,6 +94,7 @@ class _RegisterReader:
                 message = f"'{register.name}' has {register.bits} bits, but its class {group.bits}"
                 raise error(name.where, message)
             group.codes[register.index] = code
+            register.uniform |= spec.uniform
             self.first_codes.setdefault(register.index, code)
         if len(set(group.codes.values())) < len(members):
             raise error(name.where, f"two registers of '{name}' have one code; give `codes`")

@@ -386,6 +386,102 @@ class PacketsSpec(Spec):
     issue: Section[IssueSpec] = _key("What an instruction's `issue` may name", {})
 
 
+class LanesSpec(Spec):
+    """The lanes on which an instruction with a register that is not uniform works together."""
+
+    count: Annotated[int, _between(1, 128), _INTEGER] | None = _key("How many there are")
+    mask: Scalar | None = _key("The uniform register whose bit i says that lane i takes part")
+    barrier: Words = _key("Instructions that wait for all waves of the work-group", [])
+
+
+class CounterSpec(Spec):
+    """A count of the memory accesses that have started and not completed."""
+
+    wait: Scalar = Field(description="The instruction that stalls until the count is low enough")
+    operand: Scalar = Field(description="Its operand that says how low")
+    ordered: Words = _key("Forms or instructions that count, and complete in order", [])
+    unordered: Words = _key("Those that count, and complete in any order", [])
+
+
+class HazardSpec(Spec):
+    """Wait states between two instructions that use one register."""
+
+    written_by: Words = _key("Forms or instructions that write it before it is read", [])
+    read_by: Words = Field(description="Those that read it")
+    overwritten_by: Words = _key("Those that write it after it is read", [])
+    operand: Scalar | None = _key("The only operand of the reader that matters")
+    registers: Words = _key("The classes or registers that matter; by default all", [])
+    states: Annotated[int, _between(1, 64), _INTEGER] = Field(description="How many lie between")
+
+
+class NopSpec(Spec):
+    """What fills wait states."""
+
+    instruction: Scalar = Field(description="It gives one, and its operand, if any, adds to that")
+    most: Annotated[int, _between(1, 64), _INTEGER] = _key("The most that one can give", 1)
+
+
+class WaitsSpec(Spec):
+    """What the hardware does not wait for by itself."""
+
+    counters: Section[CounterSpec] = _key("Counts of the memory accesses in flight", {})
+    hazards: Section[HazardSpec] = _key("Instructions that must lie some way apart", {})
+    nop: (
+        Annotated[
+            NopSpec,
+            BeforeValidator(_short_for("instruction"), json_schema_input_type=NopSpec | str),
+        ]
+        | None
+    ) = _key("What fills wait states")
+    replayed: Section[Words] = _key("Forms or instructions of which a run may be run again", {})
+
+
+class PreloadedSpec(Spec):
+    """Something that a kernel finds in registers when it starts."""
+
+    group: Scalar = Field(description="Takes the next free registers of this class", alias="class")
+    bits: Width | None = _key("Its width; by default one register's")
+    condition: Scalar | None = _key("What must hold of the descriptor's fields", alias="if")
+    value: Scalar = Field(description="An expression of arguments, item_x, group_x and the like")
+
+
+class ConventionSpec(Spec):
+    """A calling convention that has a name in LLVM IR."""
+
+    descriptor: Scalar | None = _key("The record of `assembly` that describes each kernel")
+    entry: Section[PreloadedSpec] = _key("What a kernel finds in registers, in order", {})
+    sizes: Section[Scalar] = _key("The bytes of `arguments`, and of each space, that it has", {})
+    registers: Section[Scalar] = _key("Ranges of registers, each with how many it has", {})
+    dispatch: Scalar | None = _key("The contents of the memory at `dispatch`")
+    hidden: Scalar | None = _key("The contents of the memory after the arguments")
+    hidden_size: Natural = _key("The bytes that a kernel which reads that adds to its arguments", 0)
+
+
+class FieldSpec(Spec):
+    """A number in a record."""
+
+    bits: Scalar | None = _key("Its place, as high:low; leave out if it is not stored")
+    most: Natural | None = _key("Its highest value; by default what its bits hold")
+    default: Scalar | None = _key("An expression of earlier fields; 0 for one that is stored")
+    value: Scalar | None = _key("Like `default`, for a field that cannot be given")
+
+
+class RecordSpec(Spec):
+    """A block of directives that names a symbol and gives numbers, which are packed in bytes."""
+
+    end: Scalar = Field(description="The directive that closes it")
+    prefix: Scalar = Field(description="With a field's name, that field's directive")
+    suffix: Scalar = Field(description="With the symbol's name, the record's own label")
+    size: Annotated[int, _between(1, 4096), _INTEGER] = Field(description="In bytes")
+    distance: Natural | None = _key("The byte at which 64 bits lead from the record to its symbol")
+    fields: Section[
+        Annotated[
+            FieldSpec,
+            BeforeValidator(_short_for("bits"), json_schema_input_type=FieldSpec | str | int),
+        ]
+    ] = _key("Its numbers", {})
+
+
 class ModeSpec(Spec):
     """What a directive such as .arch asks of the statements after it."""
 
@@ -417,6 +513,8 @@ class AssemblySpec(Spec):
     registers: Section[Scalar] = _key("Names of registers that a symbol may have too", {})
     formats: Section[Shape] = _key("Directives that encode an instruction from its fields", {})
     pseudos: Section[PseudoOrText] = _key("Pseudo-instructions, keyed by their template", {})
+    records: Section[RecordSpec] = _key("Blocks of numbers, by the directive that opens each", {})
+    notes: Section[Scalar] = _key("Directives that open and close text for other tools", {})
 
 
 class AttributesSpec(Spec):
@@ -548,6 +646,9 @@ class FileSpec(RulesSpec):
     aliases: Section[AliasOrText] = _key("Other spellings, keyed by their template", {})
     assembly: AssemblySpec = _key("What only the assembler reads or does", AssemblySpec())
     packets: PacketsSpec | None = _key("How instructions execute together, if they can")
+    lanes: LanesSpec | None = _key("The lanes and their mask, on a SIMT machine")
+    waits: WaitsSpec = _key("Counters of memory accesses, and hazards", WaitsSpec())
+    conventions: Section[ConventionSpec] = _key("Calling conventions, by their names in IR", {})
     abi: AbiSpec | None = _key("The calling convention, which only C needs")
     memory: MemorySpec = _key("The address space", MemorySpec())
     elf: ElfSpec = _key("Fields of ELF headers", ElfSpec())
@@ -569,6 +670,9 @@ _SECTIONS: dict[str, type[Spec]] = {
     "abi": AbiSpec,
     "packets": PacketsSpec,
     "spaces": SpaceSpec,
+    "lanes": LanesSpec,
+    "waits": WaitsSpec,
+    "conventions": ConventionSpec,
     "memory": MemorySpec,
     "elf": ElfSpec,
     "c": CSpec,
@@ -584,6 +688,8 @@ _INNER_SECTIONS: dict[str, type[Spec]] = {
     "constraints": TypeSpec,
     "modifiers": ModifierSpec,
     "macros": MacroSpec,
+    "counters": CounterSpec,
+    "hazards": HazardSpec,
 }
 
 
@@ -613,6 +719,12 @@ def _explain(
         known = (_SECTIONS.get(str(path[0]), spec) if len(path) > 1 else spec).keys()
         if path[0] == "packets" and len(path) > 2:
             known = (MarkSpec if path[1] == "mark" else IssueSpec).keys()
+        elif path[:2] == ("assembly", "records"):
+            known = (FieldSpec if len(path) > 4 else RecordSpec).keys()
+        elif path[:2] == ("waits", "nop"):
+            known = NopSpec.keys()
+        elif path[0] == "conventions" and len(path) > 4 and path[2] == "entry":
+            known = PreloadedSpec.keys()
         elif path[0] in ("assembly", "elf") and len(path) > 2:
             known = (PseudoSpec if path[0] == "assembly" else AttributesSpec).keys()
         elif path[0] == "memory" and len(path) > 2:

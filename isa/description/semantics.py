@@ -113,6 +113,9 @@ class Meaning(Scope):
         self.known: list[str] = []  # fields, for suggestions
         self.assigned: dict[str, Location] = {}  # each local name
         self.statements: list[Statement] = []
+        self.lane_masks: list[Expr] = []
+        self.only_lane: Expr | None = None
+        self._read_whole: set[Expr] = set()  # operands and registers, but for a lane's bit
         self._pending: dict[Expr, Statement] = {}  # by destination, which is NEXT for the jump
         self._texts: list[Text] = []
         self._count = 0
@@ -200,7 +203,50 @@ class Meaning(Scope):
 
     def term(self, node: ast.expr) -> Term:
         self._spend(node)
-        return super().term(node)
+        mask = self._lane_mask(node)
+        if mask is not None:
+            return fixed(resize(mask, 1))
+        term = super().term(node)
+        if isinstance(node, ast.Name) and term.expr is not None and not term.expr.args:
+            self._read_whole.add(term.expr)
+            self._check_one_use(node, term.expr)
+        return term
+
+    def _lane_number(self, node: ast.expr) -> Register | None:
+        """What `lane` stands for, on a machine with lanes and if nothing else has that name."""
+        lanes = self.words.target.lanes
+        if lanes is None or not isinstance(node, ast.Name) or node.id != "lane":
+            return None
+        taken = "lane" in self.names or "lane" in self.assigned or self._is_value("lane")
+        return None if taken else lanes.number
+
+    def _lane_mask(self, node: ast.expr) -> Expr | None:
+        """The operand or register x, if this is `x[lane]`."""
+        if not isinstance(node, ast.Subscript) or self._lane_number(node.slice) is None:
+            return None
+        target, before = self.words.target, set(self._read_whole)
+        assert target.lanes is not None
+        if not isinstance(node.value, ast.Name) or not self._is_value(node.value.id):
+            return None
+        known, self.lane_masks = self.lane_masks, []
+        mask, self.lane_masks = self.term(node.value).expr, known
+        self._read_whole = before
+        if mask is None or mask.op not in (ops.VAR, ops.REG):
+            return None
+        if mask.width < target.lanes.count:
+            raise mistake(node, f"a lane mask needs {target.lanes.count} bits, not {mask.width}")
+        if mask not in self.lane_masks:
+            self.lane_masks.append(mask)
+        self._check_one_use(node, mask)
+        return mask
+
+    def _is_value(self, name: str) -> bool:
+        known = name in self.operands or name in self.words.registers
+        return known or self.field(name) is not None
+
+    def _check_one_use(self, node: ast.expr, leaf: Expr) -> None:
+        if leaf in self.lane_masks and leaf in self._read_whole:
+            raise mistake(node, f"'{leaf.name}' is read both whole and as {leaf.name}[lane]")
 
     def check_size(self, expr: Expr) -> None:
         if expr.size > MAX_NODES:  # a shared part counts once, and only in a result
@@ -239,6 +285,9 @@ class Meaning(Scope):
             raise mistake(node, f"'{name}' is not given a value on every path to here")
         if name == "width":
             return number(self.width)
+        lane = self._lane_number(node)
+        if lane is not None:
+            return fixed(words.read(lane))
         hint = suggest(name, [*self.names, *self.known, *self.destinations(), "next"])
         raise mistake(node, f"unknown name '{name}'{hint}")
 
@@ -282,6 +331,9 @@ class Meaning(Scope):
         if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
             return False
         name = node.func.id
+        if name == "only_lane" and name not in self.functions and target is None:
+            self._choose_lane(node, guard)
+            return True
         if name not in _ACTIONS or name in self.functions:
             return False
         kind, count, gives = _ACTIONS[name]
@@ -303,6 +355,15 @@ class Meaning(Scope):
         args = [self.value(arg, width) for arg, width in zip(node.args, widths, strict=False)]
         self._emit(kind, dest, args, guard)
         return True
+
+    def _choose_lane(self, node: ast.Call, guard: Expr) -> None:
+        if self.words.target.lanes is None:
+            raise mistake(node, "only_lane() needs a `lanes` section")
+        if len(node.args) != 1 or node.keywords:
+            raise mistake(node, "only_lane() takes 1 argument")
+        if self._count > 1 or guard != _TRUE:
+            raise mistake(node, "only_lane() must be the first statement")
+        self.only_lane = self.value(node.args[0], self.width)
 
     def _emit(self, kind: int, dest: Expr | None, args: list[Expr], guard: Expr) -> None:
         if guard.op != ops.CONST or guard.value:
@@ -351,7 +412,12 @@ class Meaning(Scope):
 
     def _assign(self, node: ast.expr, value: Term, guard: Expr) -> None:
         place = self._place(node)
-        if place is not None:
+        mask = self._lane_mask(node)
+        if mask is not None:
+            assert isinstance(node, ast.Subscript)
+            self._place(node.value)  # refuses an operand that can be an immediate
+            self._set(mask, resize(value.at(1), mask.width), guard)
+        elif place is not None:
             self._set(place, value.at(place.width), guard)
         elif isinstance(node, ast.Name):
             text = self.field(node.id)

@@ -22,6 +22,8 @@ def analyse(target: Target, instr: Instruction) -> None:
             read += walk(statement.guard)
             if statement.dest is not None:  # it keeps its value when the guard fails
                 read.append(statement.dest)
+    if target.lanes is not None:
+        read += _lane_reads(target, instr, read, written)
     sources = _numbers(read, ops.VAR)
     instr.defs = _numbers(written, ops.VAR)
     instr.tied = [position for position in instr.defs if position in sources]
@@ -43,6 +45,23 @@ def analyse(target: Target, instr: Instruction) -> None:
         instr.spaces = [space for space in target.spaces[1:] if space in reached]
     # The compiler knows of one memory, and of no jump whose distance the next instruction sets.
     instr.side_effects |= instr.skips or bool(instr.spaces)
+
+
+def _lane_reads(
+    target: Target, instr: Instruction, read: list[Expr], written: list[Expr]
+) -> list[Expr]:
+    """Decide whether an instruction works on each lane, and give what it reads because of that."""
+    named = [target.registers[index] for index in _numbers(read + written, ops.REG)]
+    varying = [o.index for o in instr.operands if any(not one.uniform for one in o.classes)]
+    instr.per_lane = bool(varying or instr.lane_masks) or any(not r.uniform for r in named)
+    if instr.only_lane is not None:  # the other lanes of its result stay as they are
+        return walk(instr.only_lane) + [
+            d for d in written if d.op == ops.VAR and d.value in varying
+        ]
+    mask = None if target.lanes is None else target.lanes.mask
+    if mask is None or not instr.per_lane:
+        return []
+    return [Expr(ops.REG, mask.bits, [], mask.index, mask.name)]
 
 
 def _numbers(parts: list[Expr], op: int) -> list[int]:
@@ -157,6 +176,8 @@ def _copy(instr: Instruction, name: str) -> Instruction:
     copy.extra_cycles, copy.taken_penalty = instr.extra_cycles, instr.taken_penalty
     copy.budgets, copy.requirements = instr.budgets, instr.requirements
     copy.distinct, copy.issue, copy.new = instr.distinct, instr.issue, instr.new
+    copy.forms, copy.lane_masks, copy.only_lane = instr.forms, instr.lane_masks, instr.only_lane
+    copy.counters, copy.unordered, copy.replayed = instr.counters, instr.unordered, instr.replayed
     return copy
 
 

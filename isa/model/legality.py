@@ -164,7 +164,9 @@ def _sharing(instr: Instruction, values: list[Value]) -> list[Value]:
 
 def _drawing(instr: Instruction, budget: Budget, values: list[Value]) -> list[Value]:
     """The distinct values, named in `does` or given as operands, that draw on a budget."""
-    distinct: list[Value] = [each for each in instr.reads if each.index in budget.registers]
+    distinct: list[Value] = [
+        each for each in instr.reads if each.index in budget.registers and each is not budget.free
+    ]
     for operand in instr.operands:
         position = operand.index
         if position in instr.defs and position not in instr.tied:

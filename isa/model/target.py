@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from isa.expr import Expr, ops
+from isa.expr import Expr, evaluate, ops, var
 from isa.model.data_model import DataModel
 from isa.source import Location
 
@@ -39,6 +39,7 @@ class Register(Value):
         self.constant: int | None = None  # if hard-wired: reads give this, writes are lost
         self.pc_offset: int | None = None  # if it is the program counter: reads give pc + this
         self.virtual_class: RegisterClass | None = None  # None for a physical register
+        self.uniform = False  # it is in a uniform class
 
 
 class RegisterClass:
@@ -132,6 +133,51 @@ class Packets:
         self.mark_mask = 0  # the bits of a word that tell ...
         self.more = 0  # ... that another follows
         self.last = 0  # ... or that none does
+
+
+class Lanes:
+    """Copies of the registers that are not uniform, on which one instruction works together."""
+
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        self.mask: Register | None = None  # bit i: lane i takes part
+        self.number: Register | None = None  # what `lane` reads; it is in no class
+        self.barriers: list[Instruction] = []  # each waits for all waves of its work-group
+
+
+class Counter:
+    """How many memory accesses of some kinds have started and not completed."""
+
+    def __init__(self, name: str = "", index: int = 0) -> None:
+        self.name = name
+        self.index = index  # in `Waits.counters`
+        self.wait: Instruction | None = None  # stalls until the count is at most ...
+        self.position = 0  # ... this operand
+        self.most = 0  # the operand's highest value, which waits for nothing
+
+
+class Hazard:
+    """Wait states that must lie between two instructions that use one register."""
+
+    def __init__(self, name: str = "", states: int = 0) -> None:
+        self.name = name
+        self.states = states
+        self.first: set[int] = set()  # indices of instructions
+        self.second: set[int] = set()
+        self.overwrites = False  # the first reads and the second writes, not the other way round
+        self.operand = ""  # if given, the reader's only operand that matters
+        self.units = -1  # bit i: register unit i matters
+
+
+class Waits:
+    """What the hardware does not wait for by itself. See `isa.model.waits`."""
+
+    def __init__(self) -> None:
+        self.counters: list[Counter] = []
+        self.hazards: list[Hazard] = []
+        self.nop: Instruction | None = None  # its operand, if any, adds to its one wait state
+        self.nop_most = 1  # the wait states of the longest
+        self.replayed: list[str] = []  # the names of the bits of `Instruction.replayed`
 
 
 class Kind:
@@ -233,6 +279,7 @@ class Budget:
         self.registers: set[int] = set()  # indices of those that draw on it
         self.classes = 0  # bit i: class i has such a register
         self.kinds: list[Kind] = []  # the immediates that draw on it
+        self.free: Register | None = None  # the lanes' mask, which draws only as an operand
 
 
 class Requirement:
@@ -280,6 +327,13 @@ class Instruction:
         self.budgets: list[Budget] = []
         self.requirements: list[Requirement] = []
         self.distinct: list[tuple[int, int]] = []  # required to be different registers
+        self.forms: list[str] = []  # all that it builds on
+        self.per_lane = False  # `statements` are what each active lane does
+        self.lane_masks: list[Expr] = []  # VARs and REGs whose bit 0 stands for the lane's own
+        self.only_lane: Expr | None = None  # the one lane that it runs in, whatever the mask
+        self.counters = 0  # bit i: it counts in counter i ...
+        self.unordered = 0  # ... and may complete before those that started earlier
+        self.replayed = 0  # bit i: a run of instructions with this bit may be executed again
 
         # For `isa.model.effects`, which makes copies on request.
         self.predicates: list[Predicate] = []
@@ -327,6 +381,31 @@ class Mode:
         self.refused = ""
 
 
+class Field:
+    """A number in a record. In expressions it is the 64-bit VAR of its place in the record."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.low = 0
+        self.bits = 0  # 0 if it is not stored, and only others are computed from it
+        self.most = 0
+        self.default: Expr | None = None  # of earlier fields; None if it must be given
+        self.computed = False  # it cannot be given
+
+
+class Record:
+    """A block of directives that names a symbol and gives numbers, which are packed in bytes."""
+
+    def __init__(self, opening: str = "") -> None:
+        self.opening = opening
+        self.closing = ""
+        self.prefix = ""  # with a field's name, its directive
+        self.suffix = ""  # with the symbol's name, the record's own label
+        self.size = 0
+        self.fields: list[Field] = []
+        self.distance = -1  # the byte at which 64 bits lead from the record to its symbol
+
+
 class Dialect:
     """What the assembler alone reads or does, and machine IR and rules know nothing of."""
 
@@ -343,6 +422,8 @@ class Dialect:
         self.modes: list[Mode] = []
         self.pseudos: list[Alias] = []
         self.formats: list[Instruction] = []  # encoded, and never decoded
+        self.records: dict[str, Record] = {}  # by the directive that opens each
+        self.notes: dict[str, str] = {}  # directives around text that is for other tools
 
 
 class Abi:
@@ -387,6 +468,60 @@ class Area:
     def __init__(self, start: int = 0, size: int = 0) -> None:
         self.start = start
         self.size = size
+
+
+class Preloaded:
+    """Something that a kernel finds in registers when it starts."""
+
+    def __init__(self, name: str = "", group: RegisterClass | None = None) -> None:
+        self.name = name
+        self.group = group or RegisterClass()
+        self.bits = 0
+        self.condition: Expr | None = None  # of the descriptor's fields; None for always
+        self.value: Expr | None = None  # of `LAUNCH_FACTS`
+
+
+# What an entry state may be made of. In expressions each is the 64-bit VAR of its place here.
+LAUNCH_FACTS: Final = (
+    "arguments dispatch wave item_x item_y item_z group_x group_y group_z "
+    "size_x size_y size_z groups_x groups_y groups_z"
+).split()
+
+
+class Convention:
+    """A calling convention that has a name in LLVM IR."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.where = Location()
+        self.descriptor: Record | None = None
+        self.entry: list[Preloaded] = []
+        self.sizes: dict[str, Expr] = {}  # of the descriptor's fields: `arguments`, and by space
+        self.allotted: list[tuple[list[Register], Expr]] = []  # how many of these a kernel has
+        self.dispatch: Expr | None = None  # of `LAUNCH_FACTS`: the bytes at `dispatch` ...
+        self.hidden: Expr | None = None  # ... and those after the arguments
+        self.hidden_size = 0
+
+    def field_values(self, fields: dict[str, int]) -> dict[Expr, int]:
+        """For `evaluate`. A field that is not given has its default, or else 0."""
+        values: dict[Expr, int] = {}
+        for index, field in enumerate([] if self.descriptor is None else self.descriptor.fields):
+            default = 0 if field.default is None else evaluate(field.default, values)
+            values[var(index, 64)] = fields.get(field.name, default)
+        return values
+
+    def placed(self, fields: dict[str, int]) -> dict[str, list[Register]]:
+        """The registers, low first, of each part of the entry state that a descriptor asks for."""
+        values = self.field_values(fields)
+        used: dict[str, int] = {}
+        found: dict[str, list[Register]] = {}
+        for part in self.entry:
+            if part.condition is None or evaluate(part.condition, values):
+                group = part.group
+                first = used.get(group.name, 0)
+                used[group.name] = first + part.bits // group.bits
+                found[part.name] = group.registers[first : used[group.name]]
+        return found
 
 
 class Memory:
@@ -467,6 +602,9 @@ class Target:
         self.comment = "#"  # what starts a comment in assembly that we print
         self.dialect = Dialect()
         self.packets: Packets | None = None
+        self.lanes: Lanes | None = None
+        self.waits = Waits()
+        self.conventions: dict[str, Convention] = {}
         self.abi: Abi | None = None
         self.memory = Memory()
         self.elf_machine = 0

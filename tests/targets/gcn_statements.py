@@ -16,12 +16,7 @@ THIRDS = ["v255", "s4", "s101", "v[3:4]", "s[4:5]", "-4.0", "65", "-v2", "|s4|",
 PLACES = ["v7", "s9", "ttmp3", "exec_lo", "v[7:8]", "s[8:9]", "s[9:10]", "vcc", "exec", "3"]
 MASKS = ["vcc", "s[4:5]", "s[6:7]", "s4", "v1", "-1"]
 NUMBERS = ["0", "65", "-1", "32767", "0x8000", "0xffff", "-32768", "-32769", "0x10000", "s4"]
-MEMORY = [
-    f"{base}{offset}{cache}"
-    for base in ("off", "s[4:5]", "vcc", "s4")
-    for offset in ("", " offset:4095", " offset:-4096", " offset:4096")
-    for cache in ("", " glc", " slc", " glc slc")
-]
+TUPLES = ["v[4:6]", "v[5:8]", "s[8:11]", "s[10:13]", "s[8:15]", "s[4:19]", "exec", "off"]
 WAITS = [
     f"s_waitcnt {separator.join(counters)}"
     for pool in (["vmcnt(0)", "expcnt(0)", "lgkmcnt(0)"], ["vmcnt(37)", "expcnt(8)", "lgkmcnt(9)"])
@@ -67,20 +62,39 @@ def _mixes(slots):
         yield first, *(usual for usual, _ in slots[1:])
 
 
+def _choices(operand):
+    """For an operand in its own template: one that is surely legal, and others to try."""
+    kind = operand.kinds[0]
+    if operand.classes:
+        registers = operand.classes[0].registers
+        usual = registers[min(4 + operand.index, len(registers) - 1)].name
+        return [
+            f"{kind.before}{it}{kind.after}" for it in [usual, *REGISTERS, *TUPLES, "-16", "65"]
+        ]
+    named = [it and f"{kind.before}{it}{kind.after}" for it in kind.spellings]
+    edges = [] if kind.table else [kind.high, kind.low, kind.high + 1, kind.low - 1]
+    return named + [f"{kind.before}{it}{kind.after}" for it in edges]
+
+
+def _in_template(instr):
+    """Every mix of any two operands, where an instruction has more than a list of them."""
+    pools = [_choices(instr.operands[it]) if isinstance(it, int) else [it] for it in instr.syntax]
+    for first, second in itertools.combinations(range(len(pools)), 2):
+        varied = [pool if n in (first, second) else pool[:1] for n, pool in enumerate(pools)]
+        yield from ("".join(mix).strip() for mix in itertools.product(*varied))
+
+
 def statements(target):
     """By mnemonic, the lines to try."""
     found = {"s_waitcnt": WAITS + ["s_waitcnt 0", "s_waitcnt 0xf70"]}
     for instr in target.instructions:
         name = instr.syntax[0].split()[0].removesuffix("_e32").removesuffix("_e64")
-        if name in found or name.startswith(("s_branch", "s_cbranch")):
-            continue
-        if instr.loads or instr.stores:
-            data = ["v7", "v[7:8]", "s4"]
-            mixes = list(itertools.product(data, data, MEMORY))
-        else:
+        if instr.loads or instr.stores or name.endswith("_sdwa"):
+            found[name] = list(dict.fromkeys([*found.get(name, []), *_in_template(instr)]))
+        elif name not in found and not any(o.kinds[0].relative for o in instr.operands):
             mixes = list(_mixes(_slots(instr)))
-        suffixes = ("", "_e32", "_e64") if name[0] == "v" else ("",)
-        found[name] = [f"{name}{end} {', '.join(mix)}" for end in suffixes for mix in mixes]
+            suffixes = ("", "_e32", "_e64") if name[0] == "v" else ("",)
+            found[name] = [f"{name}{end} {', '.join(mix)}" for end in suffixes for mix in mixes]
     return found
 
 

@@ -71,6 +71,7 @@ def test_branches_have_llvm_mcs_bytes(tmp_path):
 
     target = load_target("gcn")
     names = [instr.name for instr in target.instructions if "branch" in instr.name]
+    names.append("s_call_b64 s[30:31],")
     text = "".join(f"{name} {label}\n" for name in names for label in ("top", "end"))
     text = f"top:\n{text}v_mov_b32 v0, 1000\nend:\ns_endpgm\n"
     options = ["-triple=amdgcn", "-mcpu=gfx900", "-filetype=obj", "-o", tmp_path / "b.o"]
