@@ -54,12 +54,9 @@ def _calls_by_jumps(target_info: TargetInfo) -> None:
         base, place = jump.step.desc, jump.through
         operands = [base.operands[n] for n, slot in enumerate(jump.step.slots) if slot == 0]
         macro = _macro(target_info, f"CALL_{base.name}", base, operands)
-        if place is not None and operands:  # the link is written before the jump reads this
-            others = [one for one in place.classes[0].registers if one is not link]
-            kind = Kind(operands[0].type_name)
-            kind.registers = subclass(target_info.target, place.classes[0], others)
-            replace_kinds(macro.desc, 0, [kind])
-            place = Place(0, [kind.registers])
+        if link is not None and place is not None and operands:
+            _exclude(target_info, macro.desc, 0, link)
+            place = Place(0, macro.desc.operands[0].classes)
         to = (
             variable(macro.desc.operands[0])
             if operands
@@ -131,8 +128,20 @@ def _as_branch(
     others = [s for s in base.statements if s.kind == SET]
     statements = [Statement(SET, s.dest, [substitute(s.args[0], names)]) for s in others]
     _finish(target_info, macro, [*statements, Statement(JUMP, None, [to])])
-    if macro.through is not None:  # so that the allocator leaves one register free here
-        desc.writes += _spare(target_info, macro.through)
+    for spare in [] if macro.through is None else _spare(target_info, macro.through):
+        desc.writes.append(spare)  # so that the allocator leaves it free here
+        for position in desc.uses:
+            _exclude(target_info, desc, position, spare)
+
+
+def _exclude(target_info: TargetInfo, desc: Instruction, position: int, lost: Register) -> None:
+    """Keep an input out of a register that is written before the input is read."""
+    kinds = [copy.copy(kind) for kind in desc.operands[position].kinds]
+    for kind in kinds:
+        if kind.registers is not None:
+            others = [one for one in kind.registers.registers if one is not lost]
+            kind.registers = subclass(target_info.target, kind.registers, others or [lost])
+    replace_kinds(desc, position, kinds)
 
 
 def _spare(target_info: TargetInfo, place: Place) -> list[Register]:
