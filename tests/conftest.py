@@ -30,7 +30,7 @@ class GoldenItem(pytest.Item):
         from backend.tools.golden.runner import run_test
 
         result = run_test(str(self.path), main)
-        if not result.passed():
+        if not result.passed() or result.skips:
             hint = f"If this is intended: isaforge test --update {self.path}"
             pytest.fail("\n".join([*Report().lines([result])[:-1], hint]), pytrace=False)
 

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend import ir
 from backend.driver.compiler import IR_SUFFIXES, AnyModule, Compiler, read_body, suffix
-from backend.driver.passes import AnyFunction
+from backend.driver.passes import PASSES, AnyFunction
 from backend.mir import MachineFunction
 from backend.text import assembly, ir_writer
 from backend.text.mir_reader import Verbatim, numbered, read_machine_ir
 from backend.text.mir_writer import format_machine_function, format_verbatim
-from isa.source import read_text
+from isa.source import Diagnostic, Location, read_text
+
+# The words by which `isaforge test` knows the warnings of `PartialRun.warnings`.
+IDLE: Final = "ran on no function"
+UNSTAGED: Final = "name each function's stage, as in `.stage allocated`"
 
 
 class PartialRun:
@@ -19,6 +25,16 @@ class PartialRun:
         self.compiler = compiler
         self.passes = passes
         self.last = last
+        self.staged = False  # whether any function's stage was known, and not inferred from text
+
+    def warnings(self, path: str) -> list[Diagnostic]:
+        """Of each function that a pass skipped, and then of each pass that skipped them all."""
+        pipeline = self.compiler.pipeline
+        until = [row.name for row in PASSES if row.name == self.last and pipeline.wants(row)]
+        idle = [name for name in dict.fromkeys(until + self.passes) if name not in pipeline.ran]
+        mend = "" if self.staged else f"; {UNSTAGED}"
+        said = [Diagnostic(Location(path), f"'{name}' {IDLE}{mend}", "warning") for name in idle]
+        return pipeline.warnings + said
 
     def on_file(self, path: str) -> str:
         if suffix(path) in IR_SUFFIXES:
@@ -35,6 +51,7 @@ class PartialRun:
 
     def _advance(self, function: AnyFunction) -> AnyFunction:
         pipeline = self.compiler.pipeline
+        self.staged |= isinstance(function, ir.Function) or function.marked
         try:
             if self.last:
                 function = pipeline.run_through(function, self.last)

@@ -131,6 +131,7 @@ class Pipeline:
         self.dumps: list[tuple[str, str, str]] = []  # function, pass, text
         self.seconds: dict[str, float] = {}
         self.warnings: list[Diagnostic] = []  # of passes that were asked for, and skipped
+        self.ran: set[str] = set()  # the passes that have had a function
         self.running = ""  # the name of the pass
         self._started = 0.0
 
@@ -221,6 +222,7 @@ class Pipeline:
 
     def _run(self, row: Pass, function: AnyFunction, after: str) -> AnyFunction:
         self.begin(row.name)
+        self.ran.add(row.name)
         result = row.run(function, self.context)
         if isinstance(result, MachineFunction):
             function = result

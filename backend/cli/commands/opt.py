@@ -13,6 +13,13 @@ from backend.frontend.assembly_source import includes_files, note_included_files
 from isa.description.targets import load_target
 
 
+def _one_pass(text: str) -> str:
+    first, *more = options.choose_passes(text, pass_names())
+    if more:
+        raise argparse.ArgumentTypeError("name one pass")
+    return first
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     names = pass_names()
     parser.add_argument("input", metavar="IN", help="a .c, .ll, .ir or .mir file")
@@ -26,8 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--until",
-        choices=names,
-        default="",
+        type=_one_pass,
         metavar="PASS",
         help="first run the passes that `compile` would, up to and with this one",
     )
@@ -37,14 +43,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     compiler = Compiler(load_target(args.target), options.compile_options(args))
     options.watch(compiler, args)
-    text = PartialRun(compiler, args.passes, args.until).on_file(args.input)
+    run = PartialRun(compiler, args.passes, args.until or "")
+    text = run.on_file(args.input)
     if includes_files(text):  # which the text may have in quotes, and only the assembly shows
         named = suffix(args.input) in (*IR_SUFFIXES, ".mir")
         assembly = (
             Compiler(compiler.target, compiler.options).compile(args.input) if named else text
         )
         note_included_files(compiler.target, assembly, args.input, compiler.options.includes)
-    for warning in compiler.pipeline.warnings:
+    for warning in run.warnings(args.input):
         print(warning, file=sys.stderr)
     options.report(compiler, args, {})
     options.write_text(args.output, text)

@@ -35,6 +35,9 @@ def _setting(text: str) -> tuple[str, str]:
 def choose_passes(text: str, known: list[str]) -> list[str]:
     names = [name.strip() for name in text.split(",")]
     for name in names:
+        if name == "read" and name not in known:
+            why = "every input is read, and `opt` with no pass prints what that gives"
+            raise argparse.ArgumentTypeError(f"'read' is not a pass: {why}")
         if name not in known:
             hint = suggest(name, known)
             raise argparse.ArgumentTypeError(f"'{name}' is not one of {', '.join(known)}{hint}")

@@ -23,11 +23,14 @@ class Report:
         lines = []
         for result in results:
             if not result.passed():
-                lines += [f"{self._paint('FAIL', _RED)} {result.path}", *result.failures]
+                lines += [f"{self._paint('FAIL', _RED)} {result.path}"]
             elif result.updated:
                 lines.append(f"{self._paint('UPDATED', _YELLOW)} {result.path}")
+            elif result.skips:
+                lines.append(f"{self._paint('WARNING', _YELLOW)} {result.path}")
             elif self.verbose:
                 lines.append(f"{self._paint('PASS', _GREEN)} {result.path}")
+            lines += result.skips + result.failures
         changed = [(change, result) for result in results for change in result.changes]
         changed.sort(key=lambda pair: pair[0].severity())
         quiet = not self.verbose and any(change.verdict != RENAMED for change, _ in changed)
@@ -42,6 +45,8 @@ class Report:
         updated = sum(result.updated for result in results)
         summary = f"{len(results) - failed} passed, {failed} failed"
         summary += f", {updated} updated" if updated else ""
+        warned = sum(bool(result.skips) for result in results)
+        summary += f", {warned} with a skipped pass" if warned else ""
         return [*lines, self._paint(summary, _RED if failed else _GREEN)]
 
     def _change(self, change: Change, diff: bool) -> list[str]:

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from backend.driver.partial import IDLE, UNSTAGED
 from backend.tools.golden import blocks, changes
 from backend.tools.golden.case import Case, Exec, Run, read_case
 from backend.tools.golden.judge import Printed, judge
@@ -41,6 +42,7 @@ _MAX_UPDATE_STEPS = 8
 _STILL_FAILS = "the test would still fail (checks written by hand are yours to change)"
 _SLOW_RUN_STEPS = {"--trace": 1_000_000, "--trace-file": 1_000_000, "python": 100_000_000}
 _IR_HEADING = re.compile(rb"^  function \(", re.MULTILINE)  # machine IR is indented by tabs
+_SKIPPED = re.compile(rf"^.*warning: '\w+' (?:skips '|{IDLE}).*", re.MULTILINE)
 _MAKE_CODE = ("compile", "build", "opt", "asm")
 # The options of those commands that say only what to write, and where. Each takes a value.
 _ONLY_PRINTING = (
@@ -52,6 +54,7 @@ _ONLY_PRINTING = (
 class Result:
     path: str
     failures: list[str] = field(default_factory=list)
+    skips: list[str] = field(default_factory=list)  # the warnings of passes that did not run
     changes: list[changes.Change] = field(default_factory=list)
     updated: bool = False
     costs: dict[str, dict[str, int]] = field(default_factory=dict)  # by function, then order
@@ -103,6 +106,10 @@ def _update(result: Result, command: Command) -> None:
                 attempt = Result(path)
                 runner = _Runner(case, command, attempt, scratch)
                 printed = runner.run()
+                result.skips = attempt.skips
+                if any(IDLE in warning for warning in attempt.skips):
+                    result.failures.append(_not_updated(path, f"a pass {IDLE}"))
+                    return
                 if attempt.failures:
                     result.failures += [*attempt.failures, _not_updated(path, "EXEC fails")]
                     return
@@ -180,12 +187,27 @@ class _Runner:
             raise error(self.case.execs[0].where, message)
         printed = []
         for run in self.case.runs:
-            output = self._output(run, [])
+            outcome = self._outcome(run, [])
+            self._note_skips(run, outcome.stdout if run.merged else outcome.stderr)
             self._execute(run, [])
             if run.options is not None:
                 checks = [check for check in self.case.checks if check.prefix in run.prefixes]
-                printed.append(Printed(run, run.options, checks, output))
+                printed.append(Printed(run, run.options, checks, outcome.stdout))
         return printed
+
+    def _note_skips(self, run: Run, said: str) -> None:
+        """A pass that ran on nothing fails the test. Machine IR that names no stage may be older
+        than stages, so it is only warned of."""
+        expected = [check.text for check in self.case.checks if check.prefix in run.prefixes]
+        if run.command != "opt" or run.negated:
+            return
+        if run.merged and any(IDLE in text or "' skips '" in text for text in expected):
+            return
+        found = _SKIPPED.findall(said)
+        self.result.skips += [warning for warning in found if warning not in self.result.skips]
+        if any(IDLE in warning and UNSTAGED not in warning for warning in found):
+            failure = Diagnostic(run.where, f"a pass that this line names {IDLE}")
+            self.result.failures.append(str(failure))
 
     def judge(self, printed: list[Printed]) -> None:
         for each in printed:
@@ -203,7 +225,7 @@ class _Runner:
         for order, settings in ORDERS.items() if runs else ():
             totals = self.result.counters.setdefault(order, {})
             for run in runs:
-                output = self._output(run, [*settings, "--stats", stats, "-o", "-"])
+                output = self._outcome(run, [*settings, "--stats", stats, "-o", "-"]).stdout
                 for name, count in json.loads(read_bytes(stats)).items():
                     totals[name] = totals.get(name, 0) + count
                 for block in blocks.split(output, run.command):
@@ -230,7 +252,7 @@ class _Runner:
         ]
         return _Outcome(status, texts[0], texts[1])
 
-    def _output(self, run: Run, more: list[str]) -> str:
+    def _outcome(self, run: Run, more: list[str]) -> _Outcome:
         limit = _step_limit(run)
         ours = [f"--max-steps={limit}"] if limit else []
         outcome = self._invoke(
@@ -248,7 +270,7 @@ class _Runner:
         elif run.negated and run.options and not run.options.allow_empty and not outcome.stdout:
             message = "the command printed nothing on stdout; put 2>&1 before the '|'"
         else:
-            return outcome.stdout
+            return outcome
         raise error(Location(run.where.file, run.where.line, 1, " "), message + _quoted(said))
 
     def _execute(self, run: Run, more: list[str]) -> None:
@@ -257,7 +279,7 @@ class _Runner:
             return
         if run.command == "opt":
             path = os.path.join(self.scratch, "printed.mir")
-            self._output(run, ["-o", path.replace("%", "%%")])
+            self._outcome(run, ["-o", path.replace("%", "%%")])
             if _IR_HEADING.search(read_bytes(path)):
                 os.replace(path, path := path.removesuffix(".mir") + ".ir")
             program = ["-t", run.target, path.replace("%", "%%")]

@@ -77,6 +77,7 @@ VIRTUAL = "f:\n li %x, 1\n add a0, a0, %x\n ret\n"
         ("f.ir", GENERIC, "select", 1, "'f' needs 'lower' before 'select' can run"),
         ("f.ir", GENERIC, "frame", 1, "needs 'lower,select,regalloc' before 'frame'"),
         ("f.ir", LOWERED, "merge", 0, "warning: 'merge' skips 'f': it is at stage 'lowered'"),
+        ("f.ir", GENERIC, "read", 2, "'read' is not a pass: every input is read"),
         ("f.mir", VIRTUAL, "regalloc,relax", 1, "needs 'frame,layout' before 'relax'"),
         ("f.mir", VIRTUAL, "regalloc,cse", 0, "it is at stage 'allocated', and 'cse' takes 'ssa'"),
         ("f.mir", VIRTUAL.replace("ret", "li %x, 2\n ret"), "sink", 0, "at stage 'virtual'"),

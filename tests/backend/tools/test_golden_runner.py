@@ -248,3 +248,36 @@ def test_orders_are_compared(golden):
     status, report = golden(RUN + CODE, "--orders")
     assert status == 0 and "the cost of 0 of 2 functions depends on the order" in report
     assert [line.split()[-1] for line in report.splitlines()[2:6]] == ["4"] * 4
+
+
+FRAME = "# RUN: isaforge opt -t rv32im --passes frame %s | FileCheck %s\n"
+FINISHED = "f:\n  mv s0, a0\n  ret\n"
+ALLOCATED = FINISHED.replace(":", ":\n  .stage allocated")
+
+
+def test_a_pass_that_ran_on_nothing_is_never_recorded(golden):
+    status, report = golden(FRAME + FINISHED, "--update", name="a.mir")
+    assert status == 1 and "'frame' ran on no function" in report and ".stage allocated" in report
+    assert golden.path.read_text() == FRAME + FINISHED
+    assert "sw s0" in recorded(golden, FRAME + ALLOCATED, "a.mir")
+    assert golden(name="a.mir") == (0, "1 passed, 0 failed\n")
+
+
+@pytest.mark.parametrize("option", ["--passes", "--until"])
+@pytest.mark.parametrize("merged", ["", "2>&1 "])
+@pytest.mark.parametrize(("stage", "wanted"), [("", 0), ("\n  .stage laid_out", 1)])
+def test_a_pass_that_ran_on_nothing_fails_or_is_warned_of(golden, option, merged, stage, wanted):
+    run = FRAME.replace("--passes", option).replace("|", merged + "|")
+    status, report = golden(run + FINISHED.replace(":", ":" + stage) + "# CHECK: ret", name="a.mir")
+    assert status == wanted
+    assert "'frame' ran on no function" in report and "1 with a skipped pass" in report
+
+
+def test_a_function_that_a_pass_skipped_is_named(golden):
+    status, report = golden(FRAME + ALLOCATED + "g:\n  ret\n", "--update", name="a.mir")
+    assert status == 0 and "'frame' skips 'g'" in report
+
+
+def test_the_warning_of_a_skipped_pass_can_be_tested(golden):
+    text = FRAME.replace("|", "2>&1 |") + "f:\n .stage laid_out\n ret\n# CHECK: ran on no function"
+    assert golden(text, name="a.mir") == (0, "1 passed, 0 failed\n")
