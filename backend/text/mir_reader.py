@@ -16,6 +16,7 @@ from backend.mir import JumpTable, MachineBlock, MachineFunction, MachineInstr
 from backend.mir.verify import problems
 from backend.target.context import Context
 from backend.text.mir_marks import FUNCTION_MARKS, BlockMark, read_function_mark
+from backend.text.mir_notes import Reading, Statement, lacks_operand, split_at_commas
 from backend.text.mir_writer import implied_class
 from isa.asm.operands import Placeholder
 from isa.asm.syntax import Parser
@@ -26,7 +27,6 @@ from isa.model.effects import specialise
 from isa.model.legality import is_legal, refusal
 from isa.source import Diagnostic, InputError, Location, error, suggest
 
-_Reading = list[tuple[Instruction, list[Value]]]
 _PSEUDOS = {desc.name: desc for desc in mir.PSEUDOS.values()}
 _SHAPES = {  # r: register, i: number or address, s: place in a slot, n: number
     mir.COPY: "rr",
@@ -42,9 +42,6 @@ _SLOT = re.compile(r"%stack\.(\d{1,9})([-+]\d{1,20})?")
 _SECTIONS = (".text", ".data", ".bss", ".rodata", ".section")
 _IGNORED = (".size", ".type", ".p2align", ".align", ".balign")
 _LINKAGES = {".globl": "global", ".global": "global", ".weak": "weak"}
-_NOTES = ("uses", "defs", "clobbers", "table")
-_MARKS = {"volatile": mir.VOLATILE, "joined": mir.JOINED, "twice": mir.TWICE}
-_BEFORE_NAMES = (",", "%", "#", ":", "=", "+", "-")  # so what follows one is no mark
 _MOST_ERRORS = 100
 _PRINTED_LABEL = re.compile(r"\.L(?:BB\d+_)?\d+")
 _PRINTED_REGISTER = re.compile(r"%[1-9]\d{0,5}")
@@ -64,42 +61,6 @@ def _parts(register: Register) -> list[Register]:
     return (register if registers is None else registers.registers[0]).parts
 
 
-def _split(tokens: list[str]) -> list[list[str]]:
-    parts: list[list[str]] = [[]]
-    for token in tokens:
-        if token == ",":
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return parts if tokens else []
-
-
-class _Statement:
-    """An instruction's tokens, with the notes that follow it taken off."""
-
-    def __init__(self, sentence: Sentence, joined: bool) -> None:
-        self.sentence = sentence
-        self.where = sentence.where()
-        self.flags = mir.JOINED if joined else 0
-        self.notes: dict[str, list[list[str]]] = {}
-        self.readings: list[_Reading] = []
-        tokens = sentence.tokens.copy()
-        while len(tokens) > 1:
-            if (
-                tokens[-1] in _MARKS
-                and tokens[-2] not in _BEFORE_NAMES
-                and (len(tokens) > 2 or tokens[-1] == "joined")
-            ):
-                self.flags |= _MARKS[tokens.pop()]
-                continue
-            start = len(tokens) - tokens[::-1].index("(") - 1 if "(" in tokens else 0
-            if tokens[-1] != ")" or start < 2 or tokens[start - 1] not in _NOTES:
-                break
-            self.notes[tokens[start - 1]] = _split(tokens[start + 1 : -1])
-            del tokens[start - 1 :]
-        self.tokens = tokens
-
-
 class _FunctionReader:
     def __init__(self, name: str, where: Location, context: Context, parser: Parser) -> None:
         self.context = context
@@ -109,7 +70,7 @@ class _FunctionReader:
         self.function = MachineFunction(name, where, len(self.target.registers))
         self.function.marked, self.function.linkage = False, ""
         self.marks: dict[MachineBlock, BlockMark] = {}
-        self.lines: list[_Statement | MachineBlock | None] = []  # None: it goes no further
+        self.lines: list[Statement | MachineBlock | None] = []  # None: it goes no further
         self.labels: dict[str, MachineBlock] = {}
         self.virtuals: dict[str, Register] = {}
         self.classes: dict[str, RegisterClass] = {}
@@ -124,7 +85,10 @@ class _FunctionReader:
         self.lines.append(self.labels[name])
 
     def directive(self, sentence: Sentence) -> None:
-        word, parts = sentence.tokens[0].lower(), ["".join(p) for p in _split(sentence.tokens[1:])]
+        word, parts = (
+            sentence.tokens[0].lower(),
+            ["".join(p) for p in split_at_commas(sentence.tokens[1:])],
+        )
         if word in (*FUNCTION_MARKS, ".block") and word != ".stage" and not self.function.marked:
             raise sentence.error(0, f"'{word}' needs a `.stage` above it")
         if word in FUNCTION_MARKS:
@@ -156,7 +120,7 @@ class _FunctionReader:
             raise sentence.error(0, f"'{word}' cannot stand inside a function of machine IR")
 
     def finish(self) -> MachineFunction:
-        statements = [line for line in self.lines if isinstance(line, _Statement)]
+        statements = [line for line in self.lines if isinstance(line, Statement)]
         for step in (self._parse, self._infer):
             for statement in statements:
                 try:
@@ -203,25 +167,41 @@ class _FunctionReader:
         if self.diagnostics:
             raise InputError(self.diagnostics)
 
-    def _parse(self, statement: _Statement) -> None:
+    def _parse(self, statement: Statement) -> None:
         for found in re.finditer(r"%([\w.$]+):([A-Za-z_]\w*)", join(statement.tokens)):
             classes = {registers.name: registers for registers in self.target.classes}
             if found[2] not in classes:
                 hint = suggest(found[2], classes)
                 raise error(statement.where, f"there is no register class '{found[2]}'{hint}")
             self.classes["%" + found[1]] = classes[found[2]]
-        if (
-            statement.tokens[0] not in _PSEUDOS
-            and statement.tokens[0] not in self.target_info.macros
-        ):
-            readings = self.parser.candidates(join(statement.tokens), statement.where, True)
+        self._take_notes(statement)
+
+    def _take_notes(self, statement: Statement) -> None:
+        """Cut the notes off, and find the ways to read the rest if it is a real instruction."""
+        tokens, ends = statement.tokens, statement.ends()
+        macro = self.target_info.macros.get(tokens[0])
+        if macro is not None or tokens[0] in _PSEUDOS:
+            takes_any = macro is None or bool(macro.desc.operands)
+            whole = [end for end in ends if not lacks_operand(tokens[:end], takes_any)]
+            statement.cut(min(whole, default=len(tokens)))
+            return
+        failures: dict[int, InputError] = {}
+        for end in ends:
+            try:
+                readings = self.parser.candidates(join(tokens[:end]), statement.where, True)
+            except InputError as failure:
+                failures[end] = failure
+                continue
+            statement.cut(end)
             statement.readings = [reading for reading in readings if all(map(_is_sorted, reading))]
             if not statement.readings:
                 raise error(statement.where, "a virtual register stands where no register can")
+            return
+        raise failures[min(ends)]
 
-    def _infer(self, statement: _Statement) -> None:
+    def _infer(self, statement: Statement) -> None:
         """A register with no written class has the one that its first definition implies."""
-        parts = ["".join(part) for part in _split(statement.tokens[1:])]
+        parts = ["".join(part) for part in split_at_commas(statement.tokens[1:])]
         macro = self.target_info.macros.get(statement.tokens[0])
         desc = _PSEUDOS.get(statement.tokens[0]) if macro is None else macro.desc
         if desc is not None and desc.index == mir.ASM:
@@ -244,7 +224,7 @@ class _FunctionReader:
                     name = value.text.partition("<-")[0].partition(":")[0]
                     self.classes.setdefault(name, implied_class(self.target_info, desc, position))
 
-    def _odd_results(self, reading: _Reading) -> int:
+    def _odd_results(self, reading: Reading) -> int:
         widths = [desc.operands[position].width for desc, _ in reading for position in desc.defs]
         return (
             0 if self.target_info.costs.lanes else sum(bits != self.target.word for bits in widths)
@@ -290,8 +270,8 @@ class _FunctionReader:
             raise error(where, f"'{self.function.name}' has no label '{name}'{hint}")
         return self.labels[name]
 
-    def _pseudo(self, statement: _Statement, block: MachineBlock) -> MachineInstr:
-        parts, where = _split(statement.tokens[1:]), statement.where
+    def _pseudo(self, statement: Statement, block: MachineBlock) -> MachineInstr:
+        parts, where = split_at_commas(statement.tokens[1:]), statement.where
         desc = _sized(_PSEUDOS[statement.tokens[0]], len(parts))
         instr = MachineInstr(desc, [], where.line)
         if desc.index == mir.ASM:
@@ -366,9 +346,9 @@ class _FunctionReader:
             instr.asm_values.append(value if isinstance(value, Immediate) else mir.NOTHING)
         return instr
 
-    def _macro(self, statement: _Statement) -> MachineInstr:
+    def _macro(self, statement: Statement) -> MachineInstr:
         desc, where = self.target_info.macros[statement.tokens[0]].desc, statement.where
-        parts = _split(statement.tokens[1:])
+        parts = split_at_commas(statement.tokens[1:])
         if len(parts) != len(desc.operands):
             raise error(where, f"{desc.name} takes {len(desc.operands)} operands")
         values: list[Value] = [
@@ -415,7 +395,7 @@ class _FunctionReader:
             return block.label if value.operator is None else mir.relabel(value, block)
         return value
 
-    def _instructions(self, statement: _Statement, block: MachineBlock) -> list[MachineInstr]:
+    def _instructions(self, statement: Statement, block: MachineBlock) -> list[MachineInstr]:
         where = statement.where
         if statement.tokens[0] in _PSEUDOS:
             instrs = [self._pseudo(statement, block)]
@@ -486,7 +466,7 @@ class _FunctionReader:
                 block = None
                 continue
             try:
-                if whole is not None and isinstance(line, _Statement):
+                if whole is not None and isinstance(line, Statement):
                     for instr in self._instructions(line, whole):
                         whole.instrs.append(instr)
                         self._note_table(whole, instr, line)
@@ -546,7 +526,7 @@ class _FunctionReader:
         return new
 
     def _leave(
-        self, block: MachineBlock, instr: MachineInstr, line: _Statement, jump: bool
+        self, block: MachineBlock, instr: MachineInstr, line: Statement, jump: bool
     ) -> MachineBlock | None:
         """Add an instruction's edges. The block is returned if control may run on."""
         to = instr.destination()
@@ -558,7 +538,7 @@ class _FunctionReader:
         returns = instr.flags & mir.RETURN and instr.is_terminator()
         return None if jump or block.table is not None or returns else block
 
-    def _note_table(self, block: MachineBlock, instr: MachineInstr, line: _Statement) -> bool:
+    def _note_table(self, block: MachineBlock, instr: MachineInstr, line: Statement) -> bool:
         table = line.notes.get("table")
         if table is None or not instr.desc.jumps:
             return False
@@ -656,9 +636,9 @@ class _FileReader:
             sentence, self.packet = sentence.rest(1), 1
         closes = self.packet and sentence.tokens[-1:] == ["}"]
         if closes:
-            sentence = Sentence(sentence.tokens[:-1], sentence.where())
+            sentence = Sentence(sentence.tokens[:-1], sentence.line, sentence.first)
         if sentence.tokens:
-            self.current.lines.append(_Statement(sentence, self.packet == 2))
+            self.current.lines.append(Statement(sentence, self.packet == 2))
             self.packet = 2 if self.packet else 0
         self.packet = 0 if closes else self.packet
 

@@ -91,3 +91,49 @@ def test_mutated_text_compiles_or_gets_a_located_error(tmp_path):
             assemble(load_target("rv32im"), outcome.out, "f.s")
             compiled += 1
     assert refused > 50 and compiled > 5, (refused, compiled)
+
+
+FAR_LOADS = """
+format: 1
+extends: rv32im
+instructions:
+  far:
+    operands: {rd: gpr, rs: gpr, at: {unsigned: 32}}
+    asm: far $rd, $at($rs)
+    bits: at 000000000000 rs 000 rd 0001011
+    does: rd = mem32[rs + at]
+"""
+NAMED_AS_NOTES = {
+    "hexagon": ["r0 = ##{}", "call {}  twice", "{{ r0 = #1; call {} }}"],
+    "rv32im": ["jal {}", "jal {}  twice", "CONST a0, {}", 'ASM "", in {}  volatile'],
+    "arm": ["bne {}", "bl {}  uses(r0)  twice"],
+}
+
+
+@pytest.mark.parametrize("target", NAMED_AS_NOTES)
+@pytest.mark.parametrize("name", ["twice", "volatile", "joined", "table", "uses", "in"])
+def test_a_symbol_may_have_the_name_of_a_note(target, name, tmp_path):
+    def printed(text):
+        return succeed("opt", "-t", target, write(tmp_path, "f.mir", text))
+
+    text = "f:\n" + "".join(f"  {line}\n" for line in NAMED_AS_NOTES[target])
+    plain = printed(text.format(*["other"] * 4))
+    named = printed(text.format(*[name] * 4))
+    assert named.replace(f'"{name}"', name) == plain.replace("other", name)
+    assert printed(named) == named
+
+
+@pytest.mark.parametrize(
+    ("line", "printed"),
+    [
+        ("far a0, table(a1)", "far a0, table(a1)"),
+        ("far a0, uses(a1) volatile", "far a0, uses(a1) volatile"),
+        ("jal     twice", "jal twice"),
+        ("jal twice twice", "jal twice twice"),
+        ("ecall volatile", "ecall volatile"),
+    ],
+)
+def test_notes_start_where_the_instruction_is_whole(line, printed, tmp_path):
+    target = write(tmp_path, "far.yaml", FAR_LOADS)
+    text = succeed("opt", "-t", target, write(tmp_path, "f.mir", f"f:\n {line}\n ret\n"))
+    assert " ".join(text.split()) == f"f: {printed} ret"
