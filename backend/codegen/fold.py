@@ -14,7 +14,7 @@ import sys
 from typing import Final
 
 from backend import mir
-from backend.ir.graph import LoopForest, reverse_postorder
+from backend.ir.graph import LoopForest, rank_blocks
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.mir.liveness import is_read_later, is_written_between
 from backend.target.context import Context
@@ -402,12 +402,8 @@ class _Folder:
         """In loops. This pass may not reorder blocks, as `cfg.analyse` would."""
         if self._depths is None:
             blocks = self.function.blocks
-            numbers = {one: index for index, one in enumerate(blocks)}
-            order = reverse_postorder([[numbers[succ] for succ in one.succs] for one in blocks])
-            ranks = {blocks[index]: rank for rank, index in enumerate(order)}
-            forest = LoopForest(
-                [[ranks[pred] for pred in one.preds if pred in ranks] for one in ranks]
-            )
+            ranks, preds = rank_blocks(blocks, [one.succs for one in blocks])
+            forest = LoopForest(preds)
             self._depths = {one: forest.depth[rank] for one, rank in ranks.items()}
         return self._depths.get(block, 0)
 

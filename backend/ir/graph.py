@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
+_Block = TypeVar("_Block")
+
 
 def reverse_postorder(succs: list[list[int]]) -> list[int]:
     """The reachable blocks; where there is a choice, an earlier successor comes first."""
@@ -20,6 +24,21 @@ def reverse_postorder(succs: list[list[int]]) -> list[int]:
             stack.append(succ)
     order.reverse()
     return order
+
+
+def rank_blocks(
+    blocks: list[_Block], succs: list[list[_Block]]
+) -> tuple[dict[_Block, int], list[list[int]]]:
+    """Such a graph, for blocks that must stay as they are: the number of each reachable one in
+    reverse postorder, and each number's predecessors."""
+    indices = {block: index for index, block in enumerate(blocks)}
+    order = reverse_postorder([[indices[succ] for succ in listed] for listed in succs])
+    ranks = {blocks[index]: rank for rank, index in enumerate(order)}
+    preds: list[list[int]] = [[] for _ in order]
+    for rank, index in enumerate(order):
+        for succ in succs[index]:
+            preds[ranks[succ]].append(rank)
+    return ranks, preds
 
 
 class DominatorTree:

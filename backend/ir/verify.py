@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from backend import ir
 from backend.ir import Block, Function, Node
-from backend.ir.graph import DominatorTree, reverse_postorder
+from backend.ir.graph import DominatorTree, rank_blocks
 from backend.ir.stages import broken_promise
 from backend.ir.walk import live_nodes
 from isa.expr import floats, ops
@@ -86,11 +86,8 @@ class _Verifier:
         self.require(
             sum(len(b.preds) for b in blocks) == len(edges), blocks[0], "an edge is one-way"
         )
-        order = reverse_postorder([[indices[succ] for succ in block.succs] for block in blocks])
-        self.ranks = ranks = {blocks[index]: rank for rank, index in enumerate(order)}
-        dominators = DominatorTree(
-            [[ranks[pred] for pred in block.preds if pred in ranks] for block in ranks]
-        )
+        ranks, preds = rank_blocks(blocks, [block.succs for block in blocks])
+        self.ranks, dominators = ranks, DominatorTree(preds)
         nodes = list(dict.fromkeys([*live_nodes(self.function), *unused]))
         uses = Counter((arg, node) for node in nodes for arg in node.args if arg.block is not None)
         listed = Counter((node, user) for node in nodes for user in node.users)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from backend import mir
-from backend.ir.graph import DominatorTree, reverse_postorder
+from backend.ir.graph import DominatorTree, rank_blocks
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from isa.model import Immediate, Target, packets
 from isa.model.legality import refusal, size_of
@@ -95,25 +95,21 @@ class _Verifier:
 
     def dominance(self) -> None:
         blocks = self.function.blocks
-        numbers = {id(block): index for index, block in enumerate(blocks)}
-        order = reverse_postorder([[numbers[id(succ)] for succ in block.succs] for block in blocks])
-        rank = {id(blocks[index]): place for place, index in enumerate(order)}
-        dominators = DominatorTree(
-            [[rank[id(p)] for p in blocks[i].preds if id(p) in rank] for i in order]
-        )
+        ranks, preds = rank_blocks(blocks, [block.succs for block in blocks])
+        dominators = DominatorTree(preds)
         homes: dict[int, tuple[int, int]] = {}
-        for place, index in enumerate(order):
-            for position, instr in enumerate(blocks[index].instrs):
+        for block, place in ranks.items():
+            for position, instr in enumerate(block.instrs):
                 for register in instr.defs():
                     if register.virtual_class is not None:
                         if register.index in homes:
                             self.report(instr, f"{register.name or 'a register'} is defined twice")
                         homes[register.index] = (place, position)
-        for place, index in enumerate(order):
-            for position, instr in enumerate(blocks[index].instrs):
+        for block, place in ranks.items():
+            for position, instr in enumerate(block.instrs):
                 phi = instr.desc.index == mir.PHI
                 for number, register in enumerate(instr.uses()):
-                    at = rank.get(id(blocks[index].preds[number]), -1) if phi else place
+                    at = ranks.get(block.preds[number], -1) if phi else place
                     home = homes.get(register.index)
                     if home is not None and at >= 0:
                         late = not phi and home[0] == at and home[1] >= position
