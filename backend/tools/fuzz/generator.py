@@ -24,6 +24,7 @@ FEATURES = {
     "alloca": 0.2, "division": 0.2, "wide library": 0.1, "floats": 0.03,
 }  # fmt: skip
 _WIDTHS = (8, 16, 32, 64)
+_INT_BITS_FOR_DOUBLES = 32  # with a narrower `int`, their routines are too large and slow
 _STATEMENTS = 16  # in a program, before those that feed and observe them
 _MOST_CALLEES = 2
 _MOST_NESTING = 2
@@ -288,7 +289,8 @@ class _FunctionMaker:
 
     def _floating(self) -> None:
         op, operands = self.rng.choice(kinds.FLOAT_OPERATIONS), self._pair(16)
-        double, rounded = self.word > 16 and self._chance(0.3), self._chance(0.4)
+        double = self.program.integer >= _INT_BITS_FOR_DOUBLES and self._chance(0.3)
+        rounded = self._chance(0.4)
         result = self._result(64 if double else 32)
         self.body.append(
             kinds.Floating(op=op, double=double, rounded=rounded, operands=operands, result=result)
