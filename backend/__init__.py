@@ -1,12 +1,12 @@
-"""The compiler. Its public functions are in `driver.api`, which is imported when first used."""
+"""The compiler. Its public names are in `driver.api`, which is imported when first used."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from backend.driver.api import build_program, compile_file, match, read_values
+    from backend.driver.api import Match, Node, build_program, compile_file, match, read_values
 
-__all__ = ["build_program", "compile_file", "match", "read_values"]
+__all__ = ["Match", "Node", "build_program", "compile_file", "match", "read_values"]
 
 if not TYPE_CHECKING:
 

@@ -9,14 +9,28 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from isa.api import assemble, disassemble, link, load_target, write_image
     from isa.arguments import ArgumentError
+    from isa.asm.unit import Unit
+    from isa.binary.image import Image, Segment
+    from isa.model import Instruction, Memory, Register, Target
+    from isa.sim.engine.profile import Profile
     from isa.sim.simulator import Fault, Simulator
-    from isa.source import InputError
+    from isa.source import Diagnostic, InputError, Location
 
 __all__ = [
     "ArgumentError",
+    "Diagnostic",
     "Fault",
+    "Image",
     "InputError",
+    "Instruction",
+    "Location",
+    "Memory",
+    "Profile",
+    "Register",
+    "Segment",
     "Simulator",
+    "Target",
+    "Unit",
     "assemble",
     "disassemble",
     "link",
@@ -25,9 +39,19 @@ __all__ = [
 ]
 _HOMES = {  # of those that are not in `api`
     "ArgumentError": "arguments",
+    "Diagnostic": "source",
     "Fault": "sim.simulator",
+    "Image": "binary.image",
     "InputError": "source",
+    "Instruction": "model",
+    "Location": "source",
+    "Memory": "model",
+    "Profile": "sim.engine.profile",
+    "Register": "model",
+    "Segment": "binary.image",
     "Simulator": "sim.simulator",
+    "Target": "model",
+    "Unit": "asm.unit",
 }
 
 if not TYPE_CHECKING:

@@ -204,6 +204,10 @@ class Node:
         # SWITCH: (value, position among the successors). TABLE_JUMP: the same for each entry.
         self.cases: list[tuple[int, int]] | None = None
 
+    @property
+    def is_constant(self) -> bool:
+        return self.op == CONST
+
 
 class Block:
     def __init__(self, name: str) -> None:

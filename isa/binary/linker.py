@@ -29,7 +29,7 @@ from isa.asm.unit import (
 from isa.binary.image import Image, Label, Line, Region, Segment
 from isa.binary.placement import Output, Placement, is_reversed, lay_out
 from isa.model import Operator, Target
-from isa.source import Diagnostic, InputError, Location, suggest
+from isa.source import Diagnostic, InputError, Location, error, suggest
 
 MAX_ERRORS: Final = 100
 MAX_CHAIN: Final = 100  # of symbols that are defined by other symbols
@@ -54,11 +54,17 @@ def link(
     while True:
         linker = _Linker(target, units, start, entry, paged)
         try:
-            return linker.run()
+            image = linker.run()
+            break
         except InputError:
             if not linker.strained:
                 raise
         units = [with_long_forms(target, it) if it in linker.strained else it for it in units]
+    code = [region.address for region in image.regions if region.executable]
+    if base is not None and base % target.code_align and code and code[0] != base:
+        why = f"instructions lie at multiples of {target.code_align}"
+        raise error(Location(), f"code cannot start at the base {base:#x}: {why}")
+    return image
 
 
 class _Scope(Addresses):

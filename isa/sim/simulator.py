@@ -38,7 +38,10 @@ _BUILD_AFTER = 3_000_000
 
 
 class Fault(Exception):
-    """The program cannot go on. `instruction` is empty where there is none to decode."""
+    """The program cannot go on. `instruction` is empty where there is none to decode.
+
+    From `read` and `write` it blames no instruction, and `address` is the one that was asked for.
+    """
 
     def __init__(self, cause: str, address: int, symbol: str, instruction: str) -> None:
         super().__init__(cause, address, symbol, instruction)
@@ -139,7 +142,7 @@ class Simulator:
         try:
             return memory.read(memory.flat(within, address), size * within.cell_bytes)
         except Trap as trap:
-            raise self._fault(str(trap)) from None
+            raise Fault(str(trap), address, "", "") from None
 
     def write(self, address: int, data: bytes, space: str = "mem") -> None:
         within, data = self._space(space), arguments.data("data", data)
@@ -149,7 +152,7 @@ class Simulator:
         try:
             self._program.write(self._program.memory.flat(within, address), data)
         except Trap as trap:
-            raise self._fault(str(trap)) from None
+            raise Fault(str(trap), address, "", "") from None
 
     def _space(self, name: str) -> Space:
         spaces = {space.name: space for space in self.target.spaces}

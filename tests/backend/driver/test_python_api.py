@@ -90,8 +90,8 @@ def spelt(name, function):
 def test_the_manual_has_every_name_with_its_parameters(package):
     for name in package.__all__:
         found, full = getattr(package, name), f"{package.__name__}.{name}"
-        is_error = isinstance(found, type) and issubclass(found, Exception)
-        assert (f"`{full}`" if is_error else spelt(full, found)) in PAGE
+        is_type = isinstance(found, type) and found is not isa.Simulator
+        assert (f"`{full}`" if is_type else spelt(full, found)) in PAGE
 
 
 def test_the_members_in_the_manual_exist():
@@ -100,13 +100,13 @@ def test_the_members_in_the_manual_exist():
     objects = [target, target.registers[0], target.instructions[0], target.memory, image, node]
     objects += [isa.assemble(target, "", "a.s"), image.segments[0], backend.match("a + b", node)]
     objects += [isa.Simulator(target, image).profile()]
-    by_type, listed = {type(it).__name__: it for it in objects}, []
+    by_type, listed = {type(it): it for it in objects}, []
     for kind, members in re.findall(
-        r"^\| (?:`(\w+)` )?\| (`.*?) \|", PAGE.split("## Types")[1], re.M
+        r"^\| (?:`([\w.]+)` )?\| (`.*?) \|", PAGE.split("## Types")[1], re.M
     ):
-        listed += [kind] if kind else []
+        listed += [eval(kind)] if kind else []
         assert all(hasattr(by_type[listed[-1]], name) for name in re.findall(r"`(\w+)", members))
-    assert sorted(listed) == sorted(by_type)
+    assert set(listed) == set(by_type)
 
 
 def test_every_parameter_refuses_a_wrong_type_by_name(calls):
@@ -220,5 +220,23 @@ def test_text_may_have_a_byte_order_mark_and_any_line_ends():
 
 
 def test_an_address_with_no_memory_is_a_fault():
-    with pytest.raises(isa.Fault, match="bad address"):
-        isa.Simulator(load("rv32im"), image_for("rv32im")).read(0, 4)
+    with pytest.raises(isa.Fault, match="bad address") as reading:
+        isa.Simulator(load("rv32im"), image_for("rv32im")).read(8, 4)
+    with pytest.raises(isa.Fault, match="bad address") as writing:
+        isa.Simulator(load("rv32im"), image_for("rv32im")).write(8, b"1")
+    for fault in (reading.value, writing.value):
+        assert (fault.address, fault.symbol, fault.instruction) == (8, "", "")
+
+
+def test_code_starts_at_the_base_or_the_base_is_refused():
+    target = load("rv32im")
+    unit = isa.assemble(target, SOURCE, "a.s")
+    assert isa.link(target, [unit], base=4).entry == 4
+    with pytest.raises(isa.InputError, match="cannot start at the base 0x1: .* multiples of 4"):
+        isa.link(target, [unit], base=1)
+
+
+def test_a_constant_can_be_told_from_another_node():
+    [node] = backend.read_values(load("rv32im"), IR)["main"]
+    assert [it.is_constant for it in (node, *node.args)] == [False, False, True]
+    assert node.args[1].value == 1
