@@ -68,6 +68,8 @@ packets:
     indirect:  {slots: 2, without: jump call}
     late_jump: {slots: 0, without: jump call indirect store}
     solo:      {alone: true}
+    beside_alu:
+      {slots: 0, without: xtype control load store exclusive jump call indirect late_jump}
 
 operands:
   # A constant extender is a word of its own, with the top 26 bits.
@@ -650,12 +652,13 @@ instructions:
   jeqn1:    {form: NewJumpK, name: cmp.eq,  op: 1100, test: rs == k, k: -1}
   jgtn1:    {form: NewJumpK, name: cmp.gt,  op: 1101, test: signed(rs) > k, k: -1}
 
-  # Locked accesses. Nothing else runs here, so a store always succeeds.
+  # Locked accesses. Nothing else runs here, so a store always succeeds. A store is alone,
+  # since its predicate comes too late for a `.new` in its packet.
   memw_locked:
-    {issue: solo, operands: {rd: gpr, rs: gpr}, asm: "$rd = memw_locked($rs)",
+    {issue: beside_alu, operands: {rd: gpr, rs: gpr}, asm: "$rd = memw_locked($rs)",
      bits: 1001 001 0000 rs 11 00 0000 000 rd, does: "rd = mem32[rs]; barrier()"}
   memd_locked:
-    {issue: solo, operands: {rd: pair, rs: gpr}, asm: "$rd = memd_locked($rs)",
+    {issue: beside_alu, operands: {rd: pair, rs: gpr}, asm: "$rd = memd_locked($rs)",
      bits: 1001 001 0000 rs 11 01 0000 000 rd, does: "rd = mem64[rs]; barrier()"}
   memw_locked_store:
     {issue: solo, operands: {pd: pred, rs: gpr, rt: gpr}, asm: "memw_locked($rs,$pd) = $rt",

@@ -2,6 +2,7 @@
 
 A packet is a run of words, of which all but the last carry a mark. Its members lie in the order of
 their slots, with loads before stores, and with loads, stores and jumps each as they were written.
+Only where their slots leave no other way do loads change places.
 All read the old state, except for `new` operands, and their `pc` is the packet's address.
 """
 
@@ -138,7 +139,9 @@ def arrange(rules: Packets, instrs: list[Instruction], after: list[int]) -> list
     key = (rules, "".join(codes))
     if key not in _ARRANGED:
         slots: list[int] = []
-        fits = not _excluded(instrs) and _assign(instrs, after, slots)
+        fits = not _excluded(instrs) and (
+            _assign(instrs, after, slots, True) or _assign(instrs, after, slots, False)
+        )
         _ARRANGED[key] = [slots.index(slot) for slot in sorted(slots)] if fits else None
     return _ARRANGED[key]
 
@@ -156,14 +159,19 @@ def _excluded(instrs: list[Instruction]) -> str:
     return ""
 
 
-def _side(earlier: Instruction, later: Instruction) -> int:
+def _side(earlier: Instruction, later: Instruction, loads_in_order: bool = True) -> int:
     """1 if two members must lie as they were written, -1 if the other way round, else 0."""
     if (earlier.loads or earlier.stores) and (later.loads or later.stores):
-        return -1 if earlier.stores and not later.stores else 1
+        if earlier.stores and not later.stores:
+            return -1
+        if loads_in_order or later.stores or earlier.side_effects or later.side_effects:
+            return 1
     return int(earlier.jumps and later.jumps)
 
 
-def _assign(instrs: list[Instruction], after: list[int], slots: list[int]) -> bool:
+def _assign(
+    instrs: list[Instruction], after: list[int], slots: list[int], loads_in_order: bool
+) -> bool:
     """Extend `slots` to all members, giving each the first that it prefers and that will do."""
     number = len(slots)
     if number == len(instrs):
@@ -171,14 +179,14 @@ def _assign(instrs: list[Instruction], after: list[int], slots: list[int]) -> bo
     for slot in issue_of(instrs[number]).slots:
         free = slot not in slots
         for other in range(number):
-            side = _side(instrs[other], instrs[number])
+            side = _side(instrs[other], instrs[number], loads_in_order)
             if (side > 0 or after[number] == other) and slots[other] > slot:
                 free = False
             if (side < 0 or after[other] == number) and slots[other] < slot:
                 free = False
         if free:
             slots.append(slot)
-            if _assign(instrs, after, slots):
+            if _assign(instrs, after, slots, loads_in_order):
                 return True
             slots.pop()
     return False

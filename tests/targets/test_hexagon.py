@@ -137,6 +137,10 @@ def by_issue(instrs):
     return list(found.values())
 
 
+def issues(members):
+    return {instr.issue.name for instr, _ in members}
+
+
 def refusal(target, members):
     return packets.refusal(target, members, sum(size_of(*member) for member in members))
 
@@ -152,8 +156,9 @@ def test_packets_are_legal_where_llvm_mc_takes_them(target):
         reason = refusal(target, members)
         # The machine ANDs two writes of a predicate, and a taken jump cancels a call's link.
         stricter = re.match(r"p\d is written twice|.*'call", reason)
-        # We keep a locked access alone; the machine lets it share with some arithmetic.
-        stricter = stricter or re.search(r"_locked\w*' must be alone", reason)
+        # The manual lists these. No `issue` tells integer `xtype` from float, or a late predicate.
+        stricter = stricter or re.search(r"_locked_store' must be alone", reason)
+        stricter = stricter or "_locked' cannot share" in reason and "xtype" in issues(members)
         stricter = stricter or re.search(r"\+\+|barrier|allocframe", text_of(printer, members))
         # llvm-mc trusts that two different predicates are never both true.
         guards = set(re.findall(r"if \(!?(p\d)", text_of(printer, members)))
@@ -162,6 +167,20 @@ def test_packets_are_legal_where_llvm_mc_takes_them(target):
             wrong.append(f"{text_of(printer, members)} {reason or 'is legal'}")
     assert not wrong, "\n".join(wrong[:40])
     assert 300 < len(refused) < 2200
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{ r0 = memw_locked(r1); r2 = add(r3,r4) }",
+        "{ p0 = cmp.eq(r2,r3); r1:0 = memd_locked(r4); r5 = #1 }",
+        "{ dealloc_return; r0 = memw(r1+#4) }",
+        "{ r0 = memw(r1+#4); dealloc_return }",
+        "{ r2 = #1; dealloc_return; r0 = memub(r1+#4) }",
+    ],
+)
+def test_packets_with_a_load_in_a_fixed_slot_encode_as_llvm_mc_s(target, text, tmp_path):
+    assert ours(target, text) == theirs(text, tmp_path)
 
 
 def test_packets_decode_and_disassemble_to_what_they_were(target):
