@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, the files that it names exist, and its recipe works."""
 
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import tomllib
 
 import pytest
 
+from backend.driver.passes import pass_names
 from tests.oracles import ROOT
 
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
@@ -78,7 +80,7 @@ def test_the_folder_tables_have_the_order_that_is_enforced(package):
 
 def test_a_pass_is_added_in_three_files(tmp_path):
     recipe = CONTRIBUTING.split("## Adding a machine pass")[1].split("\n## ")[0]
-    code, its_import, row, golden, commands = re.findall(r"```\w+\n(.*?)```", recipe, re.S)
+    code, its_import, row, golden, *commands = re.findall(r"```\w+\n(.*?)```", recipe, re.S)
     paths = [tmp_path / it for it in re.findall(r"\*\*, in `(.*?)`", recipe)]
     for package in ("isa", "backend", "regalloc", "yaml_targets"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("*.so"))
@@ -89,8 +91,16 @@ def test_a_pass_is_added_in_three_files(tmp_path):
     for path, text in zip(paths, (code, table, golden), strict=True):
         path.write_text(text, encoding="utf-8")
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "ISAFORGE_CACHE": str(tmp_path / "c")}
-    for command in commands.splitlines():
+    for command in "".join(commands).splitlines():
         words = [sys.executable, *command.split()[1:]]
         subprocess.run(words, cwd=tmp_path, env=environment, check=True)
     checks = re.findall(r"CHECK-NEXT: +(COPY.*)", paths[2].read_text(encoding="utf-8"))
     assert checks == ["COPY a0, a1"]
+    assert json.loads((tmp_path / "stats.json").read_text(encoding="utf-8"))["idle.removed"] == 1
+
+
+def test_the_table_of_passes_lists_only_passes():
+    table = (ROOT / "docs/internals/architecture.md").read_text(encoding="utf-8")
+    cells = re.findall(r"^\| (`.*?) \|", table.split("## Passes")[1].split("\n## ")[0], re.M)
+    assert set(re.findall(r"`(\w+)`", "".join(cells))) <= set(pass_names())
+    assert len(cells) > 10
