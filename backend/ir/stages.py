@@ -15,7 +15,8 @@ _ADDRESSED = (ops.LOAD, ir.SLOAD, ir.STORE, ir.ATOMIC, ir.MEMCPY, ir.MEMMOVE, ir
 _TO_ADDRESS = (ir.CALL, ir.TAIL_CALL, ir.TABLE_JUMP, ir.SET_STACK)
 _GIVE_ADDRESS = (ir.ALLOCA, ir.VA_START, ir.GET_STACK)
 _ON_FLOATS = (
-    *(ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FMA, ops.FMIN, ops.FMAX, ops.FSQRT),
+    *ops.family(ops.is_float_arithmetic),
+    *ops.family(ops.is_float_unary),
     *(ops.FEQ, ops.FLT, ops.FLE, ops.FUNORD),
 )
 

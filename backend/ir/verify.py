@@ -12,12 +12,13 @@ from backend.ir.stages import broken_promise
 from backend.ir.walk import live_nodes
 from isa.expr import floats, ops
 
-_UNARY = (ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS, ops.FSQRT, ir.AMOUNT)
+_UNARY = (ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS, ir.AMOUNT)
 _OPERANDS = {
     **dict.fromkeys([ir.ARG, ir.GET_STACK, ir.VA_START, ir.JUMP, ir.TRAP, ir.UNREACHABLE], 0),
     ir.BREAKPOINT: 0,
     **dict.fromkeys([ops.LOAD, ir.SLOAD, ir.RESULT, ir.SET_STACK, ir.ALLOCA, ir.BRANCH], 1),
     **dict.fromkeys([ir.SWITCH, ir.TABLE_JUMP, ops.ZEXT, ops.SEXT, ops.TRUNC, *_UNARY], 1),
+    **dict.fromkeys(ops.family(ops.is_float_unary), 1),
     **dict.fromkeys(ops.family(ops.is_float_conversion), 1),
     **dict.fromkeys([ops.SELECT, ops.FSHL, ops.FSHR, ops.FMA], 3),
     **dict.fromkeys([ir.MEMCPY, ir.MEMMOVE, ir.MEMSET], 3),

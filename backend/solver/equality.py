@@ -215,7 +215,7 @@ class _Attempt:
         self.differ = self.term(question.a) != self.term(question.b)
         if question.assuming is not None:
             self.differ = z3.And(self.differ, self.term(question.assuming) == 1)
-        functions = _has(question.sides, lambda op: op == ops.LOAD)
+        functions = _has(question.sides, lambda op: op in (ops.LOAD, ops.FESTIMATE))
         if question.floating and not opaque_floats:
             self.logic = "ALL" if functions else "QF_FPBV"
         else:

@@ -10,6 +10,13 @@ from typing import Final
 
 FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52, 128: 112}
 
+# Directions of rounding, in the order of their operations.
+DOWN: Final = 0
+UP: Final = 1
+INWARD: Final = 2
+NEAREST_EVEN: Final = 3
+NEAREST_AWAY: Final = 4
+
 
 def _magnitude(bits: int, width: int) -> int:
     return bits & ((1 << (width - 1)) - 1)
@@ -19,7 +26,7 @@ def _infinity(width: int) -> int:
     return (1 << (width - 1)) - (1 << FRACTION_BITS[width])
 
 
-def _nan(width: int) -> int:
+def nan(width: int) -> int:
     return _infinity(width) | 1 << (FRACTION_BITS[width] - 1)
 
 
@@ -29,6 +36,10 @@ def _least_exponent(width: int) -> int:
 
 def is_nan(bits: int, width: int) -> bool:
     return _magnitude(bits, width) > _infinity(width)
+
+
+def is_signalling(bits: int, width: int) -> bool:
+    return _infinity(width) < _magnitude(bits, width) < nan(width)
 
 
 def rank(bits: int, width: int) -> int:
@@ -63,13 +74,13 @@ def add(a: int, b: int, width: int) -> int:
 
 def multiply_add(a: int, b: int, c: int, width: int) -> int:
     if is_nan(a, width) or is_nan(b, width) or is_nan(c, width):
-        return _nan(width)
+        return nan(width)
     infinity = _infinity(width)
     negative, c_negative = bool((a ^ b) >> (width - 1)), bool(c >> (width - 1))
     sizes = [_magnitude(a, width), _magnitude(b, width)]
     if infinity in sizes:
         if 0 in sizes or (_magnitude(c, width) == infinity and negative != c_negative):
-            return _nan(width)
+            return nan(width)
         return int(negative) << (width - 1) | infinity
     if _magnitude(c, width) == infinity:
         return c
@@ -85,7 +96,7 @@ def divide(a: int, b: int, width: int) -> int:
     infinity, sign = _infinity(width), (a ^ b) & 1 << (width - 1)
     top, bottom = _magnitude(a, width), _magnitude(b, width)
     if max(top, bottom) > infinity or (top == bottom and top in (0, infinity)):
-        return _nan(width)
+        return nan(width)
     if top == infinity or not bottom:
         return sign | infinity
     if bottom == infinity:
@@ -97,7 +108,7 @@ def divide(a: int, b: int, width: int) -> int:
 
 def square_root(a: int, width: int) -> int:
     if is_nan(a, width) or rank(a, width) < 0:
-        return _nan(width)
+        return nan(width)
     if _magnitude(a, width) in (0, _infinity(width)):
         return a
     x, exponent = _unpack(a, width)
@@ -109,16 +120,34 @@ def square_root(a: int, width: int) -> int:
 def extreme(a: int, b: int, width: int, largest: bool) -> int:
     """The least or the largest of two, with -0 below +0."""
     if is_nan(a, width):
-        return _nan(width) if is_nan(b, width) else b
+        return nan(width) if is_nan(b, width) else b
     if is_nan(b, width):
         return a
     below = rank(a, width) < rank(b, width) or (rank(a, width) == rank(b, width) and a > b)
     return b if below == largest else a
 
 
+def to_whole(a: int, width: int, direction: int) -> int:
+    """Round to a whole number, keeping the sign."""
+    if is_nan(a, width):
+        return nan(width)
+    mantissa, exponent = _unpack(a, width)
+    if exponent >= 0:
+        return a
+    negative, half = bool(a >> (width - 1)), 1 << (-exponent - 1)
+    whole, rest = divmod(mantissa, 2 * half)
+    if direction == NEAREST_EVEN:
+        whole += rest + (whole & 1) > half
+    elif direction == NEAREST_AWAY:
+        whole += rest >= half
+    elif direction == (DOWN if negative else UP):
+        whole += rest > 0
+    return pack(negative, whole, 0, width)
+
+
 def convert(a: int, source: int, width: int) -> int:
     if is_nan(a, source):
-        return _nan(width)
+        return nan(width)
     negative = bool(a >> (source - 1))
     if _magnitude(a, source) == _infinity(source):
         return int(negative) << (width - 1) | _infinity(width)

@@ -47,8 +47,10 @@ _UNIFORM: Final = {  # name: operands, unsigned and signed operation, all at one
     **{
         ops.NAMES[op]: (count, op, op)
         for count, group in (
-            (1, [ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS, ops.FSQRT]),
+            (1, [ops.CLZ, ops.CTZ, ops.POPCOUNT, ops.BSWAP, ops.BITREV, ops.ABS]),
+            (1, ops.family(ops.is_float_unary)),
             (2, [ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FMIN, ops.FMAX]),
+            (2, [ops.FMINNUM, ops.FMAXNUM]),
             (2, [ops.FEQ, ops.FLT, ops.FLE, ops.FUNORD]),
             (3, [ops.FMA]),
         )

@@ -71,28 +71,36 @@ FDIV: Final = 49
 FMA: Final = 50
 FMIN: Final = 51  # a NaN loses to a number
 FMAX: Final = 52
-FSQRT: Final = 53
-FEQ: Final = 54  # these four have width 1; the first three are false for a NaN
-FLT: Final = 55
-FLE: Final = 56
-FUNORD: Final = 57
-SITOF: Final = 58  # conversions change the width; to integers they truncate and saturate
-UITOF: Final = 59
-FTOSI: Final = 60
-FTOUI: Final = 61
-FTOF: Final = 62
-COUNT: Final = 63
+FMINNUM: Final = 53  # as IEEE 754-2008 has them: only a quiet NaN loses
+FMAXNUM: Final = 54
+FSQRT: Final = 55
+FFLOOR: Final = 56  # these five give a whole number, as a float
+FCEIL: Final = 57
+FTRUNC: Final = 58
+FRINT: Final = 59  # the nearest; a half goes to the even one
+FROUND: Final = 60  # the nearest; a half goes away from zero
+FESTIMATE: Final = 61  # its operand, which hardware gives only roughly: no proof may rely on it
+FEQ: Final = 62  # these four have width 1; the first three are false for a NaN
+FLT: Final = 63
+FLE: Final = 64
+FUNORD: Final = 65
+SITOF: Final = 66  # conversions change the width; to integers they truncate and saturate
+UITOF: Final = 67
+FTOSI: Final = 68
+FTOUI: Final = 69
+FTOF: Final = 70
+COUNT: Final = 71
 
 NAMES: Final = (
     "const var reg pc next load add sub mul udiv sdiv urem srem and or xor shl lshr ashr rotl rotr "
     "mulhu mulhs umin umax smin smax eq ne ult ule slt sle select fshl fshr zext sext trunc concat "
-    "clz ctz popcount bswap bitrev abs fadd fsub fmul fdiv fma fmin fmax fsqrt feq flt fle funord "
-    "sitof uitof ftosi ftoui ftof"
+    "clz ctz popcount bswap bitrev abs fadd fsub fmul fdiv fma fmin fmax fminnum fmaxnum fsqrt "
+    "ffloor fceil ftrunc frint fround festimate feq flt fle funord sitof uitof ftosi ftoui ftof"
 ).split()
 
 _COMMUTATIVE: Final = frozenset(
     [ADD, MUL, AND, OR, XOR, MULHU, MULHS, UMIN, UMAX, SMIN, SMAX, EQ, NE]
-    + [FADD, FMUL, FMA, FMIN, FMAX, FEQ, FUNORD]
+    + [FADD, FMUL, FMA, FMIN, FMAX, FMINNUM, FMAXNUM, FEQ, FUNORD]
 )
 _COMMUTES: Final = [op in _COMMUTATIVE for op in range(COUNT)]
 _UNSIGNED: Final = {SDIV: UDIV, SREM: UREM, MULHS: MULHU, SLT: ULT, SLE: ULE}
@@ -195,7 +203,21 @@ def is_float(op: int) -> bool:
 
 def is_float_arithmetic(op: int) -> bool:
     """Whether it makes a float of two or three others."""
-    return FADD <= op <= FMAX
+    return FADD <= op <= FMAXNUM
+
+
+def is_float_unary(op: int) -> bool:
+    """Whether it makes a float of one other, of the same width."""
+    return FSQRT <= op <= FESTIMATE
+
+
+def is_rounding(op: int) -> bool:
+    return FFLOOR <= op <= FROUND
+
+
+def gives_float(op: int) -> bool:
+    """Whether its result is a float, which is then no signalling NaN."""
+    return FADD <= op <= FROUND or op == SITOF or op == UITOF or op == FTOF
 
 
 def is_float_conversion(op: int) -> bool:
@@ -206,7 +228,7 @@ def arity(op: int) -> int:
     """How many operands an operation has."""
     if op == SELECT or op == FSHL or op == FSHR or op == FMA:
         return 3
-    unary = is_resize(op) or CLZ <= op <= ABS or op == FSQRT or is_float_conversion(op)
+    unary = is_resize(op) or CLZ <= op <= ABS or is_float_unary(op) or is_float_conversion(op)
     return 1 if unary else 2
 
 
@@ -324,6 +346,14 @@ def _apply_float(op: int, width: int, args: list[int], arg_width: int) -> int:
         return floats.square_root(a, width)
     if op in (FMIN, FMAX):
         return floats.extreme(a, args[1], width, op == FMAX)
+    if op in (FMINNUM, FMAXNUM):
+        if floats.is_signalling(a, width) or floats.is_signalling(args[1], width):
+            return floats.nan(width)
+        return floats.extreme(a, args[1], width, op == FMAXNUM)
+    if is_rounding(op):
+        return floats.to_whole(a, width, op - FFLOOR)
+    if op == FESTIMATE:
+        return a
     if op <= FUNORD:
         if floats.is_nan(a, arg_width) or floats.is_nan(args[1], arg_width):
             return int(op == FUNORD)

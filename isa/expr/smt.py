@@ -49,7 +49,7 @@ def to_z3(
                 name = f"{ops.NAMES[op]}{part.value}_{part.width}"
                 leaves[part] = z3.BitVec(name, part.width, context)
             terms[part] = leaves[part]
-        elif op == ops.LOAD or (ops.is_float(op) and opaque_floats):
+        elif op in (ops.LOAD, ops.FESTIMATE) or (ops.is_float(op) and opaque_floats):
             sorts = [*(arg.sort() for arg in args), z3.BitVecSort(part.width, context)]
             name = f"{ops.NAMES[op]}_{args[0].size()}_{part.width}"
             terms[part] = z3.Function(name, *sorts)(*args)
@@ -117,7 +117,7 @@ def _number(bits: Any) -> Any:
 def _bits(number: Any, width: int) -> Any:
     """Z3 has one NaN, whose bits it leaves open."""
     context = number.ctx
-    nan = z3.BitVecVal(floats.divide(0, 0, width), width, context)
+    nan = z3.BitVecVal(floats.nan(width), width, context)
     return z3.If(z3.fpIsNaN(number, context), nan, z3.fpToIEEEBV(number, context))
 
 
@@ -150,11 +150,17 @@ def _float(op: int, width: int, args: list[Any]) -> Any:
     x, y = _number(a), _number(b)
     if op == ops.FSQRT:
         return _bits(z3.fpSqrt(nearest, x, context), width)
+    if ops.is_rounding(op):
+        direction = (z3.RTN, z3.RTP, z3.RTZ, z3.RNE, z3.RNA)[op - ops.FFLOOR](context)
+        return _bits(z3.fpRoundToIntegral(direction, x, context), width)
     x_nan, y_nan = z3.fpIsNaN(x, context), z3.fpIsNaN(y, context)
-    if op in (ops.FMIN, ops.FMAX):  # Z3's own leave the order of the zeros open
+    if ops.is_float_arithmetic(op):  # Z3's own extremes leave the order of the zeros open
         below = z3.Or(z3.fpLT(x, y, context), z3.And(z3.fpEQ(x, y, context), z3.UGT(a, b)))
-        chosen = z3.If(below, b, a) if op == ops.FMAX else z3.If(below, a, b)
-        nan = z3.BitVecVal(floats.divide(0, 0, width), width, context)
+        chosen = z3.If(below, b, a) if op in (ops.FMAX, ops.FMAXNUM) else z3.If(below, a, b)
+        nan = z3.BitVecVal(floats.nan(width), width, context)
+        if op in (ops.FMINNUM, ops.FMAXNUM):
+            quiet = 1 << (floats.FRACTION_BITS[width] - 1)
+            a, b = z3.If(b & quiet == 0, nan, a), z3.If(a & quiet == 0, nan, b)
         return z3.If(x_nan, z3.If(y_nan, nan, b), z3.If(y_nan, a, chosen))
     compare = {ops.FEQ: z3.fpEQ, ops.FLT: z3.fpLT, ops.FLE: z3.fpLEQ}.get(op)
     holds = z3.Or(x_nan, y_nan) if compare is None else compare(x, y, context)

@@ -163,6 +163,8 @@ def make(op: int, width: int, args: list[Expr]) -> Expr:
         simpler = _simplify_select(args[0], args[1], args[2])
     elif ops.is_resize(op):
         simpler = _simplify_resize(op, width, args[0])
+    elif op == ops.FMINNUM or op == ops.FMAXNUM:
+        simpler = args[0] if args[0] == args[1] and ops.gives_float(args[0].op) else None
     elif op == CONCAT and _is(args[0], 0):
         simpler = resize(args[1], width)
     return Expr(op, width, args) if simpler is None else simpler

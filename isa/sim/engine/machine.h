@@ -96,6 +96,12 @@ INLINE u64 reversed(u64 x) {
   INLINE u##bits extreme##bits(u##bits a, u##bits b, int largest) {                               \
     type x = real##bits(a), y = real##bits(b);                                                    \
     return x != x ? pattern##bits(y) : y != y ? a : (x < y || (x == y && a > b)) == largest ? b : a; \
+  }                                                                                               \
+  INLINE int signals##bits(u##bits x) {                                                           \
+    return real##bits(x) != real##bits(x) && (x & nan) != nan;                                    \
+  }                                                                                               \
+  INLINE u##bits extreme_number##bits(u##bits a, u##bits b, int largest) {                        \
+    return signals##bits(a) || signals##bits(b) ? nan : extreme##bits(a, b, largest);             \
   }
 FLOATS(32, float, 0x7fc00000u)
 FLOATS(64, double, 0x7ff8000000000000u)

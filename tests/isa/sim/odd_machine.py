@@ -7,6 +7,8 @@ BINARY += ["min(signed(a), b)", "max(signed(a), b)", "rotl(a, b)", "rotr(a, b)",
 BINARY += ["mulh(a, b)", "mulh(signed(a), b)", "fshl(a, b, z)", "fshr(a, b, z)", "clz(a)"]
 BINARY += ["ctz(a)", "popcount(a)", "bitrev(a)", "abs(a)", "sext(a)", "concat(a[4:0], b[6:0])"]
 FLOATING = [f"{name}(a, b)" for name in "fadd fsub fmul fdiv fmin fmax feq flt fle funord".split()]
+FLOATING += [f"{name}(a)" for name in ("ffloor", "fceil", "ftrunc", "frint", "fround", "festimate")]
+FLOATING += ["fminnum(a, b)", "fmaxnum(a, b)"]
 FLOATING += ["fma(a, b, b ^ 1)", "fsqrt(a)", "sitof(a, 32)", "uitof(a, 64)", "uitof(a, 32)"]
 FLOATING += ["ftosi(a, 64)", "ftosi(a, 8)", "ftoui(a, 64)", "ftoui(a, 32)", "ftof(a, 32)"]
 
