@@ -67,6 +67,16 @@ operands:
   src0:     {any: [register, constant]}                       # the first source of _e32
   source:   {any: [register, inline]}                         # any source of _e64
   source64: {any: [{type: vpair, code: 256}, spair, small, real64]}
+  # The first source of a wide _e32, whose literal is extended as the instruction's type is.
+  signed_literal: {range: -0x80000000..0x7fffffff, trailing: 32, code: 255, shared: true, hex: true}
+  unsigned0: {any: [source64, literal64],
+              means: "x & 0xffffffff if -0x80000000 <= signed(x) < -16 else x"}
+  signed0:   {any: [source64, signed_literal],
+              means: "sext(x[31:0], 64) if 0x80000000 <= x < 0xfffffff0 else x"}
+
+  # The modifiers of a result
+  clamp_modifier: {names: {"": 0, clamp: 1}}
+  scale_modifier: {names: {"": 0, "mul:2": 1, "mul:4": 2, "div:2": 3, "mul:1": 0, "div:1": 0}}
 
   # The modifiers' spellings. -1.0 is a constant, so a negated one is written neg(1.0).
   negated:  {any: [{type: register, asm: -$x}, {type: source, asm: neg($x)}]}
@@ -105,6 +115,35 @@ functions:
   # mad and mac round twice, and take denormals as zero.
   flush(x):  x & 0x80000000 if x[30:23] == 0 else x
   mad(x, y, z): flush(fadd(flush(fmul(flush(x), flush(y))), flush(z)))
+  # omod, and then clamp, which makes a NaN 0. The hardware heeds omod only outside IEEE mode, and
+  # where denormals are flushed; it loses the sign of a zero.
+  omod_factor(m):    0x40000000 if m == 1 else 0x40800000 if m == 2 else 0x3f000000
+  omod_applied(x, m): x if m == 0 else fadd(flush(fmul(flush(x), omod_factor(m))), 0)
+  clamp_applied(x, on): fmin(fmax(x, 0), 0x3f800000) if on else x
+  # The limit that a signed sum or difference passes, if it wraps.
+  signed_limit(x):   signed(x) >> 31 ^ 0x7fffffff
+  within_signed(x):  smin(smax(x, -0x80000000), 0x7fffffff)
+
+  float_exponent(x): zext(x[30:23], 32)
+  float_size(x):     x & 0x7fffffff
+  float_special(x):  float_size(x) == 0 or x[30:23] == 255
+  float_scaled(x, n): ftof(fmul(ftof(x, 64), zext(smin(smax(n, -300), 300) + 1023, 64) << 52), 32)
+  # From 0 to 9: signalling, quiet, then minus infinity, normal, denormal, zero, and back up.
+  float_rank(x):     0 if float_size(x) == 0 else 1 if x[30:23] == 0 else 2 if x[30:23] < 255 else 3
+  float_class(x): >-
+    zext(x[22], 32) if funord(x, x) else 5 - float_rank(x) if x[31] else 6 + float_rank(x)
+  # Division keeps its steps clear of overflow and of denormals by scaling n and d by 2**64.
+  quotient_huge(n, d): signed(float_exponent(n) - float_exponent(d)) >= 96
+  quotient_tiny(n, d): d[30:23] != 0 and fdiv(n, d)[30:23] == 0
+  divisor_huge(d):   float_size(d) > 0x7e800000
+  division_scale(x, n, d): >-
+    (64 if x == d else 0) if quotient_huge(n, d) else
+    (-64 if x == d or not quotient_tiny(n, d) else 0) if divisor_huge(d) else
+    (64 if x == n else 0) if quotient_tiny(n, d) else
+    64 if d[30:23] == 0 or n[30:23] <= 23 else 0
+  division_fixed(q, n, d): >-
+    fdiv(n, d) if float_special(n) or float_special(d) else (n ^ d) & 0x80000000 |
+    (0 if signed(float_exponent(n) - float_exponent(d)) < -150 else min(float_size(q), 0x7f800000))
 
 variants:
   modifier:
@@ -118,9 +157,31 @@ variants:
     f32:  {asm: _e32, operands: {a: float0}, bits: 0111111 d 00 op a}
     e64:  {asm: _e64, operands: {a: source}, bits: 110100 0101 op 00000 000 d | 000 00 none none a}
     f64:
+      form: Modified
       asm: _e64
       variants: {a: modifier}
-      bits: 110100 0101 op 00000 00 a_abs d | 00 a_neg 00 none none a
+      bits: 110100 0101 op clamp 0000 00 a_abs d | 00 a_neg omod none none a
+  to_float:
+    e32: {asm: _e32, operands: {a: src0}, bits: 0111111 d 00 op a}
+    e64:
+      form: Modified
+      asm: _e64
+      operands: {a: source}
+      bits: 110100 0101 op clamp 0000 000 d | 000 omod none none a
+  from_float:
+    f32: {asm: _e32, operands: {a: float0}, bits: 0111111 d 00 op a}
+    f64:
+      form: Unmoved
+      asm: _e64
+      variants: {a: modifier}
+      bits: 110100 0101 op clamp 0000 00 a_abs d | 00 a_neg 00 none none a
+  saturating:
+    e32: {asm: _e32, operands: {a: src0, b: vgpr}, bits: 0 op d b a}
+    e64:
+      form: Saturated
+      asm: _e64
+      operands: {a: source, b: source}
+      bits: 110100 0100 op clamp 0000 000 d | 000 00 none b a
   vop2:
     e32: {asm: _e32, operands: {a: src0, b: vgpr}, bits: 0 op d b a}
     e64:
@@ -130,9 +191,13 @@ variants:
   vop2f:
     e32: {asm: _e32, operands: {a: float0, b: vgpr}, bits: 0 op d b a}
     e64:
+      form: Modified
       asm: _e64
       variants: {a: modifier, b: modifier}
-      bits: 110100 0100 op 00000 0 b_abs a_abs d | 0 b_neg a_neg 00 none b a
+      bits: 110100 0100 op clamp 0000 0 b_abs a_abs d | 0 b_neg a_neg omod none b a
+  negation:                            # where the bits for `abs` hold a mask
+    pos: {operands: {x: source},  asm: $x, bits: x, neg: 0, does: x}
+    neg: {operands: {x: negated}, asm: $x, bits: x, neg: 1, does: x ^ 0x80000000}
 
   # Where _e32 has vcc, _e64 has any mask.
   vopc:
@@ -144,10 +209,24 @@ variants:
   vopcf:
     e32: {asm: _e32, operands: {a: float0, b: vgpr}, out: vcc, bits: 0111110 op b a}
     e64:
+      form: Unmoved
       asm: _e64
       operands: {out: mask}
       variants: {a: modifier, b: modifier}
-      bits: 110100 00 op 00000 0 b_abs a_abs out | 0 b_neg a_neg 00 none b a
+      bits: 110100 00 op clamp 0000 0 b_abs a_abs out | 0 b_neg a_neg 00 none b a
+  vopc64:
+    e32: {asm: _e32, operands: {a: first, b: vpair}, out: vcc, bits: 0111110 op b a}
+    e64:
+      asm: _e64
+      operands: {out: mask, a: source64, b: source64}
+      bits: 110100 00 op 00000 000 out | 000 00 none b a
+  classify:
+    e32: {asm: _e32, operands: {a: float0, b: vgpr}, out: vcc, bits: 0111110 op b a}
+    e64:
+      asm: _e64
+      operands: {out: mask, b: source}
+      variants: {a: modifier}
+      bits: 110100 00 op 00000 00 a_abs out | 00 a_neg 00 none b a
   choice:
     e32: {asm: _e32, operands: {a: float0, b: vgpr}, lanes: vcc, bits: 0 000000 d b a}
     e64:
@@ -158,15 +237,17 @@ variants:
   carry_out:
     e32: {asm: _e32, operands: {a: src0, b: vgpr}, out: vcc, bits: 0 op d b a}
     e64:
+      form: Saturated
       asm: _e64
       operands: {out: spair, a: source, b: source}
-      bits: 110100 0100 op 0 out d | 000 00 none b a
+      bits: 110100 0100 op clamp out d | 000 00 none b a
   carry_in:
     e32: {asm: _e32, operands: {a: src0, b: vgpr}, out: vcc, lanes: vcc, bits: 0 op d b a}
     e64:
+      form: Saturated
       asm: _e64
       operands: {out: spair, a: source, b: source, lanes: spair}
-      bits: 110100 0100 op 0 out d | 000 00 00 lanes b a
+      bits: 110100 0100 op clamp out d | 000 00 00 lanes b a
 
   address:
     vaddr: {operands: {v: vpair}, base: "off", s: 1111111, does: v + offset}
@@ -212,36 +293,59 @@ forms:
      bits: "110000 op immediate glc 0 both 0 d s[6:1] | displacement"}
 
   # Without a suffix, the assembler takes the shorter encoding if that is legal.
-  Vector: {budgets: {bus: sgpr spair literal_k}, none: "000000000", also: [$name $args]}
-  Lanes:  {form: Vector, operands: {d: vgpr}, does: d = value}
-  VOP1:   {form: Lanes, variants: vop1, only: {vop1: e32 e64}, asm: $name$vop1 $args, bits: vop1,
-           args: "$d, $a"}
+  Vector: {budgets: {bus: sgpr spair literal_k}, none: "000000000", result_modifiers: "",
+           also: [$name $args$result_modifiers]}
+  Lanes:  {form: Vector, operands: {d: vgpr}, does: d = modified_value, modified_value: value,
+           saturated_value: value}
+  # What the long encoding can do to a result: to a float, to an integer, and nothing.
+  Modified:  {operands: {clamp: clamp_modifier, omod: scale_modifier},
+              result_modifiers: " $clamp $omod",
+              modified_value: "clamp_applied(omod_applied(value, omod), clamp)"}
+  Unmoved:   {operands: {clamp: clamp_modifier}, result_modifiers: " $clamp"}
+  Saturated: {form: Unmoved, modified_value: saturated_value if clamp else value}
+  VOP1:   {form: Lanes, variants: vop1, only: {vop1: e32 e64}, asm: $name$vop1 $args$result_modifiers,
+           bits: vop1, args: "$d, $a"}
   VOP1F:  {form: VOP1, only: {vop1: f32 f64}}
+  ToFloat:   {form: Lanes, variants: to_float, asm: $name$to_float $args$result_modifiers,
+              bits: to_float, args: "$d, $a"}
+  FromFloat: {form: Lanes, variants: from_float, asm: $name$from_float $args$result_modifiers,
+              bits: from_float, args: "$d, $a"}
+  VOP2S:  {form: Lanes, variants: saturating, asm: $name$saturating $args$result_modifiers,
+           bits: saturating, args: "$d, $a, $b"}
   VOP2:   {form: Lanes, variants: vop2,  asm: $name$vop2 $args,  bits: vop2,  args: "$d, $a, $b"}
-  VOP2F:  {form: Lanes, variants: vop2f, asm: $name$vop2f $args, bits: vop2f, args: "$d, $a, $b"}
+  VOP2F:  {form: Lanes, variants: vop2f, asm: $name$vop2f $args$result_modifiers, bits: vop2f,
+           args: "$d, $a, $b"}
   Test:   {form: Vector, args: "$out, $a, $b", does: "out[lane] = test"}
   VOPC:   {form: Test, variants: vopc,  asm: $name$vopc $args,  bits: vopc}
-  VOPCF:  {form: Test, variants: vopcf, asm: $name$vopcf $args, bits: vopcf}
-  Sum:    {form: Lanes, does: "d, out[lane] = value, flag"}
-  Out:    {form: Sum, variants: carry_out, asm: $name$carry_out $args, bits: carry_out,
-           args: "$d, $out, $a, $b"}
-  InOut:  {form: Sum, variants: carry_in, asm: $name$carry_in $args, bits: carry_in,
-           args: "$d, $out, $a, $b, $lanes", c: "lanes[lane]"}
+  VOPCF:  {form: Test, variants: vopcf, asm: $name$vopcf $args$result_modifiers, bits: vopcf}
+  VOPCU:  {form: Test, variants: vopc64, asm: $name$vopc64 $args, bits: vopc64, first: unsigned0,
+           budgets: {bus: sgpr spair literal64 signed_literal}}
+  VOPCI:  {form: VOPCU, first: signed0}
+  Sum:    {form: Lanes, saturated_value: 0 if flag else value,
+           does: "d, out[lane] = modified_value, flag"}
+  Out:    {form: Sum, variants: carry_out, asm: $name$carry_out $args$result_modifiers,
+           bits: carry_out, args: "$d, $out, $a, $b"}
+  InOut:  {form: Sum, variants: carry_in, asm: $name$carry_in $args$result_modifiers,
+           bits: carry_in, args: "$d, $out, $a, $b, $lanes", c: "lanes[lane]"}
   MadK:   {form: Lanes, operands: {a: src0, b: vgpr, k: literal_k}, selectable: false,
            asm: $name $args, also: ["${name}_e32 $args"], bits: 0 op d b a}
 
-  Long:   {form: Lanes, asm: $name $args, also: ["${name}_e64 $args"]}
+  Long:   {form: Lanes, asm: $name $args$result_modifiers,
+           also: ["${name}_e64 $args$result_modifiers"]}
   VOP3:   {form: Long, operands: {a: source, b: source, c: source}, args: "$d, $a, $b, $c",
            bits: 110100 op 00000 000 d | 000 00 c b a}
-  VOP3F:  {form: Long, variants: {a: modifier, b: modifier, c: modifier}, args: "$d, $a, $b, $c",
-           bits: 110100 op 00000 c_abs b_abs a_abs d | c_neg b_neg a_neg 00 c b a}
+  VOP3S:  {form: VOP3 Saturated, bits: 110100 op clamp 0000 000 d | 000 00 c b a}
+  VOP3F:  {form: Long Modified, variants: {a: modifier, b: modifier, c: modifier},
+           args: "$d, $a, $b, $c",
+           bits: 110100 op clamp 0000 c_abs b_abs a_abs d | c_neg b_neg a_neg omod c b a}
   VOP3B:  {form: Long, operands: {a: source, b: source}, args: "$d, $a, $b",
            bits: 110100 op 00000 000 d | 000 00 none b a}
+  VOP3BS: {form: VOP3B Saturated, bits: 110100 op clamp 0000 000 d | 000 00 none b a}
   Shift64: {form: VOP3B, operands: {d: vpair, b: source64}}
   Across: {form: Vector, asm: "$name $d, $a, $b", also: ["${name}_e32 $d, $a, $b"], selectable: false,
            bits: 110100 op 00000 000 d | 000 00 none b a, does: only_lane(b & 63); d = a}
-  Mad64:  {form: Long, operands: {d: vpair, out: spair, a: source, b: source, c: source64},
-           args: "$d, $out, $a, $b, $c", bits: 110100 op 0 out d | 000 00 c b a}
+  Mad64:  {form: Long Unmoved, operands: {d: vpair, out: spair, a: source, b: source, c: source64},
+           args: "$d, $out, $a, $b, $c", bits: 110100 op clamp out d | 000 00 c b a}
 
   Global: {variants: address cache, operands: {d: vgpr, offset: offset}, latency: 8}
   Load:   {form: Global, asm: "$name $d, $v, $base $offset$cache",
@@ -438,10 +542,28 @@ instructions:
 
   # VOP1
   v_mov_b32:     {form: VOP1,  op: 000001, value: a}
-  v_cvt_f32_i32: {form: VOP1,  op: 000101, value: sitof(a)}
-  v_cvt_f32_u32: {form: VOP1,  op: 000110, value: uitof(a)}
-  v_cvt_u32_f32: {form: VOP1F, op: 000111, value: ftoui(a)}
-  v_cvt_i32_f32: {form: VOP1F, op: 001000, value: ftosi(a)}
+  v_cvt_f32_i32: {form: ToFloat,   op: 000101, value: sitof(a)}
+  v_cvt_f32_u32: {form: ToFloat,   op: 000110, value: uitof(a)}
+  v_cvt_u32_f32: {form: FromFloat, op: 000111, value: ftoui(a)}
+  v_cvt_i32_f32: {form: FromFloat, op: 001000, value: ftosi(a)}
+  v_trunc_f32:   {form: VOP1F, op: 011100, value: ftrunc(a)}
+  v_ceil_f32:    {form: VOP1F, op: 011101, value: fceil(a)}
+  v_rndne_f32:   {form: VOP1F, op: 011110, value: frint(a)}
+  v_floor_f32:   {form: VOP1F, op: 011111, value: ffloor(a)}
+  v_fract_f32:   {form: VOP1F, op: 011011, part: "fsub(a, ffloor(a))",
+                  value: "0x3f7fffff if part == 0x3f800000 else part"}
+  v_frexp_mant_f32:
+    {form: VOP1F, op: 110100, normal: "fmul(a, 0x5f800000) if a[30:23] == 0 else a",
+     value: "fmul(a, 0x3f800000) if float_special(a) else normal & 0x807fffff | 0x3f000000"}
+  v_frexp_exp_i32_f32:
+    {form: FromFloat, op: 110011,
+     value: "0 if float_special(a) else zext(ftof(a, 64)[62:52], 32) - 1022"}
+  # These are right to one unit in the last place, and take denormals as zero.
+  v_rcp_f32:       {form: VOP1F, op: 100010, value: "festimate(flush(fdiv(0x3f800000, flush(a))))"}
+  v_rcp_iflag_f32: {form: VOP1F, op: 100011, value: "festimate(flush(fdiv(0x3f800000, flush(a))))"}
+  v_sqrt_f32:      {form: VOP1F, op: 100111, value: festimate(fsqrt(flush(a)))}
+  v_rsq_f32:       {form: VOP1F, op: 100100,
+                    value: "festimate(ftof(fdiv(0x3ff << 52, fsqrt(ftof(flush(a), 64))), 32))"}
   v_not_b32:     {form: VOP1,  op: 101011, value: ~a}
   v_bfrev_b32:   {form: VOP1,  op: 101100, value: bitrev(a)}
   v_ffbh_u32:    {form: VOP1,  op: 101101, value: clz(a) if a else -1}
@@ -455,15 +577,17 @@ instructions:
   v_sub_f32:        {form: VOP2F, op: 000010, value: "fsub(a, b)"}
   v_subrev_f32:     {form: VOP2F, op: 000011, value: "fsub(b, a)"}
   v_mul_f32:        {form: VOP2F, op: 000101, value: "fmul(a, b)"}
-  v_min_f32:        {form: VOP2F, op: 001010, value: "fmin(a, b)"}
-  v_max_f32:        {form: VOP2F, op: 001011, value: "fmax(a, b)"}
+  v_min_f32:        {form: VOP2F, op: 001010, value: "fminnum(a, b)"}
+  v_max_f32:        {form: VOP2F, op: 001011, value: "fmaxnum(a, b)"}
   v_mac_f32:        {form: VOP2F, op: 010110, value: "mad(a, b, d)", selectable: false}
-  v_add_u32:        {form: VOP2,  op: 110100, value: a + b}
-  v_sub_u32:        {form: VOP2,  op: 110101, value: a - b}
-  v_subrev_u32:     {form: VOP2,  op: 110110, value: b - a}
-  v_mul_i32_i24:    {form: VOP2,  op: 000110, value: i24(a) * i24(b)}
+  v_add_u32:        {form: VOP2S, op: 110100, value: a + b, saturated_value: "min(a, ~b) + b"}
+  v_sub_u32:        {form: VOP2S, op: 110101, value: a - b, saturated_value: "max(a, b) - b"}
+  v_subrev_u32:     {form: VOP2S, op: 110110, value: b - a, saturated_value: "max(b, a) - a"}
+  v_mul_i32_i24:    {form: VOP2S, op: 000110, value: i24(a) * i24(b),
+                     saturated_value: "trunc(within_signed(sext(i24(a), 64) * sext(i24(b), 64)))"}
   v_mul_hi_i32_i24: {form: VOP2,  op: 000111, value: "mulh(signed(i24(a)), i24(b))"}
-  v_mul_u32_u24:    {form: VOP2,  op: 001000, value: u24(a) * u24(b)}
+  v_mul_u32_u24:    {form: VOP2S, op: 001000, value: u24(a) * u24(b),
+                     saturated_value: "-1 if mulh(u24(a), u24(b)) else value"}
   v_mul_hi_u32_u24: {form: VOP2,  op: 001001, value: "mulh(u24(a), u24(b))"}
   v_min_i32:        {form: VOP2,  op: 001100, value: "min(signed(a), b)"}
   v_max_i32:        {form: VOP2,  op: 001101, value: "max(signed(a), b)"}
@@ -475,10 +599,12 @@ instructions:
   v_and_b32:        {form: VOP2,  op: 010011, value: a & b}
   v_or_b32:         {form: VOP2,  op: 010100, value: a | b}
   v_xor_b32:        {form: VOP2,  op: 010101, value: a ^ b}
-  v_add_co_u32:     {form: Out,   op: 011001, value: a + b, flag: "carry(a, b)"}
+  v_add_co_u32:     {form: Out,   op: 011001, value: a + b, flag: "carry(a, b)",
+                     saturated_value: -1 if flag else value}
   v_sub_co_u32:     {form: Out,   op: 011010, value: a - b, flag: a < b}
   v_subrev_co_u32:  {form: Out,   op: 011011, value: b - a, flag: b < a}
-  v_addc_co_u32:    {form: InOut, op: 011100, value: a + b + c, flag: "carry(a, b, c)"}
+  v_addc_co_u32:    {form: InOut, op: 011100, value: a + b + c, flag: "carry(a, b, c)",
+                     saturated_value: -1 if flag else value}
   v_subb_co_u32:    {form: InOut, op: 011101, value: a - b - c, flag: a <= b if c else a < b}
   v_subbrev_co_u32: {form: InOut, op: 011110, value: b - a - c, flag: b <= a if c else b < a}
   v_cndmask_b32:
@@ -518,20 +644,72 @@ instructions:
   v_cmp_ne_i32:  {form: VOPC,  op: 11000101, test: a != b}
   v_cmp_ge_i32:  {form: VOPC,  op: 11000110, test: signed(a) >= b}
   v_cmp_t_i32:   {form: VOPC,  op: 11000111, test: 0 == 0}
+  v_cmp_class_f32:
+    {form: Test, variants: classify, asm: $name$classify $args, bits: classify, op: 00010000,
+     test: "b[float_class(a)]", selectable: false}
+  v_cmp_f_u64:   {form: VOPCU, op: 11101000, test: 0 == 1}
+  v_cmp_lt_u64:  {form: VOPCU, op: 11101001, test: a < b}
+  v_cmp_eq_u64:  {form: VOPCU, op: 11101010, test: a == b}
+  v_cmp_le_u64:  {form: VOPCU, op: 11101011, test: a <= b}
+  v_cmp_gt_u64:  {form: VOPCU, op: 11101100, test: a > b}
+  v_cmp_ne_u64:  {form: VOPCU, op: 11101101, test: a != b}
+  v_cmp_ge_u64:  {form: VOPCU, op: 11101110, test: a >= b}
+  v_cmp_t_u64:   {form: VOPCU, op: 11101111, test: 0 == 0}
+  v_cmp_f_i64:   {form: VOPCI, op: 11100000, test: 0 == 1}
+  v_cmp_lt_i64:  {form: VOPCI, op: 11100001, test: signed(a) < b}
+  v_cmp_eq_i64:  {form: VOPCI, op: 11100010, test: a == b}
+  v_cmp_le_i64:  {form: VOPCI, op: 11100011, test: signed(a) <= b}
+  v_cmp_gt_i64:  {form: VOPCI, op: 11100100, test: signed(a) > b}
+  v_cmp_ne_i64:  {form: VOPCI, op: 11100101, test: a != b}
+  v_cmp_ge_i64:  {form: VOPCI, op: 11100110, test: signed(a) >= b}
+  v_cmp_t_i64:   {form: VOPCI, op: 11100111, test: 0 == 0}
 
   # VOP3 only
   v_fma_f32:       {form: VOP3F, op: 0111001011, value: "fma(a, b, c)"}
   v_mad_f32:       {form: VOP3F, op: 0111000001, value: "mad(a, b, c)", selectable: false}
-  v_min3_f32:      {form: VOP3F, op: 0111010000, value: "fmin(fmin(a, b), c)"}
-  v_max3_f32:      {form: VOP3F, op: 0111010011, value: "fmax(fmax(a, b), c)"}
+  v_min3_f32:      {form: VOP3F, op: 0111010000, value: "fminnum(fminnum(a, b), c)"}
+  v_max3_f32:      {form: VOP3F, op: 0111010011, value: "fmaxnum(fmaxnum(a, b), c)"}
+  v_med3_f32:
+    form: VOP3F
+    op: 0111010110
+    value: >-
+      fminnum(fminnum(a, b), c) if funord(a, b) or funord(c, c) else
+      fmax(fmin(a, b), fmin(fmax(a, b), c))
+  v_ldexp_f32:
+    {form: Long Modified, op: 1010001000, variants: {a: modifier}, operands: {b: source},
+     args: "$d, $a, $b", value: "float_scaled(a, b)",
+     bits: 110100 op clamp 0000 00 a_abs d | 00 a_neg omod none b a}
+  # The steps of a division of c by b. a is either of them, and then the quotient.
+  v_div_scale_f32:
+    form: Long Modified
+    operands: {out: spair}
+    variants: {a: negation, b: negation, c: negation}
+    args: $d, $out, $a, $b, $c
+    bits: 110100 0111100000 clamp out d | c_neg b_neg a_neg omod c b a
+    zero: float_size(b) == 0 or float_size(c) == 0
+    value: 0x7fc00000 if zero else float_scaled(a, division_scale(a, c, b))
+    does: d, out[lane] = modified_value, not zero and (quotient_huge(c, b) or quotient_tiny(c, b))
+    selectable: false
+  v_div_fmas_f32:
+    form: VOP3F
+    op: 0111100010
+    factor: zext(1087 if c[30:23] > 127 else 959, 64) << 52
+    value: >-
+      ftof(fmul(fma(ftof(a, 64), ftof(b, 64), ftof(c, 64)), factor), 32) if vcc[lane]
+      else fma(a, b, c)
+    selectable: false
+  v_div_fixup_f32: {form: VOP3F, op: 0111011110, value: "division_fixed(a, c, b)", selectable: false}
   v_min3_i32:      {form: VOP3,  op: 0111010001, value: "smin(smin(a, b), c)"}
   v_min3_u32:      {form: VOP3,  op: 0111010010, value: "min(min(a, b), c)"}
   v_max3_i32:      {form: VOP3,  op: 0111010100, value: "smax(smax(a, b), c)"}
   v_max3_u32:      {form: VOP3,  op: 0111010101, value: "max(max(a, b), c)"}
   v_med3_i32:      {form: VOP3,  op: 0111010111, value: "smax(smin(a, b), smin(smax(a, b), c))"}
   v_med3_u32:      {form: VOP3,  op: 0111011000, value: "max(min(a, b), min(max(a, b), c))"}
-  v_mad_i32_i24:   {form: VOP3,  op: 0111000010, value: i24(a) * i24(b) + c}
-  v_mad_u32_u24:   {form: VOP3,  op: 0111000011, value: u24(a) * u24(b) + c}
+  v_mad_i32_i24:   {form: VOP3S, op: 0111000010, value: i24(a) * i24(b) + c,
+                    product: "sext(i24(a), 64) * sext(i24(b), 64)",
+                    saturated_value: "trunc(within_signed(product + sext(c, 64)))"}
+  v_mad_u32_u24:   {form: VOP3S, op: 0111000011, value: u24(a) * u24(b) + c,
+                    saturated_value: "trunc(min(zext(u24(a), 64) * u24(b) + c, 0xffffffff))"}
   v_bfe_u32:       {form: VOP3,  op: 0111001000, value: a >> (b & 31) & ones(c)}
   v_bfe_i32:       {form: VOP3,  op: 0111001001, value: "field(a, b & 31, c & 31)"}
   v_bfi_b32:       {form: VOP3,  op: 0111001010, value: a & b | ~a & c}
@@ -556,14 +734,28 @@ instructions:
   v_mul_hi_i32:    {form: VOP3B, op: 1010000111, value: "mulh(signed(a), b)", latency: 4}
   v_bcnt_u32_b32:  {form: VOP3B, op: 1010001011, value: popcount(a) + b}
   v_bfm_b32:       {form: VOP3B, op: 1010010011, value: "shl(ones(a), b)"}
-  v_add_i32:       {form: VOP3B, op: 1010011100, value: a + b}
-  v_sub_i32:       {form: VOP3B, op: 1010011101, value: a - b}
+  v_add_i32:       {form: VOP3BS, op: 1010011100, value: a + b,
+                    saturated_value: "signed_limit(a) if overflow(a, b) else value"}
+  v_sub_i32:       {form: VOP3BS, op: 1010011101, value: a - b,
+                    saturated_value: "signed_limit(a) if overflow(a, ~b, 1) else value"}
   v_lshlrev_b64:   {form: Shift64, op: 1010001111, value: b << (a & 63)}
   v_lshrrev_b64:   {form: Shift64, op: 1010010000, value: b >> (a & 63)}
   v_ashrrev_i64:   {form: Shift64, op: 1010010001, value: signed(b) >> (a & 63)}
   v_mad_u64_u32:
-    {form: Mad64, op: 0111101000, latency: 4,
-     does: "p = zext(a, 64) * zext(b, 64); d, out[lane] = p + c, carry(p, c)"}
+    form: Mad64
+    op: 0111101000
+    latency: 4
+    does: |
+      p = zext(a, 64) * zext(b, 64)
+      d, out[lane] = -1 if clamp and carry(p, c) else p + c, carry(p, c)
+  v_mad_i64_i32:                       # the mask gets bit 64 of the sum
+    form: Mad64
+    op: 0111101001
+    latency: 4
+    does: |
+      p = sext(a, 64) * sext(b, 64)
+      d = signed(c) >> 63 ^ 0x7fffffffffffffff if clamp and overflow(p, c) else p + c
+      out[lane] = (p + c)[63] ^ overflow(p, c)
 
   # VOP2 with a literal of its own
   v_madmk_f32: {form: MadK, op: 010111, args: "$d, $a, $k, $b", value: "mad(a, k, b)"}
@@ -588,6 +780,11 @@ weak: s_brev_b64 s_bcnt1_i32_b64 s_ff1_i32_b64 s_flbit_i32_b64 s_flbit_i32 s_mov
       s_pack_lh_b32_b16 s_pack_hh_b32_b16 s_cbranch_execz s_cbranch_execnz s_call_b64 s_getpc_b64
       s_swappc_b64 s_load_dword s_load_dwordx2 s_load_dwordx4 s_load_dwordx8 s_load_dwordx16
       v_readlane_b32 v_writelane_b32 v_writelane_b32.m0 v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32
+      v_cmp_f_u64 v_cmp_lt_u64 v_cmp_eq_u64 v_cmp_le_u64 v_cmp_gt_u64 v_cmp_ne_u64 v_cmp_ge_u64
+      v_cmp_t_u64 v_cmp_f_i64 v_cmp_lt_i64 v_cmp_eq_i64 v_cmp_le_i64 v_cmp_gt_i64 v_cmp_ne_i64
+      v_cmp_ge_i64 v_cmp_t_i64 v_cmp_class_f32 v_trunc_f32 v_ceil_f32 v_rndne_f32 v_floor_f32
+      v_fract_f32 v_frexp_mant_f32 v_frexp_exp_i32_f32 v_rcp_f32 v_rcp_iflag_f32 v_sqrt_f32
+      v_rsq_f32 v_med3_f32 v_ldexp_f32 v_div_scale_f32 v_div_fmas_f32 v_div_fixup_f32 v_mad_i64_i32
 
 waits:
   counters:
@@ -739,6 +936,115 @@ patterns:
   v-clz:   "clz(a) => v_ffbh_u32_e32 $t, $a\n v_min_u32_e32 $out, 32, $t"
   v-ctz:   "ctz(a) => v_ffbl_b32_e32 $t, $a\n v_min_u32_e32 $out, 32, $t"
 
+  # Bounds. `fold` moves a modifier from v_max_f32 to the instruction that made its source.
+  v-clamp: "fminnum(fmaxnum(fmul(a, 0x3f800000), 0), 0x3f800000) => v_max_f32_e64 $out, $a, $a clamp"
+  v-median:
+    rule: fminnum(fmaxnum(a, C1), C2) => v_med3_f32 $out, $a, $C1, $C2
+    if: flt(C1, C2) and (C1 != 0 or C2 != 0x3f800000)
+  v-median-i32:
+    rule: min(signed(max(signed(a), C1)), C2) => v_med3_i32 $out, $a, $C1, $C2
+    if: signed(C1) <= C2
+  v-median-i32-again:
+    rule: max(signed(min(signed(a), C2)), C1) => v_med3_i32 $out, $a, $C1, $C2
+    if: signed(C1) <= C2
+  v-median-positive:
+    rule: min(unsigned(max(signed(a), C1)), C2) => v_med3_i32 $out, $a, $C1, $C2
+    if: 0 <= signed(C1) <= C2
+  v-median-u32:       {rule: "min(max(a, C1), C2) => v_med3_u32 $out, $a, $C1, $C2", if: C1 <= C2}
+  v-median-u32-again: {rule: "max(min(a, C2), C1) => v_med3_u32 $out, $a, $C1, $C2", if: C1 <= C2}
+  v-blend: (a ^ b) & m ^ b => v_bfi_b32 $out, $m, $a, $b
+  v-copysign: "a & 0x7fffffff | b & 0x80000000 => s_brev_b32 $m, -2\n v_bfi_b32 $out, $m, $a, $b"
+  v-saturated-sum:        "-1 if a + b < a else a + b => v_add_u32_e64 $out, $a, $b clamp"
+  v-saturated-difference: "0 if a < b else a - b => v_sub_u32_e64 $out, $a, $b clamp"
+
+  # What a function's attributes allow
+  v-mad-sum:        {rule: "fadd(fmul(a, b), c) => v_mad_f32 $out, $a, $b, $c",  given: flushed-f32}
+  v-mad-difference: {rule: "fsub(fmul(a, b), c) => v_mad_f32 $out, $a, $b, -$c", given: flushed-f32}
+  v-mad-from:
+    {rule: "fsub(c, fmul(a, b)) => v_mad_f32 $out, -$a, $b, $c", given: flushed-f32, assumed: true}
+  v-twice:
+    rule: fmul(a, 0x40000000) => v_max_f32_e64 $out, $a, $a mul:2
+    given: flushed-f32 no-signed-zeros amdgpu-ieee=false
+  v-four-times:
+    rule: fmul(a, 0x40800000) => v_max_f32_e64 $out, $a, $a mul:4
+    given: flushed-f32 no-signed-zeros amdgpu-ieee=false
+  v-half:
+    rule: fmul(a, 0x3f000000) => v_max_f32_e64 $out, $a, $a div:2
+    given: flushed-f32 no-signed-zeros amdgpu-ieee=false
+
+  # These start from an estimate, so they cannot be proved.
+  # z is just under 2**32 / b, and is refined once. The quotient is then at most 2 too small.
+  v-quotient:
+    rule: |
+      a // b => v_cvt_f32_u32_e32 $z, $b
+      v_rcp_iflag_f32_e32 $z, $z
+      v_mul_f32_e32 $z, 0x4f7ffffe, $z
+      v_cvt_u32_f32_e32 $z, $z
+      v_sub_u32_e32 $e, 0, $b
+      v_mul_lo_u32 $e, $e, $z
+      v_mul_hi_u32 $e, $z, $e
+      v_add_u32_e32 $z, $z, $e
+      v_mul_hi_u32 $q, $a, $z
+      v_mul_lo_u32 $r, $q, $b
+      v_sub_u32_e32 $r, $a, $r
+      v_sub_co_u32_e64 $less, $under, $r, $b
+      v_subb_co_u32_e64 $q, $unused, $q, -1, $under
+      v_min_u32_e32 $r, $r, $less
+      v_cmp_ge_u32_e64 $over, $r, $b
+      v_addc_co_u32_e64 $out, $unused, 0, $q, $over
+    assumed: true
+  v-remainder:
+    rule: |
+      a % b => v_cvt_f32_u32_e32 $z, $b
+      v_rcp_iflag_f32_e32 $z, $z
+      v_mul_f32_e32 $z, 0x4f7ffffe, $z
+      v_cvt_u32_f32_e32 $z, $z
+      v_sub_u32_e32 $e, 0, $b
+      v_mul_lo_u32 $e, $e, $z
+      v_mul_hi_u32 $e, $z, $e
+      v_add_u32_e32 $z, $z, $e
+      v_mul_hi_u32 $q, $a, $z
+      v_mul_lo_u32 $r, $q, $b
+      v_sub_u32_e32 $r, $a, $r
+      v_sub_u32_e32 $less, $r, $b
+      v_min_u32_e32 $r, $r, $less
+      v_sub_u32_e32 $less, $r, $b
+      v_min_u32_e32 $out, $r, $less
+    assumed: true
+  # One step of Newton's method on the reciprocal, and two on the quotient.
+  v-float-quotient:
+    rule: |
+      fdiv(a, b) => v_div_scale_f32 $d, $unused, $b, $b, $a
+      v_rcp_f32_e32 $z, $d
+      v_div_scale_f32 $n, vcc, $a, $b, $a
+      v_fma_f32 $e, -$d, $z, 1.0
+      v_fma_f32 $z, $e, $z, $z
+      v_mul_f32_e32 $q, $n, $z
+      v_fma_f32 $e, -$d, $q, $n
+      v_fma_f32 $q, $e, $z, $q
+      v_fma_f32 $e, -$d, $q, $n
+      v_div_fmas_f32 $q, $e, $z, $q
+      v_div_fixup_f32 $out, $q, $b, $a
+    assumed: true
+  # The best of the estimate and its two neighbours. A small operand is first scaled by 2**32.
+  v-root:
+    rule: |
+      fsqrt(a) => v_cmp_gt_f32_e32 vcc, 0xf800000, $a
+      v_mul_f32_e32 $x, 0x4f800000, $a
+      v_cndmask_b32_e32 $x, $a, $x, vcc
+      v_sqrt_f32_e32 $s, $x
+      v_add_u32_e32 $down, -1, $s
+      v_fma_f32 $e, -$down, $s, $x
+      v_cmp_ge_f32_e64 $m, 0, $e
+      v_cndmask_b32_e64 $r, $s, $down, $m
+      v_add_u32_e32 $up, 1, $s
+      v_fma_f32 $e, -$up, $s, $x
+      v_cmp_lt_f32_e64 $m, 0, $e
+      v_cndmask_b32_e64 $r, $r, $up, $m
+      v_mul_f32_e32 $t, 0x37800000, $r
+      v_cndmask_b32_e32 $out, $r, $t, vcc
+    assumed: true
+
 combines:
   neg-abs: {rule: a & 0x7fffffff ^ 0x80000000 => a | 0x80000000, widths: 32}
 
@@ -751,6 +1057,10 @@ combines:
   negated-more:  {rule: "flt(C1, a ^ 0x80000000) => flt(a, C1 ^ 0x80000000)", widths: 32}
   negated-most:  {rule: "fle(a ^ 0x80000000, C1) => fle(C1 ^ 0x80000000, a)", widths: 32}
   negated-least: {rule: "fle(C1, a ^ 0x80000000) => fle(a, C1 ^ 0x80000000)", widths: 32}
+  divide-by-power:                     # whose inverse is a normal number too
+    rule: fdiv(a, C1) => fmul(a, C1 & 0x80000000 | 0x7f000000 - (C1 & 0x7fffffff))
+    if: C1 & 0x7fffff == 0 and 0 < C1[30:23] < 254
+    widths: 32
   fma-by-one:    {rule: "fma(a, 0x3f800000, b) => fadd(a, b)", widths: 32}
   fma-by-minus:  {rule: "fma(a, 0xbf800000, b) => fsub(b, a)", widths: 32}
   flt-self:      {rule: "flt(a, a) => 0", widths: 32}
@@ -862,6 +1172,51 @@ expansions:
     rule: a + b => concat(a[63:32] + b[63:32] + zext(low < a[31:0], 32), low)
     let: {low: "a[31:0] + b[31:0]"}
     widths: 64
+  srem-by-urem:
+    rule: signed(a) % b => (abs(a) % abs(b) ^ sign) - sign
+    let: {sign: unsigned(signed(a) >> width - 1)}
+    widths: 32 64
+    assumed: true
+  wide-signed-quotient:
+    rule: signed(a) // b => (abs(a) // abs(b) ^ sign) - sign
+    let: {sign: unsigned(signed(a ^ b) >> 63)}
+    widths: 64
+    assumed: true
+  wide-remainder: {rule: a % b => a - a // b * b, widths: 64, assumed: true}
+  wide-quotient:                       # as for a word, but z is refined twice
+    rule: a // b => q + zext(r >= b) + zext(min(r, r - b) >= b)
+    let:
+      f: fdiv(0x5f7ffffc, fma(uitof(b[63:32]), 0x4f800000, uitof(b[31:0])))
+      top: ftrunc(fmul(f, 0x2f800000))
+      x: concat(ftoui(top), ftoui(fma(top, 0xcf800000, f)))
+      y: x + mulh(x, -b * x)
+      z: y + mulh(y, -b * y)
+      q: mulh(a, z)
+      r: a - q * b
+    widths: 64
+    assumed: true
+  round-away:
+    rule: fround(a) => fadd(whole, (0x3f800000 if fle(0x3f000000, part) else 0) | a & 0x80000000)
+    let: {whole: ftrunc(a), part: "fsub(a, whole) & 0x7fffffff"}
+    widths: 32
+    assumed: true
+  wide-to-float:                       # the last of the leading 32 bits stands for all below it
+    rule: uitof(a, 32) => fmul(uitof(top[63:32] | min(top[31:0], 1)), 159 - n << 23)
+    let: {n: "clz(a[63:32])", top: "a << zext(n, 64)"}
+    widths: 64
+    assumed: true
+  signed-wide-to-float:
+    rule: sitof(a, 32) => uitof(abs(a), 32) | a[63:32] & 0x80000000
+    widths: 64
+  float-to-wide:
+    rule: ftoui(a, 64) => concat(ftoui(top), ftoui(fma(top, 0xcf800000, a)))
+    let: {top: "ftrunc(fmul(a, 0x2f800000))"}
+    widths: 32
+    assumed: true
+  float-to-signed-wide:
+    rule: ftosi(a, 64) => (ftoui(a & 0x7fffffff, 64) ^ sign) - sign
+    let: {sign: "sext(signed(a) >> 31, 64)"}
+    widths: 32
 
 # llc's convention for functions. No instruction here reaches the stack, so there are no calls.
 abi:

@@ -10,6 +10,7 @@ import itertools
 
 from backend import solver
 from backend.derive.forms import data_class
+from backend.derive.lemmas import overwrites_kept
 from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.requirements import Requirements, allocatable
 from backend.rules.pattern_text import PatternText, name_of
@@ -32,6 +33,7 @@ from isa.model import Instruction, Kind, Operand, Register, RegisterClass, Value
 def explicit_patterns(requirements: Requirements, texts: list[PatternText]) -> list[Pattern]:
     target_info, found = requirements.target_info, []
     for text in texts:
+        target_info.attributes |= {f'"{one.partition("=")[0]}"' for one in text.given if "=" in one}
         try:
             found.append(_ExplicitPattern(requirements, text).build())
         except Unmatchable as reason:
@@ -104,7 +106,8 @@ class _ExplicitPattern:
         tree = _tree(self.target_info, text)
         variables = sorted(leaves(tree), key=lambda leaf: leaf.value)
         self.pattern = Pattern(substitute(tree, {v: var(v.value, v.width) for v in variables}))
-        self.pattern.rule = text.rule
+        self.pattern.rule, self.pattern.given = text.rule, text.given
+        self.pattern.cost = -scores.INVITED if text.given else 0
         self.slots: dict[str, int] = {}
         self.names: dict[int, str] = {}
         self.places: dict[int, list[tuple[Instruction, Operand]]] = {}  # of each register's slot
@@ -136,6 +139,9 @@ class _ExplicitPattern:
         fixed = {n: value for n, value in enumerate(values) if isinstance(value, Register)}
         if abi.stack in desc.writes or self.target_info.frame in desc.writes:
             raise Unmatchable(f"'{desc.name}' moves the stack pointer or the frame pointer")
+        written = [fixed[n] for n in desc.defs if n in fixed and fixed[n].constant is None]
+        if abi.stack in written or overwrites_kept(self.target_info, written):
+            raise Unmatchable(f"'{desc.name}' writes a reserved register")
         if not fixed.keys().isdisjoint(desc.tied):
             raise Unmatchable(f"'{desc.name}' reads and writes a hard-wired register")
         unmet = self.requirements.unmet(desc, fixed)

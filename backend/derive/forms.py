@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 
 from backend.derive.normal import FORMULA, Unmatchable, formula_operands
-from backend.target.equivalents import is_vector
+from backend.target.equivalents import is_vector, output_modifiers
 from backend.target.pattern import (
     CONDITION,
     IMMEDIATE,
@@ -184,6 +184,15 @@ def settled(target_info: TargetInfo, form: Form) -> Form:
     return form
 
 
+def unmodified(form: Form) -> Form:
+    """With its output modifiers left out. `fold` puts them in."""
+    for position, number in output_modifiers(form.desc).items():
+        width = form.desc.operands[position].width
+        form = form.narrowed(position, const(number, width), Immediate(number))
+        form.settled = [*form.settled, position]
+    return form
+
+
 def results(form: Form) -> list[Statement]:
     return [statement for statement in form.statements if statement.kind == SET]
 
@@ -324,6 +333,7 @@ def signature(pattern: Pattern, tree: Expr) -> tuple[object, ...]:
         pattern.test,
         len(pattern.others),
         pattern.condition,
+        tuple(pattern.given),
         *(
             (leaf.kind, leaf.tied, leaf.formula, _name(leaf.registers), _name(leaf.pinned))
             + tuple(id(operand.kinds[-1]) for operand in leaf.operands)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import copy
 
 from backend import ir
-from backend.derive.forms import Form, special_forms, variable
+from backend.derive.forms import Form, special_forms, unmodified, variable
 from backend.target.costs import Costs
 from backend.target.equivalents import is_vector
 from backend.target.pattern import Pattern, taking
@@ -22,15 +22,15 @@ from isa.model import Immediate, Instruction
 def lane_forms(target_info: TargetInfo, desc: Instruction) -> list[tuple[Form, list[Form]]]:
     """The forms worth a pattern, each with its special cases."""
     only = [operand.index for operand in desc.operands if not operand.classes]
-    plain = Form(desc, only)
-    parts = [part for s in desc.statements for arg in s.args for part in walk(arg)]
+    plain = unmodified(Form(desc, only))
+    parts = [part for s in plain.statements for arg in s.args for part in walk(arg)]
     if any(ops.is_float(part.op) for part in parts) or _has_modifier(desc):
         return [(plain, [])]
     found = [(plain, special_forms(target_info, plain) + _masks(plain))]
     for operand in (desc.operands[position] for position in desc.uses):
         if not operand.immediate:
             continue
-        form = Form(desc, sorted([*only, operand.index]))
+        form = unmodified(Form(desc, sorted([*only, operand.index])))
         if taking(operand, 0) is not None and len(desc.uses) > 1:
             found[0][1].append(form.narrowed(operand.index, const(0, operand.width), Immediate(0)))
         # A constant matches more than a register does only where something is computed from it.

@@ -13,6 +13,7 @@ from backend.derive.forms import (
     settled,
     signature,
     special_forms,
+    unmodified,
     variable,
 )
 from backend.derive.lanes import lane_forms
@@ -75,7 +76,8 @@ class Operations:
             self.found += [pattern for desc in usable for pattern in self._doublings(desc)]
         for desc in usable:
             if not (desc.jumps or desc.loads or desc.stores):
-                for form in plain_forms(desc)[: 1 if target_info.costs.lanes else None]:
+                forms = plain_forms(desc)
+                for form in [unmodified(forms[0])] if target_info.costs.lanes else forms:
                     self.found += self.conditions.comparisons(settled(target_info, form))
         self._file()
         for desc, key, order in self._opposites:

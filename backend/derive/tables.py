@@ -45,6 +45,7 @@ def fill_expansions(target_info: TargetInfo, proved: ProvedRules) -> None:
         own += _instances(one.rule, [width for width in widths if width in one.widths], widths)
         if set(widths).isdisjoint(one.left_out):
             replaced.add(one.rule.name)
+    target_info.own_expansions = own
     for expansion in own + [one for one in shared if one.name not in replaced]:
         target_info.expansions[expansion.lhs.op].append(expansion)
 
@@ -73,7 +74,7 @@ def shape(op: int, width: int, use: int = ops.ZEXT, result: int = 0) -> Expr:
 
 
 def operations() -> list[int]:
-    skipped = (ops.SELECT, ops.ZEXT, ops.SEXT, ops.TRUNC, ops.CONCAT, ops.FTOF)
+    skipped = (ops.SELECT, ops.ZEXT, ops.SEXT, ops.TRUNC, ops.CONCAT, ops.FTOF, ops.FESTIMATE)
     return [op for op in ops.family(ops.is_operation) if op not in skipped]
 
 
@@ -152,6 +153,7 @@ def derive_costs(instr_info: InstrInfo) -> None:
                 costs.natives.add(key(op, width))
     if not costs.lanes:
         _note_pairs(target_info)
+    _note_in_line(target_info)
     for op in ops.family(ops.is_binary):
         for pattern in target_info.patterns[op]:
             for inner in pattern.tree.args:
@@ -180,6 +182,22 @@ def derive_costs(instr_info: InstrInfo) -> None:
         desc.loads and len(desc.defs) == 2 and desc.tied for desc in target_info.target.instructions
     )
     planner.forget()
+
+
+def _note_in_line(target_info: TargetInfo) -> None:
+    """Find the target's own expansions for what lowering would give to a helper."""
+    costs = target_info.costs
+    for rule in target_info.own_expansions:
+        op, args, width = rule.lhs.op, rule.lhs.args, rule.lhs.width
+        general = len({arg for arg in args if arg.op == ops.VAR}) == len(args)
+        if general and rule.condition is None and not rule.constants:
+            if ops.is_float(op) or (ops.is_division(op) and width > costs.word):
+                if args[0].width != width or not costs.native(op, width):
+                    target_info.in_line.append(rule)
+                    costs.in_line.add(key(op, width))
+    for op in ops.family(ops.is_division):
+        if costs.native(ops.UDIV, costs.word):  # of which the others are made
+            costs.in_line.add(key(op, costs.word))
 
 
 def _is_register(pattern: Pattern, part: Expr) -> bool:

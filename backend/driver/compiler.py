@@ -194,6 +194,8 @@ class Compiler:
         self.pipeline.begin("read")
         target = self.target
         module = read_module(text, name, target.word, target.big_endian, target.data_model)
+        module.in_line = self.target_info.costs.floats_in_line()
+        module.own_attributes = self.target_info.attributes
         self.pipeline.end()
         return module
 

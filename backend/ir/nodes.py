@@ -74,6 +74,11 @@ NO_UNSIGNED_WRAP: Final = 4  # also on the addition of an in-bounds address
 DISJOINT: Final = 8  # an OR whose operands share no set bit
 EXACT: Final = 16  # a division or right shift that loses no set bit; a SWITCH that lists all values
 NON_NEGATIVE: Final = 32  # a ZEXT whose operand's top bit is clear
+NO_SIGNED_ZEROS: Final = 1024  # a float whose users take either zero
+
+# What a function may allow of its floats. A pattern can ask for these, and for other attributes.
+FLUSHED: Final = "flushed-f32"  # 32-bit operations take and give denormals as zero
+UNSIGNED_ZEROS: Final = "no-signed-zeros"
 
 # Orderings of an ATOMIC, numbered as in C.
 RELAXED: Final = 0
@@ -286,6 +291,7 @@ class Function(Symbol):
         self.args: list[Node] = []
         self.slots: list[Slot] = []
         self.optimize_size = False
+        self.given: list[str] = []  # FLUSHED, UNSIGNED_ZEROS, and attributes as `name=value`
         self.naked = False  # it has no prologue or epilogue
         self.registers: list[Register] = []  # once lowered: where each ARG arrives ...
         self.result_registers: list[Register] = []  # ... and what a RETURN fills

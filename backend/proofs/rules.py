@@ -6,6 +6,7 @@ means; `python -m backend.proofs` writes them, and `benchmarks/verdicts.py` prov
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from typing import Final
 
@@ -66,6 +67,8 @@ class Equations(Claim):
         for one, domain in zip(self.rewrites, self.domains, strict=True):
             # What is too hard at one width is harder at the next, and one refutation is enough.
             settled = self.undecided or stories
+            if self.kind == "expansion":  # as a pattern may, it gives anything in the open cases
+                one = _where_defined(one)
             statuses[one], story = _decide(one, domain, 0 if settled else effort, fresh)
             if statuses[one] == REFUTED:
                 stories[one] = story
@@ -78,6 +81,14 @@ class Equations(Claim):
 
     def is_vacuous(self) -> bool:
         return all(one.condition and solver.is_impossible(one.condition) for one in self.rewrites)
+
+
+def _where_defined(rewrite: Rewrite) -> Rewrite:
+    domain = defined(rewrite.lhs, rewrite.constants)
+    if domain != TRUE:
+        rewrite = copy.copy(rewrite)
+        rewrite.condition = _both(rewrite.condition, domain)
+    return rewrite
 
 
 def _decide(one: Rewrite, domain: Expr, effort: int, fresh: bool) -> tuple[str, str]:

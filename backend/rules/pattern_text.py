@@ -10,10 +10,23 @@ from __future__ import annotations
 import copy
 import itertools
 
-from backend import rules
+from backend import ir, rules
 from backend.ir.definedness import domain
 from backend.rules import Rewrite
-from isa.expr import TRUE, Expr, all_of, const, extract, leaves, ops, resize, substitute, var
+from isa.expr import (
+    TRUE,
+    Expr,
+    all_of,
+    binary,
+    const,
+    extract,
+    leaves,
+    ops,
+    resize,
+    select,
+    substitute,
+    var,
+)
 from isa.model import Immediate, Instruction, Operand, Register, Rule, Target, Value
 from isa.model.binding import contents, pieces
 from isa.model.legality import describe, kind_of, takes
@@ -33,6 +46,34 @@ def conjuncts(condition: Expr) -> list[Expr]:
     return conjuncts(condition.args[0]) + conjuncts(condition.args[1])
 
 
+def _flushed(x: Expr) -> Expr:
+    if x.width != 32:
+        return x
+    small = binary(ops.EQ, extract(x, 23, 8), const(0, 8))
+    return select(small, binary(ops.AND, x, const(1 << 31, 32)), x)
+
+
+def _flushing(tree: Expr) -> Expr:
+    """What a tree means where 32-bit arithmetic takes and gives denormals as zero."""
+    if not tree.args:
+        return tree
+    if tree.op == ops.FSUB:  # as a sum, it has the shape that an instruction's negated source gives
+        negated = binary(ops.XOR, tree.args[1], const(1 << (tree.width - 1), tree.width))
+        return _flushing(Expr(ops.FADD, tree.width, [tree.args[0], negated]))
+    args = [_flushing(arg) for arg in tree.args]
+    if not ops.is_float_arithmetic(tree.op):
+        return Expr(tree.op, tree.width, args, tree.value)
+    args = [
+        new if ops.is_float_arithmetic(old.op) else _flushed(new)
+        for old, new in zip(tree.args, args, strict=True)
+    ]
+    return _flushed(Expr(tree.op, tree.width, args))
+
+
+def _without_signed_zero(x: Expr) -> Expr:
+    return select(binary(ops.EQ, x, const(1 << (x.width - 1), x.width)), const(0, x.width), x)
+
+
 class PatternText:
     def __init__(self, target: Target, rule: Rule) -> None:
         self.target = target
@@ -47,6 +88,11 @@ class PatternText:
                 raise self.wrong("`if` and `let` can use only constants, such as C1")
         self.constants = {left.leaves[n].name: left.leaves[n] for n in left.constants} | left.lets
         self.width = max(left.lhs.width, target.word)  # of the result
+        self.given = rule.text.get("given", "").split()
+        for word in self.given:
+            if word not in (ir.FLUSHED, ir.UNSIGNED_ZEROS) and "=" not in word[1:]:
+                known = f"{ir.FLUSHED}, {ir.UNSIGNED_ZEROS} and attributes as name=value"
+                raise self.wrong(f"`given` lists {known}, not '{word}'")
         self.lines: list[Line] = []
         self._read(rule.text["rule"].partition("=>")[2])
 
@@ -119,7 +165,10 @@ class PatternText:
         """
         claim, left = copy.copy(self.left), self.left
         out = _Run(self, {leaf.name: leaf for leaf in left.leaves} | (tested or {})).result()
-        claim.lhs, claim.rhs = resize(left.lhs, self.width), resize(out, self.width)
+        meant = _flushing(left.lhs) if ir.FLUSHED in self.given else left.lhs
+        claim.lhs, claim.rhs = resize(meant, self.width), resize(out, self.width)
+        if ir.UNSIGNED_ZEROS in self.given and ops.gives_float(left.lhs.op):
+            claim.lhs, claim.rhs = _without_signed_zero(claim.lhs), _without_signed_zero(claim.rhs)
         given = all_of([left.condition or TRUE, domain(left.lhs), self._encodable()])
         claim.condition = None if given == TRUE else given
         return claim
@@ -152,7 +201,12 @@ class _Run:
             return given
         if isinstance(value, Register) and value.constant is not None:
             return const(value.constant, operand.width)
-        if name and given is None and written and operand.index not in desc.tied:
+        if (
+            (name or self._is_flag(value))
+            and given is None
+            and written
+            and operand.index not in desc.tied
+        ):
             return None
         if name not in self.named or given is not None:
             raise self.text.wrong(f"operand '{operand.name}' of '{desc.name}' has no known value")
@@ -162,6 +216,10 @@ class _Run:
             high = var(next(self.unknowns), low.width, f"the half above {name}")
             return Expr(ops.CONCAT, operand.width, [high, low])
         return resize(given, operand.width)
+
+    def _is_flag(self, value: Value) -> bool:
+        """Whether a register is one that some instruction reads by name."""
+        return any(value in desc.reads for desc, _ in self.text.lines)
 
     def _execute(self, desc: Instruction, values: list[Value]) -> None:
         registers = self.text.target.registers
@@ -183,10 +241,11 @@ class _Run:
         for statement in desc.statements:
             dest, result = statement.dest, substitute(statement.args[0], bindings)
             assert dest is not None
-            if dest.op == ops.REG:
-                for part, low in pieces(registers[dest.value]):
+            place = registers[dest.value] if dest.op == ops.REG else values[dest.value]
+            if isinstance(place, Register):
+                for part, low in pieces(place):
                     if part.constant is None:
                         self.state[contents(part, 0)] = extract(result, low, part.bits)
-            elif name := name_of(values[dest.value]):  # a write to a hard-wired register is lost
+            elif name := name_of(place):
                 self.named[name] = result
                 self.written.add(name)

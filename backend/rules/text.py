@@ -19,7 +19,7 @@ from isa.source import InputError, Location, error, suggest
 
 MAX_LEFT_SIDE: Final = 64
 
-_KEYS: Final = ("rule", "if", "let", "widths", "survivors", "assumed")
+_KEYS: Final = ("rule", "if", "let", "widths", "survivors", "assumed", "given")
 _CONSTANT: Final = re.compile(r"C\d+")
 _OPAQUE: Final = ops.COUNT  # wraps a part of a left side, so that nothing simplifies across it
 _WIDE, _NARROW, _BIT, _FIXED, _FREE = "<width>", "<narrow>", "<bit>", "<fixed>", ""
@@ -209,6 +209,8 @@ class RuleText:
             if (key == "let") != (key in rule.tables):
                 wanted = "names and their values" if key == "let" else "one value"
                 raise _wrong(rule, key, f"`{key}` holds {wanted}")
+        if "given" in rule.text and not assembly:
+            raise _wrong(rule, "given", "only a pattern can have `given`")
         left, arrow, right = rule.text.get("rule", "").partition("=>")
         if not (arrow and left.strip() and right.strip()):
             raise _wrong(rule, "rule", "a rule is written `left => right`")

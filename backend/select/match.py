@@ -12,6 +12,7 @@ from typing import Final
 from backend import ir, mir
 from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
 from backend.ir.known_bits import KnownBits
+from backend.ir.quiet import is_quiet
 from backend.select import scores
 from backend.select.sources import price_sources
 from backend.target.constants import extra_bytes
@@ -20,7 +21,7 @@ from backend.target.instr_info import InstrInfo
 from backend.target.lemmas import holds
 from backend.target.pattern import CONDITION, IMMEDIATE, MOST_LEAVES, REGISTER, UNIT, Leaf, Pattern
 from backend.target.target_info import DIRECT
-from isa.expr import Expr, ops
+from isa.expr import Expr, floats, ops
 from isa.expr.ops import ADD, AND, CONST, LOAD, OR, VAR
 from isa.model import Immediate, RegisterClass, Value
 from isa.model.legality import meets_requirements
@@ -126,6 +127,8 @@ class Matcher:
             tree = pattern.tree
             if tree.width != node.width or (access and tree.value != node.bits):
                 continue
+            if pattern.given and not self._is_given(pattern.given, node):
+                continue
             if reader is not None and reader.variants is not None:
                 if pattern.test not in reader.variants:
                     continue
@@ -143,6 +146,10 @@ class Matcher:
                 if match is not None and (best is None or match.score < best.score):
                     best = match
         return best
+
+    def _is_given(self, wanted: list[str], node: Node) -> bool:
+        own = ir.UNSIGNED_ZEROS if node.flags & ir.NO_SIGNED_ZEROS else ""
+        return all(one == own or one in self.function.given for one in wanted)
 
     def _match(self, tree: Expr, node: Node, address: bool) -> bool:
         op = tree.op
@@ -169,6 +176,10 @@ class Matcher:
         if op == ops.ASHR and self._is_extended(tree, node):
             self._saved -= scores.SPELLED_OUT
             return self._match(tree.args[0].args[0], node, False)
+        if op == ops.FMUL and _is_quieting(tree) and node is not self._root:
+            if not (node.op == op and node.args[1].value == tree.args[1].value):
+                # As with a mask, a product with 1 need not be in the IR if it would do nothing.
+                return is_quiet(node) and self._match(tree.args[0], node, False)
         if node.op != op:
             if op != ADD:
                 return False
@@ -505,6 +516,11 @@ class Matcher:
         if self.in_loop and cost < scores.UNBUILDABLE:
             return scores.HOISTED + cost // UNIT + (UNIT if overwritten else 0)
         return cost
+
+
+def _is_quieting(product: Expr) -> bool:
+    factor = product.args[1]
+    return factor.op == CONST and factor.value == floats.pack(False, 1, 0, factor.width)
 
 
 def _has_leaf_operand(node: Node) -> bool:

@@ -28,6 +28,7 @@ LONG_SHIFT: Final = 12 * UNIT  # a shift that costs more is worth a deeper searc
 UNBUILDABLE: Final = 1000 * UNIT  # a constant that no sequence makes, so hoisting cannot help
 
 # Ties between matches.
+INVITED: Final = 8  # for a pattern that a function's attributes allow, though it has more bytes
 SPELLED_OUT: Final = 1  # for a mask or extension that is in the IR, against one known to be idle
 SHARED: Final = 2  # for absorbing a node that others use too: it may yet vanish
 LOST_FUSION: Final = 2  # against absorbing a node that could have absorbed its own operand

@@ -36,6 +36,7 @@ class Costs:
         self.widths = [word]  # those that registers hold: the word, and perhaps a pair
         self.table: dict[int, int] = {}  # by `key`, with operands in registers
         self.natives: set[int] = set()  # by `key`: done with no expansion and no helper
+        self.in_line: set[int] = set()  # by `key`: done with no helper, though perhaps at length
         self.immediates: dict[int, int] = {}  # by `key`: cheaper with a constant second operand
         self.fusions: set[tuple[int, int, int]] = set()
         self.compounds: set[tuple[int, int, int]] = set()  # of those, bitwise on three registers
@@ -56,6 +57,15 @@ class Costs:
 
     def native(self, op: int, width: int) -> bool:
         return key(op, width) in self.natives
+
+    def floats_in_line(self) -> set[tuple[int, int]]:
+        """The operations on floats, each with a width, that need no helper."""
+        return {
+            (op, width)
+            for op in ops.family(ops.is_float)
+            for width in self.widths
+            if self.native(op, width) or key(op, width) in self.in_line
+        }
 
     def cost(self, op: int, width: int, constant: bool = False) -> int:
         """Of an operation at any width; `constant` says that its second operand is.

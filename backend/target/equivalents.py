@@ -3,7 +3,8 @@
 Two instructions are *equivalent* if their statements are the same once operands are renamed and
 commutative operations sorted. That one relation gives an operation's encodings, its immediate
 form, its form with the sources exchanged, and the operands that commute. A register that one
-instruction names may be an operand of the other.
+instruction names may be an operand of the other, and one may have *output modifiers* that the other
+lacks, if they are left out.
 
 `survey` only sorts instructions into groups that might be equivalent. The renamings are found when
 an instruction is first asked about.
@@ -14,7 +15,7 @@ from __future__ import annotations
 from itertools import permutations
 from typing import Final
 
-from backend.mir import Label, MachineInstr
+from backend.mir import Label, MachineInstr, same_value
 from isa.expr import Expr, const, ops, resize, substitute, var
 from isa.model import SET, Immediate, Instruction, Kind, Operand, Register, Statement, Target, Value
 
@@ -28,6 +29,18 @@ _ASSOCIATIVE: Final = frozenset(
 def least_size(desc: Instruction) -> int:
     """In bytes, with any word that an operand always adds."""
     return desc.size + sum(min(k.extra_bytes for k in o.kinds) for o in desc.operands)
+
+
+def output_modifiers(desc: Instruction) -> dict[int, int]:
+    """The operands of a computation that are optional words, such as `clamp`, each with the value
+    that it has when it is left out."""
+    found: dict[int, int] = {}
+    for operand in desc.operands if not (desc.loads or desc.stores or desc.jumps) else []:
+        kind = operand.kinds[0]
+        if "" in kind.spellings and len(operand.kinds) == 1 and kind.table is not None:
+            if kind.table.keys() == set(kind.spellings.values()):
+                found[operand.index] = kind.spellings[""]
+    return found
 
 
 def _covers(new: Kind, old: Kind) -> bool:
@@ -65,13 +78,14 @@ class Equivalent:
         self.old = old or self.desc
         self.size = least_size(self.desc)
         self.sources: list[int] = []  # for each new position the old one, or -1 ...
-        self.named: dict[int, Register] = {}  # ... and then the register that the old one names
-        self.needs: dict[int, Register] = {}  # by old position: the register that the new one names
+        # ... and then the register that the old one names, or a modifier that is left out.
+        self.named: dict[int, Value] = {}
+        self.needs: dict[int, Value] = {}  # the same the other way round, by old position
         self.commutes = False  # the inputs change their order
 
     def operands(self, old: list[Value]) -> list[Value] | None:
-        for position, register in self.needs.items():
-            if old[position] is not register:
+        for position, needed in self.needs.items():
+            if not same_value(old[position], needed):
                 return None
         new: list[Value] = []
         for source in self.sources:
@@ -92,6 +106,8 @@ class Summary:
         self.desc = desc or Instruction()
         self.size = least_size(self.desc)
         self.vector = False  # on a machine with lanes, it works on each
+        self.modifiers = output_modifiers(self.desc)
+        self.plain = _unmodified(self.desc, self.modifiers)  # its statements without them
         self.result: Expr | None = None  # if its first result may be replaced by a move
         self.alone = False  # and it has no other result, nor any input but its operands
         self.moves = -1  # if so, the operand that it is a move of
@@ -103,6 +119,16 @@ class Summary:
         self.equivalents: list[Equivalent] | None = None
         # By position and constant: the immediate form that the selector's patterns give.
         self.immediate_forms: dict[tuple[int, int], MachineInstr | None] = {}
+
+
+def _unmodified(desc: Instruction, modifiers: dict[int, int]) -> list[Statement]:
+    if not modifiers:
+        return desc.statements
+    known = {_variable(desc, p): const(n, desc.operands[p].width) for p, n in modifiers.items()}
+    return [
+        Statement(one.kind, one.dest, [substitute(arg, known) for arg in one.args], one.guard)
+        for one in desc.statements
+    ]
 
 
 class _ValueNumbering:
@@ -170,7 +196,7 @@ class _Places:
         self.inputs = [
             (_variable(desc, operand.index), operand.index)
             for operand in desc.operands
-            if operand.index not in desc.defs
+            if operand.index not in desc.defs and operand.index not in summary.modifiers
         ]
         for number, position in enumerate(desc.tied):
             self.inputs.append((_variable(desc, position), len(desc.operands) + number))
@@ -186,15 +212,19 @@ def _variable(desc: Instruction, position: int) -> Expr:
     return var(position, desc.operands[position].width)
 
 
-def _signature(numbering: _ValueNumbering, summary: Summary, order: list[int]) -> object:
+def _signature(
+    numbering: _ValueNumbering, summary: Summary, order: list[int], modified: bool = False
+) -> object:
     """What an instruction does, with its inputs numbered in some way."""
     places, desc = _Places(summary), summary.desc
     names = {leaf: order[number] for number, (leaf, _) in enumerate(places.inputs)}
+    for number, position in enumerate(summary.modifiers):
+        names[_variable(desc, position)] = -1 - number
     results = [leaf for leaf, _ in places.results]
     # A tied operand is one leaf with two names, so results are told by their rank instead.
     view = Instruction()
     view.stores = desc.stores
-    for statement in desc.statements:
+    for statement in desc.statements if modified else summary.plain:
         dest = statement.dest
         if dest is not None and dest in results:
             dest = const(results.index(dest), dest.width)
@@ -276,7 +306,12 @@ def equivalents(table: list[Summary], summary: Summary) -> list[Equivalent]:
             continue
         for order in orders[1:] if other is desc else orders:
             if _signature(numbering, table[other.index], order) == wanted:
-                one = _connect(summary, table[other.index], order)
+                new = table[other.index]
+                alike = _have_like_modifiers(summary, new) and (
+                    _signature(numbering, new, order, True)
+                    == _signature(numbering, summary, straight, True)
+                )
+                one = _connect(summary, new, order, alike)
                 if one is not None:
                     one.commutes = order != straight
                     foreign = other.family != desc.family
@@ -286,12 +321,23 @@ def equivalents(table: list[Summary], summary: Summary) -> list[Equivalent]:
     return summary.equivalents
 
 
-def _connect(old: Summary, new: Summary, order: list[int]) -> Equivalent | None:
-    """`new`, whose input number n is input `order[n]` of `old`."""
+def _have_like_modifiers(old: Summary, new: Summary) -> bool:
+    return bool(old.modifiers) and list(old.modifiers.values()) == list(new.modifiers.values())
+
+
+def _connect(old: Summary, new: Summary, order: list[int], alike: bool) -> Equivalent | None:
+    """`new`, whose input number n is input `order[n]` of `old`. If `alike`, their modifiers mean
+    the same."""
     before, after, found = _Places(old), _Places(new), Equivalent(new.desc, old.desc)
     if len(new.desc.tied) > len(old.desc.tied):
         return None  # a tie may cost a copy
     found.sources = [-1] * (len(new.desc.operands) + len(new.desc.tied))
+    if alike:
+        for position, source in zip(new.modifiers, old.modifiers, strict=True):
+            found.sources[position] = source
+    else:
+        found.named = {position: Immediate(n) for position, n in new.modifiers.items()}
+        found.needs = {position: Immediate(n) for position, n in old.modifiers.items()}
     named = {register.index: register for register in old.implicit + new.implicit}
     olds = before.results + [before.inputs[number] for number in order]
     for (was, source), (now, position) in zip(olds, after.results + after.inputs, strict=True):

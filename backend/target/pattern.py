@@ -155,6 +155,7 @@ class Pattern:
         self.slot_count = 1
         self.cost = 0
         self.rule: Rule | None = None  # unless it was derived from a `does`
+        self.given: list[str] = []  # what it asks of `Function.given`
         self.registers: RegisterClass | None = None  # of the result
         self.pinned: Register | None = None  # the one register that the result is left in
         self.temporaries: list[tuple[int, RegisterClass]] = []  # slots for other results
@@ -172,7 +173,7 @@ class Pattern:
 
     def with_tree(self, tree: Expr) -> Pattern:
         copy = Pattern(tree)
-        copy.rule = self.rule
+        copy.rule, copy.given = self.rule, self.given
         copy.leaves, copy.steps, copy.slot_count = self.leaves, self.steps, self.slot_count
         copy.cost, copy.registers, copy.pinned = self.cost, self.registers, self.pinned
         copy.temporaries, copy.others = self.temporaries, self.others

@@ -116,7 +116,10 @@ class TargetInfo:
         self.patterns: list[list[Pattern]] = [[] for _ in range(ir.COUNT)]  # by root operation
         self.comparisons: list[list[Pattern]] = [[] for _ in range(ir.COUNT)]  # that set a test
         self.expansions: list[list[Expansion]] = [[] for _ in range(ir.COUNT)]
+        self.own_expansions: list[Expansion] = []  # those of them that are not the library's
+        self.in_line: list[Expansion] = []  # and of those, the ones that stand in for a helper
         self.plans: dict[Expr, Plan] = {}  # for operations on registers alone
+        self.attributes: set[str] = set()  # the names of those that patterns ask of a function
         self.unselected: dict[str, str] = {}  # by instruction name: why nothing chooses it
         self.primitives: set[str] = set()  # the instructions in copies, calls and the like
         self.unused_patterns: dict[str, str] = {}  # by name: why selection cannot use one

@@ -67,11 +67,13 @@ class FunctionReader:
         function = self.function
         line.expect("function")
         function.signature = line.signature()
-        others = ("optimize_size", "naked", "registers", "stage", "after")
+        others = ("optimize_size", "naked", "given", "registers", "stage", "after")
         for _ in line.more_items():
             word = line.placement(function, others)
             if word == "registers":
                 function.registers, function.result_registers = line.registers(self.target)
+            elif word == "given":
+                function.given.append(line.string())
             elif word == "stage":
                 function.stage = line.choice(ir.STAGES)
             elif word == "after":

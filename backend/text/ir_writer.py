@@ -23,6 +23,7 @@ FLAGS: Final = {
     "disjoint": ir.DISJOINT,
     "exact": ir.EXACT,
     "nneg": ir.NON_NEGATIVE,
+    "nsz": ir.NO_SIGNED_ZEROS,
 }
 CALL_FLAGS: Final = ("tail", "must_tail", "returns_twice")
 PARAMETER_FLAGS: Final = ("sign_extend", "zero_extend", "inreg")
@@ -154,6 +155,7 @@ class _Writer:
         function, hints = self.function, []
         items = [f"function {_signature(function.signature)}", *_placement(function)]
         items += ["optimize_size"] * function.optimize_size + ["naked"] * function.naked
+        items += [f"given {quote(one)}" for one in function.given]
         items += _registers(function.registers, function.result_registers)
         if self.exact:
             items.append(f"stage {function.stage}")

@@ -286,6 +286,7 @@ class RuleSpec(Spec):
     widths: Block | None = _key("The widths at which it applies; by default all")
     survivors: Scalar | None = _key("How many matched nodes may stay in use elsewhere")
     assumed: Scalar | None = _key("True to use it although Z3 cannot decide it")
+    given: Block | None = _key("What a function must allow of its floats, for a pattern to apply")
 
 
 class PeepholeSpec(Spec):

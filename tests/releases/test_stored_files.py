@@ -14,6 +14,7 @@ from tests.releases.archive import SHIPPED, names, text
 CPUS = names("yaml_targets/*.yaml", "examples/*.yaml", "tests/targets/machines/*.yaml")
 CPUS.remove("yaml_targets/gcn.yaml")
 GOLDENS = [name for name in names("tests/golden/*") if "/Inputs/" not in name]
+GOLDENS.remove("tests/golden/gcn/refusals.ll")  # it records the refusal of what now compiles
 # The functions that now compile to other code than was recorded. Their EXEC lines still count.
 RENEWED = {
     "tests/golden/loops/reduce.ll": {"neighbours"}

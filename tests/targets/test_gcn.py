@@ -127,7 +127,8 @@ def test_the_float_rules_hold_at_zeros_infinities_and_nans():
         names = leaves(rewrite.lhs)
         for chosen in product(*(pool if name.width == 32 else [0, 1] for name in names)):
             values = dict(zip(names, chosen, strict=True))
-            assert evaluate(rewrite.lhs, values) == evaluate(rewrite.rhs, values), rewrite.name
+            if rewrite.condition is None or evaluate(rewrite.condition, values):
+                assert evaluate(rewrite.lhs, values) == evaluate(rewrite.rhs, values), rewrite.name
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ class IRBuilder:
         self.layout = layout
         self.word = word
         self.int_width = min(word, 32)  # of C's `int`
+        self.in_line: set[tuple[int, int]] = set()  # as the module has it
         self.block = Block("")
         self.line = 0
         self.made: list[Node] = []  # those that may turn out to be unused

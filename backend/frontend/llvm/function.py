@@ -41,8 +41,21 @@ def read_function(module: Module, body: Body) -> Function:
     attributes = header.attributes
     function.optimize_size = "optsize" in attributes or "minsize" in attributes
     function.naked = "naked" in attributes
+    function.given = _given(module, attributes)
     _BodyParser(module, body, function, header).parse(first_line)
     return function
+
+
+def _given(module: Module, attributes: dict[str, str]) -> list[str]:
+    found = [
+        f"{name[1:-1]}={attributes[name]}" for name in attributes if name in module.own_attributes
+    ]
+    denormals = attributes.get('"denormal-fp-math-f32"') or attributes.get('"denormal-fp-math"', "")
+    if set(denormals.split(",")) == {"preserve-sign"}:
+        found.append(ir.FLUSHED)
+    if attributes.get('"no-signed-zeros-fp-math"') == "true":
+        found.append(ir.UNSIGNED_ZEROS)
+    return found
 
 
 class _Span:

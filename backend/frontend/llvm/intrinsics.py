@@ -6,6 +6,7 @@ from typing import Final
 
 from backend.frontend.llvm.builder import IRBuilder
 from backend.ir import LOCAL, Node, Slot
+from backend.ir.quiet import is_quiet
 from isa.expr import floats, ops
 
 DIRECT: Final = {
@@ -47,6 +48,10 @@ UNARY_MATH: Final = (
 ).split()
 ROUNDINGS: Final = ["lround", "llround", "lrint", "llrint"]
 
+_TO_WHOLE: Final = {
+    **{"floor": ops.FFLOOR, "ceil": ops.FCEIL, "trunc": ops.FTRUNC, "round": ops.FROUND},
+    **dict.fromkeys(("rint", "nearbyint", "roundeven"), ops.FRINT),
+}
 _MATH_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
 _LIBGCC_MODES: Final = {32: "sf", 64: "df", 128: "tf"}
 _CHECKED: Final = {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL}
@@ -147,6 +152,8 @@ def call_math(build: IRBuilder, name: str, args: list[Node], integer: int = -1) 
     if width == 16:
         widened = [build.pure(ops.FTOF, 32, [arg]) for arg in args]
         return build.pure(ops.FTOF, 16, [call_math(build, name, widened)])
+    if name in _TO_WHOLE and (_TO_WHOLE[name], width) in build.in_line:
+        return build.pure(_TO_WHOLE[name], width, args)
     return build.call_library(name + _MATH_SUFFIXES[width], args, width, integer)
 
 
@@ -159,10 +166,19 @@ def _float_lane(build: IRBuilder, name: str, args: list[Node], width: int) -> No
         magnitude = build.with_constant(ops.AND, a, ~sign)
         return build.binary(ops.OR, magnitude, build.with_constant(ops.AND, args[1], sign))
     if name == "fmuladd":
+        if (ops.FMA, width) in build.in_line:
+            return build.pure(ops.FMA, width, args)
         return build.binary(ops.FADD, build.binary(ops.FMUL, a, args[1]), args[2])
     if name.startswith("convert."):
         return a if a.width == width else build.pure(ops.FTOF, width, [a])
-    if name in ("canonicalize", "arithmetic.fence"):
+    if name == "canonicalize":  # not `pure`, which would drop a product with 1
+        one = build.const(floats.pack(False, 1, 0, width), width)
+        return (
+            build.pure(ops.FMUL, width, [a, one])
+            if is_quiet(a)
+            else build.fresh(ops.FMUL, width, [a, one])
+        )
+    if name == "arithmetic.fence":
         return a
     if name in ("minimum", "maximum"):
         return _strict_extreme(build, a, args[1], name == "maximum")

@@ -32,6 +32,9 @@ class Module:
     def __init__(self, file_name: str, word: int, layout: Layout) -> None:
         self.file_name = file_name
         self.word = word
+        # By operation and width: what the target does to floats with no call.
+        self.in_line: set[tuple[int, int]] = set()
+        self.own_attributes: set[str] = set()  # of functions, that the target's patterns ask for
         self.data: list[ir.Data] = []
         self.aliases: list[ir.Alias] = []
         self.bodies: list[Body] = []

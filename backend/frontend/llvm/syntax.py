@@ -296,7 +296,7 @@ class Parser(Cursor):
             self.attribute(found)
         else:
             return False
-        refusal = vocabulary.refusal(found)
+        refusal = vocabulary.refusal(found, self.module.own_attributes)
         if refusal:
             raise self.fault(start, refusal)
         if token[0] == "#":

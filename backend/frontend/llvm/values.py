@@ -67,7 +67,9 @@ _FLAGS: Final = {
     "inbounds": _IN_BOUNDS,
     "nusw": _IN_BOUNDS,
     "samesign": 0,
-} | dict.fromkeys(FAST_MATH, 0)
+    **dict.fromkeys(FAST_MATH, 0),
+    **dict.fromkeys(("nsz", "fast"), ir.NO_SIGNED_ZEROS),
+}
 _WRAPS: Final = ir.NO_SIGNED_WRAP | ir.NO_UNSIGNED_WRAP
 _ALLOWED_FLAGS: Final = {
     ops.ADD: _WRAPS,
@@ -79,6 +81,7 @@ _ALLOWED_FLAGS: Final = {
     ops.SDIV: ir.EXACT,
     ops.LSHR: ir.EXACT,
     ops.ASHR: ir.EXACT,
+    **dict.fromkeys(ops.family(ops.is_float_arithmetic), ir.NO_SIGNED_ZEROS),
 }
 _KIND_NAMES: Final = {INTEGER: "an integer", FLOAT: "a floating-point", POINTER: "a pointer"}
 
@@ -98,6 +101,7 @@ class ValueParser(Parser):
         super().__init__(module, excerpt)
         self.function = function
         self.build = IRBuilder(function, module.layout, module.word)
+        self.build.in_line = module.in_line
         self.locals: dict[str, Local] = {}
         self.scalars = 0  # that have been given or passed, be they no new nodes
         self.entered = 0  # the current block's place in a walk of the dominator tree

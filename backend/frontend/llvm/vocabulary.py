@@ -192,11 +192,14 @@ def is_function_keyword(word: str) -> bool:
     return _FUNCTION_ATTRIBUTES.lists(word) or word in _REASONS or word in _OTHER_KEYWORDS
 
 
-def refusal(attributes: dict[str, str]) -> str:
-    """Why a function or call with these attributes cannot be compiled, or nothing."""
+def refusal(attributes: dict[str, str], own: set[str]) -> str:
+    """Why a function or call with these attributes cannot be compiled, or nothing. `own` are those
+    that the target knows."""
     message = ""
     for name, value in attributes.items():
         reason = _REASONS.get(name, "")
+        if name in own and not reason:
+            continue
         if (reason and value in _SWITCHED_OFF) or (not reason and _FUNCTION_ATTRIBUTES.has(name)):
             continue
         if not message or reason == _NO_HANDLERS:  # a handler brings other attributes with it

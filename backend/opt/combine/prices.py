@@ -31,7 +31,11 @@ class Prices:
         price = self._known.get(index)
         if price is None:
             price = self.costs.cost(op, width, constant)
-            if self.prefer_size and 2 * price > CALL_COST:
+            if (
+                self.prefer_size
+                and 2 * price > CALL_COST
+                and key(op, width) not in self.costs.in_line
+            ):
                 price = _CALL_SIZE
             self._known[index] = price
         return price

@@ -8,17 +8,22 @@ from __future__ import annotations
 from typing import Final
 
 from backend.ir import Node, Parameter
+from backend.ir.quiet import is_quiet
 from backend.opt.lower import multiword
 from backend.opt.lower.builder import ANY, SIGN, ZERO
 from backend.opt.lower.calls import call_helper, int_parameter, libgcc_mode
 from backend.opt.lower.values import Values
 from isa.expr import ops
-from isa.expr.floats import FRACTION_BITS
+from isa.expr.floats import FRACTION_BITS, pack
 
 _MODES: Final = {16: "hf", 32: "sf", 64: "df", 128: "tf"}
 _C_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
 _IN_LIBGCC: Final = {ops.FADD: "add", ops.FSUB: "sub", ops.FMUL: "mul", ops.FDIV: "div"}
-_IN_LIBM: Final = {ops.FMA: "fma", ops.FMIN: "fmin", ops.FMAX: "fmax", ops.FSQRT: "sqrt"}
+_IN_LIBM: Final = {
+    **{ops.FMA: "fma", ops.FMIN: "fmin", ops.FMAX: "fmax", ops.FSQRT: "sqrt", ops.FFLOOR: "floor"},
+    **{ops.FCEIL: "ceil", ops.FTRUNC: "trunc", ops.FRINT: "rint", ops.FROUND: "round"},
+}
+_OF_QUIET: Final = {ops.FMIN: ops.FMINNUM, ops.FMAX: ops.FMAXNUM}  # the same, if neither signals
 _COMPARISONS: Final = {ops.FEQ: "eq", ops.FLT: "lt", ops.FLE: "le", ops.FUNORD: "unord"}
 # How the result of each one's helper is compared with zero.
 _AGAINST_ZERO: Final = {ops.FEQ: ops.EQ, ops.FLT: ops.SLT, ops.FLE: ops.SLE, ops.FUNORD: ops.NE}
@@ -38,7 +43,21 @@ def lower_float(v: Values, node: Node) -> list[Node]:
         return _to_integer(v, op, operands[0], source, width)
     if ops.is_compare(op):
         return [_compare(v, op, operands, source)]
-    return _convert(v, _arithmetic(v, op, operands, source), source, width)
+    if op in _OF_QUIET and not _is_native(v, op, source) and _is_native(v, _OF_QUIET[op], source):
+        op = _OF_QUIET[op]
+        operands = [_quieted(v, node.args[n], operands[n], source) for n in range(2)]
+    flags, count = node.flags, v.function.node_count
+    result = _arithmetic(v, op, operands, source)
+    if flags and result[0].op == op and (result[0] is node or result[0].number >= count):
+        result[0].flags = flags
+    return _convert(v, result, source, width)
+
+
+def _quieted(v: Values, source: Node, x: list[Node], width: int) -> list[Node]:
+    if source.width != width or is_quiet(source):
+        return x
+    one = v.constant_words(pack(False, 1, 0, width), len(x))
+    return _arithmetic(v, ops.FMUL, [x, one], width)
 
 
 def _is_native(v: Values, op: int, width: int) -> bool:
@@ -59,6 +78,8 @@ def _arithmetic(v: Values, op: int, operands: list[list[Node]], width: int) -> l
     if _is_native(v, op, width):
         return _native(v, op, width, operands)
     mode = _mode(v, width)
+    if op not in _IN_LIBGCC and op not in _IN_LIBM:
+        raise v.refuse(f"target '{v.target.name}' has no {width}-bit '{ops.NAMES[op]}'")
     name = f"__{_IN_LIBGCC[op]}{mode}3" if op in _IN_LIBGCC else _IN_LIBM[op] + _C_SUFFIXES[width]
     real = Parameter(width)
     return call_helper(v, name, [real] * len(operands), operands, real)

@@ -18,12 +18,6 @@ define i32 @calls(i32 %a) {
   ret i32 %s
 }
 
-; CHECK: error: {{.*}}'divides' needs to call '__udivsi3'
-define i32 @divides(i32 %a, i32 %b) {
-  %r = udiv i32 %a, %b
-  ret i32 %r
-}
-
 ; CHECK: error: 'stacks' needs the stack
 define i32 @stacks(i32 %i) {
   %array = alloca [8 x i32]
