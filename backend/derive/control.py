@@ -24,6 +24,7 @@ _LEAST_CALL_REACH: Final = (
     30_000  # bytes; the linker cannot lengthen a call, and the library is large
 )
 _ALIGNMENTS: Final = (1, 2, 4, 8, 16)  # that a jump through a register may ask of its destination
+_TRIALS: Final = 8  # samples turn down nearly every wrong guess, without the solver
 _ADDRESS: Final = 900  # the number of the VAR that stands for a return address
 
 
@@ -56,7 +57,7 @@ class _Control:
                 twice = special_forms(self.target_info, form) if form.special() else []
                 for one in [form, *twice]:
                     for bound in self._with_results(one):
-                        self._read_form(bound)
+                        self.read_form(bound)
 
     def _with_results(self, form: Form) -> list[Form]:
         """With a result that is an operand given to the link register, or thrown away."""
@@ -72,7 +73,7 @@ class _Control:
             if any(holds(registers, register) for registers in classes)
         ]
 
-    def _read_form(self, form: Form) -> None:
+    def read_form(self, form: Form) -> None:
         word, address = self.target.word, var(_ADDRESS, self.target.word)
         here = binary(ops.SUB, address, const(form.desc.size, word))
         names = {Expr(ops.NEXT, word, []): address, Expr(ops.PC, word, []): here}
@@ -226,12 +227,12 @@ def _is_named(transfer: Transfer) -> bool:
 
 
 def _are_equal(a: Expr, b: Expr, assuming: Expr) -> bool:
-    if solver.try_values(a, b, assuming, 8).status == solver.REFUTED:
+    if solver.try_values(a, b, assuming, _TRIALS).status == solver.REFUTED:
         return False
     return solver.prove_equal(a, b, assuming).status == solver.PROVED
 
 
-def _writing_pc(target_info: TargetInfo, desc: Instruction) -> tuple[Instruction, Form] | None:
+def _writing_pc(target_info: TargetInfo, desc: Instruction) -> Form | None:
     """An instruction as the jump that it is when its result is the program counter."""
     if len(desc.defs) != 1 or desc.tied or desc.jumps:
         return None
@@ -242,10 +243,9 @@ def _writing_pc(target_info: TargetInfo, desc: Instruction) -> tuple[Instruction
     statements = [
         Statement(JUMP, None, s.args) if s.dest == variable(operand) else s for s in desc.statements
     ]
-    view = with_statements(target_info.target, desc, statements)
-    form = plain_forms(view)[0]
+    form = plain_forms(with_statements(target_info.target, desc, statements))[0]
     form.fixed[operand.index] = counters[0]
-    return view, form
+    return form
 
 
 def derive_control(target_info: TargetInfo, steps: list[StackStep]) -> None:
@@ -257,8 +257,8 @@ def derive_control(target_info: TargetInfo, steps: list[StackStep]) -> None:
             control.read(desc)
     if target_info.indirect_jump is None:
         for view in filter(None, (_writing_pc(target_info, desc) for desc in usable)):
-            for form in [view[1], *special_forms(target_info, view[1])]:
-                control._read_form(form)
+            for form in [view, *special_forms(target_info, view)]:
+                control.read_form(form)
     call = control.choose()
     target_info.return_address = substitute(
         call.value, {var(_ADDRESS, target.word): var(0, target.word)}

@@ -108,9 +108,9 @@ def _lemma(target_info: TargetInfo, form: Form, data: Place, total: Sum) -> Lemm
     lemma.first, lemma.second = places[0], places[1] if places[1:] else None
     lemma.subtracts = bool(total.subtracted)
     lemma.cost = cost_of(desc) + bool(set(desc.writes) - {data.named}) + form.special()
-    filled = {place.slot - 1 for place in [data, *places]}
-    if len(filled & {data.slot - 1} & {place.slot - 1 for place in places} - {-2}) > 0:
+    if data.slot > 0 and data.slot in [place.slot for place in places]:
         return None  # it stores its own address
+    filled = {place.slot - 1 for place in [data, *places]}
     lemma.tied = next((place for place in places if place.slot - 1 in desc.tied), None)
     if total.constant.op == ops.CONST:
         lemma.constant = ops.signed(total.constant.value, total.constant.width)

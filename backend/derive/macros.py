@@ -39,41 +39,37 @@ def derive_macros(target_info: TargetInfo) -> list[Instruction]:
         step = Step(jump.desc)
         step.add(0)
         target_info.jumps.append(Transfer(step))
-    if not target_info.calls and target_info.indirect_call is None:
-        _calls_by_jumps(target_info)
+    if target_info.abi.link and not target_info.calls and target_info.indirect_call is None:
+        _calls_by_jumps(target_info, target_info.abi.link)
     for desc in usable:
         target_info.literal = target_info.literal or _literal(target_info, desc)
     return [macro.desc for macro in found if macro is not None]
 
 
-def _calls_by_jumps(target_info: TargetInfo) -> None:
+def _calls_by_jumps(target_info: TargetInfo, link: Register) -> None:
     """Put the return address in the link register, as any other constant, and jump."""
-    link, word = target_info.abi.link, target_info.target.word
     far = [jump for jump in target_info.jumps if jump.reach >= target_info.target.memory.size]
-    for jump in [*far[:1], *filter(None, [target_info.indirect_jump])] if link else []:
-        base, place = jump.step.desc, jump.through
-        operands = [base.operands[n] for n, slot in enumerate(jump.step.slots) if slot == 0]
-        macro = _macro(target_info, f"CALL_{base.name}", base, operands)
-        if link is not None and place is not None and operands:
-            _exclude(target_info, macro.desc, 0, link)
-            place = Place(0, macro.desc.operands[0].classes)
-        to = (
-            variable(macro.desc.operands[0])
-            if operands
-            else named(place.registers[0])
-            if place
-            else None
-        )
-        assert link is not None and to is not None
-        saves = Statement(SET, named(link), [Expr(ops.NEXT, word, [])])
-        _finish(target_info, macro, [saves, Statement(JUMP, None, [to])])
-        macro.steps, macro.links = [jump.step], True
-        call = Transfer(_in_order(macro.desc, [0] * len(operands)))
-        call.through, call.reach = place, jump.reach
-        if place is None:
-            target_info.calls.append(call)
-        else:
-            target_info.indirect_call = call
+    target_info.calls = [_call_by(target_info, jump, link) for jump in far[:1]]
+    if target_info.indirect_jump is not None:
+        target_info.indirect_call = _call_by(target_info, target_info.indirect_jump, link)
+
+
+def _call_by(target_info: TargetInfo, jump: Transfer, link: Register) -> Transfer:
+    base, place = jump.step.desc, jump.through
+    operands = [base.operands[n] for n, slot in enumerate(jump.step.slots) if slot == 0]
+    macro = _macro(target_info, f"CALL_{base.name}", base, operands)
+    macro.steps, macro.links = [jump.step], True
+    if place is not None and place.named is not None:
+        to = named(place.named)
+    else:
+        _exclude(target_info, macro.desc, 0, link)
+        to = variable(macro.desc.operands[0])
+        place = place and Place(0, macro.desc.operands[0].classes)
+    saves = Statement(SET, named(link), [Expr(ops.NEXT, link.bits, [])])
+    _finish(target_info, macro, [saves, Statement(JUMP, None, [to])])
+    call = Transfer(_in_order(macro.desc, [0] * len(operands)))
+    call.through, call.reach = place, jump.reach
+    return call
 
 
 def _fork(desc: Instruction) -> tuple[Expr, Expr] | None:

@@ -230,19 +230,13 @@ def find_fragile(instr_info: InstrInfo) -> None:
 def find_frame_pointer(target_info: TargetInfo) -> None:
     """The ABI's, or else a preserved register: one that no instruction writes by name."""
     abi = target_info.abi
-    named = mask_of(
-        [
-            r
-            for desc in target_info.target.instructions
-            if not desc.jumps and not desc.loads and not desc.stores and not desc.side_effects
-            for r in desc.writes
-        ]
-    )
+    instructions = target_info.target.instructions
+    computing = [d for d in instructions if not (d.jumps or d.loads or d.stores or d.side_effects)]
+    written = mask_of([register for desc in computing for register in desc.writes])
     choices = [*filter(None, [abi.frame]), *abi.preserved[::-1]]
     choices = [r for r in choices if r.bits == target_info.target.word and r is not abi.link]
-    target_info.frame = next(
-        (r for r in choices if not units_of(r) & named), choices[0] if choices else None
-    )
+    choices.sort(key=lambda register: units_of(register) & written != 0)
+    target_info.frame = choices[0] if choices else None
 
 
 def note_used(instr_info: InstrInfo) -> None:

@@ -11,7 +11,8 @@ from backend import solver
 from isa.expr import Expr, binary, const, evaluate, leaves, ops, substitute
 
 _LARGEST: Final = 32  # operations in an expression that is worth a look
-_SAMPLES: Final = (0x5A3C96E15A3C691D, 0xC3D2E1F00F1E2D3B, 0x93B7E5D1A6C8F247)
+_START: Final = 0x5A3C96E15A3C691D  # a sample value, and ...
+_STEP: Final = 0xC3D2E1F00F1E2D3B  # ... what is added to one register at a time
 
 
 class Sum:
@@ -36,16 +37,14 @@ def as_sum(expr: Expr, immediates: list[Expr]) -> Sum | None:
         name.width != width or name.op not in (ops.VAR, ops.REG) for name in registers
     ):
         return None
-    point = {
-        name: (_SAMPLES[0] * (2 * n + 1)) & ops.mask(name.width) for n, name in enumerate(names)
-    }
+    point = {name: (_START * (2 * n + 1)) & ops.mask(name.width) for n, name in enumerate(names)}
     found = Sum([], [], substitute(expr, {name: const(0, width) for name in registers}))
     for name in registers:
-        moved = point | {name: (point[name] + _SAMPLES[1]) & ops.mask(width)}
+        moved = point | {name: (point[name] + _STEP) & ops.mask(width)}
         change = evaluate(expr, moved) - evaluate(expr, point)
-        if (change - _SAMPLES[1]) & ops.mask(width) == 0:
+        if (change - _STEP) & ops.mask(width) == 0:
             found.added.append(name)
-        elif (change + _SAMPLES[1]) & ops.mask(width) == 0:
+        elif (change + _STEP) & ops.mask(width) == 0:
             found.subtracted.append(name)
         else:
             return None

@@ -7,17 +7,14 @@ from __future__ import annotations
 
 from backend import mir
 from backend.driver.compiler import Compiler
-from backend.frontend.jump_buffer import jump_buffer
+from backend.driver.context_switch import ContextSwitch
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.mir.liveness import mask_of, units_of
-from backend.target.instr_info import InstrInfo
-from backend.target.scavenger import Scavenger
-from backend.target.sequences import LOAD, STORE, SUM, Goal, constant_goal
 from backend.target.target_info import TargetInfo
 from backend.text.inline_asm import as_template
 from isa import model
 from isa.asm.printer import Printer
-from isa.model import Immediate, Register, Value
+from isa.model import Immediate
 from isa.source import Location
 
 _RESUME = "__isaforge_resume"
@@ -151,65 +148,14 @@ def _function(target_info: TargetInfo, name: str) -> tuple[MachineFunction, list
     return function, function.blocks[0].instrs
 
 
-def _context_switch(compiler: Compiler, name: str) -> MachineFunction:
-    """`setjmp` fills a buffer and returns 0. Its counterpart returns from that same call again,
-    with the buffer's first word as the result."""
-    target_info, instr_info = compiler.target_info, compiler.context.instr_info
-    abi, word, saving = target_info.abi, target_info.target.word, name != _RESUME
-    function, instrs = _function(target_info, name)
-    scavenger, pointer = Scavenger(function, instr_info), (abi.arguments or abi.results)[0]
-    free = instr_info.volatile & ~units_of(pointer)
-    spares = [
-        r for r in target_info.word_class().registers if units_of(r) & free & ~target_info.scratch
-    ]
-    if target_info.returns is None or not spares:
-        raise target_info.lacks("no return, or no second register that calls change, for 'setjmp'")
-    spare, top = spares[0], abi.stack_offset(0, word // 8)
-
-    def meet(kind: int, register: Register, base: Register, offset: int = 0) -> None:
-        unwanted = instr_info.effects.mask(base) if kind == SUM and base is abi.link else 0
-        instrs.extend(
-            scavenger.meet(Goal(kind, register, base, offset), free & ~units_of(spare) | unwanted)
-        )
-
-    if not abi.arguments:
-        meet(LOAD, pointer, abi.stack, abi.stack_offset(abi.pushed_by_call, word // 8))
-    for register, offset in jump_buffer(abi, word)[0]:
-        if (
-            register is not None
-            and register is not abi.stack
-            and _is_stored(instr_info, register, pointer)
-        ):
-            meet(STORE if saving else LOAD, register, pointer, offset)
-        elif saving:
-            meet(SUM, spare, register) if register else meet(LOAD, spare, abi.stack, top)
-            meet(STORE, spare, pointer, offset)
-            if register is not None and register is abi.link:  # reading it may have popped it
-                meet(SUM, register, spare)
-        else:
-            meet(LOAD, spare, pointer, offset)
-            meet(SUM, register, spare) if register else meet(STORE, spare, abi.stack, top)
-    if saving:
-        instrs += scavenger.meet(constant_goal(abi.results[0], Immediate(0)), instr_info.volatile)
-    else:
-        meet(LOAD, abi.results[0], pointer)
-    instrs.append(instr_info.transfer(target_info.returns, Value()))
-    instrs[-1].flags, instrs[-1].extra_uses = mir.RETURN, abi.results[:1]
-    return function
-
-
-def _is_stored(instr_info: InstrInfo, register: Register, base: Register) -> bool:
-    """Whether a register is one for the search alone to get to memory."""
-    return register is not instr_info.target_info.abi.link or instr_info.is_single(
-        Goal(STORE, register, base)
-    )
-
-
 def generated_assembly(compiler: Compiler, name: str, number: int) -> str | None:
     """A routine that is made from the description, if there is one of this name."""
-    if name in ("setjmp", _RESUME):
-        return compiler.finish(_context_switch(compiler, name), number)
-    return None
+    if name not in ("setjmp", _RESUME):
+        return None
+    function = _function(compiler.target_info, name)[0]
+    switch = ContextSwitch(function, compiler.context.instr_info)
+    function.blocks[0].instrs = switch.resume() if name == _RESUME else switch.save()
+    return compiler.finish(function, number)
 
 
 def entry_assembly(compiler: Compiler) -> str:

@@ -101,35 +101,31 @@ class Scavenger:
         return [list(chosen) for size in sizes for chosen in permutations(choices, size)]
 
     def _borrowing(self, goal: Goal, free: int) -> list[MachineInstr] | None:
-        abi, instr, effects = self.target_info.abi, goal.instr, self.instr_info.effects
+        """What saves a register must keep the goal's inputs, and what restores it the results."""
+        instr, widen = goal.instr, self.instr_info.effects.widen
         if instr is not None and instr.desc.jumps:
             return None
-        # What saves a register must keep the goal's inputs, and what restores it the results.
-        inputs = effects.mask(goal.base) | (
-            effects.mask(goal.register) if goal.kind == STORE else 0
-        )
-        results = (
-            effects.mask(goal.register) if instr is None else effects.widen(mask_of(instr.defs()))
-        )
-        steady = goal.kind != PUSH and goal.kind != POP
-        steady = steady and (
-            goal.register is not abi.stack if instr is None else instr.ops.count(abi.stack) == 1
-        )
+        inputs = [goal.base, goal.register] if goal.kind == STORE else [goal.base]
+        before = free & ~widen(mask_of(inputs))
+        after = free & ~widen(mask_of([goal.register] if instr is None else instr.defs()))
         for victims in self.victims(goal):
             if mask_of(victims) & free:
                 continue
-            for loan in (
-                self._by_copies(victims, free & ~inputs & ~results),
-                self._by_pushes(victims, free & ~inputs, free & ~results) if steady else None,
-            ):
-                if loan is not None:
-                    moved = goal.moved(loan.growth) if goal.base is abi.stack else goal
-                    instrs = self.sequences.find(
-                        moved, free & ~loan.holders | effects.widen(mask_of(victims))
-                    )
-                    if instrs is not None:
-                        return loan.saves + instrs + loan.restores
+            loans = [self._by_copies(victims, before & after)]
+            loans += [self._by_pushes(victims, before, after)] if self._may_push(goal) else []
+            for loan in filter(None, loans):
+                moved = goal.moved(loan.growth) if goal.base is self.target_info.abi.stack else goal
+                instrs = self.sequences.find(moved, free & ~loan.holders | widen(mask_of(victims)))
+                if instrs is not None:
+                    return loan.saves + instrs + loan.restores
         return None
+
+    def _may_push(self, goal: Goal) -> bool:
+        """Not if the goal moves the stack pointer, or wants its value as data."""
+        stack = self.target_info.abi.stack
+        if goal.instr is not None:
+            return goal.instr.ops.count(stack) == 1
+        return goal.register is not stack and goal.kind != PUSH and goal.kind != POP
 
     def _by_copies(self, victims: list[Register], free: int) -> _Loan | None:
         """Keep each in a free register of another class."""

@@ -33,6 +33,7 @@ ACCESS: Final = 6  # `instr`, with base + offset in place of the stack pointer a
 
 _DEEPEST: Final = 4  # as in: copy the stack pointer, add to it, copy that to a base register, load
 _MOST_REPEATS: Final = 2048  # of one addition, where no register is free for a constant
+_CHOICES: Final = 2  # free registers to try: one is like another, but for `requires`
 _MOST_REMEMBERED: Final = 20_000
 _LOW_PART: Final = (
     256  # an amount that fits no immediate is also tried as its low byte and the rest
@@ -241,8 +242,7 @@ class Sequences:
         return _Code(lemma.cost + extra + adds_nothing, [instr])
 
     def _choices(self, lemma: Lemma) -> int:
-        """How many free registers are worth trying: one is like another, but for `requires`."""
-        return 3 if lemma.step.desc.requirements else 1
+        return _CHOICES + 1 if lemma.step.desc.requirements else 1
 
     def _parts(self, lemma: Lemma, offset: int, aligned: bool) -> list[int]:
         """The shares of an offset that a lemma's own constant might take."""
@@ -295,7 +295,7 @@ class Sequences:
         """The ways to have `base + offset` in a place."""
         found = [(_EMPTY, base)] if offset == 0 and place.holds(base) else []
         spent = 0 if own is None or own is self.stack else self.effects.mask(own)
-        for register in self._free_in(place, free, own, 2) if depth else []:
+        for register in self._free_in(place, free, own, _CHOICES) if depth else []:
             if register.bits == base.bits and (offset != 0 or register is not base):
                 code = self._solve(SUM, register, base, offset, free | spent, depth)
                 if code.cost < UNREACHABLE:
