@@ -21,6 +21,10 @@ def build_frame(function: MachineFunction, context: Context) -> None:
     usage = FrameUsage(function, context)
     saves = Saves(usage, context.instr_info)
     layout = FrameLayout(usage, saves)
+    if saves.wants_register(layout.size - layout.top):
+        usage.overwritten += saves.spare(usage.overwritten)[:1]
+        saves = Saves(usage, context.instr_info)
+        layout = FrameLayout(usage, saves)
     start = save_point(function, usage.blocks) if context.optimize else function.blocks[0]
     framed = framed_blocks(function, start)
     scavenger, saved = Scavenger(function, context.instr_info), saves.registers()

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from backend.codegen.frame.usage import FrameUsage
 from backend.mir import MachineInstr
+from backend.mir.liveness import mask_of
 from backend.target.instr_info import InstrInfo
 from backend.target.lemmas import holds
-from backend.target.sequences import LOAD, STORE, Goal
+from backend.target.sequences import LOAD, STORE, SUM, Goal
 from backend.target.target_info import TargetInfo
 from isa.model import Immediate, Instruction, Register
 from isa.model.effects import specialise
 from isa.model.legality import is_legal
+
+_LONGEST_ADJUSTMENT: Final = 6  # instructions; saving a register for it takes about as many
 
 
 def with_register_list(
@@ -70,6 +75,18 @@ class Saves:
         offset = abi.stack_offset(size - self.word, self.word)
         goals = [Goal(kind, abi.results[0], abi.stack, offset) for kind in (LOAD, STORE)]
         return all(self.instr_info.is_single(goal) for goal in goals)
+
+    def wants_register(self, size: int) -> bool:
+        """Whether one more should be saved, only to help in growing the stack by so much."""
+        abi, instr_info, home = self.target_info.abi, self.instr_info, self.target_info.word_class()
+        if not size or any(holds(home, register) for register in self.registers()):
+            return False
+        free = instr_info.volatile & ~mask_of(abi.arguments + abi.results)
+        for amount in (size, -size):
+            instrs = instr_info.sequences.find(Goal(SUM, abi.stack, abi.stack, amount), free)
+            if instrs is None or len(instrs) > _LONGEST_ADJUSTMENT:
+                return True
+        return False
 
     def spare(self, saved: list[Register]) -> list[Register]:
         return [register for register in self.target_info.abi.preserved if register not in saved]

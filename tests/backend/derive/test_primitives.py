@@ -43,6 +43,13 @@ instructions:{HALVES}  sel: {{form: Three, op: 1001, does: rd = ra if B else rb}
   ldi: {form: Byte, op: 00, does: rd = n, requires: n != -1}
   add: {form: Three, op: 0000, does: rd = ra + rb, requires: rb is not r0}
   st:  {form: Memory, op: 110, does: "mem16[ra + n] = rd", requires: rd is not r1}""",
+    "moves-to-the-stack-pointer": """registers: {gpr: r0..r7, stack: sp}
+abi: {preserved: r4..r7}
+instructions:
+  push:  {form: One, op: 00010, does: "mem16[sp - 2] = ra; sp = sp - 2"}
+  pop:   {form: One, op: 00011, does: "ra = mem16[sp]; sp = sp + 2"}
+  getsp: {form: One, op: 00100, does: ra = sp}
+  setsp: {form: One, op: 00101, does: sp = ra}""",
     "narrow-jumps": """remove: bra
 memory: {start: 0x100, size: 0x3f00, stack: 2K}
 forms:
