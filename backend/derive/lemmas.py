@@ -10,7 +10,7 @@ from backend.derive.sums import Sum, as_sum
 from backend.target.lemmas import Lemma, Place, holds
 from backend.target.pattern import cost_of, taking
 from backend.target.target_info import TargetInfo
-from isa.expr import Expr, const, leaves, ops
+from isa.expr import Expr, const, leaves, ops, walk
 from isa.model import SET, STORE, Immediate, Instruction, Register, Statement
 from isa.model.effects import specialise
 
@@ -61,7 +61,7 @@ def _note_form(target_info: TargetInfo, form: Form) -> None:
     lemmas, stack = target_info.lemmas, target_info.abi.stack
     for main in form.statements:
         others = [statement for statement in form.statements if statement is not main]
-        if main.guard is not None or not _only_clobbers(target_info, others, [stack]):
+        if main.guard is not None or not _only_clobbers(target_info, main, others, [stack]):
             continue
         value, table = main.args[-1], lemmas.sums
         if main.kind == STORE:
@@ -84,12 +84,18 @@ def _note_form(target_info: TargetInfo, form: Form) -> None:
                     table.append(lemma)
 
 
-def _only_clobbers(target_info: TargetInfo, others: list[Statement], kept: list[Register]) -> bool:
-    """Whether some statements do no more than write named registers that may be lost."""
+def _only_clobbers(
+    target_info: TargetInfo, main: Statement, others: list[Statement], kept: list[Register]
+) -> bool:
+    """Whether some statements do no more than write named registers that may be lost.
+
+    They may read what `main` loads, as flags that a load sets do.
+    """
     if any(s.kind != SET or s.dest is None or s.dest.op != ops.REG for s in others):
         return False
     written = [target_info.target.registers[s.dest.value] for s in others if s.dest is not None]
-    safe = not any(s.args[0].loads for s in others)
+    loaded = [part for s in others if s.args[0].loads for part in walk(s.args[0])]
+    safe = all(part == main.args[-1] for part in loaded if part.op == ops.LOAD)
     return safe and set(kept).isdisjoint(written) and not overwrites_kept(target_info, written)
 
 
@@ -196,7 +202,12 @@ def _stack_step(target_info: TargetInfo, form: Form) -> StackStep | None:
     data = place_of(target_info, form, value)
     if main.dest is not None:
         data = _result_place(target_info, form, main.dest)
-    if at is None or step is None or data is None or not _only_clobbers(target_info, others, []):
+    if (
+        at is None
+        or step is None
+        or data is None
+        or not _only_clobbers(target_info, main, others, [])
+    ):
         return None
     if set(form.inputs()) - {data.slot - 1}:
         return None
