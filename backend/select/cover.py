@@ -175,6 +175,8 @@ class Cover:
             matcher, planner = banks.matcher, banks.planner
         choice = planner.choose(matcher, node, self._depths.get(node.number, -1), operands)
         if isinstance(choice, Plan) and self._generations.get(node.number, 0) >= _SETTLE_AFTER:
+            if op == ops.SELECT and self.banks is None and choice.how == REWRITE:
+                choice = Plan(DIAMOND, choice.cost)  # its rewrites may lead back to a select
             choice = matcher.best(node) or choice
         if isinstance(choice, Match):
             if banks is not None and planner is self.planner:
