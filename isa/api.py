@@ -53,7 +53,7 @@ def link(
     return linker.link(
         target,
         listed,
-        None if base is None else arguments.address("base", base, target.word),
+        None if base is None else arguments.address("base", base, target.code.address),
         arguments.instance("entry", entry, str),
         arguments.flag("paged", paged),
     )
@@ -71,14 +71,18 @@ def write_image(
     format: str = "elf",
     width: int | None = None,
     load_address: int | None = None,
+    space: str | None = None,
 ) -> bytes:
     """The contents of a file for a memory of `width` bits a word that starts at `load_address`."""
     check_image(target, image)
+    if space is not None:
+        space = arguments.choice("space", space, list({target.code.name: 0, target.mem.name: 0}))
+    within = target.mem if space == target.mem.name else target.code
     if width is not None:
-        width = arguments.integer("width", width)
-        if width % 8 or not 8 <= width <= formats.MAX_WIDTH:
-            raise arguments.wrong("width", f"a multiple of 8 up to {formats.MAX_WIDTH}", width)
+        width, unit = arguments.integer("width", width), within.unit
+        if width % unit or not unit <= width <= formats.MAX_WIDTH:
+            raise arguments.wrong("width", f"a multiple of {unit} up to {formats.MAX_WIDTH}", width)
     if load_address is not None:
-        load_address = arguments.address("load_address", load_address, target.word)
+        load_address = arguments.address("load_address", load_address, within.address)
     format = arguments.choice("format", format, formats.FORMATS)
-    return formats.write_image(target, image, format, width, load_address)
+    return formats.write_image(target, image, format, width, load_address, space)

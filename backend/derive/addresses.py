@@ -16,6 +16,7 @@ from backend.target.target_info import Link, TargetInfo
 from isa.expr import Expr, all_of, binary, const, evaluate, leaves, ops, resize, substitute, var
 from isa.model import Operator, RegisterClass
 from isa.model.legality import takes
+from isa.model.spaces import code_area
 
 # On a 64-bit machine, code is made for addresses below these, if its memory lies there.
 _NEAR_BITS = 31
@@ -89,7 +90,9 @@ class _Search:
         ]
         self.doublers = [p for p in plain if p.tree in twice and len(p.leaves) == 1]
         memory = target_info.target.memory
-        end, top = memory.start + memory.size, ops.mask(width)
+        areas = [code_area(target_info.target), *memory.areas.values()]
+        end = max(memory.start + memory.size, *(area.start + area.size for area in areas))
+        top = ops.mask(width)
         if width > 32:
             near = ops.mask(_NEAR_BITS) - _NEAR_MARGIN
             top = near if end <= near else min(ops.mask(end.bit_length()), top)

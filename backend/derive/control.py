@@ -19,6 +19,7 @@ from backend.target.target_info import TargetInfo, Transfer
 from isa.expr import Expr, binary, const, leaves, ops, resize, substitute, var, walk
 from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
 from isa.model.effects import with_statements
+from isa.model.spaces import code_area
 
 _LEAST_CALL_REACH: Final = (
     30_000  # bytes; the linker cannot lengthen a call, and the library is large
@@ -267,7 +268,7 @@ def derive_control(target_info: TargetInfo, steps: list[StackStep]) -> None:
     target_info.jumps.sort(key=lambda jump: (jump.step.desc.size, -jump.reach))
     target_info.calls.sort(key=lambda call: (-call.reach, call.step.desc.size))
     if target_info.indirect_call is not None:
-        far = min(_LEAST_CALL_REACH, target.memory.size)
+        far = min(_LEAST_CALL_REACH, code_area(target).size)
         for one in target_info.calls:
             target_info.unselected[one.step.desc.name] = "it does not reach far enough for a call"
         target_info.calls = [one for one in target_info.calls if one.reach >= far]

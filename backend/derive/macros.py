@@ -18,6 +18,7 @@ from backend.target.target_info import Macro, TargetInfo, Transfer
 from isa.expr import Expr, binary, const, invert, leaves, ops, select, substitute, var
 from isa.model import JUMP, SET, Instruction, Kind, Operand, Register, Statement
 from isa.model.effects import analyse, replace_kinds
+from isa.model.spaces import code_area
 
 
 def derive_macros(target_info: TargetInfo) -> list[Instruction]:
@@ -48,7 +49,7 @@ def derive_macros(target_info: TargetInfo) -> list[Instruction]:
 
 def _calls_by_jumps(target_info: TargetInfo, link: Register) -> None:
     """Put the return address in the link register, as any other constant, and jump."""
-    far = [jump for jump in target_info.jumps if jump.reach >= target_info.target.memory.size]
+    far = [jump for jump in target_info.jumps if jump.reach >= code_area(target_info.target).size]
     target_info.calls = [_call_by(target_info, jump, link) for jump in far[:1]]
     if target_info.indirect_jump is not None:
         target_info.indirect_call = _call_by(target_info, target_info.indirect_jump, link)

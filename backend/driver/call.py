@@ -41,16 +41,20 @@ def call_function(
         wanted = len(signature.parameters)
         raise error(Location(), f"'{name}' takes {wanted} arguments, not {len(arguments)}")
     convention = Convention(abi, word, signature)
+    if "__data_load" in symbols and target.memory.rom and not simulator.steps:  # as start-up would
+        size = symbols["__data_end"] - symbols["__data_start"]
+        simulator.write(symbols["__data_start"], simulator.read(symbols["__data_load"], size))
 
     def store(address: int, words: list[int]) -> None:
         data = [part.to_bytes(step, "big" if target.big_endian else "little") for part in words]
         simulator.write(address, b"".join(data))
 
     top = simulator.get(abi.stack) or 1 << word  # RAM may end where the addresses do
-    back = free = top - _RESULT_SPACE  # no code is ever here
+    room = min(_RESULT_SPACE, target.memory.size // 8 & -64)
+    back = free = top - room  # no code is ever here
     stack = back - 64 * len(arguments) - convention.stack_size - 64
     if abi.grows_up:
-        stack = min(symbols.get("__heap_end", stack), stack - _RESULT_SPACE) + convention.stack_size
+        stack = min(symbols.get("__heap_end", stack), stack - room) + convention.stack_size
     stack += -stack % max(abi.stack_align, step) - (0 if abi.grows_up else abi.stack_align)
     places = list(zip(convention.parameters, signature.parameters, arguments, strict=True))
     if convention.hidden is not None:

@@ -162,7 +162,8 @@ def entry_assembly(compiler: Compiler) -> str:
     """`_start` sets the stack pointer and calls the library's start."""
     target_info, instr_info = compiler.target_info, compiler.context.instr_info
     function, instrs = _function(target_info, "_start")
-    abi, start = target_info.abi, Immediate(0, "__isaforge_start")
+    name = "__isaforge_start_from_rom" if target_info.target.memory.rom else "__isaforge_start"
+    abi, start = target_info.abi, Immediate(0, name)
     free = instr_info.volatile | mask_of(abi.preserved) & ~mask_of(abi.reserved)
     empty = Immediate(-abi.bias, "__heap_end" if abi.grows_up else "__stack_top")
     instrs += instr_info.constant(abi.stack, empty, free)

@@ -15,7 +15,7 @@ from typing import Final
 
 from isa.asm import sizing
 from isa.asm.directives import Directives
-from isa.asm.formula import Addresses, Formula, FormulaError
+from isa.asm.formula import NUMBER, Addresses, Formula, FormulaError
 from isa.asm.macros import Files, Stream, is_label
 from isa.asm.operands import LOOSE, PSEUDOS, STRICT, Written
 from isa.asm.packet_text import packet_options
@@ -39,8 +39,6 @@ def assemble(
 
     `includes` are further folders in which `.include` and `.incbin` look.
     """
-    if target.mem.unit != 8 or target.code is not target.mem or target.memory.rom is not None:
-        raise error(target.where, "the assembler needs one space of bytes, with no ROM")
     return Assembler(target, file_name, listing, includes).run(text)
 
 
@@ -66,7 +64,7 @@ class Assembler:
         self.target = target
         self.listing = listing
         self.parser = Parser(target)
-        self.builder = UnitBuilder(file_name)
+        self.builder = UnitBuilder(file_name, target.code)
         self.builder.unit.target = target
         self.builder.unit.includes = list(includes)
         self.files = Files(self.builder.unit.includes, self.builder.unit.included)
@@ -86,6 +84,8 @@ class Assembler:
         self._mode_text = ""  # the directive that began it
         self._mode_words = {word for mode in target.dialect.modes for word in mode.after}
         self._algebraic: bool | None = None
+        for name, value in target.dialect.symbols.items():
+            self.parser.formulas.bindings[name] = Formula(NUMBER, value)
 
     def run(self, text: str) -> Unit:
         unit = self.builder.unit
@@ -100,6 +100,8 @@ class Assembler:
             self._is_defined,
         )
         stream.packets = self.target.packets is not None
+        stream.lexer.separates = self.target.dialect.semicolons
+        stream.label_end = self._label_end if self.target.dialect.label else None
         has_blocks = bool(self.target.dialect.records or self.target.dialect.notes)
         while len(self.diagnostics) < MAX_ERRORS:
             try:
@@ -140,12 +142,14 @@ class Assembler:
             self._in_packet(sentence)
         elif is_label(sentence):
             self._label(sentence)
-        elif len(tokens) > 2 and tokens[1] == "=" and symbol_name(first) and self._assigns():
+        elif len(tokens) > 2 and tokens[1] == "=" and symbol_name(first) and self._assigns(first):
             self.directives.assignment(sentence)
         elif len(tokens) > 1 and tokens[1][0] == "." and tokens[1].lower() == ".req":
             self._name_register(sentence)
         elif first[0] != ".":
             self.instruction(sentence)
+        elif first.lower() in self.target.dialect.directives:
+            self._respelt(sentence)
         elif first.lower() == ".unreq":
             self._forget_register(sentence)
         elif first.lower() in self._mode_words:
@@ -156,8 +160,35 @@ class Assembler:
                 word not in self.parser.templates.words
                 and word not in pseudos_of(self.target).words
             ):
-                raise self.directives.unknown(sentence)
+                if not self.directives.run_yielding(sentence):
+                    raise self.directives.unknown(sentence)
+                return
             self.instruction(sentence)
+
+    def _respelt(self, sentence: Sentence) -> None:
+        """A directive that the dialect calls by another name."""
+        usual = tokenise(self.target.dialect.directives[sentence.tokens[0].lower()])
+        first = sentence.first if len(usual) == 1 else -1
+        meant = Sentence(usual + sentence.tokens[1:], sentence.line, first)
+        if not self.directives.run(meant) and not self.directives.run_yielding(meant):
+            raise self.directives.unknown(meant)
+
+    def _label_end(self, tokens: list[str]) -> tuple[int, int]:
+        """Where the name is in a label of the dialect that opens a statement, and where the label
+        ends; 0 if there is none."""
+        before, after = self.target.dialect.label
+        at, end = len(before), len(before) + 1 + len(after)
+        if len(tokens) < end or tokens[:at] != before or tokens[at + 1 : end] != after:
+            return 0, 0
+        if not symbol_name(tokens[at]):
+            return 0, 0
+        if end == 1:  # with no mark, it is a word that starts no statement
+            word = tokens[0].lower()
+            if word[0] == "." or tokens[1:2] in (["="], [":"], [".req"]):
+                return 0, 0
+            if word in self.parser.templates.words or word in pseudos_of(self.target).words:
+                return 0, 0
+        return at, end
 
     def _choose_mode(self, sentence: Sentence) -> None:
         word, argument = sentence.tokens[0].lower(), "".join(sentence.tokens[1:]).lower()
@@ -213,7 +244,7 @@ class Assembler:
         self._emit(self._meaning(sentence, ""), sentence)
 
     def _meaning(self, sentence: Sentence, within: str) -> _Known:
-        self.builder.pin(sentence)
+        self.builder.pin(sentence, self.target.dialect.here)
         if self._known_since != self.directives.assignments:
             self._known_since = self.directives.assignments
             self._known = {}
@@ -231,6 +262,9 @@ class Assembler:
 
     def _emit(self, known: _Known, sentence: Sentence) -> None:
         builder = self.builder
+        if builder.section.space is not self.target.code:
+            mend = 'put them in .text, or give the section the flags "ax" where it is first named'
+            raise sentence.error(0, f"instructions go in the space 'code': {mend}")
         builder.section.align = max(builder.section.align, self.target.code_align)
         option = known.options[0]
         if known.data is not None:
@@ -336,6 +370,8 @@ class Assembler:
 
     def _label(self, sentence: Sentence) -> None:
         token = sentence.tokens[0]
+        if symbol_name(token) in self.target.dialect.symbols:
+            raise sentence.error(0, f"'{symbol_name(token)}' is predefined, and cannot be a label")
         if not token.isdigit():
             self.builder.label(symbol_name(token), sentence)
             return
@@ -352,7 +388,7 @@ class Assembler:
         last = self.builder.fragment
         if last.section is not first.section or subsection != self.builder.subsection:
             first, start = last, len(last.data)
-        text = sentence.text() if is_label(sentence) else "  " + sentence.text()
+        text = sentence.tokens[0] + ":" if is_label(sentence) else "  " + sentence.text()
         if self._opening is not None:
             self._texts = [*self._texts, sentence.text()] if self._members else []
             return
@@ -360,12 +396,12 @@ class Assembler:
             text, self._texts = "  { " + "; ".join(self._texts) + " }", []
         self.builder.unit.listing.append(Listed(text, first, start, last, len(last.data)))
 
-    def _assigns(self) -> bool:
+    def _assigns(self, name: str) -> bool:
         """Whether `name = value` defines a symbol, as it does unless instructions look like it."""
         if self._algebraic is None:
             pieces = [piece for instr in self.target.instructions for piece in instr.syntax]
             self._algebraic = any(isinstance(it, str) and it.strip()[:1] == "=" for it in pieces)
-        return not self._algebraic
+        return not self._algebraic and not self.parser.opens([name.lower(), "="])
 
     def _padding(self) -> bytes:
         if not self._filler:

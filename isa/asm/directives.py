@@ -20,7 +20,8 @@ from isa.asm.formula import (
 from isa.asm.tokens import Sentence, is_string, string_bytes, symbol_name
 from isa.asm.unit import MAX_STORED, ORIGIN, SLEB, ULEB, Section, UnitBuilder, leb128
 from isa.expr import ops
-from isa.model import Target
+from isa.model import Space, Target
+from isa.model.spaces import cells_in, pack
 from isa.source import Diagnostic, read_bytes, suggest
 
 MAX_ALIGN: Final = 24  # as a power of two
@@ -74,10 +75,11 @@ _STANDARD: Final = re.compile(  # those that have their usual flags whatever the
 Place = tuple[Section, int]  # with a subsection
 
 
-def to_bytes(target: Target, value: int, size: int, modular: bool = False) -> bytes:
-    check_width(value, 8 * size, modular)
-    value &= ops.mask(8 * size)
-    return value.to_bytes(size, "big") if target.big_endian else value.to_bytes(size, "little")
+def to_bytes(target: Target, space: Space, value: int, size: int, modular: bool = False) -> bytes:
+    """A value in as many cells as take `size` bytes of an image."""
+    cells = size // space.cell_bytes
+    check_width(value, cells * space.unit, modular)
+    return pack(space, value & ops.mask(cells * space.unit), cells, target.big_endian)
 
 
 class _Arguments:
@@ -163,16 +165,47 @@ class Directives:
         self.assignments = 0  # how many there have been, as each may change what text means
         self._previous: Place = (builder.section, 0)
         self._stack: list[tuple[Place, Place]] = []  # the current place, and the previous one
-        self._sizes = {".word": min(target.word // 8, 4), ".dc.a": target.word // 8}
-        self._sizes.update(_SIZES)
-        self._sizes.update(target.dialect.data)
+        self._bits = {".word": min(target.word, 32), ".dc.a": target.address_bits}
+        self._bits.update({name: 8 * size for name, size in (_SIZES | target.dialect.data).items()})
+
+    def _size(self, bits: int) -> int:
+        """The bytes of the whole cells that so many bits take in the current section."""
+        space = self.builder.section.space
+        return cells_in(space, bits) * space.cell_bytes
+
+    def _bytes(self, value: int, size: int, modular: bool = False) -> bytes:
+        return to_bytes(self.target, self.builder.section.space, value, size, modular)
+
+    def _characters(self, data: bytes) -> bytes:
+        """Each byte in cells of its own."""
+        if self.builder.section.space.unit == 8:
+            return data
+        return b"".join([self._bytes(byte, self._size(8)) for byte in data])
+
+    def _word_cells(self) -> int:
+        """The alignment of a word: its cells, or the power of two below that."""
+        return 1 << cells_in(self.builder.section.space, self.target.word).bit_length() - 1
+
+    def run_yielding(self, sentence: Sentence) -> bool:
+        """Like `run`, for the directives whose names a target may give another meaning."""
+        word, args = sentence.tokens[0].lower(), _Arguments(sentence, self.formulas)
+        if word == ".cell":
+            self._data(args, self.builder.section.space.cell_bytes)
+        elif word == ".origin":
+            unit = self.builder.unit
+            origin = self._ranged(args, "an address", 0, ops.mask(self.target.code.address))
+            args.finish()
+            if unit.origin is not None or self.builder.stored:
+                raise sentence.error(0, "a file gives its origin once, before any code or data")
+            unit.origin = origin
+        return word == ".cell" or word == ".origin"
 
     def run(self, sentence: Sentence) -> bool:
         """Obey a directive; false if this is none."""
         word = sentence.tokens[0].lower()
         args = _Arguments(sentence, self.formulas)
-        if word in self._sizes:
-            self._data(args, self._sizes[word])
+        if word in self._bits:
+            self._data(args, self._size(self._bits[word]))
             return True
         if word in self.target.dialect.ignored:
             return True
@@ -217,7 +250,7 @@ class Directives:
         elif word in _LEBS:
             self._lebs(args, _LEBS[word])
         elif word in _BLOCKS:
-            self._block(args, _BLOCKS[word], word.startswith(".dcb"))
+            self._block(args, self._size(8 * _BLOCKS[word]), word.startswith(".dcb"))
         elif word == ".ltorg" or word == ".pool":
             self._place_pool()
         elif word == ".weakref":
@@ -230,7 +263,16 @@ class Directives:
         return True
 
     def unknown(self, sentence: Sentence) -> Exception:
-        known = [*self._sizes, *_BLOCKS, *_LEBS, *_COMMONS, *_MESSAGES]
+        known = [
+            *self._bits,
+            *self.target.dialect.directives,
+            ".cell",
+            ".origin",
+            *_BLOCKS,
+            *_LEBS,
+            *_COMMONS,
+            *_MESSAGES,
+        ]
         known += [*_FLOATS, *_BINDINGS, *_STRINGS, *_SPACES, *_ALIGNS, *_SECTIONS]
         known += [*_SWITCHES, *_ASSIGNMENTS, *_OTHERS, *macros.DIRECTIVES]
         word = sentence.tokens[0]
@@ -274,7 +316,12 @@ class Directives:
         while more:
             start = args.position
             formula = args.formula()
-            if 8 * size > BITS and formula.value < 0 and args.position > start + 2:
+            space = self.builder.section.space
+            if (
+                size // space.cell_bytes * space.unit > BITS
+                and formula.value < 0
+                and args.position > start + 2
+            ):
                 message = f"arithmetic is in {BITS} bits, so write a wider number in full"
                 raise args.sentence.error(start, message)
             self._datum(formula, size, args.sentence, start)
@@ -285,7 +332,7 @@ class Directives:
             self.builder.reserve(size, formula.symbols(), sentence).formula = formula
             return
         try:
-            self.builder.emit(to_bytes(self.target, formula.value, size, formula.modular), sentence)
+            self.builder.emit(self._bytes(formula.value, size, formula.modular), sentence)
         except FormulaError as failure:
             raise sentence.error(position, str(failure)) from None
 
@@ -293,13 +340,15 @@ class Directives:
         pool = self.builder.pools.pop(self.builder.section, None)
         if pool is None or not pool.entries:
             return
-        size = self.target.word // 8
-        self.builder.align(size, b"\0", next(iter(pool.entries.values()))[1])
+        size = self._size(self.target.word)
+        self.builder.align(self._word_cells(), b"\0", next(iter(pool.entries.values()))[1])
         for label, (formula, sentence) in pool.entries.items():
             self.builder.label(label, sentence)
             self._datum(formula, size, sentence, 0)
 
     def _lebs(self, args: _Arguments, tail: int) -> None:
+        if self.builder.section.space.unit != 8:
+            raise args.sentence.error(0, "this is for memory whose cells are bytes")
         more = args.peek() != ""
         while more:
             start = args.position
@@ -322,7 +371,7 @@ class Directives:
                 bits = float_bits(args.raw(), size)
             except (ValueError, OverflowError):
                 raise args.sentence.error(start, "expected a number of that precision") from None
-            self.builder.emit(to_bytes(self.target, bits, size), args.sentence)
+            self.builder.emit(self._bytes(bits, self._size(8 * size)), args.sentence)
             more = args.more()
 
     def _say(self, args: _Arguments, word: str) -> None:
@@ -340,7 +389,7 @@ class Directives:
             data = args.string()
             while args.peek()[:1] == '"':
                 data += args.string()
-            self.builder.emit(data + end, args.sentence)
+            self.builder.emit(self._characters(data + end), args.sentence)
             more = args.more()
 
     def _include_bytes(self, args: _Arguments) -> None:
@@ -350,7 +399,7 @@ class Directives:
             data = data[self._ranged(args, "the count to skip", 0, len(data)) :]
         if args.more():
             data = data[: self._ranged(args, "the count", 0, MAX_SPACE)]
-        self.builder.emit(data, args.sentence)
+        self.builder.emit(self._characters(data), args.sentence)
 
     def _count(self, args: _Arguments) -> Formula:
         count = args.formula()
@@ -365,14 +414,16 @@ class Directives:
         if formula.kind != NUMBER:
             raise args.sentence.error(start, "expected a constant that is known at this point")
         try:
-            return to_bytes(self.target, formula.value, size, formula.modular)
+            return self._bytes(formula.value, size, formula.modular)
         except FormulaError as failure:
             raise args.sentence.error(start, str(failure)) from None
 
     def _space(self, args: _Arguments, word: str) -> None:
         count = args.formula() if word == ".org" else self._count(args)
-        size = self._ranged(args, "the size", 0, 8) if word == ".fill" and args.more() else 1
-        used = min(max(size, 1), _FILL_BYTES)
+        size = self._size(1)
+        if word == ".fill" and args.more():
+            size = self._size(8 * self._ranged(args, "the size", 0, 8))
+        used = min(max(size, self._size(1)), self._size(8 * _FILL_BYTES))
         pattern = (self._filling(args, used) if args.more() else b"").ljust(size, b"\0")
         if word == ".org":
             self.builder.close(ORIGIN, count, pattern, args.sentence)
@@ -401,13 +452,14 @@ class Directives:
     def _align(self, args: _Arguments, word: str) -> None:
         dialect = self.target.dialect
         if word == ".even" or (word == ".align" and not args.peek()):
-            boundary = 2 if word == ".even" else self.target.word // 8
+            boundary = 2 if word == ".even" else self._word_cells()
         elif word.startswith(".balign") or (word == ".align" and dialect.align_in_bytes):
             boundary = self._boundary(args)
         else:
             boundary = 1 << self._ranged(args, "the power of two", 0, MAX_ALIGN)
         given = args.more() and args.peek() != ","
-        pattern = self._filling(args, _ALIGNS[word]) if given else b"\0"
+        size = self._size(1 if _ALIGNS[word] == 1 else 8 * _ALIGNS[word])
+        pattern = self._filling(args, size) if given else b"\0"
         most = self._ranged(args, "the most to skip", 0, MAX_SPACE) if args.more() else 0
         code = self.builder.section.executable and not given and _ALIGNS[word] == 1
         fragment = self.builder.align(boundary, self.padding() if code else pattern, args.sentence)
@@ -474,7 +526,10 @@ class Directives:
             if flags is None or _STANDARD.fullmatch(name):
                 usual = "" if family.startswith("debug") else _FLAGS.get(family, "a")
                 zeroed = zeroed or family in ("bss", "sbss") or (family == "noinit" and not kind)
-            section = self.builder.unit.sections[name] = Section(name, usual, zeroed)
+            if name[0] == "." and family in self.target.memory.areas:
+                usual, zeroed = "aw", True
+            space = self.target.code if "x" in usual + (flags or "") else self.target.mem
+            section = self.builder.unit.sections[name] = Section(name, usual, zeroed, space)
         section.add_flags(flags or "")
         return section
 
@@ -510,7 +565,7 @@ class Directives:
             self.builder.switch(self._named(".bss", None, "", args.sentence))
             self.builder.align(boundary, b"\0", args.sentence)
             self.builder.label(name, args.sentence)
-            self.builder.fill(symbol.size, b"\0", args.sentence)
+            self.builder.fill(symbol.size, bytes(self._size(1)), args.sentence)
             self.builder.switch(current, subsection)
             return
         if not symbol.common_align:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from isa.asm.tokens import string_bytes, symbol_name, tokenise
+from isa.asm.tokens import is_word, string_bytes, symbol_name, tokenise
 from isa.expr import Expr, evaluate, leaves, ops
 from isa.model import Operator, Target
 
@@ -19,6 +19,7 @@ MAX_DEPTH: Final = 200
 MAX_BITS: Final = 256  # of a lone number
 BITS: Final = 64  # of arithmetic
 HERE: Final = "."
+_DIGITS: Final = "0123456789abcdef"
 _C_SUFFIX: Final = re.compile(r"(?:u?ll?|l?l?u)$", re.IGNORECASE)
 
 # Kinds of node.
@@ -219,6 +220,17 @@ def integer(token: str) -> int | None:
         return None
 
 
+def prefixed_number(radixes: dict[str, int], text: str) -> int | None:
+    """The value of a number as a dialect writes it, such as `$ff`."""
+    lower = text.lower()
+    for prefix, radix in radixes.items():
+        digits = lower[len(prefix) :]
+        if lower.startswith(prefix) and 0 < len(digits) <= MAX_BITS:
+            if not digits.strip(_DIGITS[:radix]):
+                return _limited(int(digits, radix))
+    return None
+
+
 class _Spelling:
     def __init__(self, operator: Operator) -> None:
         self.operator = operator
@@ -236,6 +248,8 @@ class FormulaReader:
         self._registers = target.dialect.reserved
         self._prefixes: dict[str, list[_Spelling]] = {}
         self._suffixes: list[_Spelling] = []
+        self._unaries = {it.unary: it for it in target.operators if it.unary}
+        self._radixes = target.dialect.radixes
         self._tokens: list[str] = []
         self._limit = 0
         self._nesting = 0
@@ -331,6 +345,10 @@ class FormulaReader:
             return None
         start = self.end
         token = self._tokens[start]
+        if self._radixes:
+            number = self._prefixed(start)
+            if number is not None:
+                return number
         if token[0].isdigit():
             self.end += 1
             value = integer(token)
@@ -352,6 +370,11 @@ class FormulaReader:
         self.end += 1
         if token == "(":
             return self._enclosed([")"])
+        if token in self._unaries:
+            self._enter()
+            inner = self._unary()
+            self._nesting -= 1
+            return None if inner is None else _relocated(self._unaries[token], inner)
         if token in "-+~!":
             self._enter()
             inner = self._unary()
@@ -368,6 +391,20 @@ class FormulaReader:
         if not name or (lower in self._registers and not self._any_name):
             return None
         return self.bindings.get(name) or Formula(SYMBOL, 0, name)
+
+    def _prefixed(self, start: int) -> Formula | None:
+        """The prefix may be a token by itself, and then a minus sign may follow it."""
+        text, end, sign = self._tokens[start], start + 1, 1
+        if text.lower() in self._radixes and not is_word(text):
+            if end < self._limit and self._tokens[end] == "-":
+                end, sign = end + 1, -1
+            if end < self._limit:
+                text, end = text + self._tokens[end], end + 1
+        value = prefixed_number(self._radixes, text)
+        if value is None:
+            return None
+        self.end = end
+        return Formula(NUMBER, sign * value)
 
     def _enclosed(self, closing: list[str]) -> Formula | None:
         self._enter()

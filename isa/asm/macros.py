@@ -74,7 +74,7 @@ class Stream:
         self._file_name = file_name  # and the next line's number less `_done`, by line markers
         self._skew = 1
         self._files = files
-        self._lexer = Lexer(comment)
+        self.lexer = Lexer(comment)
         self._has_colon = has_colon
         self._constant = constant  # of the expression that follows a directive
         self._is_defined = is_defined
@@ -86,6 +86,8 @@ class Stream:
         self._expanded_text = 0
         self._calls = 0
         self.packets = False  # whether a brace is a statement
+        # Finds the name and the end of a label that has no colon.
+        self.label_end: Callable[[list[str]], tuple[int, int]] | None = None
 
     def next(self) -> Sentence | None:
         """The next statement. After an InputError, it can be asked again."""
@@ -125,9 +127,9 @@ class Stream:
         raise opening.error(0, f"this has no {closing}")
 
     def _check_closed(self) -> None:
-        comment = self._lexer.open_comment
+        comment = self.lexer.open_comment
         if comment is not None:
-            self._lexer.open_comment = None
+            self.lexer.open_comment = None
             raise error(comment, "this comment is never closed")
         if self._conditions:
             raise self._conditions.pop().error(0, "this has no .endif")
@@ -141,7 +143,7 @@ class Stream:
             text = self._lines[self._done]
             line = Location(self._file_name, self._done + self._skew, 0, text)
             self._done += 1
-            if text[:1] == "#" and self._lexer.open_comment is None:
+            if text[:1] == "#" and self.lexer.open_comment is None:
                 self._follow_marker(text)
             self._pending = self._split(line, 0)
             self._pending.reverse()
@@ -157,7 +159,7 @@ class Stream:
 
     def _split(self, line: Location, depth: int) -> list[Sentence]:
         found: list[Sentence] = []
-        sentences = self._lexer.sentences(line)
+        sentences = self.lexer.sentences(line)
         for sentence in cut_at_braces(sentences) if self.packets else sentences:
             sentence.depth = depth
             tokens = sentence.tokens
@@ -167,7 +169,14 @@ class Stream:
                     break
                 found.append(Sentence(tokens[start : start + 2], line, sentence.first + start))
                 start += 2
-            found.append(sentence.rest(start) if start else sentence)
+            if self.label_end is not None and tokens[start].lower() not in self._macros:
+                name, end = self.label_end(tokens[start:])
+                if end:
+                    name += start
+                    found.append(Sentence([tokens[name], ":"], line, sentence.first + name))
+                    start += end
+            if start < len(tokens):
+                found.append(sentence.rest(start) if start else sentence)
         return found
 
     def _stop(self) -> None:

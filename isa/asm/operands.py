@@ -253,6 +253,8 @@ class OperandReader:
                 form, tokens, start
             ):
                 return found
+            if start == 1 and tokens[1] == "(" and self.target.dialect.indirect_parentheses:
+                return found
             try:
                 self._number(slot, form, tokens, start, found)
             except FormulaError as failure:
@@ -298,7 +300,7 @@ class OperandReader:
                 raise FormulaError("an operand here may name only one symbol")
             before, after = join(tokens[start : places[0]]), join(tokens[places[0] + 1 : end])
             value.operator = Operator("", before, after)
-            value.operator.value = formula_tree(formula, self.target.word)
+            value.operator.value = formula_tree(formula, self.target.address_bits)
         return value
 
     def _register_list(

@@ -12,6 +12,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from isa.asm.formula import prefixed_number
 from isa.asm.operands import Placeholder, Written
 from isa.asm.read_back import ReadBack
 from isa.asm.syntax import Parser, same_value
@@ -43,6 +44,8 @@ _PLAIN_SYMBOL: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_.$]*|\.[A-Za-z_][A-Za-z0
 def quote_symbol(target: Target, name: str) -> str:
     """A symbol as one token that can be taken for nothing else."""
     if _PLAIN_SYMBOL.fullmatch(name) is None:
+        return quote(name)
+    if prefixed_number(target.dialect.radixes, name) is not None:
         return quote(name)
     lower = name.lower()
     dot = lower.find(".")
@@ -264,7 +267,7 @@ class Printer:
             if number:
                 text += f"+{number}" if number > 0 else str(number)
         elif operator is None:
-            return _number(number, kind, width)
+            return _number(number, kind, width, self.target.dialect.hex_prefix)
         else:
             text = str(number)
         return text if operator is None else operator.before + text + operator.after
@@ -323,7 +326,7 @@ def _kind(operand: Operand, value: Value) -> Kind:
     return operand.kinds[0]
 
 
-def _number(number: int, kind: Kind, width: int) -> str:
+def _number(number: int, kind: Kind, width: int, hex_prefix: str) -> str:
     if kind.spellings:
         for name, spelt in kind.spellings.items():
             if spelt == number & ops.mask(width):
@@ -335,4 +338,6 @@ def _number(number: int, kind: Kind, width: int) -> str:
     whole = kind.hexadecimal and (kind.table is not None or kind.high - kind.low >= ops.mask(width))
     if number < 0 and (kind.relative or whole or (kind.table is None and kind.low >= 0)):
         number &= ops.mask(width)
-    return hex(number) if kind.hexadecimal or kind.relative else str(number)
+    if kind.hexadecimal or kind.relative:
+        return f"{'-' if number < 0 else ''}{hex_prefix}{abs(number):x}"
+    return str(number)

@@ -69,7 +69,7 @@ class ReadBack:
                 return False
             for address in _ADDRESSES:
                 apart = self._number(ours, address) - self._number(theirs, address)
-                if apart & ops.mask(min(operand.width, self.target.word)):
+                if apart & ops.mask(min(operand.width, self.target.address_bits)):
                     return False
         return True
 
@@ -94,7 +94,7 @@ class ReadBack:
 
     def _number(self, value: Immediate, address: int) -> int:
         """An operand's value, with its symbol near an address."""
-        word = self.target.word
+        word = self.target.address_bits
         number = address + sum(value.symbol.encode(errors="replace")) if value.symbol else 0
         tree: Expr | None = None
         if isinstance(value, Written) and value.formula is not None:

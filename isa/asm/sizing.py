@@ -45,13 +45,15 @@ class Sized:
             value = values[position]
             if isinstance(value, Written) and value.formula is not None:
                 number = calculate(value.formula, addresses, address)
-                width = self.instr.operands[position].width
-                if value.formula.modular and width >= target.word:  # addresses wrap around
+                width, relative = self.instr.operands[position].width, self.kinds[position].relative
+                wraps = width >= (target.code.address if relative else target.address_bits)
+                if value.formula.modular and wraps:  # addresses wrap
                     number &= ops.mask(width)
                 check_width(number, width, value.formula.modular)
-                if self.kinds[position].relative and addresses.is_absent(value.symbol):
+                if relative and addresses.is_absent(value.symbol):
                     # Address 0 may be out of reach.
-                    number = address + (self.size if target.dialect.skips_absent else 0)
+                    cells = self.size // target.code.cell_bytes
+                    number = address + (cells if target.dialect.skips_absent else 0)
                 values[position] = Immediate(ops.signed(number, width))
         return values
 
@@ -89,7 +91,7 @@ class Option:
                 raise FormulaError(str(failure)) from None
         data = b""
         for member in self.members:
-            data += member.encode(target, addresses, address + len(data))
+            data += member.encode(target, addresses, address + len(data) // target.code.cell_bytes)
         return data
 
 

@@ -253,6 +253,10 @@ class Parser:
         found = self.templates.registers.find(lower, 0)
         if found and found[-1][1] > 1:
             return True
+        return self.opens(lower)
+
+    def opens(self, lower: list[str]) -> bool:
+        """Whether some template starts with these very tokens."""
         self.templates.admit(lower[:1])
         node: Node | None = self.templates.root
         for token in lower:
@@ -456,7 +460,7 @@ class Parser:
         self, alias: Alias, text: str, spans: dict[str, list[str]], condition: bool
     ) -> Formula:
         """In a condition, a register stands for its place among the target's, as in `requires`."""
-        word = self.target.word
+        word = self.target.address_bits
         self.operands.fickle = True
         expr = self._computed.get((alias.template, text))
         if expr is None:

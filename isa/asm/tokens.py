@@ -128,7 +128,7 @@ class Lexer:
     """Reads lines in order, since a `/* */` comment may span them.
 
     The target's comment marker and `//` hide the rest of a line, as do `#` and `;` at its start.
-    Elsewhere `;` separates statements, unless it is the comment marker.
+    Elsewhere `;` separates statements, unless it is the comment marker or the dialect says no.
     """
 
     def __init__(self, comment: str) -> None:
@@ -136,6 +136,7 @@ class Lexer:
         self._tokens = re.compile(f"{marker}.*|//.*|({_TOKEN})")
         self._blocks = re.compile(rf"(/\*.*?(?:(\*/)|$))|{marker}.*|//.*|{_TOKEN}")
         self.open_comment: Location | None = None
+        self.separates = True
 
     def sentences(self, line: Location) -> list[Sentence]:
         if self.open_comment is not None or "/*" in line.text:
@@ -145,7 +146,7 @@ class Lexer:
             tokens.pop()
         if not tokens or tokens[0] == "#" or tokens[0] == ";":
             return []
-        if ";" not in tokens:
+        if ";" not in tokens or not self.separates:
             return [Sentence(tokens, line)]
         sentences: list[Sentence] = []
         start = 0

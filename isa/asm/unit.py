@@ -2,6 +2,7 @@
 
 A section is a run of fragments. A fragment is bytes of known size, followed by at most one thing
 whose size depends on addresses, so the linker moves whole fragments and never a single label.
+Offsets and sizes count the bytes of padded cells; addresses and alignments count cells.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from isa.asm.literals import Pool
 from isa.asm.sizing import Option
 from isa.asm.tokens import Sentence
 from isa.expr import ops
-from isa.model import Target
+from isa.model import Space, Target
 from isa.source import Diagnostic, Location
 
 MAX_STORED: Final = 128 << 20  # bytes of code and data, those that start as zero aside
@@ -31,7 +32,7 @@ _INLINE_FILL: Final = 256
 
 # What may end a fragment.
 NOTHING: Final = 0
-ALIGN: Final = 1  # to a multiple of `amount`, unless that takes more than `most` bytes
+ALIGN: Final = 1  # to a multiple of `amount`, unless that takes more than `most` cells
 FILL: Final = 2  # `amount` copies of `pattern`
 ORIGIN: Final = 3  # up to offset `amount`
 BRANCH: Final = 4  # the first of `options` that can be encoded
@@ -80,10 +81,15 @@ class Fragment:
         self.tail_size = 0
         self.chosen = 0
 
+    def at(self, offset: int) -> int:
+        """The address of one of its bytes."""
+        return self.address + offset // self.section.space.cell_bytes
+
 
 class Section:
-    def __init__(self, name: str, flags: str, zeroed: bool) -> None:
+    def __init__(self, name: str, flags: str, zeroed: bool, space: Space) -> None:
         self.name = name
+        self.space = space
         self.loaded = self.executable = False
         self.writable = self.zeroed = zeroed
         self.align = 1
@@ -134,6 +140,7 @@ class Unit:
         self.file_name = file_name
         self.target: Target | None = None  # that it was assembled for
         self.sections: dict[str, Section] = {}
+        self.origin: int | None = None  # where it asks that the program be linked
         self.symbols: dict[str, Symbol] = {}
         self.references: dict[str, Sentence] = {}  # the first of each
         self.listing: list[Listed] = []
@@ -172,23 +179,23 @@ class _Nearby(Addresses):
         if symbol is not None and symbol.fragment is not None and symbol.binding != "weak":
             self.fragment = self.fragment or symbol.fragment
             if symbol.fragment is self.fragment:
-                return symbol.offset
+                return symbol.offset // symbol.fragment.section.space.cell_bytes
         return super().value(name)
 
 
 class UnitBuilder:
     """Appends to a unit's current section."""
 
-    def __init__(self, file_name: str) -> None:
+    def __init__(self, file_name: str, code: Space) -> None:
         self.unit = Unit(file_name)
-        self.section = self.unit.sections[".text"] = Section(".text", "ax", False)
+        self.section = self.unit.sections[".text"] = Section(".text", "ax", False, code)
         self.subsection = 0
         self.fragment = self.section.fragments[-1]
         self.pools: dict[Section, Pool] = {}
         self._run = self.section.fragments  # of the current subsection
         self._later: dict[Section, dict[int, list[Fragment]]] = {}  # subsections after the first
         self._marks = 0
-        self._stored = 0
+        self.stored = 0
 
     def switch(self, section: Section, subsection: int = 0) -> None:
         self.section, self.subsection = section, subsection
@@ -213,8 +220,8 @@ class UnitBuilder:
     def emit(self, data: bytes, sentence: Sentence) -> None:
         if self.section.zeroed and any(data):
             raise self._not_zero(sentence)
-        self._stored += len(data)
-        if self._stored > MAX_STORED:
+        self.stored += len(data)
+        if self.stored > MAX_STORED:
             raise sentence.error(0, f"more than {MAX_STORED >> 20} MiB of data, the limit")
         self.fragment.data.extend(data)
 
@@ -271,13 +278,16 @@ class UnitBuilder:
         symbol.fragment = self.fragment
         symbol.offset = len(self.fragment.data)
 
-    def pin(self, sentence: Sentence) -> None:
-        """Turn each `.` of a statement into a label for the place where the statement starts."""
+    def pin(self, sentence: Sentence, ahead: int = 0) -> None:
+        """Turn each `.` of a statement into the place where it starts, plus `ahead`."""
         if HERE in sentence.tokens:
             self._marks += 1
             name = f".L\0.{self._marks}"
             self.label(name, sentence)
-            sentence.tokens = [f'"{name}"' if it == HERE else it for it in sentence.tokens]
+            place = ["(", f'"{name}"', "+", str(ahead), ")"] if ahead else [f'"{name}"']
+            sentence.tokens = [
+                token for it in sentence.tokens for token in (place if it == HERE else [it])
+            ]
 
     def folded(self, formula: Formula) -> Formula:
         """A number in place of a formula, if only distances that are known already enter it."""

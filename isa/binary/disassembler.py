@@ -11,9 +11,10 @@ from isa.asm.formula import HERE, Addresses, FormulaError
 from isa.asm.packet_text import packet_options
 from isa.asm.printer import Printer
 from isa.asm.tokens import Sentence, tokenise
-from isa.binary.image import Image, Line
+from isa.binary.formats import cells_text
+from isa.binary.image import Image, Line, Segment
 from isa.expr import ops
-from isa.model import Immediate, Target, Value
+from isa.model import Immediate, Space, Target, Value
 from isa.model.encoding import Decoded, Decoder
 from isa.model.packets import decode_group
 from isa.source import InputError, Location
@@ -44,8 +45,8 @@ def disassemble(target: Target, image: Image) -> str:
     text = []
     for line in read_lines(target, image):
         if line.size and not line.text.startswith("  ."):
-            data = image.read(line.address, line.size).hex(" ")
-            note = f"{target.comment} {line.address:0{target.word // 4}x}  {data}"
+            data = cells_text(target, line.space, image.read(line.address, line.size))
+            note = f"{target.comment} {line.address:0{(line.space.address + 3) // 4}x}  {data}"
             text.append(f"{line.text:{_COMMENT_COLUMN}} {note}\n")
         else:
             text.append(line.text + "\n")
@@ -53,13 +54,19 @@ def disassemble(target: Target, image: Image) -> str:
 
 
 def read_lines(target: Target, image: Image) -> list[Line]:
-    return _Disassembler(target, image).run()
+    lines = _Disassembler(target, image, target.code).run()
+    if target.code is not target.mem and (data := _Disassembler(target, image, target.mem).run()):
+        lines += [Line(data[0].address, 0, "  .data", target.mem), *data]
+    return lines
 
 
 class _Disassembler:
-    def __init__(self, target: Target, image: Image) -> None:
+    def __init__(self, target: Target, image: Image, space: Space) -> None:
         self.target = target
-        self.image = image
+        self.space = space
+        self.cell = space.cell_bytes
+        self.segments: list[Segment] = [it for it in image.segments if it.space.name == space.name]
+        self.regions = [it for it in image.regions if it.space.name == space.name]
         self.decoder = Decoder(target)
         self.printers = [Printer(target), Printer(target, aliases=False)]
         self.assembler = Assembler(target, "")
@@ -67,7 +74,8 @@ class _Disassembler:
         self.verdicts: dict[tuple[str, bytes], bool] = {}
         taken: set[str] = set()
         for label in sorted(image.labels, key=lambda label: label.binding == "local"):
-            if label.region is not None and not label.name.startswith(".L"):
+            here = label.region is not None and label.region.space.name == space.name
+            if here and not label.name.startswith(".L"):
                 name = label.name
                 while name in taken or name == HERE:
                     name += f".{label.address:x}"
@@ -84,7 +92,7 @@ class _Disassembler:
                     if address in starts:
                         self.names.setdefault(address, [f".L{address:x}"])
         lines: list[Line] = []
-        sections = {region.address: region.name for region in self.image.regions}
+        sections = {region.address: region.name for region in self.regions}
         end = items[0].address if items else 0
         for item in items:
             if item.address > end:
@@ -94,46 +102,49 @@ class _Disassembler:
                 lines.append(Line(item.address, 0, f"{self.target.comment} section {title}"))
             for name in self.names.get(item.address, []):
                 lines.append(Line(item.address, 0, self.printers[0].symbol(name) + ":"))
-            lines.append(Line(item.address, len(item.data), "  " + self._text(item)))
-            end = item.address + len(item.data)
+            lines.append(Line(item.address, len(item.data) // self.cell, "  " + self._text(item)))
+            end = item.address + len(item.data) // self.cell
+        for line in lines:
+            line.space = self.space
         return lines
 
     def _items(self) -> list[_Item]:
         """The image cut into instructions and rows of data, none of which spans a label."""
         items: list[_Item] = []
-        regions = self.image.regions
+        regions = self.regions
         marks = {
             *self.names,
             *(it.address for it in regions),
             *(it.address + it.size for it in regions),
         }
-        for segment in self.image.segments:
-            end = segment.address + len(segment.data)
+        for segment in self.segments:
+            end = segment.address + segment.stored
             cuts = [segment.address, *sorted(at for at in marks if segment.address < at < end), end]
             for start, stop in zip(cuts, cuts[1:], strict=False):
                 inside = [it for it in regions if 0 <= start - it.address < it.size]
                 code = any(it.executable for it in inside) if regions else segment.executable
-                data = segment.data[start - segment.address : stop - segment.address]
-                items.extend(self._code(data, start) if code else _rows(data, start))
+                first = (start - segment.address) * self.cell
+                data = segment.data[first : first + (stop - start) * self.cell]
+                items.extend(self._code(data, start) if code else _rows(data, start, self.cell))
         return items
 
     def _code(self, data: bytes, address: int) -> list[_Item]:
         items = []
         offset = 0
-        step = self.target.code_align
+        step, cell = self.target.code_align, self.cell
         while offset < len(data):
-            here = address + offset
+            here = address + offset // cell
             members = [] if here % step else decode_group(self.decoder, data, offset, here)
-            size = sum([member.size for member in members]) or step - here % step
+            size = sum([member.size for member in members]) or (step - here % step) * cell
             if not members and not any(data[offset : offset + size]):
-                size = max(size, _zeros(data, offset) // step * step)
+                size = max(size, _zeros(data, offset) // (step * cell) * step * cell)
             items.append(_Item(here, data[offset : offset + size], members))
             offset += size
         return items
 
     def _text(self, item: _Item) -> str:
         if not item.members:
-            return _data(item.data)
+            return self._data(item.data)
         for printer in self.printers:
             texts = [self._member(printer, item, member, False) for member in item.members]
             key = (_packet(texts), item.data)
@@ -142,12 +153,13 @@ class _Disassembler:
             if self.verdicts[key]:
                 return _packet([self._member(printer, item, it, True) for it in item.members])
         text = _packet([self._member(self.printers[0], item, it, True) for it in item.members])
-        return f"{_data(item.data):{_COMMENT_COLUMN - 2}} {self.target.comment} {text}"
+        return f"{self._data(item.data):{_COMMENT_COLUMN - 2}} {self.target.comment} {text}"
 
     def _member(self, printer: Printer, item: _Item, decoded: Decoded, named: bool) -> str:
         values: list[Value] = list(decoded.values)
         for position, address in _destinations(self.target, decoded).items():
-            values[position] = Immediate(ops.signed(address - item.address, self.target.word), HERE)
+            distance = address - item.address - self.target.dialect.here
+            values[position] = Immediate(ops.signed(distance, self.space.address), HERE)
             if named and address in self.names:
                 values[position] = Immediate(0, self.names[address][0])
         return printer.instruction(decoded.instr, values, decoded.kinds)
@@ -164,10 +176,18 @@ class _Disassembler:
             return b""
         for option in options:
             try:
-                return option.encode(self.target, _Only(address), address)
+                return option.encode(
+                    self.target, _Only(address + self.target.dialect.here), address
+                )
             except FormulaError:
                 continue
         return b""
+
+    def _data(self, data: bytes) -> str:
+        if not any(data):
+            return f".zero {len(data) // self.cell}"
+        cells = [f"0x{cell}" for cell in cells_text(self.target, self.space, data).split()]
+        return (".byte " if self.space.unit == 8 else ".cell ") + ", ".join(cells)
 
 
 def _packet(texts: list[str]) -> str:
@@ -177,7 +197,7 @@ def _packet(texts: list[str]) -> str:
 def _destinations(target: Target, decoded: Decoded) -> dict[int, int]:
     """The addresses of an instruction's relative operands, by position."""
     return {
-        position: value.value & ops.mask(target.word)
+        position: value.value & ops.mask(target.code.address)
         for position, value in enumerate(decoded.values)
         if decoded.kinds[position].relative and isinstance(value, Immediate)
     }
@@ -190,17 +210,11 @@ def _zeros(data: bytes, offset: int) -> int:
     return end - offset
 
 
-def _rows(data: bytes, address: int) -> list[_Item]:
+def _rows(data: bytes, address: int, cell: int) -> list[_Item]:
     items = []
     offset = 0
     while offset < len(data):
-        size = max(_zeros(data, offset), _DATA_PER_LINE)
-        items.append(_Item(address + offset, data[offset : offset + size], []))
+        size = max(_zeros(data, offset), _DATA_PER_LINE) // cell * cell
+        items.append(_Item(address + offset // cell, data[offset : offset + size], []))
         offset += size
     return items
-
-
-def _data(data: bytes) -> str:
-    if not any(data):
-        return f".zero {len(data)}"
-    return ".byte " + ", ".join(f"{byte:#04x}" for byte in data)

@@ -1,4 +1,8 @@
-"""Statically linked ELF executables, of either class and byte order."""
+"""Statically linked ELF executables, of either class and byte order.
+
+Addresses count cells, and sizes the bytes of padded cells. Where code has a space of its own, the
+addresses of `mem` are moved above it, as other tools do for such machines.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +10,8 @@ import struct
 from typing import Any, Final
 
 from isa.asm.unit import leb128
-from isa.binary.image import Image, Label, Region, Segment
-from isa.model import Attributes, Target
+from isa.binary.image import Image, Label, Region, Segment, order
+from isa.model import Attributes, Space, Target
 from isa.source import Location, error
 
 MAGIC: Final = b"\x7fELF"
@@ -15,6 +19,7 @@ MAX_MEMORY: Final = 4 << 30
 MAX_STORED: Final = 256 << 20
 
 _LARGEST_PAGE: Final = 1 << 16
+_LEAST_CODE_BITS: Final = 23  # of the addresses that are kept for a space of code
 _EXECUTABLE: Final = 2
 _OTHER_TYPES: Final = {
     1: "an object file, not a linked program",
@@ -90,10 +95,31 @@ def _attributes(attributes: Attributes, big_endian: bool) -> bytes:
     return b"A" + counted(b"", attributes.vendor.encode() + b"\0" + counted(_WHOLE_FILE, tags))
 
 
+def _offset(target: Target, space: Space) -> int:
+    """What a file adds to the addresses of a space."""
+    if space.name == target.code.name:
+        return 0
+    return 1 << min(max(target.code.address, _LEAST_CODE_BITS), 63)
+
+
+def _located(target: Target, address: int) -> tuple[Space, int]:
+    offset = _offset(target, target.mem)
+    return (target.mem, address - offset) if address >= offset else (target.code, address)
+
+
+def _is_wide(target: Target) -> bool:
+    last = _offset(target, target.mem) + (1 << target.mem.address) - 1
+    return target.address_bits > 32 or last >> 32 != 0
+
+
 def write_elf(target: Target, image: Image) -> bytes:
-    wide = target.word > 32
+    wide = _is_wide(target)
+    for it in image.segments:
+        start = it.address + _offset(target, it.space)
+        if start + it.size > 1 << 64 or _located(target, start)[0].name != it.space.name:
+            raise error(Location(), f"ELF has no address for {it.address:#x} in {it.space.name}")
     layout = _Layout(wide, target.big_endian)
-    has_pages = 1 << target.word > _LARGEST_PAGE
+    has_pages = 1 << target.mem.address > _LARGEST_PAGE and target.code is target.mem
     page = _LARGEST_PAGE if target.elf_machine and has_pages else 4
     body = bytearray(layout.header.size + layout.segment.size * len(image.segments))
     programs = b""
@@ -112,10 +138,10 @@ def write_elf(target: Target, image: Image) -> bytes:
             type=_LOAD,
             flags=4 | 2 * segment.writable | (segment.executable or shares_code),
             offset=len(body),
-            vaddr=segment.address,
-            paddr=segment.address,
+            vaddr=segment.address + _offset(target, segment.space),
+            paddr=segment.address + _offset(target, segment.space),
             filesz=len(data),
-            memsz=segment.size,
+            memsz=segment.size * segment.space.cell_bytes,
             align=page,
         )
         body += data
@@ -125,16 +151,16 @@ def write_elf(target: Target, image: Image) -> bytes:
     for region in image.regions:
         offset = 0
         for segment, start in zip(image.segments, offsets, strict=True):
-            if segment.address <= region.address:
-                offset = start + region.address - segment.address
+            if segment.address <= region.address and segment.space.name == region.space.name:
+                offset = start + (region.address - segment.address) * region.space.cell_bytes
         sections.append(
             layout.section.pack(
                 name=_intern(names, region.name),
                 type=_NOBITS if region.zeroed else _ARRAY_TYPES.get(region.name, _PROGBITS),
                 flags=2 | region.writable | 4 * region.executable,
-                addr=region.address,
+                addr=region.address + _offset(target, region.space),
                 offset=offset,
-                size=region.size,
+                size=region.size * region.space.cell_bytes,
                 align=region.align,
             )
         )
@@ -147,7 +173,7 @@ def write_elf(target: Target, image: Image) -> bytes:
             )
         )
         body += data
-    symbols, strings, locals_end = _symbol_table(layout, image)
+    symbols, strings, locals_end = _symbol_table(target, layout, image)
     titles = [_intern(names, name) for name in (".symtab", ".strtab", ".shstrtab")]
     for title, table in zip(titles, (symbols, strings, names), strict=True):
         body += bytes(-len(body) % 8)
@@ -178,13 +204,15 @@ def write_elf(target: Target, image: Image) -> bytes:
     return bytes(body) + b"".join(sections)
 
 
-def _symbol_table(layout: _Layout, image: Image) -> tuple[bytearray, bytearray, int]:
+def _symbol_table(
+    target: Target, layout: _Layout, image: Image
+) -> tuple[bytearray, bytearray, int]:
     """The table, its strings, and the number of its first symbol that is not local."""
     table, strings = bytearray(layout.symbol.size), bytearray(1)
     for label in sorted(image.labels, key=lambda label: label.binding != "local"):
         table += layout.symbol.pack(
             name=_intern(strings, label.name),
-            value=label.address,
+            value=label.address + (_offset(target, label.region.space) if label.region else 0),
             size=label.size,
             info=_BINDINGS.index(label.binding) << 4 | _KINDS.index(label.kind),
             shndx=_ABSOLUTE if label.region is None else image.regions.index(label.region) + 1,
@@ -209,7 +237,7 @@ def _describe(wide: bool, big_endian: bool) -> str:
 
 def _read(target: Target, data: bytes, where: Location) -> Image:
     shape = (data[4] == 2, data[5] == 2)
-    wanted = (target.word > 32, target.big_endian)
+    wanted = (_is_wide(target), target.big_endian)
     layout = _Layout(*shape)
     header = layout.header.unpack(data, 0)
     if header["machine"] != target.elf_machine or shape != wanted:
@@ -229,21 +257,31 @@ def _read(target: Target, data: bytes, where: Location) -> Image:
         if part["type"] == _LOAD and part["memsz"]:
             contents = data[part["offset"] : part["offset"] + part["filesz"]]
             stored += len(contents)
-            end = part["vaddr"] + max(part["memsz"], len(contents))
-            if len(contents) < part["filesz"] or end > 1 << target.word or stored > MAX_STORED:
+            space, address = _located(target, part["vaddr"])
+            flags, size = part["flags"], part["memsz"] // space.cell_bytes
+            parts = [Segment(address, contents, size, bool(flags & 2), bool(flags & 1), space)]
+            if target.memory.rom is not None and contents and part["paddr"] != part["vaddr"]:
+                parts = [  # start-up code copies it
+                    Segment(address, b"", size, True, False, space),
+                    Segment(part["paddr"], contents, 0, False, False, target.code),
+                ]
+            if len(contents) < part["filesz"] or stored > MAX_STORED:
                 raise IndexError
-            writable, executable = bool(part["flags"] & 2), bool(part["flags"] & 1)
-            image.segments.append(
-                Segment(part["vaddr"], contents, part["memsz"], writable, executable)
-            )
-    image.segments.sort(key=lambda segment: segment.address)
+            for it in parts:
+                if (
+                    it.address + it.size > 1 << it.space.address
+                    or len(it.data) % it.space.cell_bytes
+                ):
+                    raise IndexError
+            image.segments += parts
+    image.segments.sort(key=order)
     for low, high in zip(image.segments, image.segments[1:], strict=False):
-        if low.address + low.size > high.address:
+        if low.address + low.size > high.address and low.space is high.space:
             raise error(where, f"two segments overlap at {high.address:#x}")
     if sum(segment.size for segment in image.segments) > MAX_MEMORY:
         raise error(where, f"the program needs more than the limit of {MAX_MEMORY >> 30} GiB")
     if header["shoff"]:
-        _read_sections(layout, data, header, image)
+        _read_sections(target, layout, data, header, image)
     return image
 
 
@@ -251,7 +289,9 @@ def _string(data: bytes, offset: int) -> str:
     return data[offset : offset + 4096].partition(b"\0")[0].decode("utf-8", "surrogateescape")
 
 
-def _read_sections(layout: _Layout, data: bytes, header: dict[str, Any], image: Image) -> None:
+def _read_sections(
+    target: Target, layout: _Layout, data: bytes, header: dict[str, Any], image: Image
+) -> None:
     sections = [
         layout.section.unpack(data, header["shoff"] + number * layout.section.size)
         for number in range(header["shnum"])
@@ -260,12 +300,14 @@ def _read_sections(layout: _Layout, data: bytes, header: dict[str, Any], image: 
     for number, section in enumerate(sections):
         if section["flags"] & 2 and section["size"]:
             name = _string(data, sections[header["shstrndx"]]["offset"] + section["name"])
-            region = regions[number] = Region(name, section["addr"], section["size"])
+            space, address = _located(target, section["addr"])
+            size = section["size"] // space.cell_bytes
+            region = regions[number] = Region(name, address, size, space)
             region.align = max(section["align"], 1)
             region.writable = bool(section["flags"] & 1)
             region.executable = bool(section["flags"] & 4)
             region.zeroed = section["type"] == _NOBITS
-    image.regions = sorted(regions.values(), key=lambda region: region.address)
+    image.regions = sorted(regions.values(), key=order)
     for section in [section for section in sections if section["type"] == _SYMTAB][:1]:
         strings = sections[section["link"]]["offset"]
         end = section["offset"] + section["size"]
@@ -280,4 +322,6 @@ def _read_sections(layout: _Layout, data: bytes, header: dict[str, Any], image: 
                 label.kind = _KINDS[kind]
                 label.binding = _BINDINGS[binding] if binding < len(_BINDINGS) else "global"
                 label.region = regions.get(symbol["shndx"])
+                if label.region is not None:
+                    label.address = _located(target, label.address)[1]
                 image.add_label(label)

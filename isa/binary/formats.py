@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import Final
 
 from isa.binary.elf import read_elf, write_elf
-from isa.binary.image import Image
-from isa.model import Target
+from isa.binary.image import Image, Segment
+from isa.model import Space, Target
+from isa.model.spaces import cells_in, space_named, unpack
 from isa.source import Location, error
 
 __all__ = ["FORMATS", "read_elf", "write_image"]
@@ -28,18 +29,20 @@ def write_image(
     format: str = "elf",
     width: int | None = None,
     load_address: int | None = None,
+    space: str | None = None,
 ) -> bytes:
     """`width` is that of the memory's words, in bits, and `load_address` where its first lies.
 
     By default a word is the target's, and the memory starts with the image. Intel HEX is the
-    exception: unless told otherwise, it has bytes at the addresses that the program sees.
+    exception: unless told otherwise, it has cells at the addresses that the program sees.
     """
     if format == "elf":
         return write_elf(target, image)
     if format == "listing":
         return _listing(target, image).encode("utf-8", "surrogateescape")
-    size = word_bytes(target, format, width)
-    stored = [segment for segment in image.segments if segment.data]
+    within = _one_space(target, image, space)
+    size = word_cells(target, within, format, width)
+    stored = [it for it in image.segments if it.data and it.space.name == within.name]
     first = stored[0].address if stored else 0
     if load_address is None:
         load_address = 0 if format == "ihex" else first
@@ -48,52 +51,75 @@ def write_image(
         raise error(Location(), message)
     if format == "ihex":
         skipped = (first - load_address) // size if stored else 0
-        data = _flat(image, load_address + skipped * size, size)
-        return _intel_hex(_words(target, data, size), skipped, size).encode()
-    data = _flat(image, load_address, size)
+        data = _flat(stored, within, load_address + skipped * size, size)
+        length = (size * within.unit + 7) // 8
+        words = [word.zfill(2 * length) for word in _words(target, within, data, size)]
+        return _intel_hex(words, skipped, length).encode()
+    data = _flat(stored, within, load_address, size)
     if format == "bin":
         return data
-    words = _words(target, data, size)
+    words = _words(target, within, data, size)
     if format == "memh":
         return "".join(f"{word}\n" for word in words).encode()
     if format == "mif":
-        return _mif(words, 8 * size).encode()
+        return _mif(words, size * within.unit).encode()
     assert format == "logisim", format
     return _logisim(words).encode()
 
 
-def word_bytes(target: Target, format: str, width: int | None) -> int:
-    """The size of a memory's words, from their width if that was given."""
+def _one_space(target: Target, image: Image, name: str | None) -> Space:
+    """The space that a file of one memory holds. Data is never left out unasked."""
+    if name is not None:
+        space = space_named(target, name)
+        if space is None or space not in (target.code, target.mem):
+            names = " or ".join(dict.fromkeys([target.code.name, target.mem.name]))
+            raise error(Location(), f"a program lies in {names}, and not in '{name[:40]}'")
+        return space
+    if any(it.data and it.space.name != target.code.name for it in image.segments):
+        mend = "write each with --space, or give the target a `memory.rom` for the first values"
+        raise error(Location(), f"the program has contents in both code and mem: {mend}")
+    return target.code
+
+
+def word_cells(target: Target, space: Space, format: str, width: int | None) -> int:
+    """The cells in a memory's words, from their width if that was given."""
     if width is None:
-        width = 8 if format in ("bin", "ihex") else target.word
-    if width % 8 or not 8 <= width <= MAX_WIDTH:
-        raise error(
-            Location(), f"a memory's width is a multiple of 8 up to {MAX_WIDTH}, not {width}"
-        )
-    return width // 8
+        return 1 if format in ("bin", "ihex") or space.unit != 8 else cells_in(space, target.word)
+    if width % space.unit or not space.unit <= width <= MAX_WIDTH:
+        wanted = f"a multiple of {space.unit} up to {MAX_WIDTH}"
+        raise error(Location(), f"a memory's width is {wanted}, not {width}")
+    return width // space.unit
 
 
-def _flat(image: Image, start: int, size: int) -> bytes:
+def _flat(stored: list[Segment], space: Space, start: int, size: int) -> bytes:
     """Everything that is stored from an address on, padded with zeros to whole words."""
     data = bytearray()
-    for segment in image.segments:
-        if segment.data:
-            if segment.address + len(segment.data) - start > MAX_FLAT:
-                limit = f"the limit of {MAX_FLAT >> 20} MiB"
-                raise error(Location(), f"from address {start:#x}, the file would pass {limit}")
-            data += bytes(segment.address - start - len(data)) + segment.data
-    return bytes(data + bytes(-len(data) % size))
+    for segment in stored:
+        offset = (segment.address - start) * space.cell_bytes
+        if offset + len(segment.data) > MAX_FLAT:
+            limit = f"the limit of {MAX_FLAT >> 20} MiB"
+            raise error(Location(), f"from address {start:#x}, the file would pass {limit}")
+        data += bytes(offset - len(data)) + segment.data
+    return bytes(data + bytes(-len(data) % (size * space.cell_bytes)))
 
 
-def _words(target: Target, data: bytes, size: int) -> list[str]:
+def _words(target: Target, space: Space, data: bytes, cells: int) -> list[str]:
     """Each word's value in hexadecimal, as the target would load it."""
+    size = cells * space.cell_bytes
     if len(data) > MAX_WORDS * size:
         raise error(Location(), f"the memory would have more than the limit of {MAX_WORDS} words")
-    if not data:
-        return []
+    if space.unit % 8 or not data:
+        digits = (cells * space.unit + 3) // 4
+        parts = (data[at : at + size] for at in range(0, len(data), size))
+        return [f"{unpack(space, part, target.big_endian):0{digits}x}" for part in parts]
     if target.big_endian:
         return data.hex(" ", size).split()
     return data[::-1].hex(" ", size).split()[::-1]
+
+
+def cells_text(target: Target, space: Space, data: bytes) -> str:
+    """Each cell in hexadecimal, in the order of memory."""
+    return " ".join(_words(target, space, data, 1))
 
 
 def _record(address: int, kind: int, data: bytes) -> str:
@@ -143,21 +169,23 @@ def _logisim(words: list[str]) -> str:
 
 
 def _listing(target: Target, image: Image) -> str:
-    """Address, bytes in the order of memory, and text: the source's, or else a disassembly."""
+    """Address, cells in the order of memory, and text: the source's, or else a disassembly."""
     lines = image.lines
     if not lines:
         from isa.binary.disassembler import read_lines
 
         lines = read_lines(target, image)
-    digits, columns = min(target.word // 4, 8), 3 * _LISTED_BYTES - 1
+    bits = max(target.code.address, target.mem.address)
+    digits, columns = min((bits + 3) // 4, 8), 3 * _LISTED_BYTES - 1
     rows = []
     for line in lines:
-        data = image.read(line.address, min(line.size, _LISTED_BYTES * _LISTED_ROWS))
-        text = line.text
-        for start in range(0, max(len(data), 1), _LISTED_BYTES):
-            shown = data[start : start + _LISTED_BYTES].hex(" ")
+        space, text = line.space, line.text
+        cell, count = space.cell_bytes, max((columns + 1) // ((space.unit + 3) // 4 + 1), 1)
+        data = image.read(line.address, min(line.size, count * _LISTED_ROWS), space.name)
+        for start in range(0, max(len(data) // cell, 1), count):
+            shown = cells_text(target, space, data[start * cell : (start + count) * cell])
             rows.append(f"{line.address + start:0{digits}x}  {shown:{columns}}  {text}".rstrip())
             text = ""
-        if data and len(data) < line.size:
-            rows.append(f"{line.address + len(data):0{digits}x}  ...")
+        if data and len(data) // cell < line.size:
+            rows.append(f"{line.address + len(data) // cell:0{digits}x}  ...")
     return "".join(f"{row}\n" for row in rows)

@@ -34,6 +34,11 @@ class Segment:
         self.executable = executable
 
 
+def order(part: Segment | Region) -> tuple[int, int]:
+    """The key by which an image's parts are sorted."""
+    return -part.space.index, part.address
+
+
 class Region:
     """A named part of a segment: an ELF section."""
 

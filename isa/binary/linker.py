@@ -26,9 +26,10 @@ from isa.asm.unit import (
     Unit,
     leb128,
 )
-from isa.binary.image import Image, Label, Line, Region, Segment
+from isa.binary.image import Image, Label, Line, Region, Segment, order
 from isa.binary.placement import Output, Placement, is_reversed, lay_out
-from isa.model import Operator, Target
+from isa.model import Operator, Space, Target
+from isa.model.spaces import cells_in, code_area, noun, pack, unpack
 from isa.source import Diagnostic, InputError, Location, error, suggest
 
 MAX_ERRORS: Final = 100
@@ -36,6 +37,7 @@ MAX_CHAIN: Final = 100  # of symbols that are defined by other symbols
 _PATIENT_ROUNDS: Final = 40  # after these, every branch takes its longest form
 _ROUNDS: Final = 60
 _ENTRY: Final = "_start"
+_COPY: Final = ("__data_start", "__data_end", "__data_load")  # for whoever stands in for start-up
 
 
 def link(
@@ -45,12 +47,17 @@ def link(
     entry: str = _ENTRY,
     paged: bool = False,
 ) -> Image:
-    """The program at `base`, or where the target's memory starts.
+    """The program at `base`, or at the origin that a unit gives, or where code usually starts.
 
     With no `entry` the image is bare, and needs no room for a stack. With `paged`, code and data
     lie on different pages, as an operating system wants them.
     """
-    start = target.memory.start if base is None else base
+    for unit in units:
+        if unit.origin is not None and base is not None and unit.origin != base:
+            message = f"this file's origin is {unit.origin:#x}, but the program is at {base:#x}"
+            raise error(Location(unit.file_name), message)
+        base = base if unit.origin is None else unit.origin
+    start = code_area(target).start if base is None else base
     while True:
         linker = _Linker(target, units, start, entry, paged)
         try:
@@ -102,7 +109,7 @@ class _Scope(Addresses):
     def address(self, symbol: Symbol) -> int:
         fragment = symbol.fragment
         if fragment is not None:
-            return fragment.address + symbol.offset
+            return fragment.at(symbol.offset)
         linker = self.linker
         formula = symbol.formula
         if formula is None:
@@ -124,19 +131,19 @@ class _Scope(Addresses):
 def _uses(unit: Unit, operator: Operator) -> dict[int, Formula]:
     """What a unit's instructions apply an operator to, by their addresses."""
     placed: list[tuple[int, Option]] = []
+    cell = unit.sections[".text"].space.cell_bytes
     for section in unit.sections.values():
         for fragment in section.fragments if section.loaded else []:
-            start = fragment.address
-            placed += [(start + it.offset, it.options[0]) for it in fragment.fixups if it.options]
+            placed += [(fragment.at(f.offset), f.options[0]) for f in fragment.fixups if f.options]
             if fragment.options:
-                placed.append((start + len(fragment.data), fragment.options[fragment.chosen]))
+                placed.append((fragment.at(len(fragment.data)), fragment.options[fragment.chosen]))
     found: dict[int, Formula] = {}
     for address, option in placed:
         for member in option.members:
             for value in member.values:
                 if isinstance(value, Written) and value.operator is operator and value.formula:
                     found[address] = value.formula.args[0]
-            address += 0 if option.packet else member.size
+            address += 0 if option.packet else member.size // cell
     return found
 
 
@@ -144,8 +151,14 @@ def _strength(symbol: Symbol) -> int:
     return 1 if symbol.common_align else 0 if symbol.binding == "weak" else 2
 
 
-def _end(fragment: Fragment) -> int:
-    return fragment.address + len(fragment.data) + fragment.tail_size
+def _first_values(target: Target, data: bytes) -> bytes:
+    """Cells of RAM as the ROM holds them; see `first_values_size`."""
+    mem, code, big = target.mem, target.code, target.big_endian
+    if mem.unit == code.unit:
+        return data
+    step, cells = max(code.unit // mem.unit, 1) * mem.cell_bytes, cells_in(code, mem.unit)
+    parts = [data[at : at + step].ljust(step, b"\0") for at in range(0, len(data), step)]
+    return b"".join([pack(code, unpack(mem, part, big), cells, big) for part in parts])
 
 
 class _Linker:
@@ -167,6 +180,8 @@ class _Linker:
         self.where = Location(units[0].file_name if len(units) == 1 else "")
         self._resolve()
         self._gather()
+        if target.dialect.variables and not entry:
+            self._add_variables()
         found = self._entry() if entry else None
         opening = None if found is None or found[1].fragment is None else found[1].fragment.section
         self.placement = Placement(target, list(self.owners), opening, base, not entry, paged)
@@ -201,6 +216,17 @@ class _Linker:
                 elif _strength(symbol) == 2:
                     message = f"duplicate symbol '{name}', first defined at {other[1].where()}"
                     self._report(symbol.sentence, message)
+
+    def _add_variables(self) -> None:
+        """Give a cell to each symbol that nothing defines or declares, in order of first use."""
+        for scope in self.scopes:
+            for name in scope.unit.undefined:
+                known = name in self.exported or name.startswith(("__", ".L"))
+                if not known and not scope.unit.symbol(name).binding:
+                    symbol = Symbol(name)
+                    symbol.common_size = symbol.common_align = 1
+                    self.exported[name] = (scope, symbol)
+                    self._common(scope, symbol)
 
     def _check_references(self) -> None:
         for scope in self.scopes:
@@ -254,10 +280,11 @@ class _Linker:
     def _common(self, scope: _Scope, symbol: Symbol) -> None:
         block = self.commons.get(symbol.name)
         if block is None:
-            block = self.commons[symbol.name] = Section(".bss", "aw", True)
+            block = self.commons[symbol.name] = Section(".bss", "aw", True, self.target.mem)
             self.owners[block] = scope
         block.align = max(block.align, symbol.common_align)
-        block.fragments[0].tail_size = max(block.fragments[0].tail_size, symbol.common_size)
+        size = symbol.common_size * block.space.cell_bytes
+        block.fragments[0].tail_size = max(block.fragments[0].tail_size, size)
 
     def _relax(self) -> None:
         open_ended: list[tuple[_Scope, Fragment]] = []
@@ -281,7 +308,7 @@ class _Linker:
     def _resize(self, scope: _Scope, fragment: Fragment, longest: bool) -> bool:
         """Fit a tail to the current placement, and say whether its size changed."""
         before = fragment.tail_size
-        here = fragment.address + len(fragment.data)
+        here = fragment.at(len(fragment.data))
         if fragment.tail == BRANCH:
             while fragment.chosen + 1 < len(fragment.options):
                 try:
@@ -301,7 +328,11 @@ class _Linker:
             fragment.tail_size = max(size, before)
             return size > before
         if fragment.tail == ORIGIN:
-            wanted = here + size - fragment.section.fragments[0].address
+            wanted = (
+                here
+                + size // fragment.section.space.cell_bytes
+                - fragment.section.fragments[0].address
+            )
             changed = wanted != fragment.chosen
             fragment.chosen = wanted
             return changed
@@ -316,7 +347,7 @@ class _Linker:
             return len(leb128(amount, fragment.tail == SLEB))
         if not scope.unit.is_address(fragment.amount):
             amount += fragment.section.fragments[0].address
-        return amount - fragment.address - len(fragment.data)
+        return (amount - fragment.address) * fragment.section.space.cell_bytes - len(fragment.data)
 
     def _place(self) -> None:
         self.computed, self.uses = {}, {}
@@ -326,51 +357,64 @@ class _Linker:
         image, placement = Image([], self.base), self.placement
         image.target = self.target
         image.regions = placement.regions()
-        fixed = [output for output in placement.outputs if not output.region.writable]
-        code = self._contents(self.base, fixed)
-        if code:
-            image.segments.append(Segment(self.base, code, 0, False, True))
-        start, end = placement.data_start, max(placement.end, placement.top if self.entry else 0)
-        writable = placement.outputs[len(fixed) :]
-        data = self._contents(start, writable)
-        if end > start:
-            runs = any([output.region.executable for output in writable])
-            image.segments.append(Segment(start, data, end - start, True, runs))
+        image.segments = self._segments()
         regions = {section: it.region for it in placement.outputs for section in it.members}
         for scope in self.scopes:
             self._add_labels(image, scope, regions)
             for item in scope.unit.listing:
                 if item.first.section.loaded:
-                    address = item.first.address + item.start
-                    size = item.last.address + item.end - address
-                    image.lines.append(Line(address, size, item.text))
+                    address = item.first.at(item.start)
+                    size = item.last.at(item.end) - address
+                    image.lines.append(Line(address, size, item.text, item.first.section.space))
         for name, value in self.provided.items():
-            if name not in self.exported and (self.entry or self._is_used(name)):
+            if name not in self.exported and (self.entry or self._is_used(name) or name in _COPY):
                 label = Label(name, value)
                 label.binding = "global"
                 image.add_label(label)
         entry = self._entry()
-        if entry is not None and not self.diagnostics:
+        if entry is not None and not self.diagnostics and self.target.memory.rom is None:
             image.entry = entry[0].address(entry[1]) % (1 << self.target.address_bits)
         return image
+
+    def _segments(self) -> list[Segment]:
+        target, placement, segments = self.target, self.placement, list[Segment]()
+        fixed = [output for output in placement.outputs if not output.region.writable]
+        code = self._contents(target.code, self.base, fixed)
+        start, end = placement.data_start, max(placement.end, placement.top if self.entry else 0)
+        writable = placement.outputs[len(fixed) :]
+        data = self._contents(target.mem, start, writable)
+        if target.memory.rom is not None:
+            if placement.first_values.size:
+                before = (placement.first_values.address - self.base) * target.code.cell_bytes
+                size = (self.provided["__data_end"] - start) * target.mem.cell_bytes
+                code = code.ljust(before, b"\0") + _first_values(target, data.ljust(size, b"\0"))
+            data = b""
+        if code:
+            segments.append(Segment(self.base, code, 0, False, True, target.code))
+        if end > start:
+            runs = any([output.region.executable for output in writable])
+            segments.append(Segment(start, data, end - start, True, runs, target.mem))
+        return sorted(segments, key=order)
 
     def _is_used(self, name: str) -> bool:
         return any([name in scope.unit.references for scope in self.scopes])
 
-    def _contents(self, start: int, outputs: list[Output]) -> bytes:
+    def _contents(self, space: Space, start: int, outputs: list[Output]) -> bytes:
         data = bytearray()
         for output in outputs:
             for section in output.members:
                 scope = self.owners[section]
                 for fragment in section.fragments:
-                    if output.region.zeroed:
+                    if output.zeroed:
                         self._check_gap(scope, fragment)
-                    elif _end(fragment) > fragment.address or fragment.tail != NOTHING:
-                        data.extend(bytes(fragment.address - start - len(data)))
+                    elif fragment.data or fragment.tail_size or fragment.tail != NOTHING:
+                        offset = (fragment.address - start) * space.cell_bytes
+                        data.extend(bytes(offset - len(data)))
                         data.extend(self._fixed(scope, fragment))
                         data.extend(self._tail(scope, fragment))
                 if is_reversed(section) and section.fragments:
-                    first, word = section.fragments[0].address - start, self.target.word // 8
+                    first = (section.fragments[0].address - start) * space.cell_bytes
+                    word = cells_in(space, self.target.code.address) * space.cell_bytes
                     entries = [data[at : at + word] for at in range(first, len(data), word)]
                     data[first:] = b"".join(reversed(entries))
         return bytes(data)
@@ -378,14 +422,14 @@ class _Linker:
     def _fixed(self, scope: _Scope, fragment: Fragment) -> bytearray:
         data = bytearray(fragment.data)
         for fixup in fragment.fixups:
-            here = fragment.address + fixup.offset
+            here, space = fragment.at(fixup.offset), fragment.section.space
             try:
                 if fixup.options:
                     patch = self._encode(scope, fixup.options, here)
                 else:
                     assert fixup.formula is not None
                     value = calculate(fixup.formula, scope, here)
-                    patch = to_bytes(self.target, value, fixup.size, fixup.formula.modular)
+                    patch = to_bytes(self.target, space, value, fixup.size, fixup.formula.modular)
                 data[fixup.offset : fixup.offset + fixup.size] = patch
             except FormulaError as failure:
                 self._report(fixup.sentence, str(failure))
@@ -414,7 +458,7 @@ class _Linker:
         try:
             if fragment.tail != BRANCH:
                 return leb128(calculate(fragment.amount, scope, 0), fragment.tail == SLEB, size)
-            here = fragment.address + len(fragment.data)
+            here = fragment.at(len(fragment.data))
             return self._encode(scope, [fragment.options[fragment.chosen]], here)
         except FormulaError as failure:
             self._report(fragment.sentence, str(failure))
@@ -424,7 +468,9 @@ class _Linker:
         try:
             size = self._gap(scope, fragment) if fragment.tail in (FILL, ORIGIN) else 0
             if size < 0:
-                raise FormulaError(f"this would go back by {-size} bytes")
+                space = fragment.section.space
+                cells = -size // space.cell_bytes
+                raise FormulaError(f"this would go back by {cells} {noun(space)}s")
         except FormulaError as failure:
             self._report(fragment.sentence, str(failure))
 
@@ -452,8 +498,20 @@ class _Linker:
                 region = regions[symbol.fragment.section]
                 label.region = region if region.size else None
             elif symbol.formula is None or scope.unit.is_address(symbol.formula):
+                space = self._space_of(scope.unit, symbol)
                 for region in image.regions:
-                    if 0 <= label.address - region.address < region.size:
+                    if (
+                        region.space.name == space.name
+                        and 0 <= label.address - region.address < region.size
+                    ):
                         label.region = region
             if symbol.exported() or not name.startswith(".L"):
                 image.add_label(label)
+
+    def _space_of(self, unit: Unit, symbol: Symbol) -> Space:
+        """That of a common block, or of the label in a symbol's formula."""
+        for name in [] if symbol.formula is None else symbol.formula.symbols():
+            other = unit.symbols.get(name)
+            if other is not None and other.fragment is not None:
+                return other.fragment.section.space
+        return self.target.mem

@@ -22,10 +22,14 @@ def check_origin(what: str, origin: Target | None, target: Target) -> None:
 
 
 def _related(one: Target, other: Target) -> bool:
-    if (one.word, one.big_endian) != (other.word, other.big_endian):
+    if _shape(one) != _shape(other):
         return False
     return one.digest == other.digest or not _opcodes(one).isdisjoint(_opcodes(other))
 
 
 def _opcodes(target: Target) -> set[tuple[str, int, int]]:
     return {(it.name, it.pattern.mask, it.pattern.match) for it in target.instructions}
+
+
+def _shape(target: Target) -> tuple[int, ...]:
+    return target.word, target.big_endian, target.mem.unit, target.code.unit, target.code.index > 0

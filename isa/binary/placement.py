@@ -3,6 +3,9 @@
 Memory holds code, constants, constructor tables, data and zeroed data, then the heap and the stack.
 Sections with a standard name, such as `.text.hot`, join the standard output. Those with any other
 name make an output of that name, after the standard one of their kind.
+
+With a ROM, or a space for code, the first kinds go there and the others at the start of RAM. A ROM
+ends with the first values of what is in RAM.
 """
 
 from __future__ import annotations
@@ -12,7 +15,8 @@ from typing import Final
 
 from isa.asm.unit import ALIGN, MAX_STORED, ORIGIN, Section
 from isa.binary.image import Region
-from isa.model import Target
+from isa.model import Area, Space, Target
+from isa.model.spaces import cells_in, noun
 from isa.source import Location, error
 
 _KINDS: Final = (
@@ -25,6 +29,7 @@ _WRITABLE: Final = 2  # the first kind that is
 _DATA: Final = 5
 _BSS: Final = 6
 _NOINIT: Final = 7  # takes no room in a file, and start-up leaves it as it is
+_AREA: Final = 8  # in one of the target's further areas of RAM
 _STANDARD: Final = re.compile(
     r"\.(text|s?rodata|s?data|s?bss|noinit|(preinit|init|fini)_array|[cd]tors)(\.|$)"
 )
@@ -39,7 +44,7 @@ _LARGE_PAGE: Final = 1 << 16
 PROVIDED: Final = (
     "__preinit_array_start", "__preinit_array_end", "__init_array_start", "__init_array_end",
     "__fini_array_start", "__fini_array_end", "__bss_start", "__bss_end",
-    "__heap_start", "__heap_end", "__stack_top",
+    "__heap_start", "__heap_end", "__stack_top", "__data_start", "__data_end", "__data_load",
 )  # fmt: skip
 
 
@@ -59,28 +64,28 @@ def round_up(value: int, boundary: int) -> int:
 
 def lay_out(section: Section, start: int) -> int:
     """Give a section's fragments their addresses, and return its end."""
-    address = start
+    address, cell = start, section.space.cell_bytes
     for fragment in section.fragments:
         fragment.address = address
-        address += len(fragment.data)
+        address += len(fragment.data) // cell
         if fragment.tail == ALIGN:
             gap = -address % fragment.amount.value
-            fragment.tail_size = gap if gap <= fragment.most else 0
+            fragment.tail_size = gap * cell if gap <= fragment.most else 0
         elif fragment.tail == ORIGIN:  # `chosen` is the offset that it asks for
-            fragment.tail_size = max(start + fragment.chosen - address, 0)
-        address += fragment.tail_size
+            fragment.tail_size = max(start + fragment.chosen - address, 0) * cell
+        address += fragment.tail_size // cell
     return address
 
 
 class Output:
     """An output section."""
 
-    def __init__(self, name: str, kind: int, members: list[Section]) -> None:
+    def __init__(self, name: str, kind: int, members: list[Section], space: Space) -> None:
         self.kind = kind
         self.members = members
-        self.region = region = Region(name)
+        self.region = region = Region(name, 0, 0, space)
         region.writable = kind >= _WRITABLE
-        region.zeroed = kind >= _BSS
+        region.zeroed = self.zeroed = kind >= _BSS
         region.executable = any([section.executable for section in members])
         region.align = max([section.align for section in members], default=1)
 
@@ -93,6 +98,8 @@ def is_reversed(section: Section) -> bool:
 def _kind(sections: list[Section]) -> int:
     """Of the sections of one name."""
     name = sections[0].name
+    if sections[0].space.index:
+        return _TEXT
     if all([section.zeroed for section in sections]):
         return _NOINIT if name.startswith(_KINDS[_NOINIT]) else _BSS
     if is_reversed(sections[0]):
@@ -112,20 +119,37 @@ def _priority(section: Section) -> int:
     return _LAST_PRIORITY - int(last) if is_reversed(section) else int(last)
 
 
-def _gather(sections: list[Section], opening: Section | None) -> list[Output]:
+def _gather(target: Target, sections: list[Section], opening: Section | None) -> list[Output]:
     standard: list[list[Section]] = [[] for _ in _KINDS]
-    named: dict[str, list[Section]] = {}
+    named: dict[tuple[str, int], list[Section]] = {}
+    areas: dict[str, list[Section]] = {}
     for section in sections:
-        if _STANDARD.match(section.name):
+        family = section.name.split(".")[1] if section.name[:1] == "." else ""
+        if family in target.memory.areas and not section.space.index:
+            members = areas.setdefault(family, [])
+        elif _STANDARD.match(section.name):
             members = standard[_kind([section])]
         else:
-            members = named.setdefault(section.name, [])
+            members = named.setdefault((section.name, section.space.index), [])
         members.insert(0 if section is opening else len(members), section)
     for kind in _TABLES:
         standard[kind].sort(key=_priority)
-    outputs = [Output(name, kind, standard[kind]) for kind, name in enumerate(_KINDS)]
-    outputs += [Output(name, _kind(members), members) for name, members in named.items()]
+    found = [(name, kind, standard[kind]) for kind, name in enumerate(_KINDS)]
+    found += [(key[0], _kind(members), members) for key, members in named.items()]
+    found += [("." + name, _AREA, members) for name, members in areas.items()]
+    outputs = [
+        Output(name, kind, members, target.mem if kind != _TEXT else target.code)
+        for name, kind, members in found
+    ]
     return sorted(outputs, key=lambda it: (it.kind, opening not in it.members[:1]))
+
+
+def first_values_size(target: Target, cells: int) -> int:
+    """The cells of ROM that hold some of RAM: several in one if they fit, or one in several."""
+    sharing = target.code.unit // target.mem.unit
+    if sharing:
+        return round_up(cells, sharing) // sharing
+    return cells * cells_in(target.code, target.mem.unit)
 
 
 class Placement:
@@ -144,27 +168,39 @@ class Placement:
         self.target = target
         self.base = base
         self.bare = bare
-        self.outputs = _gather(sections, opening)
+        self.outputs = _gather(target, sections, opening)
         self.symbols: dict[str, int] = {}  # that the linker defines, by the last `place`
-        self.data_start = self.end = base
+        self.code_end = self.data_start = self.end = base
+        self.first_values = Region(".first_values", 0, 0, target.code)  # of data, in the ROM
         self._gap = page_size(target) if paged else 0
 
         memory = target.memory
-        inside = memory.start <= base < memory.start + memory.size
-        self.top = min((memory.start if inside else base) + memory.size, 1 << target.word)
-        self._stack_align = target.data_model.heap_align
+        self.apart = memory.rom is not None or target.code is not target.mem  # RAM is, from code
+        self.first_in_ram = _WRITABLE
+        if self.apart:
+            self.first_in_ram = _DATA if target.code is target.mem else _RODATA
+        for output in self.outputs:
+            output.region.writable = output.kind >= self.first_in_ram
+        inside = self.apart or memory.start <= base < memory.start + memory.size
+        self._ram_start = memory.start if self.apart else base
+        self.top = min((memory.start if inside else base) + memory.size, 1 << target.mem.address)
+        self._stack_align = target.data_model.heap_align if target.mem.unit == 8 else 1
         if target.abi is not None:
             self._stack_align = max(self._stack_align, target.abi.stack_align)
 
     def place(self) -> None:
         """Give every fragment its address, by the present sizes of their tails."""
-        address, symbols = self.base, self.symbols
-        word = 1 if self.bare else self.target.word // 8
+        target, address, symbols = self.target, self.base, self.symbols
+        word = 1 if self.bare else cells_in(target.mem, target.word)
         for kind, name in enumerate(_KINDS):
-            if kind == _WRITABLE:
-                self.data_start = address = round_up(address + self._gap, word)
-            if kind == _BSS:  # start-up code clears it by words
+            if kind == self.first_in_ram:
+                self.code_end = address
+                address = self._ram_start if self.apart else address + self._gap
+                self.data_start = address = round_up(address, word)
+            if kind == _BSS:  # start-up code copies and clears by words
                 address = round_up(address, word)
+                if target.memory.rom is not None:
+                    self._place_first_values(address, word)
             start = -1
             for output in self.outputs:
                 if output.kind == kind:
@@ -175,13 +211,28 @@ class Placement:
             if kind == _BSS or kind in _TABLES:
                 symbols[f"__{name[1:]}_start"], symbols[f"__{name[1:]}_end"] = start, address
         self.end = address
-        top = min(self.top, (1 << self.target.word) - 1)  # so that its address fits in a word
+        for output in self.outputs:
+            if output.kind == _AREA:
+                self._place_output(output, self._area(output).start)
+        top = min(self.top, (1 << target.mem.address) - 1)  # so that it has an address
         top -= top % self._stack_align
         symbols["__heap_start"] = heap = round_up(address, self._stack_align)
         symbols["__heap_end"] = max(
             heap, top - round_up(self.target.memory.stack_size, self._stack_align)
         )
         symbols["__stack_top"] = top
+
+    def _area(self, output: Output) -> Area:
+        return self.target.memory.areas[output.region.name[1:]]
+
+    def _place_first_values(self, data_end: int, word: int) -> None:
+        region, symbols = self.first_values, self.symbols
+        region.size = first_values_size(self.target, data_end - self.data_start)
+        aligned = region.size and self.target.code.unit == self.target.mem.unit
+        region.address = round_up(self.code_end, word if aligned else 1)
+        self.code_end = region.address + region.size
+        symbols["__data_start"], symbols["__data_end"] = self.data_start, data_end
+        symbols["__data_load"] = region.address
 
     def _place_output(self, output: Output, address: int) -> int:
         region = output.region
@@ -195,31 +246,58 @@ class Placement:
             self.symbols[f"__stop_{region.name}"] = address
         return address
 
+    def _sizes(self, in_ram: bool) -> str:
+        regions = [it.region for it in self.outputs if it.kind != _AREA]
+        if self.apart:
+            regions = [it for it in [*regions, self.first_values] if it.writable == in_ram]
+        return ", ".join([f"{it.name} {it.size}" for it in regions if it.size])
+
     def check_room(self, where: Location) -> None:
-        used = self.end - self.base
-        memory = self.target.memory
-        if not self.bare and memory.size and self.end + memory.stack_size > self.top:
-            regions = [output.region for output in self.outputs]
-            sizes = ", ".join([f"{it.name} {it.size}" for it in regions if it.size])
+        target, memory = self.target, self.target.memory
+        used, cells, rom = self.end - self._ram_start, noun(target.mem) + "s", memory.rom
+        needed = self.code_end - self.base
+        if rom is not None and not 0 <= self.base - rom.start < rom.size:
+            raise error(where, f"the program must start in the ROM, and {self.base:#x} is not")
+        if rom is not None and self.code_end > rom.start + rom.size:
             raise error(
                 where,
-                f"the program does not fit in memory: it needs {used} bytes ({sizes}) and "
-                f"{memory.stack_size} of stack, but there are {self.top - self.base} from "
-                f"{self.base:#x}; raise the target's memory size",
+                f"the program does not fit in the ROM: it needs {needed} {noun(target.code)}s "
+                f"({self._sizes(False)}), but there are {rom.start + rom.size - self.base}",
             )
-        if self.base < 0 or self.end > 1 << self.target.word:
-            space = f"the {self.target.word}-bit address space"
-            raise error(where, f"{used} bytes at {self.base:#x} do not fit in {space}")
-        if self.symbols["__bss_start"] - self.base > MAX_STORED:
+        stack = 0 if self.bare else memory.stack_size
+        if (self.apart or not self.bare) and memory.size and self.end + stack > self.top:
+            raise error(
+                where,
+                f"the program does not fit in memory: it needs {used} {cells} ({self._sizes(True)})"
+                f" and {stack} of stack, but there are {self.top - self._ram_start} from "
+                f"{self._ram_start:#x}; raise the target's memory size",
+            )
+        end = self.code_end if self.apart else self.end
+        if self.base < 0 or end > 1 << target.code.address:
+            space = f"the {target.code.address}-bit address space"
+            size = f"{end - self.base} {noun(target.code)}s"
+            raise error(where, f"{size} at {self.base:#x} do not fit in {space}")
+        for output in self.outputs:
+            region = output.region
+            if output.kind == _AREA:
+                area = self._area(output)
+                if region.address + region.size > area.start + area.size:
+                    message = f"{region.name} needs {region.size} {cells}, but its area has"
+                    raise error(where, f"{message} {area.size}")
+        stored = (self.symbols["__bss_start"] - self._ram_start) * target.mem.cell_bytes
+        if max(stored, needed * target.code.cell_bytes) > MAX_STORED:
             limit = f"the limit of {MAX_STORED >> 20} MiB"
             raise error(where, f"the program's code and data are larger than {limit}")
 
     def regions(self) -> list[Region]:
         """The heap and the stack are sections too, or tools such as `strip` would drop them."""
-        regions = [output.region for output in self.outputs]
+        regions = [output.region for output in self.outputs] + [self.first_values]
+        if self.target.memory.rom is not None:
+            for region in regions:
+                region.zeroed = region.writable
         if not self.bare:
             heap, stack = self.symbols["__heap_start"], self.symbols["__heap_end"]
             for name, start, end in ((".heap", heap, stack), (".stack", stack, self.top)):
-                regions.append(Region(name, start, end - start))
+                regions.append(Region(name, start, end - start, self.target.mem))
                 regions[-1].writable = regions[-1].zeroed = True
         return [region for region in regions if region.size > 0]

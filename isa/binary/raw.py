@@ -6,9 +6,10 @@ import os
 import re
 from typing import Final
 
-from isa.binary.formats import MAX_FLAT, word_bytes
+from isa.binary.formats import MAX_FLAT, word_cells
 from isa.binary.image import Segment
 from isa.model import Target
+from isa.model.spaces import noun, pack, unpack
 from isa.source import InputError, Location, error
 
 RAW_FORMATS: Final = ("bin", "ihex", "memh", "mif", "logisim")
@@ -39,9 +40,11 @@ def format_of(path: str, data: bytes) -> str:
 def read_raw(
     target: Target, data: bytes, path: str, format: str, width: int | None, load_address: int
 ) -> list[Segment]:
-    """`width` and `load_address` mean what they did when the file was written."""
-    reader = _Reader(target, path, word_bytes(target, format, width), load_address)
+    """`width` and `load_address` mean what they did when the file was written. It fills the
+    space that holds code."""
+    reader = _Reader(target, path, word_cells(target, target.code, format, width), load_address)
     if format == "bin":
+        reader.check_cells(data)
         reader.put(0, data)
     else:
         text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
@@ -60,7 +63,8 @@ class _Reader:
     def __init__(self, target: Target, path: str, size: int, load_address: int) -> None:
         self.target = target
         self.path = path
-        self.size = size  # of a word, in bytes
+        self.space = target.code
+        self.size = size  # of a word, in cells
         self.load_address = load_address
         self.line = 0
         self.total = 0
@@ -69,16 +73,33 @@ class _Reader:
     def fault(self, message: str) -> InputError:
         return error(Location(self.path, self.line), message)
 
+    @property
+    def bits(self) -> int:
+        return self.size * self.space.unit
+
+    def check_cells(self, data: bytes) -> None:
+        space, big = self.space, self.target.big_endian
+        cell = space.cell_bytes
+        if len(data) % cell:
+            raise self.fault(f"{len(data)} bytes are not whole cells of {cell} bytes")
+        for at in range(0, len(data), cell) if space.unit % 8 else ():
+            if (
+                pack(space, unpack(space, data[at : at + cell], big), 1, big)
+                != data[at : at + cell]
+            ):
+                raise self.fault(f"the cell at byte {at} has more than {space.unit} bits")
+
     def put(self, index: int, data: bytes, count: int = 1) -> None:
-        """Store some bytes, `count` times over, from the word with this index."""
-        address, length = self.load_address + index * self.size, len(data) * count
-        if address + length > 1 << self.target.word:
-            space = f"the {self.target.word}-bit address space"
-            raise self.fault(f"{length} bytes at {address:#x} overrun {space}")
-        self.total += length
+        """Store some cells, `count` times over, from the word with this index."""
+        cell, bits = self.space.cell_bytes, self.space.address
+        address, length = self.load_address + index * self.size, len(data) * count // cell
+        if address + length > 1 << bits:
+            space = f"the {bits}-bit address space"
+            raise self.fault(f"{length} {noun(self.space)}s at {address:#x} overrun {space}")
+        self.total += length * cell
         if self.total > MAX_FLAT:
             raise self.fault(f"the image passes the limit of {MAX_FLAT >> 20} MiB")
-        if self.chunks and self.chunks[-1][0] + len(self.chunks[-1][1]) == address:
+        if self.chunks and self.chunks[-1][0] + len(self.chunks[-1][1]) // cell == address:
             self.chunks[-1][1].extend(data * count)
         elif length:
             self.chunks.append((address, bytearray(data * count)))
@@ -93,9 +114,9 @@ class _Reader:
 
     def word(self, text: str, radix: int) -> bytes:
         value = self.number(text, radix)
-        if value >> 8 * self.size:
-            raise self.fault(f"'{text[:40]}' has over {8 * self.size} bits; give --memory-width")
-        return value.to_bytes(self.size, "big" if self.target.big_endian else "little")
+        if value >> self.bits:
+            raise self.fault(f"'{text[:40]}' has over {self.bits} bits; give --memory-width")
+        return pack(self.space, value, self.size, self.target.big_endian)
 
     def words(self, text: str, is_logisim: bool) -> None:
         if is_logisim:
@@ -111,7 +132,7 @@ class _Reader:
                     continue
                 times, _, value = item.rpartition("*") if is_logisim else ("", "", item)
                 count = self.number(times, 10) if times else 1
-                if not is_logisim and len(value.replace("_", "")) < 2 * self.size and not index:
+                if not is_logisim and len(value.replace("_", "")) < self.bits // 4 and not index:
                     self._check_width(text)
                 self.put(index, self.word(value, 16), count)
                 index += count
@@ -120,9 +141,9 @@ class _Reader:
         """Words that all have the same digits, and leading zeros, show their own width."""
         items = [item for item in text.replace("_", "").split() if item[0] != "@"]
         digits = len(items[0])
-        if digits % 2 == 0 and all(len(item) == digits for item in items):
+        if 4 * digits % self.space.unit == 0 and all(len(item) == digits for item in items):
             if any(item[0] == "0" for item in items):
-                given = f"the words have {4 * digits} bits, not {8 * self.size}"
+                given = f"the words have {4 * digits} bits, not {self.bits}"
                 raise self.fault(f"{given}; give --memory-width {4 * digits}")
 
     def mif(self, text: str, width_is_given: bool) -> None:
@@ -136,9 +157,9 @@ class _Reader:
                 raise self.fault(f"unknown setting {setting.strip()[:40]!r}")
             keys[key] = value
         width = self.number(keys["width"], 10)
-        if width_is_given and width != 8 * self.size:
-            raise self.fault(f"its words have {width} bits, not {8 * self.size}")
-        self.size = word_bytes(self.target, "mif", width)
+        if width_is_given and width != self.bits:
+            raise self.fault(f"its words have {width} bits, not {self.bits}")
+        self.size = word_cells(self.target, self.space, "mif", width)
         line = whole[1].count("\n") + 1
         for entry in whole[2].split(";"):
             self.line = line + entry[: len(entry) - len(entry.lstrip())].count("\n")
@@ -176,10 +197,11 @@ class _Reader:
             if len(data) != record[0] or sum(record) & 255:
                 raise self.fault("this record's length or checksum is wrong")
             if kind == _DATA:
-                if len(data) % self.size:
-                    raise self.fault(f"this record does not hold whole {8 * self.size}-bit words")
-                words = [data[at : at + self.size] for at in range(0, len(data), self.size)]
-                ordered = b"".join(one if self.target.big_endian else one[::-1] for one in words)
+                size = (self.bits + 7) // 8
+                if len(data) % size:
+                    raise self.fault(f"this record does not hold whole {self.bits}-bit words")
+                words = [data[at : at + size] for at in range(0, len(data), size)]
+                ordered = b"".join(self.word(one.hex(), 16) for one in words)
                 self.put(upper + int.from_bytes(record[1:3], "big"), ordered)
             elif kind in (_SEGMENT, _PAGE):
                 upper = int.from_bytes(data, "big") << (4 if kind == _SEGMENT else 16)
@@ -194,7 +216,7 @@ class _Reader:
         self.line = 0
         merged: list[tuple[int, bytearray]] = []
         for address, data in sorted(self.chunks, key=lambda chunk: chunk[0]):
-            end = merged[-1][0] + len(merged[-1][1]) if merged else -1
+            end = merged[-1][0] + len(merged[-1][1]) // self.space.cell_bytes if merged else -1
             if address < end:
                 raise self.fault(f"the file gives the address {address:#x} twice")
             if address == end:
@@ -203,4 +225,4 @@ class _Reader:
                 merged.append((address, data))
         if not merged:
             raise self.fault("the file is empty")
-        return [Segment(at, bytes(data), writable=True, executable=True) for at, data in merged]
+        return [Segment(at, bytes(data), 0, True, True, self.space) for at, data in merged]

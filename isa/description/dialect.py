@@ -13,11 +13,13 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from isa.asm.templates import NAME
+from isa.asm.tokens import tokenise
 from isa.description.instructions import InstructionBuilder
+from isa.description.operand_types import around
 from isa.description.registers import find_register
 from isa.description.schema import AssemblySpec, ModeSpec, PseudoSpec
 from isa.description.yaml_tree import Text
-from isa.model import Alias, Mode, Target
+from isa.model import Alias, Dialect, Mode, Target
 from isa.source import InputError, Location, error
 
 MAX_FAMILY: Final = 1024  # pseudo-instructions from one entry
@@ -36,6 +38,7 @@ def add_dialect(
     dialect.padding_ends = [_end(text, size + 1) for size, text in enumerate(spec.padding_ends)]
     dialect.data = {directive(name): size for name, size in spec.data.items()}
     dialect.ignored = [directive(name) for name in spec.ignored]
+    _add_spellings(target.dialect, spec)
     dialect.modes = [_mode(entry) for entry in spec.modes.values()]
     if spec.optional:
         if not re.fullmatch(r"[^\w\s.$]", spec.optional):
@@ -50,6 +53,25 @@ def add_dialect(
     dialect.reserved = {name for name, it in target.register_names.items() if it.index in used}
     _add_formats(target, spec, builder)
     _add_pseudos(target, spec, survives)
+
+
+def _add_spellings(dialect: Dialect, spec: AssemblySpec) -> None:
+    """How the parts of a file that are not instructions are written."""
+    for name, meant in spec.directives.items():
+        if not re.fullmatch(r"\.\w[ -~]*", meant):
+            raise error(meant.where, "expected a directive, and perhaps its first arguments")
+        dialect.directives[directive(name)] = str(meant)
+    for prefix, radix in spec.numbers.items():
+        if not re.fullmatch(r"[\w$]{1,4}|[%#&@]", prefix, re.ASCII):
+            raise error(prefix.where, "a prefix is a short word, or one of $ % # & @")
+        dialect.radixes[prefix.lower()] = radix
+        if radix == 16 and dialect.hex_prefix == Dialect().hex_prefix:
+            dialect.hex_prefix = str(prefix)
+    dialect.symbols = {str(name): value for name, value in spec.symbols.items()}
+    dialect.label = [tokenise(side) for side in around(spec.label)] if spec.label else []
+    dialect.semicolons, dialect.here = spec.semicolons, spec.here
+    dialect.indirect_parentheses = spec.parentheses == "indirect"
+    dialect.variables = spec.variables
 
 
 def _mode(spec: ModeSpec) -> Mode:

@@ -75,6 +75,10 @@ class OperandTypes:
             if operator.partner is None:
                 message = f"no operator '{spec.partner}' comes before this"
                 raise error(spec.partner.where, message + suggest(spec.partner, earlier))
+        if spec.unary is not None:
+            if not re.fullmatch(r"[<>^=@*&|?#]", spec.unary):
+                raise error(spec.unary.where, "expected one of < > ^ = @ * & | ? #, in quotes")
+            operator.unary = str(spec.unary)
         operator.addend_bits = spec.addend or 0
         self.target.operators.append(operator)
 

@@ -175,6 +175,7 @@ class OperatorSpec(Spec):
 
     asm: Scalar = Field(description="Its spelling around $x, such as '%hi($x)'")
     value: Scalar = Field(description="Its value: an expression of x, and perhaps of pc")
+    unary: Scalar | None = _key("A mark that also applies it, to the one value after it")
     addend: Width | None = _key("The signed bits that an object file has for what is added to x")
     requires: Scalar | None = _key("What must hold of an address x, and perhaps of pc")
     partner: Scalar | None = _key(
@@ -509,6 +510,18 @@ class AssemblySpec(Spec):
     data: Section[Annotated[int, _between(1, 16), _INTEGER]] = _key(
         "Further directives of integers, with their sizes in bytes", {}
     )
+    directives: Section[Scalar] = _key("Other names for directives, each with what it means", {})
+    numbers: Section[Annotated[int, _between(2, 16), _INTEGER]] = _key(
+        "Further prefixes of numbers, each with its radix", {}
+    )
+    symbols: Section[Number] = _key("Predefined symbols", {})
+    label: Scalar | None = _key("How else a label may be written, such as '($x)' or '$x'")
+    semicolons: Flag = _key("Whether ';' separates statements, where it starts no comment", True)
+    parentheses: Annotated[
+        str, _one_of("group", "indirect"), WithJsonSchema({"enum": ["group", "indirect"]})
+    ] = _key("Whether one right after a mnemonic can be part of an expression", "group")
+    here: Natural = _key("What is added to '.' in an instruction", 0)
+    variables: Flag = _key("Whether a symbol that nothing defines names a new cell of RAM", False)
     ignored: Words = _key("Further directives that change no byte", [])
     modes: Section[ModeSpec] = _key("What directives such as .arch ask for", {})
     registers: Section[Scalar] = _key("Names of registers that a symbol may have too", {})

@@ -44,6 +44,7 @@ _ACTIONS: Final = {  # name: statement, arguments, whether it gives a value
     "write": (model.WRITE, 3, True),
     "read": (model.READ, 3, True),
     "putchar": (model.PUTCHAR, 1, False),
+    "print": (model.PRINT, 1, False),
     "getchar": (model.GETCHAR, 0, True),
     "fault": (model.FAULT, 0, False),
     "barrier": (model.BARRIER, 0, False),
@@ -132,8 +133,10 @@ class Meaning(Scope):
         """A `latency`, after `run`: its constant, the rest, and what any taken jump adds."""
         jump = self._pending.get(self.words.next)
         taken = const(0, 1) if jump is None else _is_taken(jump.args[0], self.words.next)
-        if not self._is_name("taken"):
-            self.names["taken"] = fixed(taken)
+        skipped = following_size(self.words.target)
+        for name, value in (("taken", taken), ("skipped", skipped)):
+            if not self._is_name(name):
+                self.names[name] = fixed(value)
         with self._inside(text):
             terms = self._addends(self._expression(text))
         always, penalty, extra = 0, 0, const(0, CYCLE_BITS)
@@ -351,6 +354,7 @@ class Meaning(Scope):
             self._set(words.next, binary(ops.ADD, words.next, following_size(words.target)), guard)
             return True
         first = 8 if kind == model.PUTCHAR else max(self.width, 8)
+        first = words.target.mem.address if kind == model.PRINT else first
         widths = [first, words.target.mem.address, words.target.address_bits]
         args = [self.value(arg, width) for arg, width in zip(node.args, widths, strict=False)]
         self._emit(kind, dest, args, guard)

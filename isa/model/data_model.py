@@ -32,7 +32,7 @@ TRIPLES: Final = {
 def default_model(word: int) -> DataModel:
     """That of the default triples for a word size."""
     model = DataModel()
-    if TRIPLES.get((word, False)) == "msp430":
+    if word <= 16:
         model.int_bits, model.max_align, model.heap_align = 16, 2, 2
         model.variadic_align, model.variadic_indirect_above = 1, 0
         model.variadic_structs_indirect = True

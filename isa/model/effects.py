@@ -36,7 +36,8 @@ def analyse(target: Target, instr: Instruction) -> None:
     instr.stores = STORE in kinds
     instr.jumps = JUMP in kinds
     instr.reads_pc = any(part.op == ops.PC for part in read)
-    instr.skips = instr.reads_pc and following_size(target) in read
+    timed = [] if instr.extra_cycles is None else walk(instr.extra_cycles)
+    instr.skips = (instr.reads_pc or bool(timed)) and following_size(target) in read + timed
     instr.side_effects = not instr.described or any(kind > JUMP for kind in kinds)
     if len(target.spaces) > 1:
         addresses = [part.args[0] for part in read if part.op == ops.LOAD]

@@ -63,6 +63,7 @@ class Operator:
         self.before = before  # the text on either side of its argument
         self.after = after
         self.value: Expr | None = None  # of VAR 0 and perhaps PC, all of `Target.address_bits`
+        self.unary = ""  # a mark that applies it to the one value after it
         self.addend_bits = 0  # what other assemblers can add to its symbol, if that is limited
         self.condition: Expr | None = None  # without which an address is out of its reach
         self.partner: Operator | None = None  # its argument labels an instruction that has this
@@ -248,6 +249,7 @@ PUTCHAR: Final = 6  # (byte)
 GETCHAR: Final = 7  # (): `dest` gets a byte, or -1 at the end of input
 FAULT: Final = 8  # (): the program stops as at a bad opcode
 BARRIER: Final = 9  # (): does nothing here, but is never moved or dropped
+PRINT: Final = 10  # (address): the characters from there to a zero go to the console
 
 
 class Statement:
@@ -416,6 +418,15 @@ class Dialect:
         self.optional = ""  # a mark before operands that may be left out
         self.skips_absent = False  # whether a branch to an undefined weak symbol falls through
         self.data: dict[str, int] = {}  # further directives of integers, with their sizes
+        self.directives: dict[str, str] = {}  # other names for directives, with what they mean
+        self.radixes: dict[str, int] = {}  # further prefixes of numbers, in lower case
+        self.hex_prefix = "0x"  # that is printed
+        self.symbols: dict[str, int] = {}  # that are predefined
+        self.label: list[list[str]] = []  # the tokens before and after a label that has no colon
+        self.semicolons = True  # whether they separate statements
+        self.indirect_parentheses = False  # one after a mnemonic is never part of an expression
+        self.here = 0  # what an instruction adds to `.`
+        self.variables = False  # in a program with no entry, an undefined symbol is a new cell
         self.ignored: list[str] = []  # further directives that change no byte
         self.registers: dict[str, int] = {}  # names that yield to symbols, with registers' indices
         self.reserved: set[str] = set()  # the names of the registers that an operand can be

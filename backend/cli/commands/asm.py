@@ -27,6 +27,8 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--format", choices=FORMATS, help="the kind of file to write")
     group.add_argument("--base", type=address, metavar="ADDRESS", help="link the program here")
     add_memory_options(group.add_argument)
+    meaning = "the memory that the file fills, if code has its own: code (the default) or mem"
+    group.add_argument("--space", metavar="NAME", help=meaning)
 
 
 def add_memory_options(add: Callable[..., object]) -> None:
@@ -51,7 +53,9 @@ def write_output(target: Target, image: Image, args: argparse.Namespace, default
     if chosen in ("elf", "listing") and (args.memory_width, args.load_address) != (None, None):
         options = "--memory-width and --load-address"
         raise error(Location(), f"{options} do not apply to the format '{chosen}'")
-    data = write_image(target, image, chosen, args.memory_width, args.load_address)
+    if chosen in ("elf", "listing") and args.space is not None:
+        raise error(Location(), f"--space does not apply to the format '{chosen}'")
+    data = write_image(target, image, chosen, args.memory_width, args.load_address, args.space)
     if args.output not in (None, "-"):
         write_whole(args.output, data, executable=chosen == "elf")
     elif chosen in ("elf", "bin") and sys.stdout.isatty():
@@ -106,5 +110,7 @@ def main(args: argparse.Namespace) -> int:
             diagnostics += failure.diagnostics
     if diagnostics:
         raise InputError(diagnostics)
-    write_output(target, link(target, units, args.base or 0, entry=""), args, default)
+    placed = target.memory.rom is not None or any(unit.origin is not None for unit in units)
+    base = args.base if placed else args.base or 0
+    write_output(target, link(target, units, base, entry=""), args, default)
     return 0

@@ -14,7 +14,7 @@ MAX_BYTES = 16 << 20
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help="an ELF file, or a raw image")
     parser.add_argument("-o", dest="output", metavar="OUT", help="write here, not to stdout")
-    images.add_image_options(parser, "0")
+    images.add_image_options(parser, "0, or the start of the ROM")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -26,7 +26,8 @@ def main(args: argparse.Namespace) -> int:
     if not data:
         raise error(Location(args.input), "the file is empty")
     format = images.format_of(args, args.input, data) or "bin"
-    image = images.read_image(target, args, args.input, data, format, 0)
+    base = 0 if target.memory.rom is None else target.memory.rom.start
+    image = images.read_image(target, args, args.input, data, format, base)
     if sum(len(segment.data) for segment in image.segments) > MAX_BYTES:
         raise error(Location(args.input), f"the image passes the limit of {MAX_BYTES >> 20} MiB")
     text = disassemble(target, image)

@@ -14,6 +14,7 @@ from backend.driver.program import SOURCE_KINDS, ProgramBuilder
 from backend.driver.progress import Progress
 from isa.binary.image import Image
 from isa.description.targets import load_target
+from isa.model.spaces import code_area
 from isa.sim.simulator import ENGINES, Fault, Simulator
 from isa.source import Location, error, note_input, open_output, read_bytes
 
@@ -49,11 +50,12 @@ def _image(builder: ProgramBuilder, args: argparse.Namespace) -> Image:
         if (args.format, args.memory_width, args.load_address) != (None, None, None):
             args.usage_error("--format, --memory-width and --load-address are for one image")
         return builder.build(args.inputs, args.base, args.call or "", paged=True)
-    image = images.read_image(target, args, path, data, format, memory.start)
+    image = images.read_image(target, args, path, data, format, code_area(target).start)
     if format != "elf":
         if args.call:
             raise error(Location(path), "a raw image has no names for --call; use an ELF file")
-        if not 0 <= image.entry - memory.start < memory.size:  # the linker moved the RAM too
+        together = memory.rom is None and target.code is target.mem
+        if together and not 0 <= image.entry - memory.start < memory.size:  # RAM has moved too
             last = image.segments[-1]
             last.size = max(last.size, image.entry + memory.size - last.address)
     return image

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from backend.target.support import obstacle
 from backend.tools.check.abi import check_abi
 from backend.tools.check.aliases import check_aliases
 from backend.tools.check.encodings import check_fields, check_overlaps
@@ -30,7 +31,9 @@ def lint(target: Target, against: list[str]) -> list[Diagnostic]:
             compare(report, tool)
     check_abi(report)
     needs = ["an `abi`, with at least `stack`, `arguments` and `results`"]
-    if target.abi is not None:
+    if obstacle(target):
+        needs = [f"another machine: {obstacle(target)}"]
+    elif target.abi is not None:
         needs = ["the errors below mended"] if report.failed() else _compiler_needs(report)
     _say_readiness(report, needs)
     return report.findings()

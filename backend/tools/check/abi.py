@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from backend.target.roles import role_faults
+from backend.target.support import obstacle
 from backend.tools.check.report import Report
 from isa.model import Abi
 
@@ -18,7 +19,7 @@ def check_abi(report: Report) -> None:
                 f"the device `{key}` lies within the program's memory; lower `size`, or move it"
             )
             report.add(target.where, message, "warning")
-    if abi is not None:
+    if abi is not None and not obstacle(target):
         for fault in role_faults(abi, target.word):
             report.add(abi.where, fault)
         if abi.results:

@@ -46,7 +46,7 @@ def _wrong_name(target: Target, alias: Alias, line: str, names: list[str]) -> st
             pooled = POOLED.fullmatch(found[1])
             text = pooled[1] if pooled else found[1].removeprefix(CONDITION)
             try:
-                compile_operand(alias, text, names, target.word)
+                compile_operand(alias, text, names, target.address_bits)
             except InputError as failure:
                 return failure.diagnostics[0].message
     return ""

@@ -21,6 +21,7 @@ _MOST_OVERLAPS = 200
 
 def check_fields(report: Report) -> None:
     instrs = report.target.instructions
+    cell, unit = report.target.code.cell_bytes, report.target.code.unit
     for instr in instrs:
         for operand in instr.operands:
             if implied(operand) is None:
@@ -30,12 +31,13 @@ def check_fields(report: Report) -> None:
         (usual, many), (_, few) = sizes.most_common()
         for instr in instrs if many >= 20 * few else []:
             if instr.size != usual and len(instr.pattern.parcels) == 1 and instr.size % usual:
-                message = f"'{instr.name}' has {8 * instr.size} bits, and the others {8 * usual}"
+                message = f"'{instr.name}' has {instr.size // cell * unit} bits"
+                message += f", and the others {usual // cell * unit}"
                 report.blame(instr, "size", f"{message}; is a field left out?", "warning")
-    loose = [instr for instr in instrs if instr.pattern.ignored]
-    for instr in loose:
-        if not report.is_shipped(instr.where):
-            count = counted(instr.pattern.ignored.bit_count(), "unassigned bit")
+    for instr in instrs:
+        loose = instr.pattern.ignored.bit_count() - instr.size // cell * (8 * cell - unit)
+        if loose and not report.is_shipped(instr.where):
+            count = counted(loose, "unassigned bit")
             message = f"'{instr.name}' has {count}, so it takes opcodes that it does not need"
             report.blame(instr, "unassigned", message, "warning")
 

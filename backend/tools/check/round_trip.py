@@ -17,6 +17,7 @@ from isa.model import Immediate, Instruction, Target, packets
 from isa.model.encoding import Decoded, Decoder, EncodingError, encode
 from isa.model.equivalence import same_meaning
 from isa.model.packets import Member
+from isa.model.spaces import code_area
 from isa.source import InputError, Location
 
 _RETRIES = 60
@@ -60,7 +61,7 @@ class _Trips:
         self.count = 0
 
     def check(self, instr: Instruction) -> None:
-        address = self.target.memory.start
+        address = code_area(self.target).start
         samples = draw_several(self.target, instr, self.rng, address)
         self.count += len(samples)
         for sample in samples:

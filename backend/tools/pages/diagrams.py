@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Final, NamedTuple
 
 from backend.tools.pages.markup import Markup, tag
-from isa.model import Instruction, Pattern
+from isa.model import Instruction, Pattern, Space
 
 _ROW: Final = 32  # bits
 _COLOURS: Final = 6
@@ -61,12 +61,14 @@ def _box(run: list[tuple[int, _Bit]]) -> Markup:
     return tag(f"span.{kind}", numbers, tag("b", label), style=style)
 
 
-def diagram(instr: Instruction, condition: str) -> Markup:
+def diagram(instr: Instruction, condition: str, space: Space) -> Markup:
     """Parcels come in memory order. `condition` names the field that predicates fill."""
     bits, rows = _bits(instr, condition), []
     end = len(bits)
     for size in instr.pattern.parcels:
-        parcel = list(enumerate(bits[end - 8 * size : end]))[::-1]
+        padded = enumerate(bits[end - 8 * size : end])
+        held = [bit for at, bit in padded if at % (8 * space.cell_bytes) < space.unit]
+        parcel = list(enumerate(held))[::-1]
         end -= 8 * size
         for start in range(0, len(parcel), _ROW):
             row = parcel[start : start + _ROW]

@@ -11,12 +11,13 @@ from typing import Final
 
 from backend.tools.pages.diagrams import colour, diagram
 from backend.tools.pages.markup import Content, Markup, between, join, page, tag
-from backend.tools.pages.meanings import meaning
+from backend.tools.pages.meanings import filled, meaning
 from backend.tools.pages.sections import MachineSections, code, paragraphs, prose, type_text
 from backend.tools.pages.sources import Sources, place
 from isa.description.forms import Draft, Forms
 from isa.description.inheritance import Description
-from isa.model import Instruction, Target
+from isa.model import Instruction, Space, Target
+from isa.model.spaces import noun
 from isa.source import read_text
 
 _OPEN_VARIANTS: Final = 2  # a family of more shows only its first, and the syntax of the rest
@@ -37,13 +38,17 @@ def _syntax(instr: Instruction, pieces: list[str | int], condition: str) -> Mark
     return tag("code", parts)
 
 
-def _remarks(instr: Instruction, draft: Draft) -> list[Content]:
+def _remarks(instr: Instruction, draft: Draft, space: Space) -> list[Content]:
     kinds = [kind for operand in instr.operands for kind in operand.kinds]
-    size = f"{instr.size} byte{'s' * (instr.size != 1)}"
+    cells = instr.size // space.cell_bytes
+    size = f"{cells} {noun(space)}{'s' * (cells != 1)}"
     if any(kind.extra_bytes for kind in kinds):
         size += ", and any word that an operand adds"
     remarks: list[Content] = [size]
-    remarks += [f"latency {instr.latency}"] * (instr.latency != 1)
+    if instr.extra_cycles is not None and draft.shape.latency is not None:
+        remarks.append(["latency ", code(filled(draft, draft.shape.latency))])
+    elif instr.latency != 1:
+        remarks.append(f"latency {instr.latency}")
     if instr.issue is not None and instr.issue.name:
         remarks.append(["issues as ", tag("a", code(instr.issue.name), href="#packets")])
     remarks += [["requires ", code(one.text)] for one in instr.requirements]
@@ -54,7 +59,7 @@ def _remarks(instr: Instruction, draft: Draft) -> list[Content]:
     return remarks + ["never chosen by the compiler"] * (not instr.selectable)
 
 
-def _variant(instr: Instruction, draft: Draft, shown: bool) -> Markup:
+def _variant(instr: Instruction, draft: Draft, shown: bool, space: Space) -> Markup:
     condition = draft.predicate_slot
     syntax = _syntax(instr, instr.predicate_syntax or instr.syntax, condition)
     specs = {str(name): spec for name, spec in draft.shape.operands.items()}
@@ -68,16 +73,18 @@ def _variant(instr: Instruction, draft: Draft, shown: bool) -> Markup:
         "details.variant",
         tag("summary", syntax, tag("small", instr.name) if instr.name != instr.family else None),
         tag("pre.does", does) if does else tag("p.dim", "Its meaning is not described."),
-        diagram(instr, condition),
+        diagram(instr, condition, space),
         tag("ul.operands", operands) if operands else None,
-        tag("p.remarks", between(" · ", _remarks(instr, draft))),
+        tag("p.remarks", between(" · ", _remarks(instr, draft, space))),
         open="" if shown else None,
     )
 
 
-def _family(variants: list[Instruction], drafts: dict[str, Draft], note: str) -> Markup:
+def _family(
+    variants: list[Instruction], drafts: dict[str, Draft], note: str, space: Space
+) -> Markup:
     first, few = variants[0], len(variants) <= _OPEN_VARIANTS
-    entries = [_variant(one, drafts[one.name], few or one is first) for one in variants]
+    entries = [_variant(one, drafts[one.name], few or one is first, space) for one in variants]
     if not few:
         more = tag("summary", f"{len(entries) - 1} more variants")
         entries[1:] = [tag("details.more", more, entries[1:])]
@@ -110,7 +117,7 @@ def _instructions(
             above = ""
         note = f"{above}\n\n{sources.beside(where)}"
         groups[-1][1].append(tag("a", name, href=f"#op-{name}"))
-        groups[-1][2].append(_family(variants, drafts, note))
+        groups[-1][2].append(_family(variants, drafts, note, target.code))
     index = [
         tag("div.links", tag("p", prose(title)) if title else None, links)
         for title, links, _ in groups

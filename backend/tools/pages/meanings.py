@@ -120,6 +120,10 @@ def _under(head: str, body: list[str]) -> list[str]:
     return [f"{head}:", *[f"  {line}" for line in body or ["pass"]]]
 
 
+def filled(draft: Draft, expression: str) -> str:
+    return _Filler(draft).whole(expression)[0]
+
+
 def meaning(draft: Draft) -> str:
     """A `does` that needs no field, or nothing if the instruction has none."""
     does = draft.shape.parts.get("does")

@@ -8,7 +8,8 @@ from backend.tools.pages.markup import Content, Markup, between, join, tag
 from backend.tools.pages.sources import Sources
 from isa.description.forms import Draft
 from isa.description.schema import FileSpec, TypeSpec, number
-from isa.model import Register, RegisterClass, Target
+from isa.model import Register, RegisterClass, Space, Target
+from isa.model.spaces import noun
 from isa.source import Location
 
 _MOST_CELLS = 64  # a class of more registers is shown as ranges
@@ -116,6 +117,17 @@ def type_text(spec: TypeSpec, fields: dict[str, str] | None = None) -> Markup:
     return between(", ", words)
 
 
+def _memory_map(space: Space, spans: list[tuple[int, int, str]]) -> Markup:
+    rows: list[list[Content]] = []
+    digits = (space.address + 3) // 4 + 2
+    for start, end, text in sorted(spans):
+        if end > start:
+            ends = dict.fromkeys([f"{start:#0{digits}x}", f"{end - 1:#0{digits}x}"])
+            size = f"{end - start:,}" if len(ends) > 1 else ""
+            rows.append([between(" to ", map(code, ends)), size, text])
+    return table(["address", f"{noun(space)}s", "use"], rows)
+
+
 class MachineSections:
     def __init__(self, target: Target, spec: FileSpec, sources: Sources) -> None:
         self.target = target
@@ -179,25 +191,32 @@ class MachineSections:
         return table([], [row for row in rows if row[1]])
 
     def memory(self) -> Markup:
-        memory, digits = self.target.memory, self.target.word // 4 + 2
+        target, memory = self.target, self.target.memory
         top = memory.start + memory.size
+        first = "program" if memory.rom is None and target.code is target.mem else "data"
         spans = [
-            (memory.start, top - memory.stack_size, "RAM: the program, and then the heap"),
+            (memory.start, top - memory.stack_size, f"RAM: the {first}, and then the heap"),
             (top - memory.stack_size, top, "RAM: the stack, from the top down"),
         ]
+        spans += [(a.start, a.start + a.size, f"RAM: {name}") for name, a in memory.areas.items()]
         devices = [
             (memory.output, "A store prints its low byte"),
             (memory.input, "A load gives a byte of input, or -1 at its end"),
             (memory.exit, "A store ends the program with that status"),
         ]
         spans += [(address, address + 1, text) for address, text in devices if address is not None]
-        rows: list[list[Content]] = []
-        for start, end, text in sorted(spans):
-            if end > start:
-                ends = dict.fromkeys([f"{start:#0{digits}x}", f"{end - 1:#0{digits}x}"])
-                size = f"{end - start:,}" if len(ends) > 1 else ""
-                rows.append([between(" to ", map(code, ends)), size, text])
-        return table(["address", "bytes", "use"], rows)
+        maps = {space: [(0, 1 << space.address, "RAM")] for space in target.spaces}
+        maps[target.mem] = spans
+        if memory.rom is not None:
+            rom = (memory.rom.start, memory.rom.start + memory.rom.size, "ROM: the program")
+            maps[target.code] = [rom, *spans] if target.code is target.mem else [rom]
+        parts: list[Content] = []
+        for space, its in maps.items():
+            if len(maps) > 1 or (space.unit, space.address) != (8, target.word):
+                shape = f": cells of {space.unit} bits, and addresses of {space.address}"
+                parts.append(tag("p", code(space.name), shape))
+            parts.append(_memory_map(space, its))
+        return join(*parts)
 
     def types(self) -> Markup:
         rows: list[list[Content]] = [

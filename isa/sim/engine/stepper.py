@@ -17,6 +17,7 @@ from isa.model import (
     FAULT,
     GETCHAR,
     JUMP,
+    PRINT,
     PUTCHAR,
     READ,
     SET,
@@ -135,6 +136,14 @@ class Stepper:
         elif kind in (READ, WRITE) and args[2]:
             start, size = self._text_span(args[1], args[2])
             self.memory.locate(start, size, "store" if kind == READ else "load")
+        elif kind == PRINT:
+            self._string(args[0])
+
+    def _string(self, address: int) -> bytes:
+        text, step = bytearray(), cells_in(self.target.mem, 8)
+        while (character := self._text(address + len(text) * step, 1)) != b"\0":
+            text += character
+        return bytes(text)
 
     def _text_span(self, address: int, count: int) -> tuple[int, int]:
         """The flat bytes of some characters, each of which has whole cells to itself."""
@@ -157,6 +166,8 @@ class Stepper:
             self.status = args[0] & 0xFF
         elif kind == PUTCHAR:
             self.print(bytes([args[0] & 0xFF]))
+        elif kind == PRINT:
+            self.print(self._string(args[0]))
         elif kind == GETCHAR:
             return self._getchar()
         elif kind == WRITE:

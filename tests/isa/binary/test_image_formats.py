@@ -155,7 +155,7 @@ def test_a_memory_must_hold_the_program():
 
 @pytest.mark.parametrize("name", shipped_targets())
 def test_any_bytes_disassemble_to_text_that_gives_them_back(name, tmp_path):
-    data = Random(5).randbytes(601)
+    data = Random(5).randbytes(601 * target_of(name).code.cell_bytes)
     (tmp_path / "a").write_bytes(data)
     assert main(["disasm", "-t", name, str(tmp_path / "a"), "-o", str(tmp_path / "a.s")]) == 0
     assert flat(name, (tmp_path / "a.s").read_text()) == data

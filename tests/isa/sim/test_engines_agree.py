@@ -13,8 +13,10 @@ from isa.model.effects import predicated
 from isa.model.encoding import encode
 from isa.model.legality import is_legal, size_of
 from isa.model.sampling import random_packet
+from isa.model.spaces import code_area, pack
 from isa.sim.engine import native, traces
 from isa.sim.simulator import Fault, Simulator
+from tests.isa.cell_machines import SHAPES, machine_file
 from tests.isa.sim.odd_machine import description
 from tests.isa.test_tuples import TUPLES
 from tests.oracles import tool
@@ -32,7 +34,7 @@ def random_program(target, rng):
     rng.shuffle(chosen)
     code, addresses = b"", []
     for instr in chosen:
-        addresses.append(target.memory.start + len(code))
+        addresses.append(code_area(target).start + len(code) // target.code.cell_bytes)
         members = random_packet(target, instr, rng, addresses[-1])
         values = members[-1][1]
         for operand in instr.operands:
@@ -81,12 +83,15 @@ def history(target, engine, seed, before_round):
     rng = Random(seed)
     code, addresses = random_program(target, rng)
     layout = target.memory
-    apart = (layout.start + layout.size + 0x400) & ops.mask(target.word)
-    apart = apart if apart > layout.start and apart + DATA_BYTES < 1 << target.word else 0
-    windows = [layout.start + len(code) + 512, layout.start + layout.size - DATA_BYTES]
-    windows += [apart] if apart else []
-    segments = [Segment(layout.start, code)]
-    segments += [Segment(at, rng.randbytes(DATA_BYTES)) for at in windows]
+    mem, first = target.mem, code_area(target).start
+    apart = (layout.start + layout.size + 0x400) & ops.mask(mem.address)
+    apart = apart if apart > layout.start and apart + DATA_BYTES < 1 << mem.address else 0
+    after = layout.start + len(code) + 512 if first == layout.start else layout.start
+    windows = [after, layout.start + layout.size - DATA_BYTES] + ([apart] if apart else [])
+    segments = [Segment(first, code, space=target.code)]
+    for at in windows:
+        cells = pack(mem, rng.getrandbits(DATA_BYTES * mem.unit), DATA_BYTES, target.big_endian)
+        segments.append(Segment(at, cells, space=mem))
     output = io.BytesIO()
     streams = {"stdin": io.BytesIO(rng.randbytes(20)), "stdout": output, "stderr": output}
     machine = Simulator(target, Image(segments), engine=engine, **streams)
@@ -106,10 +111,12 @@ def history(target, engine, seed, before_round):
         yield output.getvalue(), machine.counters(), machine.profile().opcodes
 
 
-@pytest.fixture(params=[*shipped_targets(), "odd", "tuples"])
+@pytest.fixture(params=[*shipped_targets(), "odd", "tuples", "nibbles", "twelve", "eighteen"])
 def target(request, tmp_path):
     if request.param == "tuples":
         return load_target(str(TUPLES))
+    if request.param in SHAPES:
+        return load_target(str(machine_file(tmp_path, request.param)))
     if request.param != "odd":
         return load_target(request.param)
     (tmp_path / "odd.yaml").write_text(description())
