@@ -49,6 +49,7 @@ class Pass(NamedTuple):
     leaves: str = ""  # their stage afterwards, if it may be another
     required: bool = False  # neither -O0 nor --disable skips it
     cleanup: str = ""  # the pass that runs again, as a part of this one, if `run` gives True
+    validated: bool = False  # `--verify` compares its output with its input
 
 
 def _combine(function: ir.Function, context: Context) -> None:
@@ -71,7 +72,7 @@ PASSES: Final = [
     Pass("fold", fold, mir.STAGES),
     Pass("order", order_for_packets, [SSA]),
     Pass("regalloc", allocate, [SSA, VIRTUAL, ALLOCATED], ALLOCATED, required=True),
-    Pass("frame", build_frame, [ALLOCATED], FRAMED, required=True),
+    Pass("frame", build_frame, [ALLOCATED], FRAMED, required=True, validated=True),
     Pass("reorder", reorder, [FRAMED, LAID_OUT]),
     Pass("peephole2", peephole2, [FRAMED, LAID_OUT]),
     Pass("predicate", predicate, [FRAMED, LAID_OUT], FRAMED),
@@ -79,7 +80,7 @@ PASSES: Final = [
     Pass("layout", lay_out, [FRAMED, LAID_OUT], LAID_OUT, required=True),
     Pass("exits", predicate_exits, [FRAMED, LAID_OUT]),
     Pass("packets", fill_packets, [LAID_OUT]),
-    Pass("relax", relax, [LAID_OUT], required=True),
+    Pass("relax", relax, [LAID_OUT], required=True, validated=True),
 ]
 
 
@@ -221,6 +222,11 @@ class Pipeline:
         return function
 
     def _run(self, row: Pass, function: AnyFunction, after: str) -> AnyFunction:
+        validation = None
+        if row.validated and self.context.verify and isinstance(function, MachineFunction):
+            from backend.proofs.final_code import Validation
+
+            validation = Validation(function, self.context.target_info)
         self.begin(row.name)
         self.ran.add(row.name)
         result = row.run(function, self.context)
@@ -234,6 +240,9 @@ class Pipeline:
         if isinstance(function, MachineFunction):
             function.after = after if function.marked else ""
             self.after_machine(function)
+            if validation is not None:
+                problem = validation.problem()
+                assert not problem, problem
         else:
             function.after = after
             self.after_ir(function)

@@ -242,6 +242,10 @@ class MachineFunction(Symbol):
         self.optimize_size = False
         self.anchors: dict[str, tuple[str, int]] = {}  # if read from text: for `Context.anchors`
         self.saved: list[Register] = []  # by the prologue
+        # What `frame` chose, for the verifier. Offsets are from the stack pointer in the body.
+        self.frame_size = 0
+        self.slot_offsets: list[int] = []
+        self.keeps_convention = False  # the verifier saw `frame` take charge of that
         self.open_end: MachineBlock | None = None  # text may just stop; that counts as a return
 
     def is_allocated(self) -> bool:

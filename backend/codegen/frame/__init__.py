@@ -34,3 +34,4 @@ def build_frame(function: MachineFunction, context: Context) -> None:
     if layout.size or function.dynamic_stack:
         PrologueInserter(scavenger, usage.base, saves, layout).insert(start, framed)
     function.saved, function.slots = saved, []
+    function.frame_size, function.slot_offsets = layout.size, layout.offsets
