@@ -22,3 +22,9 @@ int dynamic(int n, int b) {
     volatile int fixed = b;
     return use(__builtin_alloca(n), b) + fixed + n;
 }
+
+int crowded(int a, int b, int c) {
+    for (; a < b; a += c)
+        if (a != c) __asm__ volatile(".space 9000" : "+r"(a), "+r"(b), "+r"(c));
+    return a + b + c;
+}

@@ -160,6 +160,16 @@ def test_a_far_jump_through_a_live_register():
     assert "wrong value" in validation.problem()
 
 
+@pytest.mark.parametrize(("name", "lost"), [("ld", "wrong value"), ("addi", "stack pointer")])
+def test_a_landing_pad_that_does_half_its_work(name, lost, tmp_path_factory):
+    text = f"format: 1\nextends: {QUIRKS / 'three_registers.yaml'}\nremove: jmp\n"
+    machine = write(tmp_path_factory.getbasetemp(), "short_jumps.yaml", text)
+    validation = validated(str(machine), "crowded", "relax")
+    pad, _ = first(validation, "ld")
+    pad.instrs = [instr for instr in pad.instrs if instr.desc.name != name]
+    assert lost in validation.problem()
+
+
 def test_a_branch_that_is_inverted_wrongly():
     validation = validated("quirk16", "far", "relax")
     _, branch = next((b, i) for b, i in added(validation) if i.desc.reads)
