@@ -149,7 +149,7 @@ forms:
     also_sets: pass
     does: pc = concat(mem[SP + 1], mem[SP + 2]) << 1; SP += 2; also_sets
   Skip:
-    latency: 1 + taken * (skipped >> 1)
+    latency: 1 + taken + (taken and skipped == 4)
     does: "if test: skip()"
   PortBit:     {operands: {a: low_port, b: bit}, bits: 100110 op a b}
   RegisterBit: {operands: {d: gpr, b: bit},      bits: 11111 op d 0 b}

@@ -302,6 +302,11 @@ class Assembler:
         legal = [reading for reading in readings if self.parser.is_legal(reading)]
         if not legal:
             return self._narrow(sentence, readings)
+        if legal[0] is not readings[0] and self.target.memory.areas:
+            earlier = readings[: readings.index(legal[0])]
+            short = self._narrow(None, [it for it in earlier if self._is_in_reach(it)])
+            if short:
+                return short
         if legal[0] is not readings[0] and is_unsure(legal[0]):
             # Such as a subtraction of `-x`, which is no likelier to fit than the addition of `x`.
             earlier = readings[: readings.index(legal[0])]
@@ -309,6 +314,22 @@ class Assembler:
                 self._narrow(None, [it for it in earlier if _size(it) == _size(legal[0])]) + legal
             )
         return legal
+
+    def _is_in_reach(self, reading: Reading) -> bool:
+        """Whether its symbols are labels so far, in areas of RAM that their operands cover."""
+        for instr, values in reading:
+            for operand, value in zip(instr.operands, values, strict=True):
+                if isinstance(value, Written) and value.symbol and value.operator is None:
+                    symbol = self.builder.unit.symbols.get(value.symbol)
+                    if symbol is None or symbol.fragment is None or symbol.binding == "weak":
+                        return False
+                    area = self.target.memory.areas.get(symbol.fragment.section.family())
+                    if area is None:
+                        return False
+                    last = area.start + area.size - 1
+                    if not any([it.low <= area.start and last <= it.high for it in operand.kinds]):
+                        return False
+        return True
 
     def _refusal(self, sentence: Sentence) -> InputError:
         """Explain by the plainest syntax that comes near, since a looser one matches any slip."""
@@ -374,6 +395,8 @@ class Assembler:
             raise sentence.error(0, f"'{symbol_name(token)}' is predefined, and cannot be a label")
         if not token.isdigit():
             self.builder.label(symbol_name(token), sentence)
+            if self.builder.section.zeroed and self.target.memory.areas:
+                self._known = {}  # a shorter encoding may now reach it
             return
         formulas = self.parser.formulas
         self.builder.label(formulas.numbered_label(token, 1), sentence)

@@ -96,6 +96,10 @@ class Section:
         self.fragments = [Fragment(self)]
         self.add_flags(flags)
 
+    def family(self) -> str:
+        """`data` for `.data` and `.data.x`; nothing for a name that starts with no dot."""
+        return self.name.split(".")[1] if self.name[:1] == "." else ""
+
     def add_flags(self, flags: str) -> None:
         self.loaded = self.loaded or "a" in flags or "w" in flags or "x" in flags
         self.writable = self.writable or "w" in flags

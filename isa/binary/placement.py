@@ -92,7 +92,7 @@ class Output:
 
 def is_reversed(section: Section) -> bool:
     """Whether it is one of the older tables, whose words are laid out from last to first."""
-    return section.name[:1] == "." and section.name.split(".")[1] in _OLD_TABLES
+    return section.family() in _OLD_TABLES
 
 
 def _kind(sections: list[Section]) -> int:
@@ -103,7 +103,7 @@ def _kind(sections: list[Section]) -> int:
     if all([section.zeroed for section in sections]):
         return _NOINIT if name.startswith(_KINDS[_NOINIT]) else _BSS
     if is_reversed(sections[0]):
-        return _OLD_TABLES[name.split(".")[1]]
+        return _OLD_TABLES[sections[0].family()]
     for kind in _TABLES:
         if name.startswith(_KINDS[kind]):
             return kind
@@ -124,7 +124,7 @@ def _gather(target: Target, sections: list[Section], opening: Section | None) ->
     named: dict[tuple[str, int], list[Section]] = {}
     areas: dict[str, list[Section]] = {}
     for section in sections:
-        family = section.name.split(".")[1] if section.name[:1] == "." else ""
+        family = section.family()
         if family in target.memory.areas and not section.space.index:
             members = areas.setdefault(family, [])
         elif _STANDARD.match(section.name):

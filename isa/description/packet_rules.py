@@ -12,7 +12,8 @@ from typing import Final
 from isa.description.schema import IssueSpec, PacketsSpec
 from isa.description.yaml_tree import Findings, Text
 from isa.expr import ops
-from isa.model import Instruction, Issue, Packets, Target
+from isa.model import Instruction, Issue, Packets, Space, Target
+from isa.model.spaces import cells_in, pack
 from isa.source import Location, error, suggest
 
 MAX_SLOTS: Final = 8
@@ -36,7 +37,7 @@ def add_packets(
         raise error(where, f"`issue` passes the limit of {MAX_ISSUES} entries")
     rules = Packets()
     rules.slots = [str(slot) for slot in spec.slots]
-    _read_mark(rules, spec, where)
+    _read_mark(rules, target.code, spec, where)
     issues: dict[str, Issue] = {}
     for name, entry in spec.issue.items():
         with findings.collecting():
@@ -55,7 +56,7 @@ def add_packets(
     target.packets = rules
 
 
-def _read_mark(rules: Packets, spec: PacketsSpec, where: Location) -> None:
+def _read_mark(rules: Packets, code: Space, spec: PacketsSpec, where: Location) -> None:
     mark = spec.mark
     if mark is None or mark.bits is None or mark.more is None:
         raise error(where, "`packets` needs a `mark`, such as {bits: 15:14, more: 01}")
@@ -66,7 +67,11 @@ def _read_mark(rules: Packets, spec: PacketsSpec, where: Location) -> None:
     count = int(found[1]) - low + 1
     if not re.fullmatch(f"[01]{{{count}}}", mark.more):
         raise error(mark.more.where, f"expected {count} binary digits")
-    rules.mark_mask, rules.more = ops.mask(count) << low, int(mark.more, 2) << low
+    cells = cells_in(code, low + count)
+    rules.mark_mask, rules.more = (  # as in a pattern, with each cell's padding
+        int.from_bytes(pack(code, bits << low, cells, True))
+        for bits in (ops.mask(count), int(mark.more, 2))
+    )
 
 
 def _issue(rules: Packets, name: Text, spec: IssueSpec, names: list[Text]) -> Issue:

@@ -133,23 +133,25 @@ class Meaning(Scope):
         """A `latency`, after `run`: its constant, the rest, and what any taken jump adds."""
         jump = self._pending.get(self.words.next)
         taken = const(0, 1) if jump is None else _is_taken(jump.args[0], self.words.next)
-        skipped = following_size(self.words.target)
-        for name, value in (("taken", taken), ("skipped", skipped)):
+        # Even for a plain jump it stays a variable, since a condition may yet be put on that.
+        jumped, skipped = var(len(self.operands), 1), following_size(self.words.target)
+        for name, value in (("taken", jumped), ("skipped", skipped)):
             if not self._is_name(name):
                 self.names[name] = fixed(value)
         with self._inside(text):
             terms = self._addends(self._expression(text))
+        holding = {part: _TRUE for part in (jumped, taken) if part.op != ops.CONST}
         always, penalty, extra = 0, 0, const(0, CYCLE_BITS)
         for term in terms:
             if term.op == ops.CONST:
                 always += ops.signed(term.value, CYCLE_BITS)
                 continue
-            extra = binary(ops.ADD, extra, term)
-            when_taken = substitute(term, {taken: _TRUE})
+            extra = binary(ops.ADD, extra, substitute(term, {jumped: taken}))
+            when_taken = substitute(term, holding)
             penalty += when_taken.value if when_taken.op == ops.CONST else 0
         if always < 0:
             raise error(text.where, "a latency cannot be negative")
-        return always, None if extra.op == ops.CONST else extra, penalty
+        return always, None if extra == const(0, CYCLE_BITS) else extra, penalty
 
     def _addends(self, node: ast.expr) -> list[Expr]:
         """The terms of a count. Each is widened first, or a sum of conditions would wrap."""

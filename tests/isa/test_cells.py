@@ -7,7 +7,7 @@ from isa.sim.simulator import Fault, Simulator
 from tests.commands import call, isaforge, succeed, write
 from tests.isa.assembling import flat, linked, mistakes
 from tests.isa.cell_machines import SHAPES, machine_file
-from tests.isa.descriptions import errors
+from tests.isa.descriptions import errors, load
 from tests.oracles import ROOT
 
 # Adds 5 + 4 + 3 + 2 + 1. The skip passes over an instruction of two parcels.
@@ -184,3 +184,20 @@ def test_c_boots_from_a_rom_with_dirty_ram(rom, tmp_path):
     assert machine.run() == 52
     assert "which is ROM" in isaforge("run", "-t", board, source, "-DSCRIBBLE").err
     assert call(board, source, "twice") in (80, 82)  # clang may run the constructor itself
+
+
+def test_a_packet_of_words_that_span_cells():
+    target = load("""\
+format: 1
+spaces: {code: {unit: 6}}
+registers: {gpr: r0..r3}
+packets: {slots: 1 0, mark: {bits: 11, more: 1}}
+instructions:
+  copy: {operands: {d: gpr, s: gpr}, bits: 0 0000001 d s, does: d = s}
+""")
+    swap = "{ copy r0, r1; copy r1, r0 }"
+    assert flat(target, swap)[1::2] == bytes([0b100000, 0])
+    machine = Simulator(target, linked(target, swap))
+    machine.set("r0", 7)
+    machine.step()
+    assert (machine.get("r0"), machine.get("r1"), machine.pc) == (0, 7, 4)

@@ -14,8 +14,20 @@ from tests.oracles import call, module
 
 START, END = 0x200, 0xFFF0
 FLAGS = {"N": 7, "V": 6, "D": 3, "I": 2, "Z": 1, "C": 0}
+LAYOUT = """
+MEMORY { ZP: start = 0, size = $100, file = ""; RAM: start = $200, size = $F000, file = %O; }
+SEGMENTS { ZEROPAGE: load = ZP, type = zp; CODE: load = RAM; }
+"""
 SOURCE = """
 count = $10
+  .zeropage
+first: .res 2
+second: .res 1
+  .code
+  lda second
+  sta first+1,x
+  lda first,y
+  sta (first),y
 start: lda #<table
   ldx #>table + 1
   ldy #>(table + 255)
@@ -46,7 +58,7 @@ table: .word start, $1234
 def ca65(folder, text):
     source, unit, image = write(folder, "a.s", text), folder / "a.o", folder / "a.bin"
     call("ca65", source, "-o", unit)
-    call("ld65", "-t", "none", "-S", hex(START), unit, "-o", image)
+    call("ld65", "-C", write(folder, "a.cfg", LAYOUT), unit, "-o", image)
     return image.read_bytes()
 
 

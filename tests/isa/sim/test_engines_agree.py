@@ -28,6 +28,7 @@ FLOATS = [0x7F800000, 0x3F800000, 0x4F000000, 0xFF800001, 0x7FF << 52, 0x43E << 
 def random_program(target, rng):
     """Each instruction at least once, some under a condition, with branches that stay near."""
     chosen = target.instructions * max(1, 150 // len(target.instructions))
+    chosen = chosen[:: 4 if target.name == "hack" else 1]  # it is one instruction, multiplied
     conditional = [instr for instr in chosen if instr.predicates]
     for instr in rng.sample(conditional, len(conditional) // 3):
         chosen.append(rng.choice(predicated(target, instr)))
@@ -87,6 +88,7 @@ def history(target, engine, seed, before_round):
     apart = (layout.start + layout.size + 0x400) & ops.mask(mem.address)
     apart = apart if apart > layout.start and apart + DATA_BYTES < 1 << mem.address else 0
     after = layout.start + len(code) + 512 if first == layout.start else layout.start
+    after = min(after, layout.start + layout.size - 2 * DATA_BYTES)
     windows = [after, layout.start + layout.size - DATA_BYTES] + ([apart] if apart else [])
     segments = [Segment(first, code, space=target.code)]
     for at in windows:

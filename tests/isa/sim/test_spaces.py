@@ -78,3 +78,25 @@ def test_a_name_of_the_file_hides_a_space():
 def test_an_access_is_whole_cells():
     [(_, message)] = errors(MACHINE.replace("odd36", "odd32"))
     assert "whole cells of 18 bits" in message
+
+
+def test_a_jump_under_a_condition_costs_more_only_if_it_is_taken():
+    target = load("""\
+format: 1
+registers: {flags: {bits: 1, names: Z}}
+variants:
+  cond: {al: {bits: 0, asm: ""}, eq: {bits: 1, when: Z}}
+instructions:
+  b:
+    variants: cond
+    operands: {to: {signed: 7, relative: 0}}
+    asm: b$cond $to
+    bits: cond to
+    latency: 1 + 2 * taken
+    does: pc = to
+""")
+    for text, flag, cycles in (("b .", 0, 3), ("beq .", 0, 1), ("beq .", 1, 3)):
+        machine = Simulator(target, linked(target, text))
+        machine.set("Z", flag)
+        machine.step()
+        assert machine.counters()["run.cycles"] == cycles
