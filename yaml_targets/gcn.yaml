@@ -956,8 +956,32 @@ patterns:
   v-copysign: "a & 0x7fffffff | b & 0x80000000 => s_brev_b32 $m, -2\n v_bfi_b32 $out, $m, $a, $b"
   v-saturated-sum:        "-1 if a + b < a else a + b => v_add_u32_e64 $out, $a, $b clamp"
   v-saturated-difference: "0 if a < b else a - b => v_sub_u32_e64 $out, $a, $b clamp"
+  v-saturated-minus:
+    {rule: "0 if a < C1 else a + C2 => v_sub_u32_e64 $out, $a, $C1 clamp", if: C1 == -C2}
+  v-signed-sum: >-
+    signed(a) >> 31 ^ 0x7fffffff if zext(signed(a + b) < a) != b >> 31 else a + b
+    => v_add_i32 $out, $a, $b clamp
+  v-signed-difference: >-
+    signed(a) >> 31 ^ 0x7fffffff if zext(signed(a) < a - b) != b >> 31 else a - b
+    => v_sub_i32 $out, $a, $b clamp
+  v-signed-up:
+    rule: >-
+      signed(a) >> 31 ^ 0x7fffffff if signed(a + C1) < a else a + C1
+      => v_add_i32 $out, $a, $C1 clamp
+    if: signed(C1) > 0
+  v-signed-down:
+    rule: >-
+      signed(a) >> 31 ^ 0x7fffffff if signed(a) <= a + C1 else a + C1
+      => v_add_i32 $out, $a, $C1 clamp
+    if: signed(C1) < 0
 
-  # What a function's attributes allow
+  # What LLVM's floats allow, and a function's attributes
+  v-minus-product:
+    {rule: "fmul(a, b) ^ 0x80000000 => v_mul_f32_e64 $out, $a, -$b", given: any-nan}
+  v-minus-multiple:
+    rule: fmul(a, C1) ^ 0x80000000 => v_mul_f32_e32 $out, $k, $a
+    let: {k: C1 ^ 0x80000000}
+    given: any-nan
   v-mad-sum:        {rule: "fadd(fmul(a, b), c) => v_mad_f32 $out, $a, $b, $c",  given: flushed-f32}
   v-mad-difference: {rule: "fsub(fmul(a, b), c) => v_mad_f32 $out, $a, $b, -$c", given: flushed-f32}
   v-mad-from:

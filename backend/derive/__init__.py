@@ -41,7 +41,8 @@ def derive(target: Target, rules: ProvedRules) -> TargetInfo:
         pair = commutable_inputs(desc)
         if pair is not None:
             target_info.commutable[desc.name] = pair
-    target_info.summaries = survey(target, target_info.costs.lanes)
+    target_info.summaries = survey(target)
+    target_info.has_modifiers = any(one.modifiers or one.signed for one in target_info.summaries)
     if target_info.costs.lanes:
         target_info.scalar = split_units(target_info)
     instr_info = InstrInfo(target_info)

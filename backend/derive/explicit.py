@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 
-from backend import solver
+from backend import ir, solver
 from backend.derive.forms import data_class
 from backend.derive.lemmas import overwrites_kept
 from backend.derive.normal import Normaliser, Unmatchable
@@ -107,7 +107,7 @@ class _ExplicitPattern:
         variables = sorted(leaves(tree), key=lambda leaf: leaf.value)
         self.pattern = Pattern(substitute(tree, {v: var(v.value, v.width) for v in variables}))
         self.pattern.rule, self.pattern.given = text.rule, text.given
-        self.pattern.cost = -scores.INVITED if text.given else 0
+        self.pattern.cost = -scores.INVITED if set(text.given) - {ir.ANY_NAN} else 0
         self.slots: dict[str, int] = {}
         self.names: dict[int, str] = {}
         self.places: dict[int, list[tuple[Instruction, Operand]]] = {}  # of each register's slot

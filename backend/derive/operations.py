@@ -77,7 +77,7 @@ class Operations:
         for desc in usable:
             if not (desc.jumps or desc.loads or desc.stores):
                 forms = plain_forms(desc)
-                for form in [unmodified(forms[0])] if target_info.costs.lanes else forms:
+                for form in [unmodified(forms[0])] if self._folds(desc) else forms:
                     self.found += self.conditions.comparisons(settled(target_info, form))
         self._file()
         for desc, key, order in self._opposites:
@@ -110,10 +110,16 @@ class Operations:
             self.target_info.unselected[desc.name] = reason
         return not reason
 
+    def _folds(self, desc: Instruction) -> bool:
+        """Whether its sources are left to `fold`. They are legal only together, or may have to be
+        copied from the uniform registers that they are in."""
+        uniform = any(one.uniform for operand in desc.operands for one in operand.classes)
+        return bool(self.target_info.uniform) and (uniform or bool(desc.budgets))
+
     def _forms(self, desc: Instruction) -> list[tuple[Form, list[Form]]]:
         """Each general form, with its special cases."""
         target_info = self.target_info
-        if target_info.costs.lanes:
+        if self._folds(desc):
             return lane_forms(target_info, desc)
         forms = [settled(target_info, form) for form in plain_forms(desc)]
         return [(form, [] if desc.base else special_forms(target_info, form)) for form in forms]
@@ -132,7 +138,7 @@ class Operations:
             for special in filter(self._is_legal, specials):
                 for pattern in self._form(special):
                     shape = _skeleton(pattern.tree)
-                    if len(shape) <= 2 + self.target_info.costs.lanes and (
+                    if len(shape) <= 2 + self._folds(desc) and (
                         shape not in shapes or pattern.tree.size < 3
                     ):
                         patterns.append(pattern)
@@ -168,7 +174,7 @@ class Operations:
             for statement in form.statements
             if statement.dest is None or statement.dest.width >= self.target_info.target.word
         ]
-        if self.target_info.costs.lanes:  # a mask is as wide as a value, and is none
+        if self.target_info.target.lanes is not None:  # a mask is as wide as a value, and is none
             roots = [s for s in roots if not (s.dest and self.conditions.carrier(form, s.dest))]
         for statement in roots:
             try:
@@ -337,6 +343,7 @@ class Operations:
         for pattern in self.found:
             tests = [leaf.test for leaf in pattern.leaves if leaf.kind == CONDITION]
             name = pattern.steps[0].desc.name
+            pattern.folds = any(self._folds(step.desc) for step in pattern.steps)
             if not answered.issuperset(tests):
                 reasons.setdefault(name, "no comparison leaves the flags as it tests them")
                 continue

@@ -127,6 +127,10 @@ def _slowness(target_info: TargetInfo, op: int, width: int) -> int:
 def derive_costs(instr_info: InstrInfo) -> None:
     target_info, planner = instr_info.target_info, Planner(instr_info)
     costs, word = target_info.costs, target_info.target.word
+    # Without that, what pairs can do at length is better done on their halves.
+    adds_pairs = (
+        target_info.plans.get(shape(ops.ADD, 2 * word), plan.NONE).cost < scores.ONE_INSTRUCTION
+    )
     for width in costs.widths:
         for op in [*operations(), ops.SELECT]:
             if op == ops.SELECT:
@@ -145,14 +149,13 @@ def derive_costs(instr_info: InstrInfo) -> None:
                 if fixed.cost < found.cost:
                     costs.immediates[key(op, width)] = _instructions(fixed.cost)
                     native |= fixed.how == DIRECT and fixed.cost < scores.TWO_INSTRUCTIONS
-            paired = width > word and not costs.lanes  # a scalar unit has only words
-            if ops.is_float(op) or paired:
+            compares = any(one.tree.args[0].width == width for one in target_info.comparisons[op])
+            if ops.is_float(op) or (width > word and (adds_pairs or compares)):
                 short = ops.is_compare(op) or op == ops.SELECT or found.cost < _NEARLY_NATIVE
                 native |= short and found.how != HELPER and found.cost < plan.IMPOSSIBLE
             if native:
                 costs.natives.add(key(op, width))
-    if not costs.lanes:
-        _note_pairs(target_info)
+    _note_pairs(target_info)
     _note_in_line(target_info)
     for op in ops.family(ops.is_binary):
         for pattern in target_info.patterns[op]:
@@ -174,7 +177,7 @@ def derive_costs(instr_info: InstrInfo) -> None:
             if op != ir.STORE or _is_register(pattern, pattern.tree.args[1]):
                 sizes.update([pattern.tree.value] if _takes_any_address(pattern) else [])
                 _note_address(target_info, pattern)
-    costs.indirect_jump = target_info.indirect_jump is not None and not costs.lanes
+    costs.indirect_jump = target_info.indirect_jump is not None and target_info.target.lanes is None
     abi = target_info.abi
     bases = [lemma.first for lemma in target_info.lemmas.loads if lemma.bits == word]
     costs.slots_by_search = [one.named for one in bases if one.holds(abi.stack)][:1] == [abi.stack]
@@ -223,6 +226,11 @@ def _note_pairs(target_info: TargetInfo) -> None:
             factors = [Expr(extension, 2 * word, [var(number, word)]) for number in (0, 1)]
             if pattern.tree.args == factors and IMMEDIATE not in [it.kind for it in pattern.leaves]:
                 costs.widening.add(op)
+    for pattern in target_info.patterns[ops.ADD]:
+        for op, extension in ((ops.MULHU, ops.ZEXT), (ops.MULHS, ops.SEXT)):
+            factors = [Expr(extension, 2 * word, [var(number, word)]) for number in (0, 1)]
+            if pattern.tree.args == [Expr(ops.MUL, 2 * word, factors), var(2, 2 * word)]:
+                costs.accumulating.add(op)
     for pattern in target_info.patterns[ops.TRUNC]:
         count = pattern.tree.args[0]
         if count.op in (ops.CLZ, ops.CTZ, ops.POPCOUNT) and count.args[0].op == ops.VAR:

@@ -79,6 +79,7 @@ NO_SIGNED_ZEROS: Final = 1024  # a float whose users take either zero
 # What a function may allow of its floats. A pattern can ask for these, and for other attributes.
 FLUSHED: Final = "flushed-f32"  # 32-bit operations take and give denormals as zero
 UNSIGNED_ZEROS: Final = "no-signed-zeros"
+ANY_NAN: Final = "any-nan"  # every function allows this: arithmetic may give a NaN either sign
 
 # Orderings of an ATOMIC, numbered as in C.
 RELAXED: Final = 0

@@ -162,6 +162,8 @@ def is_read_later(register: Register, block: MachineBlock, position: int, abi: A
         for index in range(start, len(block.instrs)):
             instr = block.instrs[index]
             steps += 1
+            if instr.flags & mir.UNNEEDED:
+                continue
             if steps > _FARTHEST or _is_undescribed(instr) or units & mask_of(instr.uses()):
                 return True
             if register in instr.defs():

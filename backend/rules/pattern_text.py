@@ -20,6 +20,7 @@ from isa.expr import (
     binary,
     const,
     extract,
+    floats,
     leaves,
     ops,
     resize,
@@ -33,6 +34,8 @@ from isa.model.legality import describe, kind_of, takes
 from isa.source import InputError, error
 
 Line = tuple[Instruction, list[Value]]
+
+_GIVEN = (ir.FLUSHED, ir.UNSIGNED_ZEROS, ir.ANY_NAN)
 
 
 def name_of(value: Value) -> str:
@@ -74,6 +77,18 @@ def _without_signed_zero(x: Expr) -> Expr:
     return select(binary(ops.EQ, x, const(1 << (x.width - 1), x.width)), const(0, x.width), x)
 
 
+def _is_signed_result(tree: Expr) -> bool:
+    """Whether it is a result of arithmetic, perhaps negated."""
+    negated = tree.op == ops.XOR and tree.args[1] == const(1 << (tree.width - 1), tree.width)
+    return ops.gives_float(tree.args[0].op if negated else tree.op)
+
+
+def _without_signed_nan(x: Expr) -> Expr:
+    nan = const(floats.nan(x.width), x.width)
+    size = binary(ops.AND, x, const(ops.mask(x.width - 1), x.width))
+    return select(binary(ops.EQ, size, nan), nan, x)
+
+
 class PatternText:
     def __init__(self, target: Target, rule: Rule) -> None:
         self.target = target
@@ -90,8 +105,8 @@ class PatternText:
         self.width = max(left.lhs.width, target.word)  # of the result
         self.given = rule.text.get("given", "").split()
         for word in self.given:
-            if word not in (ir.FLUSHED, ir.UNSIGNED_ZEROS) and "=" not in word[1:]:
-                known = f"{ir.FLUSHED}, {ir.UNSIGNED_ZEROS} and attributes as name=value"
+            if word not in _GIVEN and "=" not in word[1:]:
+                known = f"{', '.join(_GIVEN)} and attributes as name=value"
                 raise self.wrong(f"`given` lists {known}, not '{word}'")
         self.lines: list[Line] = []
         self._read(rule.text["rule"].partition("=>")[2])
@@ -169,6 +184,8 @@ class PatternText:
         claim.lhs, claim.rhs = resize(meant, self.width), resize(out, self.width)
         if ir.UNSIGNED_ZEROS in self.given and ops.gives_float(left.lhs.op):
             claim.lhs, claim.rhs = _without_signed_zero(claim.lhs), _without_signed_zero(claim.rhs)
+        if ir.ANY_NAN in self.given and _is_signed_result(left.lhs):
+            claim.lhs, claim.rhs = _without_signed_nan(claim.lhs), _without_signed_nan(claim.rhs)
         given = all_of([left.condition or TRUE, domain(left.lhs), self._encodable()])
         claim.condition = None if given == TRUE else given
         return claim

@@ -7,13 +7,11 @@ from backend.mir import MachineFunction
 from backend.mir import cfg as machine_cfg
 from backend.select.cover import Cover
 from backend.select.emit import Emitter
-from backend.select.pairs import use_pairs
 from backend.target.context import Context
 
 
 def select(function: Function, context: Context) -> MachineFunction:
     cfg.analyse(function)
-    use_pairs(function, context.costs)
     cover = Cover(function, context)
     cover.run()
     selected = Emitter(function, context, cover).run()

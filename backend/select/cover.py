@@ -11,9 +11,11 @@ from typing import Final
 from backend import ir
 from backend.ir import BRANCH, GLOBAL, Block, Function, Node
 from backend.ir.memory_order import READ, may_pass, of_node
+from backend.ir.walk import live_nodes
 from backend.select import scores
 from backend.select.banks import Banks
 from backend.select.match import Match, Matcher, bare
+from backend.select.pairs import use_pairs
 from backend.select.plan import (
     IMPOSSIBLE,
     Planner,
@@ -24,6 +26,7 @@ from backend.select.plan import (
     shape_of,
 )
 from backend.select.ration import RationedPlanner
+from backend.select.truths import as_select
 from backend.target.constants import UNREACHABLE
 from backend.target.context import Context
 from backend.target.pattern import REGISTER
@@ -62,6 +65,7 @@ class Cover:
         self._generations: dict[int, int] = {}  # by node: how many expansions led to it
 
     def run(self) -> None:
+        self._use_pairs()
         self._survey()
         pending = self._pending
         for block in self.function.blocks:
@@ -72,6 +76,19 @@ class Cover:
             node = self.current(pending.pop())
             if node.block is not None and node.number not in self.matches:
                 self._cover(node, node.block)
+
+    def _use_pairs(self) -> None:
+        first, scalars = self.function.node_count, self.matcher.scalars
+        use_pairs(self.function, self.context.costs, scalars)
+        if (
+            scalars
+            and self.function.node_count > first
+            and 2 * self.word in self.context.target_info.uniform
+        ):
+            for node in live_nodes(self.function):
+                if node.number >= first and node.op == ops.CONCAT:
+                    if all(arg.block is None or arg.number in scalars for arg in node.args):
+                        scalars.add(node.number)
 
     def current(self, node: Node) -> Node:
         """What computes a node's value, now that some were expanded."""
@@ -170,6 +187,11 @@ class Cover:
         if op == ops.SELECT and self.banks is not None and self._split_select(node, block):
             return
         operands: list[Node] = []
+        if (op == ops.XOR or op == ops.OR) and node.number not in self._generations:
+            plan = as_select(self.matcher, node, operands)
+            if plan is not None:
+                self._expand(node, block, plan, operands)
+                return
         planner, banks = self.planner, self.banks
         if banks is not None and node.number in banks.scalars:
             matcher, planner = banks.matcher, banks.planner

@@ -35,6 +35,7 @@ _SEARCHED_USERS: Final = 16  # a node with more is taken to feed a phi
 _COPIED_ADDRESS: Final = 2  # instructions, for one that is made in another class
 _FEW_USERS: Final = 2  # more are unlikely all to absorb a node
 _NO_NODES: Final[list[Node]] = []
+_NO_PATTERN: Final = Pattern()
 
 
 class Match:
@@ -75,6 +76,7 @@ class Matcher:
         self._second: Matcher | None = None  # for questions in the middle of a match
         self._looks_ahead = True
         self._bound: list[Node | None] = [None] * MOST_LEAVES
+        self._pattern = _NO_PATTERN
         self._leaves: list[Leaf] = []
         self._root = self.stack
         self._saved = 0
@@ -133,6 +135,7 @@ class Matcher:
                 if pattern.test not in reader.variants:
                     continue
             self._leaves, self._saved, self._loads = pattern.leaves, 0, _NO_NODES
+            self._pattern = pattern
             self._with_leaves = _NO_NODES
             for number in range(len(pattern.leaves)):
                 bound[number] = None
@@ -149,7 +152,7 @@ class Matcher:
 
     def _is_given(self, wanted: list[str], node: Node) -> bool:
         own = ir.UNSIGNED_ZEROS if node.flags & ir.NO_SIGNED_ZEROS else ""
-        return all(one == own or one in self.function.given for one in wanted)
+        return all(one in (own, ir.ANY_NAN) or one in self.function.given for one in wanted)
 
     def _match(self, tree: Expr, node: Node, address: bool) -> bool:
         op = tree.op
@@ -200,7 +203,7 @@ class Matcher:
         for position in range(len(tree.args)):
             if not self._match(tree.args[position], node.args[position], address):
                 return False
-        if len(node.users) > 1 and ops.is_bitwise(op) and not self.target_info.costs.lanes:
+        if len(node.users) > 1 and ops.is_bitwise(op) and not self._pattern.folds:
             if self.target_info.patterns[op]:  # it stays, and absorbs those itself
                 self._saved = min(self._saved, saved + scores.SPELLED_OUT)
         return True
@@ -237,7 +240,7 @@ class Matcher:
         inner, count = tree.args
         if count.op != CONST or inner.op != ops.SHL or inner.args[1] != count:
             return False
-        if inner.args[0].op != VAR or node is self._root or not self.target_info.costs.lanes:
+        if inner.args[0].op != VAR or node is self._root:
             return False
         if node.op == ops.ASHR and node.args[0].op == ops.SHL:
             if node.args[1] is node.args[0].args[1] and node.args[1].value == count.value:
@@ -270,19 +273,21 @@ class Matcher:
         own, block = node.block, self._root.block
         if own is None or block is None:
             return False
+        if len(node.users) > 1 and ir.ANY_NAN in self._pattern.given:
+            return False  # its other users might see another NaN
         near = own is block or own.loop_depth >= block.loop_depth
         if ops.is_bitwise(node.op) and not self.target_info.patterns[node.op]:
             self._saved += (
                 scores.UNMATCHED
             )  # alone it would be expanded, perhaps into this very tree
-        if self._looks_ahead and self.target_info.costs.lanes:
+        if self._looks_ahead and self._pattern.folds:
             if not address and node.number not in self.scalars:
                 self._saved += self._lone_cost(node)
         elif self._looks_ahead and near and _has_leaf_operand(node):
             self._with_leaves = [*self._with_leaves, node]
         if len(node.users) == 1 and near:
             self._saved += scores.SHORT_INSTRUCTION
-            if node.op == ops.ZEXT and node.args[0].width == 1 and self.target_info.costs.lanes:
+            if node.op == ops.ZEXT and node.args[0].width == 1 and self._pattern.folds:
                 self._saved += scores.SHORT_INSTRUCTION  # alone, a comparison and a select
             else:
                 self._saved += self._carry_cost(node)
@@ -297,7 +302,7 @@ class Matcher:
             offset = node.args[1].op == CONST
             folds = (offset or near) and (own is block or not _feeds_phi(node))
             self._saved += scores.LIVE_RANGE if folds else -scores.LIVE_RANGE
-        elif own is block and self.target_info.costs.lanes and not _feeds_phi(node):
+        elif own is block and self._pattern.folds and not _feeds_phi(node):
             # Its other users may well absorb it too.
             self._saved += scores.SHARED + UNIT // len(node.users)
         elif near and self._all_absorb(node):
@@ -328,7 +333,7 @@ class Matcher:
         if node.users[0].op != ADD and node.users[0].op != ops.SUB:
             return 0
         costs = self.target_info.costs
-        more = 0 if costs.lanes else costs.cost(ops.ULT, costs.word) - 1
+        more = 0 if self._pattern.folds else costs.cost(ops.ULT, costs.word) - 1
         return min(more, scores.MOST_FOR_CARRY) * UNIT
 
     def _lone_cost(self, node: Node) -> int:
@@ -409,7 +414,7 @@ class Matcher:
             if not self._settle(pattern, values):
                 return None
             score += scores.EXTRA_BYTE * extra_bytes(pattern, values)
-        if self.target_info.costs.lanes:
+        if pattern.folds:
             constants = price_sources(self.instr_info, pattern, values, inputs, self.scalars)
         match = Match(pattern, values, inputs)
         match.saved, match.constants, match.loads = self._saved, constants, self._loads

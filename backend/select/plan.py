@@ -196,7 +196,7 @@ class Planner:
         if op in _HELPERS and shape.width == word and ranged and best.cost > CALL_COST * UNIT:
             best = Plan(HELPER, CALL_COST * UNIT)
             best.name = self._helper_prefix(op) + _HELPERS[op].format(_MODES[word])
-        if op == SELECT and not self.target_info.costs.lanes:
+        if op == SELECT and self.target_info.target.lanes is None:  # lanes may choose differently
             branch = self.plan(Expr(BRANCH, 0, shape.args[:1]), min(depth, DEPTH), in_loop)
             cost = branch.cost + scores.DIAMOND_ARM
             cost += sum(scores.CONSTANT_ARM for arm in shape.args[1:] if arm.op == CONST)

@@ -1,4 +1,4 @@
-"""Price a match's sources on a machine with lanes: what `fold` will take in, and what it will not.
+"""Price the sources that a match leaves to `fold`: what it will take in, and what it will not.
 
 The question is put to legality itself, with registers that stand in for the nodes.
 """

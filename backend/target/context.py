@@ -37,6 +37,7 @@ class Context:
         self.fired: list[tuple[str, Location]] | None = None  # if a list, rules note themselves
         # Then too, by number: a node, and one that takes over all or a word of its value.
         self.replacements: list[tuple[int, int]] = []
+        self.attempts: list[str] = []  # and what `fold` tried, with the rule that refused it
 
     def setting(self, name: str) -> str:
         return self.settings.get(name, SETTINGS[name][0])

@@ -41,6 +41,7 @@ class Costs:
         self.fusions: set[tuple[int, int, int]] = set()
         self.compounds: set[tuple[int, int, int]] = set()  # of those, bitwise on three registers
         self.widening: set[int] = set()  # MULHU, MULHS: one instruction gives both halves
+        self.accumulating: set[int] = set()  # and can add a pair to them
         self.pair_counts: set[int] = set()  # by `key`: done by counting a pair's bits into a word
         self.loads: set[int] = set()  # the bits that one zero-extending access can read
         self.signed_loads: set[int] = set()

@@ -16,7 +16,7 @@ from itertools import permutations
 from typing import Final
 
 from backend.mir import Label, MachineInstr, same_value
-from isa.expr import Expr, const, ops, resize, substitute, var
+from isa.expr import Expr, const, ops, resize, substitute, var, walk_all
 from isa.model import SET, Immediate, Instruction, Kind, Operand, Register, Statement, Target, Value
 
 _MOST_INPUTS: Final = 4  # of those whose every order is tried
@@ -105,7 +105,6 @@ class Summary:
     def __init__(self, desc: Instruction | None = None) -> None:
         self.desc = desc or Instruction()
         self.size = least_size(self.desc)
-        self.vector = False  # on a machine with lanes, it works on each
         self.modifiers = output_modifiers(self.desc)
         self.plain = _unmodified(self.desc, self.modifiers)  # its statements without them
         self.result: Expr | None = None  # if its first result may be replaced by a move
@@ -113,6 +112,8 @@ class Summary:
         self.moves = -1  # if so, the operand that it is a move of
         # Or each (kept, other, value): with `value` at `other`, it is a move of `kept`.
         self.neutral: list[tuple[int, int, int]] = []
+        self.adds = False  # that result is a sum
+        self.signed = False  # it has variants that differ in flipping bits of a source
         self.shrinks = False  # a smaller variant of it is in its group
         self.group: list[Instruction] = []
         self.implicit: list[Register] = []  # those that it names, and that operands can be
@@ -230,7 +231,7 @@ def _signature(
             dest = const(results.index(dest), dest.width)
         view.statements.append(Statement(statement.kind, dest, statement.args, statement.guard))
     widths = sorted((order[n], leaf.width) for n, (leaf, _) in enumerate(places.inputs))
-    return numbering.of(view, names), tuple(widths), summary.vector
+    return numbering.of(view, names), tuple(widths), desc.per_lane
 
 
 def is_vector(desc: Instruction) -> bool:
@@ -238,7 +239,7 @@ def is_vector(desc: Instruction) -> bool:
     return any(not one.uniform for operand in desc.operands for one in operand.classes)
 
 
-def survey(target: Target, lanes: bool) -> list[Summary]:
+def survey(target: Target) -> list[Summary]:
     """A summary of each instruction, by its index."""
     classes = {one.index: one for d in target.instructions for o in d.operands for one in o.classes}
     nameable = {index for one in classes.values() for index in one.codes}
@@ -246,7 +247,6 @@ def survey(target: Target, lanes: bool) -> list[Summary]:
     groups: dict[object, list[Instruction]] = {}
     for summary in table:
         desc = summary.desc
-        summary.vector = lanes and is_vector(desc)
         listed = any(kind.register_list for operand in desc.operands for kind in operand.kinds)
         if desc.side_effects or desc.jumps or desc.reads_pc or listed or not desc.statements:
             continue
@@ -260,7 +260,25 @@ def survey(target: Target, lanes: bool) -> list[Summary]:
     for summary in table:
         kin = [table[other.index] for other in summary.group if other.family == summary.desc.family]
         summary.shrinks = any(other.size < summary.size for other in kin)
+    _note_source_modifiers(target, table)
     return table
+
+
+def _note_source_modifiers(target: Target, table: list[Summary]) -> None:
+    flips: dict[str, set[bool]] = {}
+    for summary in table:
+        parts = walk_all([arg for statement in summary.plain for arg in statement.args])
+        flips.setdefault(summary.desc.family, set()).add(
+            any(_flips(part, target.word) for part in parts)
+        )
+    for summary in table:
+        summary.signed = bool(summary.group) and len(flips[summary.desc.family]) > 1
+
+
+def _flips(part: Expr, word: int) -> bool:
+    if part.op != ops.XOR or part.width < word:
+        return False
+    return part.args[0].op == ops.VAR and part.args[1].op == ops.CONST
 
 
 def _note_result(summary: Summary) -> None:
@@ -268,12 +286,13 @@ def _note_result(summary: Summary) -> None:
     if desc.loads or desc.stores or not desc.defs:
         return
     # A uniform result of a vector instruction depends on more than the one lane that `does` shows.
-    if summary.vector and desc.operands[desc.defs[0]].classes[0].uniform:
+    if desc.per_lane and desc.operands[desc.defs[0]].classes[0].uniform:
         return
     for statement in desc.statements:
         if statement.kind == SET and statement.dest == _variable(desc, desc.defs[0]):
             summary.result = statement.args[0]
-    result = summary.result
+    result, plain = summary.result, summary.plain
+    summary.adds = result is not None and any(one.args[0].op in (ops.ADD, ops.SUB) for one in plain)
     summary.alone = (
         result is not None and len(desc.statements) == 1 and not (desc.reads or desc.tied)
     )

@@ -16,7 +16,7 @@ from isa.model.legality import is_legal
 _UNKNOWN: Final = Summary()
 
 
-def _number(value: Value | None) -> int | None:
+def number_of(value: Value | None) -> int | None:
     """The value of a plain immediate or a hard-wired register."""
     if isinstance(value, Immediate):
         return (
@@ -52,10 +52,10 @@ class Moves:
         if desc.index < 0 or summary.moves >= 0:
             found = values[1 if desc.index < 0 else summary.moves]
         for kept, other, neutral in summary.neutral:
-            if _number(values[other]) == neutral:
+            if number_of(values[other]) == neutral:
                 found = values[kept]
         if isinstance(found, Register):
-            number = _number(found)
+            number = number_of(found)
             return (
                 Immediate(number)
                 if number is not None
@@ -66,7 +66,7 @@ class Moves:
         if isinstance(found, Immediate):
             return found if found.slot < 0 and found.operator is None else None
         for position in desc.uses:
-            if _number(values[position]) is None:
+            if number_of(values[position]) is None:
                 return None
         result = self._evaluate(summary, instr, values)
         return result if isinstance(result, Immediate) else None
@@ -107,7 +107,7 @@ class Moves:
             value = values[position]
             if isinstance(value, Register) and value.constant is None:
                 source = None if value.virtual_class is None else known[value.index - first]
-                if source is None or _number(source) is None:
+                if source is None or number_of(source) is None:
                     unknown = True
                 else:
                     values[position] = source
@@ -117,7 +117,7 @@ class Moves:
 
     def _evaluate(self, summary: Summary, instr: MachineInstr, values: list[Value]) -> Value | None:
         assert summary.result is not None
-        result = substitute(summary.result, self._bindings(summary, values))
+        result = substitute(summary.result, self.bindings(summary.desc, values))
         if result.op == ops.CONST:
             return Immediate(ops.signed(result.value, result.width))
         return (
@@ -126,19 +126,20 @@ class Moves:
             else None
         )
 
-    def _bindings(self, summary: Summary, values: list[Value]) -> dict[Expr, Expr]:
-        desc, bindings = summary.desc, dict[Expr, Expr]()
+    def bindings(self, desc: Instruction, values: list[Value]) -> dict[Expr, Expr]:
+        """For `does`, the operands that are known numbers."""
+        bindings: dict[Expr, Expr] = {}
         for operand in desc.operands:
-            number = _number(values[mir.input_position(desc, operand.index)])
+            number = number_of(values[mir.input_position(desc, operand.index)])
             # What a vector instruction takes only from uniform registers has a bit for each lane.
-            masks = summary.vector and operand.classes and not operand.immediate
+            masks = desc.per_lane and operand.classes and not operand.immediate
             if number is not None and not (masks and operand.classes[0].uniform):
                 bindings[var(operand.index, operand.width)] = const(number, operand.width)
         return bindings
 
     def make(self, to: Register, value: Value) -> MachineInstr | None:
         """One instruction that puts a value in a register and changes nothing else."""
-        number, instr_info = _number(value), self.instr_info
+        number, instr_info = number_of(value), self.instr_info
         instrs: list[MachineInstr] | None = None
         if number is not None:
             chain = instr_info.constants.number(instr_info.class_of(to), number)
@@ -188,7 +189,7 @@ class Moves:
                 continue
             if pattern.fill(values, pattern.leaves[1], tree.args[1].value):
                 model = pattern.steps[0].build(values, 0)
-                bindings = self._bindings(other, model.ops)
+                bindings = self.bindings(other.desc, model.ops)
                 bindings[var(other.desc.uses[0], tree.args[0].width)] = tree.args[0]
                 if substitute(other.result, bindings) == tree:
                     return model

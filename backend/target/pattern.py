@@ -155,6 +155,7 @@ class Pattern:
         self.slot_count = 1
         self.cost = 0
         self.rule: Rule | None = None  # unless it was derived from a `does`
+        self.folds = False  # it takes its sources in registers, and `fold` may do better
         self.given: list[str] = []  # what it asks of `Function.given`
         self.registers: RegisterClass | None = None  # of the result
         self.pinned: Register | None = None  # the one register that the result is left in
@@ -173,7 +174,7 @@ class Pattern:
 
     def with_tree(self, tree: Expr) -> Pattern:
         copy = Pattern(tree)
-        copy.rule, copy.given = self.rule, self.given
+        copy.rule, copy.given, copy.folds = self.rule, self.given, self.folds
         copy.leaves, copy.steps, copy.slot_count = self.leaves, self.steps, self.slot_count
         copy.cost, copy.registers, copy.pinned = self.cost, self.registers, self.pinned
         copy.temporaries, copy.others = self.temporaries, self.others

@@ -102,6 +102,7 @@ class TargetInfo:
         self.uniform: dict[int, RegisterClass] = {}  # and uniform ones, on a machine with lanes
         self.scalar: TargetInfo | None = None  # there, the same with the scalar unit's patterns
         self.summaries: list[Summary] = []  # by instruction
+        self.has_modifiers = False  # some of them have, on a source or on the result
         self.hard_wired: dict[int, Register] = {}  # by value, those in the word's class
         self.banks: list[RegisterClass] = []  # other classes of words, reached by copies
         self.named: list[Register] = []  # those that lemmas work on or destroy by name

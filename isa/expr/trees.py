@@ -38,6 +38,7 @@ from isa.expr.ops import (
 
 _HASH_MASK: Final = (1 << 40) - 1
 SMALL_TREE: Final = 64  # up to this size, visiting a shared part again is cheaper than noting it
+_LARGEST_SEARCHED: Final = 20_000
 _LONGEST_SHOWN: Final = 1000
 
 
@@ -164,7 +165,7 @@ def make(op: int, width: int, args: list[Expr]) -> Expr:
     elif ops.is_resize(op):
         simpler = _simplify_resize(op, width, args[0])
     elif op == ops.FMINNUM or op == ops.FMAXNUM:
-        simpler = args[0] if args[0] == args[1] and ops.gives_float(args[0].op) else None
+        simpler = args[0] if args[0] == args[1] and _is_float_result(args[0]) else None
     elif op == CONCAT and _is(args[0], 0):
         simpler = resize(args[1], width)
     return Expr(op, width, args) if simpler is None else simpler
@@ -172,6 +173,17 @@ def make(op: int, width: int, args: list[Expr]) -> Expr:
 
 def _is(a: Expr, value: int) -> bool:
     return a.op == CONST and a.value == value & mask(a.width)
+
+
+def _is_float_result(a: Expr) -> bool:
+    """Whether a value is a number, or the one NaN that operations make."""
+    if a.op == SELECT:
+        return (
+            a.size <= _LARGEST_SEARCHED
+            and _is_float_result(a.args[1])
+            and _is_float_result(a.args[2])
+        )
+    return ops.gives_float(a.op) or (a.op == AND and _is(a.args[1], 1 << (a.width - 1)))
 
 
 def _simplify_binary(op: int, width: int, a: Expr, b: Expr) -> Expr | None:

@@ -13,6 +13,7 @@ from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
 from backend.mir.liveness import units_of
 from backend.target.context import Context
 from backend.target.lemmas import holds
+from backend.target.moves import Moves
 from backend.target.pattern import UNIT
 from backend.target.register_file import is_parked, register_file
 from isa.model import Immediate, Register, RegisterClass
@@ -28,6 +29,7 @@ class _Allocator:
         self.function = function
         self.context = context
         self.target_info = context.target_info
+        self.moves = Moves(context.instr_info)
         self.physical = context.target.registers
         self.groups: list[list[MachineInstr]] = []  # by origin
 
@@ -214,6 +216,8 @@ class _Allocator:
             if instr.flags & mir.RETURN:
                 continue
             ops = instr.ops
+            moved = self.moves.summary(instr.desc).moves
+            chosen = moved >= 0 and ops[moved] is not ops[instr.desc.defs[0]] and not instr.flags
             for position in instr.desc.defs:
                 ops[position] = physical[shown.defs[defs]]
                 defs += 1
@@ -221,7 +225,9 @@ class _Allocator:
                 if not isinstance(ops[position], Immediate):
                     ops[position] = physical[shown.uses[uses]]
                     uses += 1
-            if instr.desc.index == mir.ASM:
+            if chosen and ops[moved] is ops[instr.desc.defs[0]]:
+                out.pop()  # allocation made it a move of a register to itself
+            elif instr.desc.index == mir.ASM:
                 instr.extra_defs = [physical[n] for n in shown.defs[: len(instr.extra_defs)]]
                 instr.extra_uses = [physical[n] for n in shown.uses[: len(instr.extra_uses)]]
 

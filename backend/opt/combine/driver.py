@@ -208,7 +208,11 @@ class Combiner:
         else:
             value = node.args[0]
             most = mask(node.width) ^ self.known.zeros(value)
-            if value.op != CONST and most >= node.width:
+            # Once a count is split into words, what was known of it may be so no longer.
+            wide = node.width > self.context.costs.word and self.context.costs.native(
+                SHL, node.width
+            )
+            if value.op != CONST and (wide or most >= node.width):
                 equal = self.function.find(AMOUNT, node.width, node.args, node.block)
                 value = None if equal is node else equal
         if value is not None:

@@ -67,12 +67,23 @@ def _suits_pair(v: Values, node: Node) -> bool:
     if not v.costs.native(op, v.pair):
         return False
     if ops.is_shift(op):
-        # With lanes only words can be scalar, and two funnel shifts are as good.
-        return args[1].op != CONST or (args[1].value < v.word and not v.costs.lanes)
+        count = args[1]
+        if count.op != CONST:
+            return count.op == ir.AMOUNT or v.costs.native(AND, v.pair)
+        return count.value < v.word and not _is_one_funnel(v, node)
     if ops.is_bitwise(op):
         halves = v.words(args[0], ANY) + v.words(args[1], ANY)
         return v.zero not in halves and (op == XOR or v.ones not in halves)
     return True
+
+
+def _is_one_funnel(v: Values, shift: Node) -> bool:
+    """Whether a pair's shift is as short on words: it is of one word, or only one is wanted."""
+    if not (v.costs.native(ops.FSHR, v.word) or v.costs.native(ops.FSHL, v.word)):
+        return False
+    low, high = v.words(shift.args[0], ANY)
+    narrow = high is v.zero or v.is_sign_of(high, low)
+    return narrow or low.op == CONST or all(user.op == ops.TRUNC for user in shift.users)
 
 
 def _on_pairs(v: Values, node: Node) -> list[Node]:
@@ -240,6 +251,9 @@ def _shift(v: Values, node: Node) -> list[Node]:
 
 
 def _shift_in_range(v: Values, op: int, x: list[Node], count: Node) -> list[Node]:
+    if len(x) == 2 and v.costs.native(op, v.pair) and not v.costs.native(AND, v.pair):
+        within = v.make(ops.ZEXT, v.pair, [v.immediate(AND, count, v.pair - 1)])
+        return v.split(v.make(op, v.pair, [v.join(x), v.make(ir.AMOUNT, v.pair, [within])]))
     cheap = v.costs.cost(SHL, v.word) + v.costs.cost(LSHR, v.word) <= _INLINE_SHIFTS
     if len(x) > 2 or (len(x) == 2 and not cheap):
         size = _round_up(len(x))

@@ -196,6 +196,7 @@ class Story:
         self.counted = dict(context.stats)
         texts = ["".join([p if isinstance(p, str) else p[0] for p in parts]) for _, parts in rows]
         column = {"name": stage, "form": form, "rules": rules, **more}
+        column["attempts"], context.attempts = [{"name": one} for one in context.attempts], []
         column["counters"] = {name: count for name, count in counters.items() if count}
         column["rows"] = None if texts == self._texts else rows
         self.columns.append(column)

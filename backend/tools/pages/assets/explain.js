@@ -58,6 +58,7 @@ function drawRules(heading, rules, open) {
 function drawNotes(column) {
   const notes = [
     ...drawRules("Rules that fired", column.rules, true),
+    ...drawRules("Folds tried", column.attempts, true),
     ...drawRules("Instructions chosen", column.selected, false),
   ];
   const counters = Object.entries(column.counters || {}).map((pair) => pair.join(" "));
