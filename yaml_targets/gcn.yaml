@@ -250,8 +250,8 @@ variants:
       bits: 110100 0100 op clamp out d | 000 00 00 lanes b a
 
   address:
-    vaddr: {operands: {v: vpair}, base: "off", s: 1111111, does: v + offset}
-    saddr: {operands: {v: vgpr, s: spair}, base: $s, does: s + zext(v) + offset}
+    vaddr: {operands: {v: vpair}, base: "off", s: 1111111, does: v + sext(offset)}
+    saddr: {operands: {v: vgpr, s: spair}, base: $s, does: s + zext(v) + sext(offset)}
   displacement:
     constant: {operands: {k: {signed: 21, hex: true}}, asm: ", $k", immediate: 1, both: 0,
                bits: 0000000 0000 k, does: "sext(k, 64)"}
