@@ -433,7 +433,7 @@ class Matcher:
             if self.target_info.fragile and node.width:
                 results = len(setter.pattern.temporaries)  # which then share with no input
                 held = len(inputs) + len(setter.inputs) + (results + 1 if results else 0)
-                if held >= self.target_info.costs.registers:  # the two are allocated as one
+                if held > self.target_info.costs.registers:  # the two are allocated as one
                     return None
             match.pattern, match.condition = pattern.variants[setter.pattern.test], setter
             for number in range(len(pattern.leaves) if match.pattern is not pattern else 0):
