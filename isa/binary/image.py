@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from isa.arguments import Names, count, integer
+from isa.arguments import Names, count, instance, integer
 from isa.model import Space, Target
 
 BYTES = Space()  # `mem`, on most machines
@@ -121,7 +121,7 @@ class Image:
         """The bytes of `size` stored cells, or of fewer where the segment's data ends. They are
         in the space of that name, or else in the one that holds code."""
         address, size = integer("address", address), count("size", size)
-        for part in self._segments(space):
+        for part in self._segments(instance("space", space, str)):
             offset, cell = address - part.address, part.space.cell_bytes
             if 0 <= offset < part.stored:
                 return part.data[offset * cell : (offset + size) * cell]

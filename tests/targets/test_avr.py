@@ -14,7 +14,7 @@ from isa.model.sampling import random_values
 from isa.sim.simulator import Simulator
 from tests.commands import isaforge, succeed, write
 from tests.isa.assembling import flat, target_of
-from tests.oracles import call
+from tests.oracles import call, missing
 
 SAMPLES = 12
 RAM, RAM_END, SPL, SREG = 0x100, 0x900, 0x5D, 0x5F
@@ -89,7 +89,8 @@ def test_a_program_from_avr_gcc_runs(tmp_path):
 
 @pytest.fixture(scope="module")
 def simavr(tmp_path_factory):
-    call("avr-gcc", "--version")  # installed with libsimavr-dev
+    if not Path("/usr/include/simavr").is_dir():
+        missing("libsimavr-dev")
     library = tmp_path_factory.mktemp("simavr") / "step.so"
     source = Path(__file__).with_name("simavr_step.c")
     call("gcc", "-shared", "-fPIC", source, "-lsimavr", "-o", library)

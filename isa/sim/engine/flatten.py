@@ -15,7 +15,11 @@ _WHOLE = (8, 16, 32, 64, 128)
 
 
 def flattened(target: Target, statements: list[Statement]) -> list[Statement]:
-    parts = walk_all(roots(statements)) if any(it.loads for it in roots(statements)) else []
+    parts = walk_all([root for root in roots(statements) if root.loads])
+    accesses = [(part.args[0], part.width) for part in parts if part.op == ops.LOAD]
+    accesses += [(one.args[0], one.args[1].width) for one in statements if one.kind == STORE]
+    if all(_is_flat(target, address, width) for address, width in accesses):
+        return statements
     new: dict[Expr, Expr] = {}
     for part in parts:
         args = [new.get(arg, arg) for arg in part.args]

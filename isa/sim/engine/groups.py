@@ -50,7 +50,7 @@ class Group:
     @cached_property
     def flat(self) -> list[Statement]:
         """The statements that the fast engines run."""
-        return flattened(self.target, self.statements)
+        return flattened(self.target, self.statements) if self.accesses_memory else self.statements
 
     @cached_property
     def described(self) -> bool:

@@ -87,6 +87,7 @@ class AddressSpace:
     def __init__(self, target: Target, image: Image) -> None:
         self.target = target
         self.starts = flat_starts(target)
+        self._bytes_end = (target.mem.unit == 8) << target.mem.address  # below it, all is flat
         self.regions: list[Region] = []
         layout, code = target.memory, target.code
         placed = [(space_named(target, it.space.name) or code, it) for it in image.segments]
@@ -177,6 +178,8 @@ class AddressSpace:
 
     def span(self, address: int, width: int) -> tuple[Space, int, int]:
         """The space, flat address and bytes of a LOAD or STORE."""
+        if address < self._bytes_end:
+            return self.target.mem, address, width // 8
         space, address = locate(self.target, address)
         return space, self.flat(space, address), width // space.unit * space.cell_bytes
 

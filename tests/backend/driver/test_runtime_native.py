@@ -114,6 +114,7 @@ def native_output(tmp_path_factory):
 def link(objects, program):
     # Linux clears .bss, and only our linker makes the two tables of constructors adjoin.
     symbols = ["__bss_end=__bss_start", "__preinit_array_start=__init_array_start"]
+    symbols += [f"__data_{part}=0" for part in ("start", "end", "load")]  # and there is no ROM
     defined = [f"--defsym={symbol}" for symbol in symbols]
     call("ld.lld-19", "--entry=enter", *defined, *objects, "-o", program)
     return program
