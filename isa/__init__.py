@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from isa.binary.image import Image, Segment
     from isa.model import Instruction, Memory, Register, Target
     from isa.sim.engine.profile import Profile
+    from isa.sim.lanes.launch import Local, launch
     from isa.sim.simulator import Fault, Simulator
     from isa.source import Diagnostic, InputError, Location
 
@@ -23,6 +24,7 @@ __all__ = [
     "Image",
     "InputError",
     "Instruction",
+    "Local",
     "Location",
     "Memory",
     "Profile",
@@ -33,6 +35,7 @@ __all__ = [
     "Unit",
     "assemble",
     "disassemble",
+    "launch",
     "link",
     "load_target",
     "write_image",
@@ -44,6 +47,7 @@ _HOMES = {  # of those that are not in `api`
     "Image": "binary.image",
     "InputError": "source",
     "Instruction": "model",
+    "Local": "sim.lanes.launch",
     "Location": "source",
     "Memory": "model",
     "Profile": "sim.engine.profile",
@@ -52,6 +56,7 @@ _HOMES = {  # of those that are not in `api`
     "Simulator": "sim.simulator",
     "Target": "model",
     "Unit": "asm.unit",
+    "launch": "sim.lanes.launch",
 }
 
 if not TYPE_CHECKING:

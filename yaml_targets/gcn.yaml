@@ -5,6 +5,12 @@ comment: ";"
 code_align: 4
 lanes: {count: 64, mask: exec, barrier: s_barrier}
 
+spaces:
+  mem:     {address: 32}
+  local:   {address: 32, scope: group}
+  private: {address: 32, scope: lane}
+  generic: {address: 64, windows: {local: 0x1000000000000, private: 0x2000000000000}}
+
 registers:
   vgpr: v0..v255
   sgpr:
@@ -38,6 +44,11 @@ registers:
 
 # A vector instruction reads scalar registers and literals over the constant bus.
 limits: {bus: 1}
+
+# The distance to x from an instruction's literal.
+operators:
+  rel32_lo: {asm: $x@rel32@lo, value: "sext((x - pc - 4)[31:0])"}
+  rel32_hi: {asm: $x@rel32@hi, value: "sext((zext(x, 64) - pc - 4)[63:32])"}
 
 operands:
   small: {any: [{range: 0..64, code: 128}, {range: 193..208, value: 192 - field}]}
@@ -95,6 +106,18 @@ operands:
   label:   {signed: 18, align: 4, relative: 4}
   offset:  {signed: 13, asm: "offset:$x", names: {"": 0}}
   glc:     {names: {"": 0, glc: 1}}
+  # 16-bit sources. A number is read as 16 bits, and so may be an inline constant.
+  short:   {any: [register, inline], means: "sext(x[15:0]) if 0xfff0 <= x <= 0xffff else x"}
+  short_literal: {range: 0..0xffff, trailing: 32, code: 255, shared: true, hex: true}
+  short0:  {any: [short, short_literal],
+            means: "sext(x[15:0]) if 0xfff0 <= x <= 0xffff else
+                    x & 0xffff if -0x8000 <= signed(x) < -16 else x"}
+  # SDWA's choice of a part of a register, and of what becomes of the rest
+  part:    {names: {BYTE_0: 0, BYTE_1: 1, BYTE_2: 2, BYTE_3: 3, WORD_0: 4, WORD_1: 5, DWORD: 6}}
+  rest:    {names: {UNUSED_PAD: 0, UNUSED_SEXT: 1, UNUSED_PRESERVE: 2}, asm: "dst_unused:$x"}
+  slc:     {names: {"": 0, slc: 1}}
+  offset12: {unsigned: 12, asm: "offset:$x", names: {"": 0}}
+  offset16: {unsigned: 16, asm: "offset:$x", names: {"": 0}}
   scalar_source: {any: [sgpr, inline], bits: 9}
 
 functions:
@@ -106,6 +129,15 @@ functions:
   smax(x, y): max(signed(x), y)
   u24(x):    x & 0xffffff
   i24(x):    signed(x << 8) >> 8
+  u16(x):    x & 0xffff
+  i16(x):    signed(x << 16) >> 16
+  part_low(p):  p << 3 if p < 4 else 16 if p == 5 else 0
+  part_mask(p): 0xff if p < 4 else 0xffff if p < 6 else -1
+  part_of(x, p): x >> part_low(p) & part_mask(p)
+  extended(x, p): x | ~part_mask(p) if x & ~(part_mask(p) >> 1) & part_mask(p) else x & part_mask(p)
+  part_placed(x, p, rest, old): >-
+    (extended(x, p) if rest == 1 else x & part_mask(p)) << part_low(p) |
+    (old & ~(part_mask(p) << part_low(p)) if rest == 2 else 0)
   # How far from the top the first bit lies that differs from the sign.
   sign_run(x): clz(x ^ signed(x) >> 31) if x + 1 > 1 else -1
   # Selector 0 to 7 is a byte of x, 8 to 11 the sign of a half, 12 zero, and the rest all ones.
@@ -259,6 +291,49 @@ variants:
                bits: 0000000 0000 00000000000000 r, does: "zext(r, 64)"}
     sum:      {operands: {r: sgpr, k: {signed: 21, hex: true}}, asm: ", $r offset:$k", immediate: 1,
                both: 1, bits: r 0000 k, does: "zext(r, 64) + sext(k, 64)"}
+  vop2h:
+    e32: {asm: _e32, operands: {a: short0, b: vgpr}, bits: 0 op d b a}
+    e64: {asm: _e64, operands: {a: short, b: short}, bits: 110100 0100 op 00000 000 d | 000 00 none b a}
+    sat: {asm: _e64, operands: {a: short, b: short}, form: Saturated,
+          bits: 110100 0100 op clamp 0000 000 d | 000 00 none b a}
+  vopch:
+    e32: {asm: _e32, operands: {a: short0, b: vgpr}, out: vcc, bits: 0111110 op b a}
+    e64: {asm: _e64, operands: {out: mask, a: short, b: short},
+          bits: 110100 00 op 00000 000 out | 000 00 none b a}
+  # A source of SDWA. Its bits say whether it is scalar and extended, and which part is meant.
+  extension:
+    zext: {operands: {x: source, part: part}, asm: $x, does: "part_of(x, part)",
+           bits: "~x[8] 000 0 part"}
+    sext: {operands: {x: {type: source, asm: sext($x)}, part: part}, asm: $x,
+           bits: "~x[8] 000 1 part", does: "extended(x >> part_low(part), part)"}
+  sdwa_mask:
+    vcc:  {out: vcc, bits: "00000000"}
+    pair: {operands: {out: spair}, bits: 1 out}
+
+  # A segment gives an access its address, its syntax and its bits.
+  segment:
+    global:  {form: InGlobal}
+    flat:    {form: InFlat}
+    scratch: {form: InScratch}
+    buffer:  {form: InBuffer}
+  frame_address:
+    vaddr: {operands: {v: vgpr}, index: $v, base: "off", v_bits: v, s: 1111111, does: v + offset}
+    saddr: {operands: {s: sgpr}, index: "off", base: $s, v_bits: "00000000", does: s + offset,
+            requires: s is not exec_hi}
+  buffer_address:
+    offen: {operands: {v: vgpr}, index: $v, asm: " offen", v_bits: v, bits: 1, does: v + offset}
+    fixed: {index: "off", asm: "", v_bits: "00000000", bits: 0, does: offset}
+  # An atomic operation works on a word or a pair, and may give the old value.
+  size:
+    b32: {asm: "",  n: 32, bits: 0, one: vgpr,  two: vpair, old: dword}
+    b64: {asm: _x2, n: 64, bits: 1, one: vpair, two: vquad, old: qword}
+  returning:
+    "":  {asm: "", bits: 0, gives: "", rtn: "", d_bits: "00000000", does: pass}
+    rtn: {asm: " glc", bits: 1, gives: "$d, ", rtn: _rtn, d_bits: d, does: d = old, operands: {d: one}}
+  # Two accesses to local memory, whose offsets count elements, or 64 of them.
+  stride:
+    "":   {bits: 0, does: 1}
+    st64: {bits: 1, does: 64}
   cache:
     "":   {bits: 00}
     glc:  {bits: 01, asm: " glc", selectable: false}
@@ -342,6 +417,32 @@ forms:
            bits: 110100 op 00000 000 d | 000 00 none b a}
   VOP3BS: {form: VOP3B Saturated, bits: 110100 op clamp 0000 000 d | 000 00 none b a}
   Shift64: {form: VOP3B, operands: {d: vpair, b: source64}}
+  # 16-bit operations, which clear the high half of their result
+  Half:   {form: Lanes, selectable: false, does: d = u16(modified_value),
+           budgets: {bus: sgpr spair short_literal}}
+  VOP2H:  {form: Half, variants: vop2h, only: {vop2h: e32 e64}, bits: vop2h, args: "$d, $a, $b",
+           asm: $name$vop2h $args$result_modifiers}
+  VOP2HS: {form: VOP2H, only: {vop2h: e32 sat}}
+  VOPCH:  {form: Test, variants: vopch, asm: $name$vopch $args, bits: vopch, selectable: false,
+           budgets: {bus: sgpr spair short_literal}}
+
+  # SDWA works on parts of its operands. A form among `variants` stands for its instructions.
+  Parts:  {form: Vector, variants: {a: extension}, selectable: false, args: "$d, $a",
+           asm: "${stem}_sdwa $args $ending", also: [$stem $args $ending]}
+  Sdwa:   {form: Parts, ending: $choices,
+           operands: {d: vgpr, to: {type: part, asm: "dst_sel:$x"}, rest: rest, clamp: clamp_modifier},
+           saturated_value: value, full: saturated_value if clamp else value, result: full,
+           does: "d = part_placed(result, to, rest, d)", choices: $clamp $to $rest src0_sel:$a_part,
+           second: "a 00 clamp rest to a_x[7:0]"}
+  Sdwa1:  {form: Sdwa, bits: 0111111 d 00 op 011111001 | 00000000 second}
+  Sdwa2:  {form: Sdwa, variants: {b: extension}, args: "$d, $a, $b",
+           ending: $choices src1_sel:$b_part,
+           bits: "0 op d b_x[7:0] 011111001 | b second"}
+  SdwaSum: {form: Sdwa2, args: "$d, vcc, $a, $b", saturated_value: 0 if flag else value,
+            does: "d, vcc[lane] = part_placed(result, to, rest, d), flag"}
+  SdwaTest: {form: Parts, variants: {sdwa_mask: sdwa_mask, b: extension}, does: "out[lane] = test",
+             args: "$out, $a, $b", ending: src0_sel:$a_part src1_sel:$b_part,
+             bits: "0111110 op b_x[7:0] 011111001 | b a sdwa_mask a_x[7:0]"}
   Across: {form: Vector, asm: "$name $d, $a, $b", also: ["${name}_e32 $d, $a, $b"], selectable: false,
            bits: 110100 op 00000 000 d | 000 00 none b a, does: only_lane(b & 63); d = a}
   Mad64:  {form: Long Unmoved, operands: {d: vpair, out: spair, a: source, b: source, c: source64},
@@ -352,6 +453,54 @@ forms:
            bits: 110111 0 op cache 10 0 offset | d 0 s 00000000 v}
   Store:  {form: Global, asm: "$name $v, $d, $base $offset$cache",
            bits: 110111 0 op cache 10 0 offset | 00000000 0 s d v}
+
+  # The other vector accesses. Their `does` say `byte`, `short` and so on, in their own space.
+  InMemory: {latency: 8, v_bits: v, byte: "mem8[at]", short: "mem16[at]", dword: "mem32[at]",
+             qword: "mem64[at]", triple: "mem96[at]", quad: "mem128[at]"}
+  InGlobal: {form: InMemory, variants: address, operands: {offset: offset}, at: address, kind: 10,
+             before: "$v, ", after: ", $base $offset", place: "$v, $base $offset",
+             head: 110111 0 op flags kind 0 offset, tail: 0 s}
+  InFlat:   {form: InMemory, operands: {v: vpair, offset: offset12}, at: v + offset,
+             before: "$v, ", after: " $offset", place: $v $offset,
+             head: 110111 0 op flags 00 0 0 offset, tail: "00000000",
+             byte: "generic8[at]", short: "generic16[at]", dword: "generic32[at]",
+             qword: "generic64[at]", triple: "generic96[at]", quad: "generic128[at]"}
+  InPrivate: {form: InMemory, byte: "private8[at]", short: "private16[at]", dword: "private32[at]",
+              qword: "private64[at]", triple: "private96[at]", quad: "private128[at]"}
+  InScratch: {form: InPrivate, variants: frame_address, operands: {offset: offset},
+              at: frame_address, before: "$index, ", after: ", $base $offset",
+              place: "$index, $base $offset", head: 110111 0 op flags 01 0 offset, tail: 0 s}
+  # Only for the buffer of private memory, whose base and scalar offset count for all 64 lanes.
+  InBuffer: {form: InPrivate, variants: buffer_address,
+             operands: {r: {type: squad, bits: 7}, s: {any: [sgpr, inline]}, offset: offset12},
+             at: "(r[31:0] + s >> 6) + buffer_address", before: "", after: ", $place",
+             place: "$index, $r, $s$buffer_address $offset",
+             head: "111000 0 op flags[1] 0 0 flags[0] 0 buffer_address offset",
+             loaded: "s 000 r[6:2] d v_bits", stored: loaded}
+  Access:   {variants: segment cache, operands: {d: vgpr}, flags: cache, selectable: false,
+             loaded: d tail 00000000 v_bits, stored: 00000000 tail d v_bits}
+  Read:     {form: Access, asm: "${segment}_$name $d, $place$cache", bits: head | loaded}
+  Write:    {form: Access, asm: "${segment}_$name $before$d$after$cache", bits: head | stored}
+  WideWrite: {form: Write}
+  NotGlobal: {only: {segment: flat scratch buffer}}
+  Atomic:   {variants: segment size returning, only: {segment: global flat}, selectable: false,
+             operands: {x: one, slc: slc}, op: 1 size code, flags: slc returning,
+             asm: "${segment}_$name$size $gives$before$x$after$returning $slc",
+             bits: head | d_bits tail x v_bits, does: returning; old = value}
+
+  InLocal:  {operands: {v: vgpr}, latency: 4, selectable: false, at: v + offset,
+             bits: 110110 0 op 0 offset | d_bits y_bits x_bits v, d_bits: "00000000",
+             x_bits: "00000000", y_bits: "00000000", dword: "local32[at]", qword: "local64[at]"}
+  LocalOne: {form: InLocal, operands: {offset: offset16}}
+  LocalRead:  {form: LocalOne, operands: {d: vgpr}, d_bits: d, asm: "$name $d, $v $offset"}
+  LocalWrite: {form: LocalOne, operands: {x: vgpr}, x_bits: x, asm: "$name $v, $x $offset"}
+  LocalAtomic: {form: LocalOne, variants: size returning, operands: {x: one}, x_bits: x, data: $x,
+                op: 0 size returning code, asm: "$name${rtn}_$kind$n $gives$v, $data $offset",
+                does: returning; old = value}
+  LocalTwo: {form: InLocal, variants: size stride, offset: second first,
+             operands: {first:  {unsigned: 8, asm: "offset0:$x", names: {"": 0}},
+                        second: {unsigned: 8, asm: "offset1:$x", names: {"": 0}}},
+             low: v + first * stride * (n >> 3), high: v + second * stride * (n >> 3)}
 
 instructions:
   # Scalar moves and operations on one source
@@ -546,6 +695,10 @@ instructions:
   v_cvt_f32_u32: {form: ToFloat,   op: 000110, value: uitof(a)}
   v_cvt_u32_f32: {form: FromFloat, op: 000111, value: ftoui(a)}
   v_cvt_i32_f32: {form: FromFloat, op: 001000, value: ftosi(a)}
+  v_cvt_f32_ubyte0: {form: ToFloat, op: 010001, value: uitof(a & 255), selectable: false}
+  v_cvt_f32_ubyte1: {form: ToFloat, op: 010010, value: uitof(a >> 8 & 255), selectable: false}
+  v_cvt_f32_ubyte2: {form: ToFloat, op: 010011, value: uitof(a >> 16 & 255), selectable: false}
+  v_cvt_f32_ubyte3: {form: ToFloat, op: 010100, value: uitof(a >> 24), selectable: false}
   v_trunc_f32:   {form: VOP1F, op: 011100, value: ftrunc(a)}
   v_ceil_f32:    {form: VOP1F, op: 011101, value: fceil(a)}
   v_rndne_f32:   {form: VOP1F, op: 011110, value: frint(a)}
@@ -568,6 +721,7 @@ instructions:
   v_bfrev_b32:   {form: VOP1,  op: 101100, value: bitrev(a)}
   v_ffbh_u32:    {form: VOP1,  op: 101101, value: clz(a) if a else -1}
   v_ffbl_b32:    {form: VOP1,  op: 101110, value: ctz(a) if a else -1}
+  v_ffbh_i32:    {form: VOP1,  op: 101111, value: sign_run(a), selectable: false}
   v_readfirstlane_b32:                 # a uniform result is the first active lane's
     {form: Scalar, operands: {d: sgpr, a: vgpr}, args: "$d, $a", bits: 0111111 0 d 00000010 1 a,
      does: d = a}
@@ -761,6 +915,50 @@ instructions:
   v_madmk_f32: {form: MadK, op: 010111, args: "$d, $a, $k, $b", value: "mad(a, k, b)"}
   v_madak_f32: {form: MadK, op: 011000, args: "$d, $a, $b, $k", value: "mad(a, b, k)"}
 
+  # 16-bit integers
+  v_add_u16:     {form: VOP2HS, op: 100110, value: a + b, saturated_value: "min(u16(a) + u16(b), 0xffff)"}
+  v_sub_u16:     {form: VOP2HS, op: 100111, value: a - b, saturated_value: "max(u16(a), u16(b)) - b"}
+  v_subrev_u16:  {form: VOP2HS, op: 101000, value: b - a, saturated_value: "max(u16(b), u16(a)) - a"}
+  v_mul_lo_u16:  {form: VOP2H,  op: 101001, value: a * b}
+  v_lshlrev_b16: {form: VOP2H,  op: 101010, value: b << (a & 15)}
+  v_lshrrev_b16: {form: VOP2H,  op: 101011, value: u16(b) >> (a & 15)}
+  v_ashrrev_i16: {form: VOP2H,  op: 101100, value: signed(i16(b)) >> (a & 15)}
+  v_max_u16:     {form: VOP2H,  op: 101111, value: "max(u16(a), u16(b))"}
+  v_max_i16:     {form: VOP2H,  op: 110000, value: "smax(i16(a), i16(b))"}
+  v_min_u16:     {form: VOP2H,  op: 110001, value: "min(u16(a), u16(b))"}
+  v_min_i16:     {form: VOP2H,  op: 110010, value: "smin(i16(a), i16(b))"}
+  v_mad_legacy_u16: {form: Half VOP3S, op: 0111101011, operands: {a: short, b: short, c: short},
+                     does: d = u16(modified_value), value: a * b + c,
+                     saturated_value: "min(u16(a) * u16(b) + u16(c), 0xffff)"}
+  v_cmp_lt_u16:  {form: VOPCH, op: 10101001, test: u16(a) < u16(b)}
+  v_cmp_eq_u16:  {form: VOPCH, op: 10101010, test: u16(a) == u16(b)}
+  v_cmp_le_u16:  {form: VOPCH, op: 10101011, test: u16(a) <= u16(b)}
+  v_cmp_gt_u16:  {form: VOPCH, op: 10101100, test: u16(a) > u16(b)}
+  v_cmp_ne_u16:  {form: VOPCH, op: 10101101, test: u16(a) != u16(b)}
+  v_cmp_ge_u16:  {form: VOPCH, op: 10101110, test: u16(a) >= u16(b)}
+  v_cmp_lt_i16:  {form: VOPCH, op: 10100001, test: signed(i16(a)) < i16(b)}
+  v_cmp_eq_i16:  {form: VOPCH, op: 10100010, test: signed(i16(a)) == i16(b)}
+  v_cmp_le_i16:  {form: VOPCH, op: 10100011, test: signed(i16(a)) <= i16(b)}
+  v_cmp_gt_i16:  {form: VOPCH, op: 10100100, test: signed(i16(a)) > i16(b)}
+  v_cmp_ne_i16:  {form: VOPCH, op: 10100101, test: signed(i16(a)) != i16(b)}
+  v_cmp_ge_i16:  {form: VOPCH, op: 10100110, test: signed(i16(a)) >= i16(b)}
+
+  # SDWA, on integers
+  sdwa_vop1:   {form: Sdwa1, variants: VOP1,    stem: $VOP1}
+  sdwa_float:  {form: Sdwa1, variants: ToFloat, stem: $ToFloat,
+                saturated_value: "clamp_applied(value, 1)"}
+  sdwa_vop2:   {form: Sdwa2, variants: VOP2,    stem: $VOP2}
+  sdwa_vop2s:  {form: Sdwa2, variants: VOP2S,   stem: $VOP2S}
+  sdwa_vop2h:  {form: Sdwa2, variants: VOP2H,   stem: $VOP2H,  result: u16(full)}
+  sdwa_vop2hs: {form: Sdwa2, variants: VOP2HS,  stem: $VOP2HS, result: u16(full)}
+  sdwa_out:    {form: SdwaSum, variants: Out,   stem: $Out}
+  sdwa_in_out: {form: SdwaSum, variants: InOut, stem: $InOut, args: "$d, vcc, $a, $b, vcc",
+                c: "vcc[lane]"}
+  sdwa_vopc:   {form: SdwaTest, variants: VOPC,  stem: $VOPC}
+  sdwa_vopch:  {form: SdwaTest, variants: VOPCH, stem: $VOPCH}
+  v_cndmask_b32_sdwa: {form: Sdwa2, op: "000000", stem: v_cndmask_b32, args: "$d, $a, $b, vcc",
+                       value: "b if vcc[lane] else a"}
+
   # Global memory
   global_load_ubyte:    {form: Load,  op: 0010000, does: "d = zext(mem8[address])"}
   global_load_sbyte:    {form: Load,  op: 0010001, does: "d = sext(mem8[address])"}
@@ -773,7 +971,105 @@ instructions:
   global_store_dword:   {form: Store, op: 0011100, does: "mem32[address] = d"}
   global_store_dwordx2: {form: Store, op: 0011101, does: "mem64[address] = d", operands: {d: vpair}}
 
-weak: s_brev_b64 s_bcnt1_i32_b64 s_ff1_i32_b64 s_flbit_i32_b64 s_flbit_i32 s_mov_b64.aperture
+  # The same by flat, scratch and buffer addresses, and more of all four
+  load_ubyte:         {form: Read NotGlobal,  op: 0010000, does: d = zext(byte)}
+  load_sbyte:         {form: Read NotGlobal,  op: 0010001, does: d = sext(byte)}
+  load_ushort:        {form: Read NotGlobal,  op: 0010010, does: d = zext(short)}
+  load_sshort:        {form: Read NotGlobal,  op: 0010011, does: d = sext(short)}
+  load_dword:         {form: Read NotGlobal,  op: 0010100, does: d = dword}
+  load_dwordx2:       {form: Read NotGlobal,  op: 0010101, does: d = qword,  operands: {d: vpair}}
+  load_dwordx3:       {form: Read,            op: 0010110, does: d = triple, operands: {d: vtriple}}
+  load_dwordx4:       {form: Read,            op: 0010111, does: d = quad,   operands: {d: vquad}}
+  store_byte:         {form: Write NotGlobal, op: 0011000, does: byte = d}
+  store_byte_d16_hi:  {form: Write,           op: 0011001, does: byte = d >> 16}
+  store_short:        {form: Write NotGlobal, op: 0011010, does: short = d}
+  store_short_d16_hi: {form: Write,           op: 0011011, does: short = d >> 16}
+  store_dword:        {form: Write NotGlobal, op: 0011100, does: dword = d}
+  store_dwordx2:      {form: Write NotGlobal, op: 0011101, does: qword = d,  operands: {d: vpair}}
+  store_dwordx3:      {form: WideWrite,       op: 0011110, does: triple = d, operands: {d: vtriple}}
+  store_dwordx4:      {form: WideWrite,       op: 0011111, does: quad = d,   operands: {d: vquad}}
+  atomic_swap:    {form: Atomic, code: "00000", value: x}
+  atomic_cmpswap: {form: Atomic, code: "00001", operands: {x: two},
+                   value: "x[n - 1:0] if old == x >> n else old"}
+  atomic_add:     {form: Atomic, code: "00010", value: old + x}
+  atomic_sub:     {form: Atomic, code: "00011", value: old - x}
+  atomic_smin:    {form: Atomic, code: "00100", value: "smin(old, x)"}
+  atomic_umin:    {form: Atomic, code: "00101", value: "min(old, x)"}
+  atomic_smax:    {form: Atomic, code: "00110", value: "smax(old, x)"}
+  atomic_umax:    {form: Atomic, code: "00111", value: "max(old, x)"}
+  atomic_and:     {form: Atomic, code: "01000", value: old & x}
+  atomic_or:      {form: Atomic, code: "01001", value: old | x}
+  atomic_xor:     {form: Atomic, code: "01010", value: old ^ x}
+  atomic_inc:     {form: Atomic, code: "01011", value: 0 if old >= x else old + 1}
+  atomic_dec:     {form: Atomic, code: "01100", value: x if old == 0 or old > x else old - 1}
+  buffer_wbinvl1:     {bits: 111000 0 0111110 000000 000000000000 | nothing, does: barrier(),
+                       nothing: 00000000 00000000 00000000 00000000}
+  buffer_wbinvl1_vol: {bits: 111000 0 0111111 000000 000000000000 | nothing, does: barrier(),
+                       nothing: 00000000 00000000 00000000 00000000}
+
+  # Local memory
+  ds_read_i8:    {form: LocalRead,  op: 00111001, does: "d = sext(local8[at])"}
+  ds_read_u8:    {form: LocalRead,  op: 00111010, does: "d = zext(local8[at])"}
+  ds_read_i16:   {form: LocalRead,  op: 00111011, does: "d = sext(local16[at])"}
+  ds_read_u16:   {form: LocalRead,  op: 00111100, does: "d = zext(local16[at])"}
+  ds_read_b32:   {form: LocalRead,  op: 00110110, does: "d = local32[at]"}
+  ds_read_b64:   {form: LocalRead,  op: 01110110, does: "d = local64[at]",  operands: {d: vpair}}
+  ds_read_b96:   {form: LocalRead,  op: 11111110, does: "d = local96[at]",  operands: {d: vtriple}}
+  ds_read_b128:  {form: LocalRead,  op: 11111111, does: "d = local128[at]", operands: {d: vquad}}
+  ds_write_b8:   {form: LocalWrite, op: 00011110, does: "local8[at] = x"}
+  ds_write_b16:  {form: LocalWrite, op: 00011111, does: "local16[at] = x"}
+  ds_write_b8_d16_hi:  {form: LocalWrite, op: 01010100, does: "local8[at] = x >> 16"}
+  ds_write_b16_d16_hi: {form: LocalWrite, op: 01010101, does: "local16[at] = x >> 16"}
+  ds_write_b32:  {form: LocalWrite, op: 00001101, does: "local32[at] = x"}
+  ds_write_b64:  {form: LocalWrite, op: 01001101, does: "local64[at] = x",  operands: {x: vpair}}
+  ds_write_b96:  {form: LocalWrite, op: 11011110, does: "local96[at] = x",  operands: {x: vtriple}}
+  ds_write_b128: {form: LocalWrite, op: 11011111, does: "local128[at] = x", operands: {x: vquad}}
+  ds_read2:
+    {form: LocalTwo, operands: {d: two}, d_bits: d, op: 0 size 11 stride ~stride ~stride ~stride,
+     asm: "$name${stride}_b$n $d, $v $first $second",
+     does: "d = concat(local32[high], local32[low]) if n == 32 else concat(local64[high], local64[low])"}
+  ds_write2:
+    form: LocalTwo
+    operands: {x: one, y: one}
+    x_bits: x
+    y_bits: y
+    op: 0 size 00111 stride
+    asm: "$name${stride}_b$n $v, $x, $y $first $second"
+    does: |
+      if n == 32: local32[low], local32[high] = x, y
+      else: local64[low], local64[high] = x, y
+  ds_add:    {form: LocalAtomic, code: "00000", kind: u, value: old + x}
+  ds_sub:    {form: LocalAtomic, code: "00001", kind: u, value: old - x}
+  ds_rsub:   {form: LocalAtomic, code: "00010", kind: u, value: x - old}
+  ds_inc:    {form: LocalAtomic, code: "00011", kind: u, value: 0 if old >= x else old + 1}
+  ds_dec:    {form: LocalAtomic, code: "00100", kind: u, value: x if old == 0 or old > x else old - 1}
+  ds_min_i:  {form: LocalAtomic, code: "00101", kind: i, value: "smin(old, x)", name: ds_min}
+  ds_max_i:  {form: LocalAtomic, code: "00110", kind: i, value: "smax(old, x)", name: ds_max}
+  ds_min:    {form: LocalAtomic, code: "00111", kind: u, value: "min(old, x)"}
+  ds_max:    {form: LocalAtomic, code: "01000", kind: u, value: "max(old, x)"}
+  ds_and:    {form: LocalAtomic, code: "01001", kind: b, value: old & x}
+  ds_or:     {form: LocalAtomic, code: "01010", kind: b, value: old | x}
+  ds_xor:    {form: LocalAtomic, code: "01011", kind: b, value: old ^ x}
+  ds_wrxchg: {form: LocalAtomic, code: "01101", kind: b, value: x, only: {returning: rtn}}
+  ds_cmpst:  {form: LocalAtomic, code: "10000", kind: b, value: y if old == x else old,
+              operands: {y: one}, y_bits: y, data: "$x, $y"}
+
+weak: v_add_u16 v_sub_u16 v_subrev_u16 v_mul_lo_u16 v_lshlrev_b16 v_lshrrev_b16 v_ashrrev_i16
+      v_max_u16 v_max_i16 v_min_u16 v_min_i16 v_mad_legacy_u16 v_cmp_lt_u16 v_cmp_eq_u16
+      v_cmp_le_u16 v_cmp_gt_u16 v_cmp_ne_u16 v_cmp_ge_u16 v_cmp_lt_i16 v_cmp_eq_i16 v_cmp_le_i16
+      v_cmp_gt_i16 v_cmp_ne_i16 v_cmp_ge_i16 v_cvt_f32_ubyte0 v_cvt_f32_ubyte1 v_cvt_f32_ubyte2
+      v_cvt_f32_ubyte3 v_ffbh_i32 sdwa_vop1 sdwa_float sdwa_vop2 sdwa_vop2s sdwa_vop2h sdwa_vop2hs
+      sdwa_out sdwa_in_out sdwa_vopc sdwa_vopch v_cndmask_b32_sdwa
+      load_ubyte load_sbyte load_ushort load_sshort load_dword load_dwordx2 load_dwordx3
+      load_dwordx4 store_byte store_byte_d16_hi store_short store_short_d16_hi store_dword
+      store_dwordx2 store_dwordx3 store_dwordx4 atomic_swap atomic_cmpswap atomic_add atomic_sub
+      atomic_smin atomic_umin atomic_smax atomic_umax atomic_and atomic_or atomic_xor atomic_inc
+      atomic_dec buffer_wbinvl1 buffer_wbinvl1_vol ds_read_i8 ds_read_u8 ds_read_i16 ds_read_u16
+      ds_read_b32 ds_read_b64 ds_read_b96 ds_read_b128 ds_write_b8 ds_write_b16 ds_write_b8_d16_hi
+      ds_write_b16_d16_hi ds_write_b32 ds_write_b64 ds_write_b96 ds_write_b128 ds_read2 ds_write2
+      ds_add ds_sub ds_rsub ds_inc ds_dec ds_min_i ds_max_i ds_min ds_max ds_and ds_or ds_xor
+      ds_wrxchg ds_cmpst
+      s_brev_b64 s_bcnt1_i32_b64 s_ff1_i32_b64 s_flbit_i32_b64 s_flbit_i32 s_mov_b64.aperture
       s_and_saveexec_b64 s_or_saveexec_b64 s_xor_saveexec_b64 s_andn2_saveexec_b64
       s_orn2_saveexec_b64 s_nand_saveexec_b64 s_nor_saveexec_b64 s_xnor_saveexec_b64
       s_andn1_saveexec_b64 s_orn1_saveexec_b64 s_bfe_u64 s_bfe_i64 s_pack_ll_b32_b16
@@ -788,15 +1084,17 @@ weak: s_brev_b64 s_bcnt1_i32_b64 s_ff1_i32_b64 s_flbit_i32_b64 s_flbit_i32 s_mov
 
 waits:
   counters:
-    vmcnt:   {wait: s_waitcnt, operand: vm,   ordered: Global}
-    lgkmcnt: {wait: s_waitcnt, operand: lgkm, unordered: ScalarLoad}
+    vmcnt:   {wait: s_waitcnt, operand: vm,   ordered: Global InGlobal InPrivate, unordered: InFlat}
+    lgkmcnt: {wait: s_waitcnt, operand: lgkm, ordered: InLocal, unordered: ScalarLoad InFlat}
   nop: {instruction: s_nop, most: 8}
   hazards:
-    scalar-base: {written_by: Vector v_readfirstlane_b32, read_by: Global, registers: sgpr, states: 5}
+    scalar-base:
+      {written_by: Vector v_readfirstlane_b32, read_by: Global InMemory, registers: sgpr, states: 5}
     lane-select:
       {written_by: Vector v_readfirstlane_b32, read_by: Across, operand: b, states: 4}
+    wide-store: {read_by: WideWrite, operand: d, overwritten_by: Vector, states: 1}
   # After a page fault, XNACK runs a whole clause of neighbouring accesses again.
-  replayed: {vector: Global, scalar: ScalarLoad}
+  replayed: {vector: Global InMemory, scalar: ScalarLoad}
 
 assembly:
   align: bytes
@@ -862,6 +1160,8 @@ conventions:
     descriptor: .amdhsa_kernel
     sizes:
       arguments: kernarg_size
+      local: group_segment_fixed_size
+      private: private_segment_fixed_size + 16384 * uses_dynamic_stack
     registers: {v0..v255: 4 * (vgpr_blocks + 1), s0..s101: 8 * (sgpr_blocks + 1)}
     # A wave's private memory starts at 0 once the kernel has added its offset to a base.
     entry:

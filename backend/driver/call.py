@@ -6,6 +6,7 @@ from backend.driver.compiler import load_target_info
 from backend.ir import Parameter, Signature
 from backend.target.convention import Convention
 from isa.expr import evaluate, ops, var
+from isa.model.spaces import stack_space
 from isa.sim.simulator import Simulator
 from isa.source import Location, error, suggest
 
@@ -45,13 +46,17 @@ def call_function(
         size = symbols["__data_end"] - symbols["__data_start"]
         simulator.write(symbols["__data_start"], simulator.read(symbols["__data_load"], size))
 
+    space = stack_space(target).name
+
     def store(address: int, words: list[int]) -> None:
         data = [part.to_bytes(step, "big" if target.big_endian else "little") for part in words]
-        simulator.write(address, b"".join(data))
+        simulator.write(address, b"".join(data), space)
 
     top = simulator.get(abi.stack) or 1 << word  # RAM may end where the addresses do
     room = min(_RESULT_SPACE, target.memory.size // 8 & -64)
-    back = free = top - room  # no code is ever here
+    back = free = top - room
+    end = target.memory.start + target.memory.size
+    stop = back if space == target.mem.name else end - target.code_align  # no code is ever here
     stack = back - 64 * len(arguments) - convention.stack_size - 64
     if abi.grows_up:
         stack = min(symbols.get("__heap_end", stack), stack - room) + convention.stack_size
@@ -73,7 +78,7 @@ def call_function(
         for register, part in zip(place.registers, words, strict=False):
             simulator.set(register, part)
         store(stack + place.offset, words[len(place.registers) :])
-    left = evaluate(target_info.return_address or var(0, word), {var(0, word): back})
+    left = evaluate(target_info.return_address or var(0, word), {var(0, word): stop})
     stack -= abi.bias
     if abi.link is None:
         stack += abi.stack_growth(step)
@@ -82,12 +87,12 @@ def call_function(
         simulator.set(abi.link, left)
     simulator.set(abi.stack, stack)
     simulator.pc = symbols[name]
-    status = simulator.run(max_steps, back)
+    status = simulator.run(max_steps, stop)
     if status is not None:
         raise Exited(status)
     results = []
     for place, result in zip(convention.results, signature.results, strict=True):
-        data = simulator.read(back + place.offset, step * place.words)
+        data = simulator.read(back + place.offset, step * place.words, space)
         value = int.from_bytes(data, "big" if target.big_endian else "little")
         if convention.hidden is None:
             words = [simulator.get(register) for register in place.registers]

@@ -305,6 +305,13 @@ class FormulaReader:
             return result
         for spelling in self._suffixes:
             if self._take(spelling.after):
+                if self.end < self._limit and self._tokens[self.end] in ("+", "-"):
+                    end = self.end  # as in `f@lo+4`, what follows is added to the argument
+                    addend = self._binary(1)
+                    if addend is None:
+                        self.end = end
+                    else:
+                        result = combine("+", result, addend)
                 return _relocated(spelling.operator, result)
         if self._tokens[self.end] == "?":
             end = self.end

@@ -8,7 +8,7 @@ from isa.description.schema import ConventionSpec, PreloadedSpec
 from isa.description.semantics import Vocabulary
 from isa.description.yaml_tree import Findings, Text
 from isa.expr import Expr, leaves
-from isa.model import LAUNCH_FACTS, Convention, Preloaded, Target
+from isa.model import DEVICE_SCOPE, LAUNCH_FACTS, Convention, Preloaded, Target
 from isa.source import error, suggest
 
 
@@ -39,7 +39,10 @@ class _LaunchReader:
                 raise error(spec.descriptor.where, message + suggest(spec.descriptor, records))
         for name, entry in spec.entry.items():
             convention.entry.append(self.preloaded(name, entry))
+        sized = ["arguments", *(it.name for it in self.target.spaces if it.scope != DEVICE_SCOPE)]
         for name, size in spec.sizes.items():
+            if name not in sized:
+                raise error(name.where, f"`sizes` has only {', '.join(sized)}, not '{name}'")
             convention.sizes[str(name)] = self.of_descriptor(size)
         for span, count in spec.registers.items():
             registers = find_registers(self.target, [span])

@@ -75,7 +75,13 @@ class Draft:
 
 
 class Forms:
-    def __init__(self, forms: dict[Text, Entries], tables: dict[Text, dict[Text, Entries]]) -> None:
+    def __init__(
+        self,
+        forms: dict[Text, Entries],
+        tables: dict[Text, dict[Text, Entries]],
+        instructions: dict[Text, Entries],
+    ) -> None:
+        self.instructions = instructions
         self.forms = forms
         self.tables = tables
         self.field_keys: list[Text] = []  # of every shape read so far
@@ -125,6 +131,8 @@ class Forms:
         return base.merged(own)
 
     def rows(self, slot: Text, table: Text) -> dict[Text, Shape]:
+        if slot == table and table not in self.tables and table in self.forms:
+            return self._users(table)
         if (slot, table) not in self._rows:
             if not self.tables.get(table):
                 hint = suggest(table, [name for name, rows in self.tables.items() if rows])
@@ -139,6 +147,18 @@ class Forms:
                 rows = {name: _prefixed(row, slot, names) for name, row in rows.items()}
             self._rows[slot, table] = rows
         return self._rows[slot, table]
+
+    def _users(self, form: Text) -> dict[Text, Shape]:
+        """A form as a table: a row for each instruction that names it, with that one's fields."""
+        if (form, form) not in self._rows:
+            rows = self._rows[form, form] = {}
+            for name, entries in self.instructions.items():
+                if form in validate(ShapeSpec, _subset(entries, ["form"])).form:
+                    shape, row = self.shape(entries), Shape()
+                    row.fields = {key: shape.fields[key] for key in shape.own if key != "name"}
+                    row.parts["asm"] = shape.fields.get("name", name)
+                    rows[name] = row
+        return self._rows[form, form]
 
     def drafts(self, name: Text, shape: Shape) -> list[Draft]:
         own = {str(key): shape.fields[key] for key in shape.own}

@@ -16,7 +16,7 @@ from isa.description.schema import TypeSpec, is_number, number
 from isa.description.semantics import Meaning, Vocabulary, requirement
 from isa.description.yaml_tree import Entries, Findings, Text, text_at
 from isa.expr import Expr, binary, const, ops, select
-from isa.model import Budget, Instruction, Predicate
+from isa.model import Budget, Instruction, Predicate, Statement
 from isa.model.effects import analyse, guarded, joined
 from isa.source import Location, error, suggest
 
@@ -48,6 +48,9 @@ class InstructionBuilder:
         self._encoded: set[str] = set()  # fields in the current variant's bits, and so in binary
         self._locals: dict[tuple[str, str], tuple[Location, list[str]] | None] = {}
         self._predicates: dict[tuple[int, ...], list[Predicate]] = {}
+        # Equal parts are one object, which makes the cached target smaller and quicker to load.
+        self._parts: dict[tuple[object, ...], Expr] = {}
+        self._drawing: dict[tuple[str, ...], set[int]] = {}
 
     def add(self, key: Text, entries: Entries) -> None:
         """Add every variant of one entry of `instructions`."""
@@ -162,9 +165,32 @@ class InstructionBuilder:
             if -1 not in syntax:
                 raise error(key.where, f"the `asm` of '{key}' must show ${draft.predicate_slot}")
         self._restrict(draft, instr)
+        self._share_parts(instr)
         analyse(self.target, instr)
         instr.selectable &= not (instr.skips or instr.spaces)
         return instr
+
+    def _share_parts(self, instr: Instruction) -> None:
+        done: dict[int, Expr] = {}
+
+        def shared(expr: Expr) -> Expr:
+            if id(expr) not in done:
+                args = [shared(arg) for arg in expr.args]
+                key = (expr.op, expr.width, expr.value, expr.name, *map(id, args))
+                if key not in self._parts:
+                    self._parts[key] = Expr(expr.op, expr.width, args, expr.value, expr.name)
+                done[id(expr)] = self._parts[key]
+            return done[id(expr)]
+
+        instr.statements = [
+            Statement(
+                old.kind,
+                old.dest and shared(old.dest),
+                [shared(arg) for arg in old.args],
+                old.guard and shared(old.guard),
+            )
+            for old in instr.statements
+        ]
 
     def _template(self, key: Text, draft: Draft) -> list[str]:
         """Plain strings for fixed text, and a `Text` for each operand."""
@@ -284,6 +310,7 @@ class InstructionBuilder:
             for drawer in drawers:
                 for group in self.types.named(drawer).classes:
                     budget.registers |= group.codes.keys()
+            budget.registers = self._drawing.setdefault(tuple(drawers), budget.registers)
             lanes = self.target.lanes
             budget.free = None if lanes is None else lanes.mask
             for group in self.target.classes:

@@ -84,7 +84,7 @@ def _add_instructions(target: Target, description: Description) -> InstructionBu
     words = Vocabulary(target, add_registers(target, spec.registers))
     add_lanes(target, description)
     types = OperandTypes(target, spec.operands, words.scope)
-    forms = Forms(spec.forms, spec.variants)
+    forms = Forms(spec.forms, spec.variants, spec.instructions)
     for head, body in spec.functions.items():
         with findings.collecting():
             words.add_function(head, body)

@@ -8,10 +8,11 @@ from typing import Final
 
 from isa.description.inheritance import Description
 from isa.description.schema import AreaSpec, SpaceSpec
-from isa.model import Area, Space, Target
+from isa.description.yaml_tree import Text
+from isa.model import DEVICE_SCOPE, Area, Space, Target
 from isa.model.effects import replace_kinds
 from isa.model.spaces import code_area
-from isa.source import Location, error
+from isa.source import Location, error, suggest
 
 MAX_SPACES: Final = 64
 _USUAL_START: Final = 0x10000
@@ -36,6 +37,30 @@ def add_spaces(target: Target, description: Description) -> None:
     target.mem = target.spaces[0]
     target.code = next((space for space in target.spaces if space.name == "code"), target.mem)
     target.address_bits = max(target.word, target.mem.address, target.code.address)
+    for name, spec in specs.items():
+        if spec.scope != DEVICE_SCOPE or spec.windows:
+            if name in ("mem", "code") or description.spec.lanes is None:
+                message = "`scope` and `windows` need `lanes`, and a space other than mem and code"
+                raise error(name.where, message)
+            _share(target, name, specs)
+
+
+def _share(target: Target, name: Text, specs: dict[Text, SpaceSpec]) -> None:
+    spaces = {space.name: space for space in target.spaces}
+    space, spec = spaces[name], specs[name]
+    space.scope = spec.scope
+    if spec.windows and (spec.scope != DEVICE_SCOPE or space.unit != target.mem.unit):
+        raise error(name.where, "a space with `windows` has no `scope`, and the cells of mem")
+    areas: dict[str, Area] = {}
+    for inner, start in spec.windows.items():
+        if inner not in specs or specs[inner].windows or spaces[inner].unit != space.unit:
+            message = f"'{inner}' must be a space with no windows, and with the cells of '{name}'"
+            raise error(inner.where, message + suggest(inner, specs))
+        areas[f"the window '{inner}'"] = Area(start, 1 << spaces[inner].address)
+        if start + (1 << spaces[inner].address) > 1 << space.address:
+            raise error(inner.where, f"this must lie within the {space.address}-bit address space")
+        space.windows.append((spaces[inner], start))
+    _check_apart(areas, name.where)
 
 
 def add_memory(target: Target, description: Description) -> None:

@@ -342,6 +342,12 @@ class SpaceSpec(Spec):
     address: Annotated[int, _between(1, 64), _INTEGER] | None = _key(
         "Bits in an address; by default the word"
     )
+    scope: Annotated[
+        str,
+        _one_of("device", "group", "lane"),
+        WithJsonSchema({"enum": ["device", "group", "lane"]}),
+    ] = _key("Whether there is one, or one for each work-group or for each lane", "device")
+    windows: Section[Address] = _key("It is these spaces from these addresses on, else `mem`", {})
 
 
 class AreaSpec(Spec):

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from isa.expr import Expr, const, make, ops, resize
-from isa.model import Area, Space, Target
+from isa.model import LANE_SCOPE, Area, Space, Target
 
 ADDRESS_BITS: Final = 64  # the most that a space has
 TAGGED_BITS: Final = ADDRESS_BITS + 8
@@ -45,6 +45,14 @@ def space_named(target: Target, name: str) -> Space | None:
         if space.name == name:
             return space
     return None
+
+
+def stack_space(target: Target) -> Space:
+    """Where each lane has memory of its own, its stack is there."""
+    for space in target.spaces:
+        if space.scope == LANE_SCOPE:
+            return space
+    return target.mem
 
 
 def code_area(target: Target) -> Area:

@@ -16,6 +16,12 @@ class Value:
     """What stands in an operand's place."""
 
 
+# Who shares the cells of a space.
+DEVICE_SCOPE: Final = "device"
+GROUP_SCOPE: Final = "group"
+LANE_SCOPE: Final = "lane"
+
+
 class Space:
     """An address space. In an image each of its cells is padded to whole bytes."""
 
@@ -25,6 +31,9 @@ class Space:
         self.unit = unit  # bits in a cell
         self.address = address  # bits in an address
         self.cell_bytes = (unit + 7) // 8
+        self.scope = DEVICE_SCOPE
+        # If there are any, it has no cells: it is these spaces from these addresses, else `mem`.
+        self.windows: list[tuple[Space, int]] = []
 
 
 class Register(Value):

@@ -16,9 +16,9 @@ from isa.asm.printer import Printer
 from isa.binary.image import Image
 from isa.binary.origin import check_image
 from isa.expr import ops
-from isa.model import Register, Space, Target
+from isa.model import DEVICE_SCOPE, Register, Space, Target
 from isa.model.binding import contents, pieces
-from isa.model.spaces import noun
+from isa.model.spaces import ADDRESS_BITS, noun, stack_space
 from isa.sim.engine.groups import Group, Program, cycle_counter
 from isa.sim.engine.memory import AddressSpace, Trap
 from isa.sim.engine.profile import Profile
@@ -28,10 +28,12 @@ from isa.source import Location, error, suggest
 
 if TYPE_CHECKING:
     from isa.sim.engine.native import NativeEngine
+    from isa.sim.lanes.waves import WaveStepper
 
 ENGINES = ("auto", "python", "native")
 _PYTHON_SLICE = 1 << 15  # steps between chances to change engine, or to report progress
 _NATIVE_SLICE = 1 << 23
+_WAVE_SLICE = 1 << 12
 # Steps after which `auto` loads a native core that is in the cache, and after which it builds one.
 _LOAD_AFTER = 1 << 15
 _BUILD_AFTER = 3_000_000
@@ -60,7 +62,10 @@ class Simulator:
 
     The console's streams are binary, and default to the process's own. `trace` receives a line for
     each step. `progress` is called with the count of steps, some tens of times a second.
+    A machine with lanes is one wave, in which at first only lane 0 is active.
     """
+
+    has_ram = True
 
     def __init__(
         self,
@@ -88,21 +93,32 @@ class Simulator:
         self._engine = engine
         self._trace = trace
         self._progress = progress
-        self._program = Program(target, AddressSpace(target, image))
-        self._stepper = Stepper(
-            self._program,
+        self._program = Program(target, AddressSpace(target, image, self.has_ram))
+        streams = (
             stdin or _binary(sys.stdin),
             stdout or _binary(sys.stdout),
             stderr or _binary(sys.stderr),
         )
         self._stops: set[int] = set()
-        self._runner: TraceEngine | NativeEngine = TraceEngine(self._stepper, self._stops)
         self._switches = {"auto": [_LOAD_AFTER, _BUILD_AFTER], "native": [0], "python": []}[engine]
+        self._stepper: Stepper
+        self._runner: TraceEngine | NativeEngine | WaveStepper
+        self._waves: WaveStepper | None = None
+        if target.lanes is None or target.lanes.mask is None:
+            self._stepper = Stepper(self._program, *streams)
+            self._runner = TraceEngine(self._stepper, self._stops)
+        else:
+            from isa.sim.lanes import waves
+
+            self._waves = waves.WaveStepper(self._program, streams, self._place, self._stops)
+            self._stepper, self._runner, self._switches = self._waves, self._waves, []
         self._printer: Printer | None = None
         self._heads: dict[Group, str] = {}  # the part of a trace line that never changes
         self.pc = image.entry
         if target.abi is not None:
-            top = target.memory.start + target.memory.size
+            top, space = target.memory.start + target.memory.size, stack_space(target)
+            if self._waves is not None and space is not target.mem:
+                top = self._waves.wave.scratch(space, 0).cells
             self.set(target.abi.stack, top - top % max(target.abi.stack_align, 1))
 
     @property
@@ -118,28 +134,44 @@ class Simulator:
         """Instructions completed; a packet counts as one."""
         return self._stepper.steps
 
-    def get(self, register: Register | str) -> int:
-        register = self._register(register)
+    def get(self, register: Register | str, lane: int = 0) -> int:
+        register, lane = self._register(register), self._lane(lane)
         if register.pc_offset is not None:
             return self.pc
+        if self._waves is not None:
+            return int(self._waves.value(contents(register, self.pc), lane))
         return int(self._stepper.value(contents(register, self.pc)))
 
-    def set(self, register: Register | str, value: int) -> None:
-        value = arguments.integer("value", value)
+    def set(self, register: Register | str, value: int, lane: int | None = None) -> None:
+        """In one lane, or in all."""
+        value, lane = arguments.integer("value", value), None if lane is None else self._lane(lane)
         for part, low in pieces(self._register(register)):
             if part.pc_offset is not None:
                 self.pc = value >> low & ops.mask(self.target.code.address)
+            elif self._waves is not None:
+                self._waves.wave.set(part, value >> low, lane)
             elif part.constant is None:
                 self._stepper.registers[part.index] = value >> low & ops.mask(part.bits)
 
+    def _lane(self, lane: int) -> int:
+        count = 1 if self._waves is None else self._waves.wave.count
+        if arguments.count("lane", lane) >= count:
+            raise arguments.wrong("lane", f"from 0 to {count - 1}", lane)
+        return lane
+
     def read(self, address: int, size: int, space: str = "mem") -> bytes:
-        """`size` cells, each padded to whole bytes."""
+        """`size` cells, each padded to whole bytes. Of a lane's own space, lane 0's."""
         within, memory = self._space(space), self._program.memory
         address = arguments.address("address", address, within.address)
         size = arguments.count("size", size)
         if size > 1 << within.address:
             raise arguments.wrong("size", "no more than the address space", size)
         try:
+            if self._waves is not None:
+                within, address = self._waves.resolve(within.index << ADDRESS_BITS | address)
+                if within.scope != DEVICE_SCOPE:
+                    scratch = self._waves.wave.scratch(within, 0)
+                    return bytes(scratch.data[scratch.span(address, size, "load")])
             return memory.read(memory.flat(within, address), size * within.cell_bytes)
         except Trap as trap:
             raise Fault(str(trap), address, "", "") from None
@@ -150,6 +182,15 @@ class Simulator:
         if len(data) % within.cell_bytes:
             raise arguments.refusal(f"a {noun(within)} of '{space}' has {within.cell_bytes} bytes")
         try:
+            if self._waves is not None:
+                within, address = self._waves.resolve(within.index << ADDRESS_BITS | address)
+                if within.scope != DEVICE_SCOPE:
+                    scratch, cells = (
+                        self._waves.wave.scratch(within, 0),
+                        len(data) // within.cell_bytes,
+                    )
+                    scratch.data[scratch.span(address, cells, "store")] = data
+                    return
             self._program.write(self._program.memory.flat(within, address), data)
         except Trap as trap:
             raise Fault(str(trap), address, "", "") from None
@@ -212,8 +253,8 @@ class Simulator:
             return
         if self._switches and self.steps >= self._switches[0]:
             self._go_native()
-        in_python = isinstance(self._runner, TraceEngine)
-        self._runner.run(min(fuel, _PYTHON_SLICE if in_python else _NATIVE_SLICE))
+        most = _PYTHON_SLICE if isinstance(self._runner, TraceEngine) else _NATIVE_SLICE
+        self._runner.run(min(fuel, most if self._waves is None else _WAVE_SLICE))
         if self._progress is not None:
             self._progress(self.steps)
 
@@ -268,6 +309,10 @@ class Simulator:
         printer = self._printer = self._printer or Printer(self.target)
         texts = [" ".join(printer.instruction(m.instr, m.values).split()) for m in group.members]
         return texts[0] if len(texts) == 1 else f"{{ {'; '.join(texts)} }}"
+
+    def _place(self, address: int) -> str:
+        symbol = self.image.symbol_at(address)
+        return f"{address:#x} ({symbol})" if symbol else f"{address:#x}"
 
     def _fault(self, cause: str) -> Fault:
         try:

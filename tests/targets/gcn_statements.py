@@ -81,7 +81,9 @@ def _in_template(instr):
     pools = [_choices(instr.operands[it]) if isinstance(it, int) else [it] for it in instr.syntax]
     for first, second in itertools.combinations(range(len(pools)), 2):
         varied = [pool if n in (first, second) else pool[:1] for n, pool in enumerate(pools)]
-        yield from ("".join(mix).strip() for mix in itertools.product(*varied))
+        for line in ("".join(mix).strip() for mix in itertools.product(*varied)):
+            if not re.match("buffer_.* offset:4096", line):  # llvm-mc cuts it to 0 in silence
+                yield line
 
 
 def statements(target):
@@ -93,6 +95,8 @@ def statements(target):
             found[name] = list(dict.fromkeys([*found.get(name, []), *_in_template(instr)]))
         elif name not in found and not any(o.kinds[0].relative for o in instr.operands):
             mixes = list(_mixes(_slots(instr)))
+            if re.fullmatch("v_.*16", name):  # llvm-mc tells a float from its bits here
+                mixes = [mix for mix in mixes if not {"1.5", "0x3e22f983"} & set(mix)]
             suffixes = ("", "_e32", "_e64") if name[0] == "v" else ("",)
             found[name] = [f"{name}{end} {', '.join(mix)}" for end in suffixes for mix in mixes]
     return found

@@ -23,13 +23,23 @@ def number(text: str) -> int:
     return int(text, 10) if text.lstrip("+-").isdecimal() else int(text, 0)
 
 
+def extent(text: str) -> list[int]:
+    sizes = [options.positive(size) for size in text.split(",")]
+    if len(sizes) > 3:
+        raise ValueError(text)
+    return sizes
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs", nargs="+", metavar="IN", help=".c, .ll, .ir, .mir and .s, or one image"
     )
     add = parser.add_argument_group("running").add_argument
     add("--call", metavar="F", help="call this function, and print its result")
-    add("--arg", action="extend", nargs=1, type=number, metavar="N", help="an argument for it")
+    add("--arg", action="extend", nargs=1, metavar="N", help="an argument for it, or for a kernel")
+    add("--kernel", metavar="K", help="launch this kernel, and print its buffers")
+    add("--groups", type=extent, metavar="X[,Y,Z]", help="its work-groups (default: 1)")
+    add("--group-size", type=extent, metavar="X[,Y,Z]", help="their size (default: one wave)")
     add("--entry", type=address, metavar="ADDRESS", help="start here instead")
     add("--max-steps", type=options.positive, metavar="N", help="fault after so many instructions")
     add("--trace", action="store_true", help="log each instruction and what it wrote, on stderr")
@@ -49,11 +59,12 @@ def _image(builder: ProgramBuilder, args: argparse.Namespace) -> Image:
     if not format:
         if (args.format, args.memory_width, args.load_address) != (None, None, None):
             args.usage_error("--format, --memory-width and --load-address are for one image")
-        return builder.build(args.inputs, args.base, args.call or "", paged=True)
+        return builder.build(args.inputs, args.base, args.call or args.kernel or "", paged=True)
     image = images.read_image(target, args, path, data, format, code_area(target).start)
     if format != "elf":
-        if args.call:
-            raise error(Location(path), "a raw image has no names for --call; use an ELF file")
+        if args.call or args.kernel:
+            option = "--call" if args.call else "--kernel"
+            raise error(Location(path), f"a raw image has no names for {option}; use an ELF file")
         together = memory.rom is None and target.code is target.mem
         if together and not 0 <= image.entry - memory.start < memory.size:  # RAM has moved too
             last = image.segments[-1]
@@ -64,6 +75,8 @@ def _image(builder: ProgramBuilder, args: argparse.Namespace) -> Image:
 def _execute(
     simulator: Simulator, builder: ProgramBuilder, args: argparse.Namespace, stats: dict[str, int]
 ) -> int:
+    if args.kernel:
+        return _launch(simulator, args)
     if not args.call:
         return simulator.run(args.max_steps) or 0
     try:
@@ -78,9 +91,43 @@ def _execute(
     return 0
 
 
+def _launch(grid: Simulator, args: argparse.Namespace) -> int:
+    from backend.cli.commands.kernel_arguments import Buffer, kernel_argument
+    from isa.sim.lanes.launch import Grid
+
+    assert isinstance(grid, Grid)
+    values = [kernel_argument(grid.target, text) for text in args.arg or []]
+    grid.launch(args.kernel, values, args.groups or 1, args.group_size, args.max_steps)
+    for value in values:
+        if isinstance(value, Buffer):
+            print(value)
+    return 0
+
+
+def _check_usage(args: argparse.Namespace) -> None:
+    if args.kernel and (args.call or args.entry is not None):
+        args.usage_error("--kernel goes with neither --call nor --entry")
+    if (args.groups or args.group_size) and not args.kernel:
+        args.usage_error("--groups and --group-size need --kernel")
+    if args.arg and not (args.call or args.kernel):
+        args.usage_error("--arg needs --call or --kernel")
+    for position, text in enumerate(args.arg or [] if args.call else []):
+        try:
+            args.arg[position] = number(text)
+        except ValueError:
+            args.usage_error(f"argument --arg: invalid number value: {text!r}")
+
+
+def _machine(args: argparse.Namespace) -> type[Simulator]:
+    if not args.kernel:
+        return Simulator
+    from isa.sim.lanes.launch import Grid
+
+    return Grid
+
+
 def main(args: argparse.Namespace) -> int:
-    if args.arg and not args.call:
-        args.usage_error("--arg needs --call")
+    _check_usage(args)
     note_input("/dev/stdin")
     builder = ProgramBuilder(load_target(args.target), options.compile_options(args))
     builder.configure = lambda compiler: options.watch(compiler, args)
@@ -93,7 +140,7 @@ def main(args: argparse.Namespace) -> int:
             # The last lines matter most, and the run may have to be killed.
             log = io.TextIOWrapper(open_output(args.trace_file), "utf-8", line_buffering=True)
             trace = files.enter_context(log)
-        simulator = Simulator(
+        simulator = _machine(args)(
             builder.target,
             image,
             trace=trace,

@@ -10,7 +10,7 @@ import mmap
 from collections.abc import Iterator
 
 from isa.binary.image import Image
-from isa.model import Space, Target
+from isa.model import DEVICE_SCOPE, Space, Target
 from isa.model.spaces import code_area, locate, noun, pack, space_named, unpack
 from isa.source import Location, error
 
@@ -84,7 +84,7 @@ def flat_starts(target: Target) -> list[int]:
 
 
 class AddressSpace:
-    def __init__(self, target: Target, image: Image) -> None:
+    def __init__(self, target: Target, image: Image, has_ram: bool = True) -> None:
         self.target = target
         self.starts = flat_starts(target)
         self._bytes_end = (target.mem.unit == 8) << target.mem.address  # below it, all is flat
@@ -94,7 +94,8 @@ class AddressSpace:
         rom = [] if layout.rom is None else [(layout.rom.start, layout.rom.start + layout.rom.size)]
         for space in target.spaces:
             spans = [(it.address, it.address + it.size) for its, it in placed if its is space]
-            spans = _merged(spans + self._ram(space), 1 << space.address)
+            ram = self._ram(space) if has_ram or space is not target.mem else []
+            spans = _merged(spans + ram, 1 << space.address)
             for start, end in rom if space is code else []:
                 spans = _without(spans, start, end)
             self._map(space, spans, False)
@@ -121,6 +122,8 @@ class AddressSpace:
         if space is self.target.code:
             area = code_area(self.target)
             return [(area.start, area.start + min(area.size, _MAX_DENSE))]
+        if space.scope != DEVICE_SCOPE or space.windows:  # `isa.sim.lanes` has its cells
+            return []
         return [(0, 1 << space.address)]
 
     def _map(self, space: Space, spans: _Spans, read_only: bool) -> None:

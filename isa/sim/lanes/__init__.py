@@ -1,0 +1,1 @@
+"""The simulator for machines with lanes: waves, what they must wait for, and launching a grid."""
