@@ -138,6 +138,6 @@ def stream(name: str, value: Any, *, binary: bool, writing: bool) -> None:
         usable = isinstance(value, io.TextIOBase) != binary and not value.closed
         if usable and type(value).__module__ == io.BytesIO.__module__:  # subclasses may not say
             usable = value.writable() if writing else value.readable()
-    if not usable:
+    if not usable or isinstance(value, type):
         sort, use = "binary" if binary else "text", "writing" if writing else "reading"
         raise wrong(name, f"a {sort} stream that is open for {use}", value)

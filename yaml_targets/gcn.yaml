@@ -1092,6 +1092,7 @@ waits:
       {written_by: Vector v_readfirstlane_b32, read_by: Global InMemory, registers: sgpr, states: 5}
     lane-select:
       {written_by: Vector v_readfirstlane_b32, read_by: Across, operand: b, states: 4}
+    division:   {written_by: Vector v_readfirstlane_b32, read_by: v_div_fmas_f32, registers: vcc, states: 4}
     wide-store: {read_by: WideWrite, operand: d, overwritten_by: Vector, states: 1}
   # After a page fault, XNACK runs a whole clause of neighbouring accesses again.
   replayed: {vector: Global InMemory, scalar: ScalarLoad}

@@ -9,6 +9,7 @@ from __future__ import annotations
 from isa.description.inheritance import Description
 from isa.description.registers import expand, find_register, find_registers
 from isa.description.schema import CounterSpec, HazardSpec, NopSpec
+from isa.description.weak import unless_inherited
 from isa.description.yaml_tree import Findings, Text
 from isa.model import Counter, Hazard, Instruction, Lanes, Register, Target
 from isa.model.waits import units_of
@@ -53,10 +54,10 @@ def add_waits(target: Target, description: Description) -> None:
     with findings.collecting():
         target.lanes.barriers = kinds.members(lanes.barrier)
     for name, counter in spec.counters.items():
-        with findings.collecting():
+        with findings.collecting(), unless_inherited(name, target):
             _add_counter(target, name, counter, kinds)
     for name, hazard in spec.hazards.items():
-        with findings.collecting():
+        with findings.collecting(), unless_inherited(name, target):
             target.waits.hazards.append(_hazard(target, name, hazard, kinds))
             if spec.nop is None:
                 raise error(name.where, "a hazard needs `nop`, to fill its wait states")
@@ -66,7 +67,7 @@ def add_waits(target: Target, description: Description) -> None:
                 instr.replayed |= 1 << len(target.waits.replayed)
             target.waits.replayed.append(str(name))
     if spec.nop is not None:
-        with findings.collecting():
+        with findings.collecting(), unless_inherited(spec.nop.instruction, target):
             _add_nop(target, spec.nop, kinds)
     findings.raise_any()
 
@@ -137,7 +138,7 @@ def _hazard(target: Target, name: Text, spec: HazardSpec, kinds: _Kinds) -> Haza
 
 
 def _add_nop(target: Target, spec: NopSpec, kinds: _Kinds) -> None:
-    nop = target.waits.nop = kinds.one(spec.instruction)
+    nop = kinds.one(spec.instruction)
     if nop is None:
         return
     operands = nop.operands
@@ -145,4 +146,4 @@ def _add_nop(target: Target, spec: NopSpec, kinds: _Kinds) -> None:
         raise error(spec.instruction.where, "`nop` has at most one operand")
     if spec.most > 1 + (max(kind.high for kind in operands[0].kinds) if operands else 0):
         raise error(spec.instruction.where, f"'{nop.name}' cannot give {spec.most} wait states")
-    target.waits.nop_most = spec.most
+    target.waits.nop, target.waits.nop_most = nop, spec.most

@@ -159,9 +159,9 @@ class _RegisterReader:
                 raise error(word.where, f"{listed} and '{row[-1].name}' cannot be a {noun}")
             known = word.lower() in self.target.register_names
             whole = self.register(word, bits)
-            if known and whole.parts != row:
+            if known and whole.units != units:
                 raise error(word.where, f"'{word}' is already the name of another register")
-            whole.parts, whole.units = row, units
+            whole.parts, whole.units = row, units  # a later class may group them otherwise
             self.first_codes.setdefault(whole.index, self.first_codes.get(row[0].index, 0))
             members.append(whole)
         return members

@@ -5,11 +5,24 @@ So a target can gain instructions, and the files that extend it keep the meaning
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from isa.description.inheritance import Description
 from isa.description.instructions import InstructionBuilder
 from isa.description.yaml_tree import Text
-from isa.model import Instruction
+from isa.model import Instruction, Target
 from isa.source import InputError
+
+
+@contextmanager
+def unless_inherited(key: Text, target: Target) -> Iterator[None]:
+    """An inherited entry that no longer suits the registers or instructions is left out."""
+    try:
+        yield
+    except InputError:
+        if key.where.file == target.where.file:
+            raise
 
 
 def drop_broken(description: Description, builder: InstructionBuilder) -> None:

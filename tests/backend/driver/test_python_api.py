@@ -41,6 +41,9 @@ def calls(tmp_path):
     options = dict(target=target, path=file, level=2, includes=[tmp_path], defines=["N=1"])
     streams = dict(stdin=io.BytesIO(), stdout=io.BytesIO(), stderr=io.BytesIO())
     loaded, place = dict(target=target, image=image), dict(address=image.entry, size=4)
+    simt = isa.load_target(ROOT / "examples" / "simt8.yaml")
+    kernel = isa.link(simt, [isa.assemble(simt, "k: end", "k.s")], entry="")
+    grid = dict(target=simt, image=kernel, kernel="k", args=[1], groups=2, group_size=(2, 3))
 
     def build_program(target, path, level, includes, defines):
         return backend.build_program(target, path, level=level, includes=includes, defines=defines)
@@ -52,9 +55,11 @@ def calls(tmp_path):
         (isa.disassemble, loaded),
         (isa.write_image, dict(loaded, format="memh", width=32, load_address=0x10000, space="mem")),
         (isa.Simulator, dict(loaded, **streams, trace=io.StringIO(), engine="auto", progress=id)),
+        (isa.launch, dict(grid, max_steps=100, stdout=io.BytesIO(), trace=io.StringIO())),
+        (isa.Local, dict(size=4)),
         (machine.run, dict(max_steps=100, stop_at=0)),
-        (machine.get, dict(register="A0")),
-        (machine.set, dict(register=target.registers[10], value=-1)),
+        (machine.get, dict(register="A0", lane=0)),
+        (machine.set, dict(register=target.registers[10], value=-1, lane=0)),
         (machine.read, dict(place, space="mem")),
         (machine.write, dict(address=0x20000, data=bytearray(b"ab"), space="mem")),
         (lambda pc: setattr(machine, "pc", pc), dict(pc=image.entry)),
