@@ -1054,6 +1054,11 @@ instructions:
   ds_cmpst:  {form: LocalAtomic, code: "10000", kind: b, value: y if old == x else old,
               operands: {y: one}, y_bits: y, data: "$x, $y"}
 
+# What the first instructions have come to build on, under names that an extension may have taken
+private: Modified Unmoved Saturated ToFloat FromFloat VOP2S VOP3S VOP3BS to_float from_float
+         saturating clamp_modifier scale_modifier clamp_applied omod_applied omod_factor
+         signed_limit within_signed
+
 weak: v_add_u16 v_sub_u16 v_subrev_u16 v_mul_lo_u16 v_lshlrev_b16 v_lshrrev_b16 v_ashrrev_i16
       v_max_u16 v_max_i16 v_min_u16 v_min_i16 v_mad_legacy_u16 v_cmp_lt_u16 v_cmp_eq_u16
       v_cmp_le_u16 v_cmp_gt_u16 v_cmp_ne_u16 v_cmp_ge_u16 v_cmp_lt_i16 v_cmp_eq_i16 v_cmp_le_i16

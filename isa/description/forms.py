@@ -11,7 +11,7 @@ import re
 from typing import Final
 
 from isa.description.schema import ShapeSpec, TypeSpec, validate
-from isa.description.yaml_tree import Entries, Items, Text, text_at
+from isa.description.yaml_tree import Entries, Items, Text, as_meant, text_at
 from isa.source import error, suggest
 
 MAX_DEPTH: Final = 16
@@ -90,13 +90,14 @@ class Forms:
         self._rows: dict[tuple[str, str], dict[Text, Shape]] = {}
 
     def form(self, name: Text, depth: int = 0) -> Shape:
+        name = as_meant(name, self.forms)
         if name not in self._forms:
             if name not in self.forms:
                 raise error(name.where, f"unknown form '{name}'{suggest(name, self.forms)}")
             if depth > MAX_DEPTH:
                 raise error(name.where, f"the form '{name}' builds on itself")
             self._forms[name] = self.shape(self.forms[name], depth + 1)
-            self._forms[name].forms.append(str(name))
+            self._forms[name].forms.append(name.partition(" in ")[0])
         return self._forms[name]
 
     def shape(self, entries: Entries, depth: int = 0) -> Shape:
@@ -133,6 +134,7 @@ class Forms:
     def rows(self, slot: Text, table: Text) -> dict[Text, Shape]:
         if slot == table and table not in self.tables and table in self.forms:
             return self._users(table)
+        renames, table = slot != table, as_meant(table, self.tables)
         if (slot, table) not in self._rows:
             if not self.tables.get(table):
                 hint = suggest(table, [name for name, rows in self.tables.items() if rows])
@@ -140,7 +142,7 @@ class Forms:
             rows = {name: self.shape(entries) for name, entries in self.tables[table].items()}
             for name, row in rows.items():
                 row.parts.setdefault("asm", name)
-            if slot != table:
+            if renames:
                 names = {
                     n for row in rows.values() for n in (*row.operands, *row.fields, *row.slots)
                 }

@@ -12,7 +12,7 @@ from typing import Any, Final
 from isa import cache
 from isa.description.schema import FileSpec, Spec, validate
 from isa.description.targets import MAX_TARGET_BYTES, find_target
-from isa.description.yaml_tree import Entries, Findings, Node, Text, read_tree
+from isa.description.yaml_tree import Entries, Findings, Node, Text, private_name, read_tree
 from isa.source import Location, error, read_text, suggest
 
 MAX_FILES: Final = 64
@@ -28,6 +28,8 @@ class Description:
         self._done: set[str] = set()
         self._order: dict[str, int] = {}  # in which the files are applied, by path
         self._weak: set[tuple[str, str]] = set()  # instructions, each with its file
+        self._private: set[tuple[str, str]] = set()  # parts, likewise
+        self.private_functions: dict[Text, Text] = {}  # those whose names a later file has taken
         self._add(path, text, [])
 
     def is_later(self, place: Location, other: Location) -> bool:
@@ -73,6 +75,7 @@ class Description:
                 hint = suggest(name, spec.instructions)
                 raise error(name.where, f"this file has no instruction '{name}'{hint}")
             self._weak.add((name, path))
+        self._keep_private(spec, path)
         self._remove(spec.remove)
         for template in spec.aliases:  # or an inherited pseudo-instruction would hide it
             self.spec.assembly.pseudos.pop(template, None)
@@ -86,6 +89,24 @@ class Description:
             self.places[key] = key.where
             if isinstance(value, Entries):
                 self.places.update({f"{key}.{inner}": inner.where for inner in value})
+
+    def _keep_private(self, spec: FileSpec, path: str) -> None:
+        """Set aside the inherited private parts that a file is about to replace."""
+        own: list[str] = [_function_name(head) for head in spec.functions]
+        for head, body in self.spec.functions.items():
+            name = _function_name(head)
+            if name in own and (name, head.where.file) in self._private:
+                self.private_functions[head] = body
+        for section in ("forms", "variants", "operands"):
+            old, new = getattr(self.spec, section), getattr(spec, section)
+            taken = [key for key in old if key in new and (key, key.where.file) in self._private]
+            setattr(self.spec, section, old | {private_name(key): old[key] for key in taken})
+            own += new
+        for word in spec.private:
+            if word not in own:
+                message = f"this file has no form, table, type or function '{word}'"
+                raise error(word.where, message + suggest(word, own))
+            self._private.add((word, path))
 
     def _remove(self, names: list[Text]) -> None:
         spec = self.spec
@@ -108,6 +129,10 @@ class Description:
                     name.where, f"no instruction, alias or rule '{name}' is inherited{hint}"
                 )
         findings.raise_any()
+
+
+def _function_name(head: Text) -> str:
+    return head.partition("(")[0].strip()
 
 
 def _check_format(version: Node | None) -> None:

@@ -88,6 +88,8 @@ def _add_instructions(target: Target, description: Description) -> InstructionBu
     for head, body in spec.functions.items():
         with findings.collecting():
             words.add_function(head, body)
+    for head, body in description.private_functions.items():
+        words.add_function(head, body, private=True)
     findings.raise_any()
     for name, operator in spec.operators.items():
         with findings.collecting():

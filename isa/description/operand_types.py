@@ -13,7 +13,7 @@ from typing import Final
 
 from isa.description.bit_patterns import PatternReader
 from isa.description.schema import OperatorSpec, TypeSpec, number
-from isa.description.yaml_tree import Text, reading, text_at
+from isa.description.yaml_tree import Text, as_meant, reading, text_at
 from isa.expr import Expr, evaluate, ops, var
 from isa.expr.language import Scope, fixed, parse_expression
 from isa.model import NEW_BY_DISTANCE, NEW_BY_REGISTER, Kind, Operand, Operator, Target
@@ -120,7 +120,7 @@ class OperandTypes:
     def _width(self, spec: TypeSpec, depth: int) -> int:
         """The width that a type insists on, or 0. Also finds unknown names and cycles."""
         found = [self._width(choice, depth + 1) for choice in spec.any]
-        name = spec.type
+        name = None if spec.type is None else as_meant(spec.type, self.specs)
         if name is not None and name in self.classes:
             found.append(self.classes[name].bits)
         elif name is not None:
@@ -135,6 +135,7 @@ class OperandTypes:
         return spec.width or max(found, default=0)
 
     def _named(self, name: Text, width: int) -> Operand:
+        name = as_meant(name, self.specs)
         built = self._built.get((name, width))
         if built is not None:
             return built

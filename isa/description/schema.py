@@ -638,6 +638,7 @@ class FileSpec(RulesSpec):
     extends: Lines = _key("Shipped targets, or paths relative to this file, to build on", [])
     remove: Words = _key("Inherited instructions or rules to drop, with what names them", [])
     weak: Words = _key("Instructions that give way to those of a file that extends this one", [])
+    private: Words = _key("Forms, tables, types and functions that it keeps its own meaning of", [])
     word: Annotated[int, _between(4, 64), _INTEGER] = _key(
         "Bits in an integer register, and by default in an address", 32
     )

@@ -60,6 +60,7 @@ class Vocabulary:
         self.registers = registers
         self.classes = {group.name: group for group in target.classes}
         self.functions: dict[str, tuple[list[str], ast.expr]] = {}
+        self.private: dict[str, dict[str, tuple[list[str], ast.expr]]] = {}  # by file
         self.pc = Expr(ops.PC, target.code.address, [], 0, "pc")
         self.next = Expr(ops.NEXT, target.code.address, [], 0, "next")
         self.arrays = {
@@ -69,7 +70,8 @@ class Vocabulary:
         self.work = 0
         self._parsed: dict[str, list[ast.stmt]] = {}
 
-    def add_function(self, head: Text, body: Text) -> None:
+    def add_function(self, head: Text, body: Text, private: bool = False) -> None:
+        """A private one is seen only in its own file, where it hides any other of its name."""
         with reading(head):
             call = parse_expression(head)
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
@@ -78,7 +80,8 @@ class Vocabulary:
         if len(set(names)) < len(call.args) or call.keywords:
             raise error(head.where, "a function's parameters are distinct names")
         with reading(body):
-            self.functions[call.func.id] = names, parse_expression(body)
+            table = self.private.setdefault(head.where.file, {}) if private else self.functions
+            table[call.func.id] = names, parse_expression(body)
 
     def scope(self, width: int) -> Scope:
         scope = Scope(width)
@@ -194,11 +197,14 @@ class Meaning(Scope):
         if len(self._texts) > MAX_FIELD_DEPTH:
             raise error(text.where, "this field is defined by itself")
         self._texts.append(text)
+        outer, own = self.functions, self.words.private.get(text.where.file)
+        self.functions = self.words.functions | own if own else self.words.functions
         try:
             with reading(text):
                 yield
         finally:
             self._texts.pop()
+            self.functions = outer
 
     def _expression(self, text: Text) -> ast.expr:
         body = self.words.parse(text)

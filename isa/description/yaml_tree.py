@@ -7,7 +7,7 @@ short, a comma inside braces, a key given twice) are reported with their mend.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any, Final
 
@@ -239,3 +239,13 @@ def _is_cut_short(value: str, comment: str, line: str) -> bool:
     if "$" in comment or value.endswith((",", "(")) or ("$" in value and value.endswith("=")):
         return True
     return bool(re.match(r"-?\d", comment)) and ("$" in line or "asm:" in line)
+
+
+def private_name(name: Text) -> Text:
+    """What a file's `private` part is called once a later file has taken its name."""
+    return text_at(f"{name} in {name.where.file}", name.where)
+
+
+def as_meant(name: Text, known: Container[str]) -> Text:
+    """The key of the part that a name stands for, in the file where it is written."""
+    return private_name(name) if private_name(name) in known else name

@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 import yaml
 
-from isa import assemble, link, write_image
+from isa import assemble, link, load_target, write_image
 from isa.description.inheritance import Description
 from isa.description.loader import build_target
 from isa.description.targets import find_target
@@ -205,3 +205,26 @@ def test_a_file_s_own_alias_wins_over_a_gained_pseudo_instruction(name):
     assert {code(target, f"{word} {a}, {b}") for word in words} == {
         code(target, f"sub {a}, {b}, {a}")
     }
+
+
+def test_a_private_part_keeps_its_meaning_in_its_own_file():
+    own = {
+        "functions": {"clamp_applied(x, on)": "0"},
+        "operands": {"clamp_modifier": {"unsigned": 8}},
+        "forms": {"Saturated": {"operands": {"k": "clamp_modifier"}}},
+        "variants": {"saturating": {"mine": {"bits": "00000000"}}},
+        "instructions": {
+            "mine": {
+                "form": "Saturated",
+                "variants": "saturating",
+                "bits": "11111111 00000000 saturating k",
+                "does": "s0 = clamp_applied(k, 1)",
+            }
+        },
+    }
+    target, shipped = extended("gcn", **own), load_target("gcn")
+    assert code(target, "mine 200") == bytes([200, 0, 0, 255])
+    meanings = {instr.name: [it.args for it in instr.statements] for instr in target.instructions}
+    for instr in shipped.instructions:
+        if instr.family in released("gcn")["instructions"]:
+            assert meanings[instr.name] == [it.args for it in instr.statements], instr.name
