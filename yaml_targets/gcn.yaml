@@ -3,7 +3,7 @@
 format: 1
 comment: ";"
 code_align: 4
-lanes: {count: 64, mask: exec, barrier: s_barrier}
+lanes: {count: 64, mask: exec, barrier: s_barrier, aligned: {ScalarLoad: 4}}
 
 spaces:
   mem:     {address: 32}

@@ -53,6 +53,9 @@ def add_waits(target: Target, description: Description) -> None:
     kinds = _Kinds(target, description)
     with findings.collecting():
         target.lanes.barriers = kinds.members(lanes.barrier)
+    for name, cells in lanes.aligned.items():
+        with findings.collecting():
+            target.lanes.aligned |= {instr.index: cells for instr in kinds.members([name])}
     for name, counter in spec.counters.items():
         with findings.collecting(), unless_inherited(name, target):
             _add_counter(target, name, counter, kinds)

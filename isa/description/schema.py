@@ -400,6 +400,9 @@ class LanesSpec(Spec):
     count: Annotated[int, _between(1, 128), _INTEGER] | None = _key("How many there are")
     mask: Scalar | None = _key("The uniform register whose bit i says that lane i takes part")
     barrier: Words = _key("Instructions that wait for all waves of the work-group", [])
+    aligned: Section[Annotated[int, _between(1, 128), _INTEGER]] = _key(
+        "Forms or instructions, each with what must divide the addresses of its accesses", {}
+    )
 
 
 class CounterSpec(Spec):

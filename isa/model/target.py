@@ -153,6 +153,7 @@ class Lanes:
         self.mask: Register | None = None  # bit i: lane i takes part
         self.number: Register | None = None  # what `lane` reads; it is in no class
         self.barriers: list[Instruction] = []  # each waits for all waves of its work-group
+        self.aligned: dict[int, int] = {}  # by an instruction's index: what divides its addresses
 
 
 class Counter:

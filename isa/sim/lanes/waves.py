@@ -101,7 +101,9 @@ class _Prepared:
             raise Trap(f"'{instr.name}' has no `does`, so it cannot be executed")
         self.translation = translate(group)
         self.usage = Usage(group)
-        self.is_barrier = lanes is not None and instr in lanes.barriers
+        assert lanes is not None
+        self.is_barrier = instr in lanes.barriers
+        self.align = lanes.aligned.get(instr.index, 1)
 
 
 class WaveStepper(Stepper):
@@ -124,6 +126,7 @@ class WaveStepper(Stepper):
         self._mask = [(part.index, low) for part, low in pieces(lanes.mask)]
         self._active: tuple[int, list[int]] = (0, [])
         self._prepared: dict[Group, _Prepared] = {}
+        self._align = 1  # of the current instruction's accesses
         self._undo: list[tuple[Any, slice, bytes]] = []
         self.wave = Wave(self.target, WorkGroup({}), place)
         self.wave.set(lanes.mask, 1)
@@ -148,7 +151,7 @@ class WaveStepper(Stepper):
             prepared = self._prepared[group] = _Prepared(group)
         scoreboard, lanes = self.wave.scoreboard, self.active()
         scoreboard.check(prepared.usage)
-        self._character = None
+        self._character, self._align = None, prepared.align
         self._undo.clear()
         try:
             jump = prepared.translation.routine(self, self.registers, lanes)
@@ -192,6 +195,7 @@ class WaveStepper(Stepper):
     def load(self, address: int, width: int, lane: int) -> int:
         space, address = self.resolve(address)
         try:
+            self._check_aligned(address)
             if space.scope == DEVICE_SCOPE:
                 return self._load(space.index << ADDRESS_BITS | address, width)
             scratch = self.wave.scratch(space, lane)
@@ -203,6 +207,7 @@ class WaveStepper(Stepper):
     def store(self, address: int, value: int, width: int, lane: int) -> None:
         space, address = self.resolve(address)
         try:
+            self._check_aligned(address)
             if space.scope == DEVICE_SCOPE:
                 self._store_shared(space.index << ADDRESS_BITS | address, value, width)
                 return
@@ -215,6 +220,10 @@ class WaveStepper(Stepper):
         if self.log is not None:
             where = hexadecimal(address, space.address)
             self.log.append(f"{space.name}{width}[{where}]={hexadecimal(value, width)}")
+
+    def _check_aligned(self, address: int) -> None:
+        if address % self._align:
+            raise Trap(f"bad address: {address:#x} is not a multiple of {self._align}")
 
     def _store_shared(self, address: int, value: int, width: int) -> None:
         if address not in (self.devices.output, self.devices.exit):

@@ -78,6 +78,7 @@ instructions:
          does: only_lane(n); d = a}
   bump: {form: Load, op: "10001", does: "d = any32[a + k]; any32[a + k] = any32[a + k] + 1"}
   set:  {form: Access, op: "10010", does: "any32[a + k] = d"}
+lanes: {aligned: {sload: 4}}
 waits:
   hazards: {early: {read_by: set, operand: d, overwritten_by: vmov, states: 2}}
   replayed: {loads: load}
@@ -122,6 +123,7 @@ LOADS = "load v1, 0(v0)\n load v2, 0(v0)\n"
 @pytest.mark.parametrize(
     ("wrong", "right", "cause"),
     [
+        ("sload s5, 2(s0)", "sload s5, 4(s0)\n vmov v1, 0", "is not a multiple of 4"),
         (LOADS + "wait 2", LOADS + "wait 1", r"v1 is used with no wait on loads for its load at"),
         (LOADS + "wait 1\n vmov v2, 0", LOADS + "wait 0\n vmov v2, 0", "v2 is used with no wait"),
         (
