@@ -130,6 +130,8 @@ def _group_parts(code: Code, block: Block) -> None:
             scatter.parts.append(instr.part)
         else:
             instrs.append(instr)
+            for reg in instr.uses:  # a part that is taken after this must not be taken before
+                open_scatters.pop(reg, None)
         mentioned.update(instr.uses)
         for reg in instr.defs:
             mentioned.add(reg)

@@ -88,6 +88,7 @@ operands:
   # The modifiers of a result
   clamp_modifier: {names: {"": 0, clamp: 1}}
   scale_modifier: {names: {"": 0, "mul:2": 1, "mul:4": 2, "div:2": 3, "mul:1": 0, "div:1": 0}}
+  no_scale:       {names: {"": 0}, bits: 2}
 
   # The modifiers' spellings. -1.0 is a constant, so a negated one is written neg(1.0).
   negated:  {any: [{type: register, asm: -$x}, {type: source, asm: neg($x)}]}
@@ -203,10 +204,12 @@ variants:
   from_float:
     f32: {asm: _e32, operands: {a: float0}, bits: 0111111 d 00 op a}
     f64:
-      form: Unmoved
+      form: Modified
       asm: _e64
+      operands: {omod: scale_type}
       variants: {a: modifier}
-      bits: 110100 0101 op clamp 0000 00 a_abs d | 00 a_neg 00 none none a
+      modified_value: value
+      bits: 110100 0101 op clamp 0000 00 a_abs d | 00 a_neg omod none none a
   saturating:
     e32: {asm: _e32, operands: {a: src0, b: vgpr}, bits: 0 op d b a}
     e64:
@@ -384,7 +387,7 @@ forms:
   ToFloat:   {form: Lanes, variants: to_float, asm: $name$to_float $args$result_modifiers,
               bits: to_float, args: "$d, $a"}
   FromFloat: {form: Lanes, variants: from_float, asm: $name$from_float $args$result_modifiers,
-              bits: from_float, args: "$d, $a"}
+              bits: from_float, args: "$d, $a", scale_type: scale_modifier}
   VOP2S:  {form: Lanes, variants: saturating, asm: $name$saturating $args$result_modifiers,
            bits: saturating, args: "$d, $a, $b"}
   VOP2:   {form: Lanes, variants: vop2,  asm: $name$vop2 $args,  bits: vop2,  args: "$d, $a, $b"}
@@ -709,7 +712,7 @@ instructions:
     {form: VOP1F, op: 110100, normal: "fmul(a, 0x5f800000) if a[30:23] == 0 else a",
      value: "fmul(a, 0x3f800000) if float_special(a) else normal & 0x807fffff | 0x3f000000"}
   v_frexp_exp_i32_f32:
-    {form: FromFloat, op: 110011,
+    {form: FromFloat, op: 110011, scale_type: no_scale,
      value: "0 if float_special(a) else zext(ftof(a, 64)[62:52], 32) - 1022"}
   # These are right to one unit in the last place, and take denormals as zero.
   v_rcp_f32:       {form: VOP1F, op: 100010, value: "festimate(flush(fdiv(0x3f800000, flush(a))))"}
@@ -847,10 +850,12 @@ instructions:
   v_div_fmas_f32:
     form: VOP3F
     op: 0111100010
-    factor: zext(1087 if c[30:23] > 127 else 959, 64) << 52
-    value: >-
-      ftof(fmul(fma(ftof(a, 64), ftof(b, 64), ftof(c, 64)), factor), 32) if vcc[lane]
-      else fma(a, b, c)
+    # With the lane's bit of vcc, the sum is scaled back before it is rounded to a denormal.
+    does: |
+      total, wide = fma(a, b, c), fma(ftof(a, 64), ftof(b, 64), ftof(c, 64))
+      small = ftof(fmul(wide, 959 << 52), 32) if total[30:23] <= 64 else fmul(total, 0x1f800000)
+      value = total if not vcc[lane] else fmul(total, 0x5f800000) if c[30:23] > 127 else small
+      d = modified_value
     selectable: false
   v_div_fixup_f32: {form: VOP3F, op: 0111011110, value: "division_fixed(a, c, b)", selectable: false}
   v_min3_i32:      {form: VOP3,  op: 0111010001, value: "smin(smin(a, b), c)"}
@@ -1280,6 +1285,16 @@ patterns:
       signed(a) >> 31 ^ 0x7fffffff if signed(a) <= a + C1 else a + C1
       => v_add_i32 $out, $a, $C1 clamp
     if: signed(C1) < 0
+  v-signed-minus:
+    rule: >-
+      signed(a) >> 31 ^ 0x7fffffff if signed(a) < a + C1 else a + C1
+      => v_add_i32 $out, $a, $C1 clamp
+    if: signed(C1) < 0
+  v-signed-plus:
+    rule: >-
+      signed(a) >> 31 ^ 0x7fffffff if signed(a + C1) <= a else a + C1
+      => v_add_i32 $out, $a, $C1 clamp
+    if: signed(C1) > 0
 
   # What LLVM's floats allow, and a function's attributes
   v-minus-product:

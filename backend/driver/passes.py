@@ -15,6 +15,7 @@ from backend.codegen.hoist import hoist
 from backend.codegen.layout import lay_out
 from backend.codegen.order import order_for_packets
 from backend.codegen.packets import fill_packets
+from backend.codegen.parts import read_parts_from_tuples
 from backend.codegen.peephole2 import peephole2
 from backend.codegen.predicate import predicate
 from backend.codegen.regalloc import allocate
@@ -70,6 +71,7 @@ PASSES: Final = [
     Pass("hoist", hoist, [SSA], cleanup="cse"),
     Pass("sink", sink, [SSA]),
     Pass("fold", fold, mir.STAGES),
+    Pass("parts", read_parts_from_tuples, [SSA]),
     Pass("order", order_for_packets, [SSA]),
     Pass("regalloc", allocate, [SSA, VIRTUAL, ALLOCATED], ALLOCATED, required=True),
     Pass("frame", build_frame, [ALLOCATED], FRAMED, required=True, validated=True),

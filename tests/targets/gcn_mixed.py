@@ -20,7 +20,7 @@ NUMBERS = {
     "i64": [1, 5, -1, -16, 64, 1000, -1000, 1 << 32, 0xFFFFFFFF, 0x123456789ABCDEF],
 }
 BYTES = 1024  # of the buffer, into whose middle both pointers point
-IN_SIMULATOR, IN_INTERPRETER = 0x20000, 0x1000
+IN_SIMULATOR, IN_INTERPRETER = 0x80000, 0x1000
 ROUNDINGS = ["floor", "ceil", "trunc", "rint", "round"]
 DECLARATIONS = "\n".join(
     [f"declare float @llvm.{name}.f32(float)" for name in ("fabs", "sqrt", *ROUNDINGS)]
@@ -222,7 +222,7 @@ def wrong_values(compiler, text, assembly, rng, trials):
     target, source, wrong = compiler.target, compiler.parse(text, "random.ll"), []
     interpreter = load_module(source)
     simulator = Simulator(target, link(target, [assemble(target, assembly, "random.s")], None, ""))
-    start = max(IN_SIMULATOR, simulator.image.symbols.get("__heap_start", 0)) + 0x8000 & -BYTES
+    start, stack = IN_SIMULATOR, simulator.get(target.abi.stack)
     for body in source.bodies:
         signature = read_function(source, body).signature
         kinds = re.findall(r"%(i32|i64|float)\.", body.header.text)
@@ -231,6 +231,7 @@ def wrong_values(compiler, text, assembly, rng, trials):
             interpreter.write(IN_INTERPRETER, data)
             simulator.write(start, data)
             simulator.set("exec", 1)
+            simulator.set(target.abi.stack, stack)
             pointers = [IN_INTERPRETER + BYTES // 2, IN_INTERPRETER + BYTES // 2 + 16]
             (wanted,) = interpreter.call(body.name, pointers + arguments)
             pointers = [pointer - IN_INTERPRETER + start for pointer in pointers]

@@ -14,6 +14,7 @@ MODIFIED = ["-v2", "|s4|", "-|v2|", "-s5", "neg(2.0)", "abs(-4)", "neg(1000)", "
 SOURCES = REGISTERS + CONSTANTS + MODIFIED
 THIRDS = ["v255", "s4", "s101", "v[3:4]", "s[4:5]", "-4.0", "65", "-v2", "|s4|", "neg(abs(v2))"]
 PLACES = ["v7", "s9", "ttmp3", "exec_lo", "v[7:8]", "s[8:9]", "s[9:10]", "vcc", "exec", "3"]
+RESULTS = ["clamp", "mul:2", "mul:4", "div:2", "clamp div:2", "mul:2 clamp", "mul:3", "div:4"]
 MASKS = ["vcc", "s[4:5]", "s[6:7]", "s4", "v1", "-1"]
 NUMBERS = ["0", "65", "-1", "32767", "0x8000", "0xffff", "-32768", "-32769", "0x10000", "s4"]
 TUPLES = ["v[4:6]", "v[5:8]", "s[8:11]", "s[10:13]", "s[8:15]", "s[4:19]", "exec", "off"]
@@ -42,7 +43,8 @@ def _slots(instr):
     slots = []
     for piece in instr.syntax:
         if isinstance(piece, int):
-            slots.append(_usual(instr.operands[piece]))
+            if instr.operands[piece].name not in ("clamp", "omod"):
+                slots.append(_usual(instr.operands[piece]))
         else:
             slots += [_usual(word) for word in re.findall(r"\bvcc\b", piece)]
     return slots
@@ -89,6 +91,7 @@ def _in_template(instr):
 def statements(target):
     """By mnemonic, the lines to try."""
     found = {"s_waitcnt": WAITS + ["s_waitcnt 0", "s_waitcnt 0xf70"]}
+    modified = {i.family for i in target.instructions if "clamp" in [o.name for o in i.operands]}
     for instr in target.instructions:
         name = instr.syntax[0].split()[0].removesuffix("_e32").removesuffix("_e64")
         if instr.loads or instr.stores or name.endswith("_sdwa"):
@@ -97,8 +100,14 @@ def statements(target):
             mixes = list(_mixes(_slots(instr)))
             if re.fullmatch("v_.*16", name):  # llvm-mc tells a float from its bits here
                 mixes = [mix for mix in mixes if not {"1.5", "0x3e22f983"} & set(mix)]
+            if name == "v_div_scale_f32":  # llvm-mc drops this `abs` in silence
+                mixes = [mix for mix in mixes if not re.search(r"\||abs", mix[3])]
             suffixes = ("", "_e32", "_e64") if name[0] == "v" else ("",)
             found[name] = [f"{name}{end} {', '.join(mix)}" for end in suffixes for mix in mixes]
+            if name[0] == "v" and not re.fullmatch("v_.*16", name):
+                usual = ", ".join(usual for usual, _ in _slots(instr))
+                ends = suffixes if name in modified else suffixes[1:]  # or llvm-mc takes SDWA
+                found[name] += [f"{name}{end} {usual} {to}" for end in ends for to in RESULTS]
     return found
 
 

@@ -83,7 +83,13 @@ def _is_one_funnel(v: Values, shift: Node) -> bool:
         return False
     low, high = v.words(shift.args[0], ANY)
     narrow = high is v.zero or v.is_sign_of(high, low)
-    return narrow or low.op == CONST or all(user.op == ops.TRUNC for user in shift.users)
+    return narrow or low.op == CONST or all(_takes_a_word(v, user) for user in shift.users)
+
+
+def _takes_a_word(v: Values, user: Node) -> bool:
+    if user.op == AND and user.args[1].op == CONST:
+        return not user.args[1].value >> v.word
+    return user.op == ops.TRUNC and user.width <= v.word
 
 
 def _on_pairs(v: Values, node: Node) -> list[Node]:
@@ -223,7 +229,11 @@ def _extreme(v: Values, node: Node) -> list[Node]:
     x, y = v.words(args[0], form), v.words(args[1], form)
     if len(x) == 1:
         return [v.binary(op, x[0], y[0])]
-    less = multiword.compare(v, ops.SLT if signed else ops.ULT, x, y)
+    test = ops.SLT if signed else ops.ULT
+    if node.width == v.pair and v.costs.native(test, v.pair):
+        less = v.make(test, 1, [v.join(x), v.join(y)])
+    else:
+        less = multiword.compare(v, test, x, y)
     if op == ops.UMIN or op == ops.SMIN:
         return multiword.choose(v, less, x, y)
     return multiword.choose(v, less, y, x)

@@ -16,7 +16,7 @@ from backend.target.lemmas import holds
 from backend.text.mir_reader import read_machine_ir
 from backend.text.mir_writer import format_machine_function
 from isa.description.targets import load_target
-from isa.expr import Expr, evaluate, ops, var
+from isa.expr import Expr, evaluate, ops, var, walk_all
 from isa.model import Immediate, Register
 from isa.model.legality import is_legal
 from isa.model.sampling import random_values
@@ -118,6 +118,8 @@ def computing(target):
     machine, families = compiler_for(target).target_info, {}
     for summary in machine.summaries:
         desc = summary.desc
+        if any(part.op == ops.NEXT for one in desc.statements for part in walk_all(one.args)):
+            continue
         plain = summary.group and not (desc.loads or desc.stores or desc.requirements or desc.new)
         if plain and all(o.classes or o.index not in desc.defs for o in desc.operands):
             if machine.abi.stack not in desc.reads + desc.writes:
@@ -200,10 +202,18 @@ def execute(function, target, seed):
         for position, part in enumerate(register.parts or [register]):
             state[part] = number >> position * part.bits & ops.mask(part.bits)
 
+    def pseudo(kind, values):
+        if kind == mir.GATHER:
+            return sum(read(part) << n * part.bits for n, part in enumerate(values[1:]))
+        return read(values[1]) >> (values[2].value * values[0].bits if kind == mir.PART else 0)
+
+    def load(address, width):
+        return (address + 1) * 0x9E3779B97F4A7C15 >> 32 & ops.mask(width)
+
     for instr in function.blocks[0].instrs:
         desc = instr.desc
-        if desc.index == mir.COPY:
-            write(instr.ops[0], read(instr.ops[1]))
+        if desc.index < 0:
+            write(instr.ops[0], pseudo(desc.index, instr.ops))
             continue
         inputs = dict(enumerate(instr.ops)) | dict(
             zip(desc.tied, instr.ops[len(desc.operands) :], strict=True)
@@ -212,7 +222,7 @@ def execute(function, target, seed):
             var(o.index, o.width): read(inputs[o.index]) & ops.mask(o.width) for o in desc.operands
         }
         known |= {Expr(ops.REG, r.bits, [], r.index): read(r) for r in desc.reads}
-        for dest, number in [(s.dest, evaluate(s.args[0], known)) for s in desc.statements]:
+        for dest, number in [(s.dest, evaluate(s.args[0], known, load)) for s in desc.statements]:
             write((instr.ops if dest.op == ops.VAR else target.registers)[dest.value], number)
     return [read(register) for register in target.abi.arguments[:4] + target.abi.uniform_arguments]
 
