@@ -433,6 +433,7 @@ class Matcher:
             if self.target_info.fragile and node.width:
                 results = len(setter.pattern.temporaries)  # which then share with no input
                 held = len(inputs) + len(setter.inputs) + (results + 1 if results else 0)
+                held += any(slot.kind == ir.DYNAMIC for slot in self.function.slots)  # its pointer
                 if held > self.target_info.costs.registers:  # the two are allocated as one
                     return None
             match.pattern, match.condition = pattern.variants[setter.pattern.test], setter
