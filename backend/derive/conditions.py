@@ -20,6 +20,7 @@ from isa.expr import Expr, const, evaluate, invert, leaves, ops, substitute, var
 
 _PREDICATE = 2000  # plus a class's index: the VAR that stands for a predicate operand
 _TABULATED_BITS = 10
+_TRIALS = 12  # of samples, before the solver is asked
 
 
 class Reading:
@@ -105,7 +106,7 @@ class Conditions:
         found = []
         for number, test in enumerate(self.tests):
             if flags.keys() >= set(leaves(test)):
-                composed = _without_kept_bits(substitute(test, flags), flags)
+                composed = _without_kept_bits(substitute(test, flags), inputs)
                 for tree, excluded in self._meanings(composed, inputs):
                     value = values[0].args[0] if values else None
                     pattern = self._pattern(form, predicate, tree, excluded, value)
@@ -165,13 +166,14 @@ class Conditions:
         return pattern
 
 
-def _without_kept_bits(composed: Expr, flags: dict[Expr, Expr]) -> Expr:
-    """Where flags are bits of one register, a test mentions the bits that a setter keeps."""
-    wide = {leaf: const(0, leaf.width) for leaf in leaves(composed) if leaf in flags}
-    wide = {leaf: zero for leaf, zero in wide.items() if leaf.op == ops.REG and leaf.width > 1}
-    if not wide:
+def _without_kept_bits(composed: Expr, inputs: list[Expr]) -> Expr:
+    """Where flags are bits of one register, a test mentions those beside the one that it wants."""
+    others = [leaf for leaf in leaves(composed) if leaf.op == ops.REG and leaf not in inputs]
+    if not others:
         return composed
-    cleared = substitute(composed, wide)
+    cleared = substitute(composed, {leaf: const(0, leaf.width) for leaf in others})
+    if solver.try_values(composed, cleared, trials=_TRIALS).status == solver.REFUTED:
+        return composed
     return cleared if solver.prove_equal(composed, cleared).status == solver.PROVED else composed
 
 

@@ -18,7 +18,7 @@ from backend.target.target_info import Macro, TargetInfo, Transfer
 from isa.expr import Expr, binary, const, invert, leaves, ops, select, substitute, var
 from isa.model import JUMP, SET, Instruction, Kind, Operand, Register, Statement
 from isa.model.effects import analyse, replace_kinds
-from isa.model.spaces import code_area
+from isa.model.spaces import code_area, following_size
 
 
 def derive_macros(target_info: TargetInfo) -> list[Instruction]:
@@ -26,7 +26,7 @@ def derive_macros(target_info: TargetInfo) -> list[Instruction]:
     target, through = target_info.target, target_info.indirect_jump
     if target.packets is not None or target_info.costs.lanes:
         return []
-    usable = [desc for desc in target.instructions if desc.selectable and not desc.side_effects]
+    usable = [desc for desc in target.instructions if desc.selectable and _is_tame(desc)]
     forks = [(desc, fork) for desc in usable if (fork := _fork(desc)) is not None]
     direct = any(to.op == ops.VAR and desc.operands[to.value].immediate for desc, (_, to) in forks)
     found: list[Macro | None] = []
@@ -71,6 +71,10 @@ def _call_by(target_info: TargetInfo, jump: Transfer, link: Register) -> Transfe
     call = Transfer(_in_order(macro.desc, [0] * len(operands)))
     call.through, call.reach = place, jump.reach
     return call
+
+
+def _is_tame(desc: Instruction) -> bool:
+    return desc.described and not desc.spaces and all(s.kind <= JUMP for s in desc.statements)
 
 
 def _fork(desc: Instruction) -> tuple[Expr, Expr] | None:
@@ -167,9 +171,15 @@ def _skip(target_info: TargetInfo, skip: Instruction, condition: Expr, to: Expr)
     after = var(count, word)
     here = binary(ops.SUB, after, const(skip.size, word))
     names = {Expr(ops.NEXT, word, []): after, Expr(ops.PC, word, []): here}
-    distance = offset_of(substitute(to, names), after)
-    jumps = [*target_info.jumps[::-1], *filter(None, [target_info.indirect_jump])]
-    jump = next((one for one in jumps if one.step.desc.size == distance), None)
+
+    def passes(jump: Transfer) -> bool:
+        size = jump.step.desc.size
+        known = names | {following_size(target_info.target): const(size, word)}
+        return offset_of(substitute(to, known), after) == size
+
+    jump = next(
+        filter(passes, [*target_info.jumps, *filter(None, [target_info.indirect_jump])]), None
+    )
     if (
         jump is None
         or skip.requirements

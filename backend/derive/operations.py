@@ -22,15 +22,17 @@ from backend.derive.normal import Normaliser, Unmatchable, commutations
 from backend.derive.recognise import Recogniser
 from backend.derive.requirements import Requirements
 from backend.derive.views import as_used
+from backend.target.constants import writes_class
 from backend.target.instr_info import InstrInfo
 from backend.target.lemmas import holds
-from backend.target.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern
+from backend.target.pattern import CONDITION, IMMEDIATE, REGISTER, Pattern, Step
 from backend.target.sequences import SUM, Goal
-from isa.expr import Expr, invert, leaves, negation, ops, substitute, var, walk
-from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
+from isa.expr import Expr, const, invert, leaves, negation, ops, substitute, var, walk, walk_all
+from isa.model import JUMP, SET, STORE, Instruction, Register, Statement, Value
 from isa.model.effects import predicated
 
 _BUILDS_CONSTANTS = {ops.ADD, ops.OR, ops.XOR, ops.AND, ops.SHL}
+_SEVERAL = "it does several things at once"
 _LARGEST_TREE = 20_000  # with a shared value counted each time, as a pattern would have it
 
 
@@ -41,6 +43,23 @@ def _is_seed(pattern: Pattern) -> bool:
 def _is_constant_shift(pattern: Pattern) -> bool:
     registers = [leaf for leaf in pattern.leaves if leaf.kind == REGISTER]
     return _skeleton(pattern.tree)[-1:] == [ops.SHL] and len(registers) == 1
+
+
+def _cleared(pattern: Pattern, seeds: list[Pattern]) -> Pattern | None:
+    """With a first step that gives 0 to the tied input of its one step."""
+    step, zero = pattern.steps[0], pattern.slot_count
+    for seed in sorted(seeds, key=lambda one: one.cost):
+        values, clear = seed.blank(), Step(seed.steps[0].desc)
+        if seed.fill(values, seed.leaves[0], 0) if seed.leaves else seed.tree.value == 0:
+            for slot, fixed in zip(seed.steps[0].slots, seed.steps[0].fixed, strict=True):
+                clear.add(zero if slot == 0 else -1, values[slot] if slot > 0 else fixed)
+            assert pattern.registers is not None
+            step.slots[step.desc.tied[0]], step.slots[-1] = 0, zero
+            pattern.temporaries.append((zero, pattern.registers))
+            pattern.steps, pattern.slot_count = [clear, step], zero + 1
+            pattern.cost += seed.cost
+            return pattern
+    return None
 
 
 def _skeleton(tree: Expr) -> list[int]:
@@ -72,6 +91,7 @@ class Operations:
                     self._instruction(copy)
         if not any(_is_seed(pattern) for pattern in self.found):
             self.found += [pattern for desc in usable for pattern in self._clearings(desc)]
+        self.found += [pattern for desc in usable for pattern in self._after_clearing(desc)]
         if not any(_is_constant_shift(pattern) for pattern in self.found):
             self.found += [pattern for desc in usable for pattern in self._doublings(desc)]
         for desc in usable:
@@ -159,6 +179,22 @@ class Operations:
                         patterns += self._form(fixed)
         return patterns
 
+    def _after_clearing(self, desc: Instruction) -> list[Pattern]:
+        """An instruction that keeps the top of its result's register extends with zeros, if that
+        register is cleared first."""
+        if len(desc.tied) != 1 or desc.defs != desc.tied or desc.stores or desc.jumps:
+            return []
+        result, patterns = desc.operands[desc.tied[0]], list[Pattern]()
+        for plain in plain_forms(desc):
+            form = plain.narrowed(result.index, const(0, result.width), Value())
+            value = next(s.args[0] for s in form.statements if s.dest == variable(result))
+            source = value.args[0] if value.op == ops.ZEXT else value
+            if value.op == ops.ZEXT and (source.op == ops.LOAD or source.size == 2):
+                seeds = [one for one in self.found if _is_seed(one) and not one.temporaries]
+                seeds = [one for one in seeds if writes_class(one, result.classes[0])]
+                patterns += filter(None, [_cleared(one, seeds) for one in self._form(form)])
+        return patterns
+
     def _doublings(self, desc: Instruction) -> list[Pattern]:
         """`x + x`, with which to build constants."""
         forms = special_forms(self.target_info, plain_forms(desc)[0])
@@ -178,6 +214,8 @@ class Operations:
             roots = [s for s in roots if not (s.dest and self.conditions.carrier(form, s.dest))]
         for statement in roots:
             try:
+                if form.desc.loads and _loads(form.statements) != _loads([statement]):
+                    raise Unmatchable(_SEVERAL)
                 if statement.kind == SET and not (form.desc.jumps or form.desc.stores):
                     patterns += self._value(form, statement, roots)
                 elif len(roots) == 1 and statement.kind == JUMP:
@@ -185,10 +223,12 @@ class Operations:
                 elif len(roots) == 1 and statement.kind == STORE and statement.guard is None:
                     patterns.append(self._store(form, statement))
                 else:
-                    raise Unmatchable("it does several things at once")
+                    raise Unmatchable(_SEVERAL)
             except Unmatchable as reason:
                 if not form.special():
-                    self.target_info.unselected.setdefault(form.desc.name, str(reason))
+                    results = [one for one in roots if one.dest and one.dest.op == ops.VAR]
+                    why = _SEVERAL if len(results) > 1 else str(reason)
+                    self.target_info.unselected.setdefault(form.desc.name, why)
         return patterns
 
     def _normaliser(self, form: Form) -> Normaliser:
@@ -215,7 +255,7 @@ class Operations:
         if dest.width not in self.target_info.costs.widths:
             raise Unmatchable(f"no value of C lives in a register of {dest.width} bits")
         if form.desc.loads and (len(roots) > 1 or form.desc.reads_pc):
-            raise Unmatchable("it does several things at once")
+            raise Unmatchable(_SEVERAL)
         if form.desc.loads and _loads_conditionally(statement.args[0]):
             raise Unmatchable("it loads conditionally")
         reading = self.conditions.read(form, statement.args[0])
@@ -400,6 +440,11 @@ class Operations:
                     if leaf.kind == REGISTER
                 ):
                     target_info.builders.append(pattern)
+
+
+def _loads(statements: list[Statement]) -> set[Expr]:
+    parts = walk_all([arg for statement in statements for arg in statement.args])
+    return {part for part in parts if part.op == ops.LOAD}
 
 
 def _loads_conditionally(expr: Expr) -> bool:

@@ -21,7 +21,8 @@ _WIDE: Final = 0x5A3C96E15A3C691E  # and a constant
 
 
 def find_homes(target_info: TargetInfo) -> None:
-    """Choose the classes that values usually live in: the largest that hold the arguments."""
+    """Choose the classes that values usually live in: the largest that hold the arguments, and
+    that at least half as many operands take as take any other."""
     target, abi, word = target_info.target, target_info.abi, target_info.target.word
     reserved = {register.index for register in abi.reserved}
 
@@ -36,7 +37,8 @@ def find_homes(target_info: TargetInfo) -> None:
         homes = [one for one in target.classes for register in first if register.index in one.codes]
         if not homes:
             continue
-        bank[word] = max(homes, key=room)
+        most = max(_takers(target, one) for one in homes)
+        bank[word] = max([one for one in homes if 2 * _takers(target, one) >= most], key=room)
         pairs = [
             one
             for one in target.classes
@@ -58,6 +60,12 @@ def find_homes(target_info: TargetInfo) -> None:
     target_info.costs.registers = room(home)[0]
 
 
+def _takers(target: Target, registers: RegisterClass) -> int:
+    """How many operands take any register of a class."""
+    operands = [operand for desc in target.instructions for operand in desc.operands]
+    return sum(any(registers.within >> one.index & 1 for one in o.classes) for o in operands)
+
+
 def _computes_on(target: Target, pairs: list[RegisterClass]) -> bool:
     """Pairs that are only loaded and stored are no use for holding values."""
     return any(
@@ -71,13 +79,13 @@ def _computes_on(target: Target, pairs: list[RegisterClass]) -> bool:
 
 
 def find_banks(target_info: TargetInfo) -> None:
-    """Every other class of words that copies lead to and from, but for predicates."""
+    """Every other class of words that copies lead to and from, but for predicates and flags."""
     if target_info.costs.lanes:
         return
     lemmas = target_info.lemmas
     copies = [one for one in lemmas.sums if one.second is None and one.adds(0) and not one.tied]
     bases = {one for lemma in lemmas.loads + lemmas.stores for one in lemma.first.classes}
-    tested = _tested_classes(target_info.target) - bases
+    tested = (_tested_classes(target_info.target) | _status_classes(target_info.target)) - bases
     held = set(allocatable(target_info, target_info.word_class()))
 
     def is_reached(registers: RegisterClass, ways: list[tuple[Place, Place]]) -> bool:
@@ -105,6 +113,24 @@ def _is_operand(target: Target, registers: RegisterClass) -> bool:
     return any(registers in o.classes for desc in target.instructions for o in desc.operands)
 
 
+def _partly_written(target: Target) -> list[Register]:
+    indices = {
+        statement.dest.value
+        for desc in target.instructions
+        if desc.reads and desc.writes
+        for statement in desc.statements
+        if statement.dest is not None and statement.dest.op == ops.REG
+        if statement.dest.width > 1 and statement.dest in leaves(statement.args[0])
+    }
+    return [target.registers[index] for index in sorted(indices)]
+
+
+def _status_classes(target: Target) -> set[RegisterClass]:
+    stack = target.abi.stack if target.abi else None
+    partial = {register for register in _partly_written(target) if register is not stack}
+    return {one for one in target.classes if not partial.isdisjoint(one.registers)}
+
+
 def _tested_classes(target: Target) -> set[RegisterClass]:
     """Those whose registers decide whether an instruction jumps."""
     return {
@@ -124,16 +150,8 @@ def find_special(target_info: TargetInfo) -> None:
     values = mask_of([r for one in target_info.value_classes() for r in one.registers])
     values |= mask_of([abi.stack, *filter(None, [abi.link])])
     target_info.special = mask_of(target.registers) & ~values
-    partial = {
-        statement.dest.value
-        for desc in target.instructions
-        if desc.reads and desc.writes
-        for statement in desc.statements
-        if statement.dest is not None and statement.dest.op == ops.REG
-        if statement.dest.width > 1 and statement.dest in leaves(statement.args[0])
-    }
     position = len(target.registers)
-    for register in (target.registers[index] for index in sorted(partial)):
+    for register in _partly_written(target):
         if not register.parts and units_of(register) & target_info.special:
             target_info.status_bits[register.index] = position
             position += register.bits

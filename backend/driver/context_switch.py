@@ -18,7 +18,14 @@ class ContextSwitch:
         self.target_info = target_info = instr_info.target_info
         self.abi = abi = target_info.abi
         self.scavenger = Scavenger(function, instr_info)
-        self.places = jump_buffer(abi, target_info.target.word)[0]
+        # Compiled code never changes a preserved register that it has no way to save.
+        self.places = [
+            (register, offset)
+            for register, offset in jump_buffer(abi, target_info.target.word)[0]
+            if register is None
+            or register not in abi.preserved
+            or instr_info.can_spill(instr_info.class_of(register))
+        ]
         self.pointer = (abi.arguments or abi.results)[0]
         free = instr_info.volatile & ~units_of(self.pointer) & ~target_info.scratch
         spares = [one for one in target_info.word_class().registers if units_of(one) & free]

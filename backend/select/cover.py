@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import BRANCH, GLOBAL, Block, Function, Node
+from backend.ir import BRANCH, GLOBAL, Block, Function, Node, addresses
 from backend.ir.memory_order import READ, may_pass, of_node
 from backend.ir.walk import live_nodes
 from backend.select import scores
@@ -39,6 +39,7 @@ from isa.source import InputError, Location
 BUILT_IN: Final = -1  # a `Match.how`: the emitter knows the operation itself
 # A plan is priced without the node's surroundings, so two can each look better than the other.
 _SETTLE_AFTER: Final = 8
+_POINTER_VOTES: Final = 2  # an access outweighs the comparison that ends its loop
 _MOST_GENERATIONS: Final = 100
 
 
@@ -67,6 +68,8 @@ class Cover:
     def run(self) -> None:
         self._use_pairs()
         self._survey()
+        if self.context.target_info.banks:
+            self._expect_pointers()
         pending = self._pending
         for block in self.function.blocks:
             for node in block.effects:
@@ -140,6 +143,17 @@ class Cover:
             self._pending.extend(match.condition.inputs)
             for _, other in match.condition.others or []:
                 self.providers[other.number] = node
+
+    def _expect_pointers(self) -> None:
+        """A loop's pointer is stepped before its accesses are covered, so it is told now."""
+        target_info = self.context.target_info
+        bases = [one for lemma in target_info.lemmas.loads for one in lemma.first.classes]
+        bank = target_info.bank_of(bases[0] if bases else None)
+        accesses = [n for block in self.function.blocks for n in block.effects if ir.is_access(n)]
+        for node in accesses if bank is not None else []:
+            base = addresses.split_sum(node.args[0])[0]
+            for arg in base.args if base.op == ir.PHI else []:
+                self.matcher.wanted.setdefault(arg.number, []).extend([bank] * _POINTER_VOTES)
 
     def _note_banks(self, match: Match) -> None:
         pattern, target_info = match.pattern, self.context.target_info

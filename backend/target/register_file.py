@@ -44,8 +44,11 @@ def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.Regist
     classes = []
     for one in target.classes:
         free = [r for r in one.registers if banned.isdisjoint(r.units) and r.index not in named]
+        spills = instr_info.can_spill(one)
+        if not (spills or target_info.uniform):  # nothing could save them
+            free = [r for r in free if r not in abi.preserved]
         order = [register.index for register in sorted(free, key=preference)]
-        stored = one.bits // 8 if instr_info.can_spill(one) or is_parked(instr_info, one) else 0
+        stored = one.bits // 8 if spills or is_parked(instr_info, one) else 0
         classes.append(regalloc.RegisterClass(one.name, order, stored))
     file = files[dynamic_stack] = regalloc.RegisterFile(
         [register.units for register in target.registers],

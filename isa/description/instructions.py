@@ -167,7 +167,7 @@ class InstructionBuilder:
         self._restrict(draft, instr)
         self._share_parts(instr)
         analyse(self.target, instr)
-        instr.selectable &= not (instr.skips or instr.spaces)
+        instr.selectable &= not instr.spaces
         return instr
 
     def _share_parts(self, instr: Instruction) -> None:

@@ -69,3 +69,10 @@ def test_msp430_agrees_with_llvm_mc_and_runs_c(expected):
     assert (outcome.status, outcome.err) == (0, "")
     assert "of 431 of 431 instructions" in outcome.out
     assert_runs(MSP430, expected)
+
+
+@pytest.mark.parametrize("name", ["cisc", "minicomputer", "workstation"])
+def test_the_fuller_examples_run_c(name, expected):
+    path = ROOT / "examples" / f"{name}.yaml"
+    assert_runs(path, expected)
+    succeed("run", "-t", path, HERE / "programs" / "frames.c", "-O0", "--verify")

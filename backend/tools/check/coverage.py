@@ -107,10 +107,14 @@ def _essential_rows(instr_info: InstrInfo) -> list[Row]:
         Goal(SUM, first, abi.stack, top),
         constant_goal(abi.stack, Immediate(0, probes.CELL)),
     ]
-    spilling = [Goal(kind, first, abi.stack, top) for kind in (STORE, LOAD)]
     rows.append(_goal_row(instr_info, "stack", moving[: 4 if address else 3], "rd = ra + imm"))
-    rows.append(_goal_row(instr_info, "spill", spilling, f"mem{word}[ra] = rb"))
-    if link is not None and rows[-1].status != IMPOSSIBLE:
+    rows.append(
+        _goal_row(instr_info, "spill", [Goal(STORE, first, abi.stack, top)], f"mem{word}[ra] = rb")
+    )
+    rows.append(
+        _goal_row(instr_info, "reload", [Goal(LOAD, first, abi.stack, top)], f"rd = mem{word}[ra]")
+    )
+    if link is not None and IMPOSSIBLE not in (rows[-1].status, rows[-2].status):
         for name, kind, does in (
             ("link.save", STORE, "rd = LINK"),
             ("link.restore", LOAD, "LINK = ra"),
@@ -198,7 +202,7 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     listed += probes.branch_probes(ir.BRANCH)
     trial, image, notes = None, None, list[str]()
     lacking = {row.name for row in rows if row.status == IMPOSSIBLE}
-    if lacking.isdisjoint(["move", "constant", "jump", "return"]):
+    if lacking.isdisjoint(["move", "constant", "jump", "return", "spill", "reload"]):
         trial = Trial(compiler, listed + probes.further_probes(word))
         try:
             if lacking <= {"call.pointer"} and not target_info.costs.lanes:

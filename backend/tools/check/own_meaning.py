@@ -42,6 +42,9 @@ def passed_over(compiler: Compiler, instrs: list[Instruction]) -> dict[str, list
     for instr in instrs:
         tried = probes.setdefault(instr.family, [])
         tree = _meaning(compiler.target, instr) if len(tried) < _MOST_VARIANTS else None
+        results = [instr.operands[position].classes[0] for position in instr.defs]
+        if any(compiler.target_info.bank_of(registers) for registers in results):
+            continue  # a probe's result is wanted in the usual class
         if tree is not None:
             tried.append(Probe(instr.family, _body(tree)))
     trial = Trial(compiler, [probe for tried in probes.values() for probe in tried])
@@ -57,6 +60,8 @@ def _meaning(target: Target, instr: Instruction) -> Expr | None:
     """The one word that it computes from up to three registers, with some ordinary immediates."""
     results = [one for one in instr.statements if one.dest is None or one.dest.width > 1]
     if len(results) != 1 or results[0].kind != SET or instr.reads:
+        return None
+    if instr.loads and not results[0].args[0].loads:
         return None
     rng, tree = Random(0), results[0].args[0]
     drawn = [random_values(target, instr, rng, 0) for _ in range(12)]

@@ -60,6 +60,10 @@ forms:
     "short-branches": """remove: jmp
 operands:
   near: {signed: 6, align: 2, relative: 2, bits: 9}""",
+    "skips": """remove: cmp beq bne blt bge blo bhs
+instructions:
+  skeq: {form: Two, op: 01000, does: "if rd == ra: skip()"}
+  sklo: {form: Two, op: 01100, does: "if rd < ra: skip()"}""",
     "unnamed-link": """abi: {frame: r5, preserved: r4 r5}
 instructions:
   call:  {form: Far,  op: 0001,  does: r6 = next; pc = to}
@@ -149,6 +153,20 @@ def test_a_load_from_a_fixed_page_is_no_general_load(tmp_path):
     changes = 'instructions:\n  ldz: {form: Byte, op: 01, does: "rd = sext(mem8[n])"}'
     source = "volatile signed char cell = -5;\nint main(void) { return cell + 6; }"
     assert run(tmp_path, changes, source).status == 1
+
+
+def test_an_instruction_that_also_loads_is_no_addition(tmp_path):
+    changes = 'instructions:\n  tst: {form: One, op: 00010, does: "Z = mem16[ra] == 0; ra += 2"}'
+    source = "volatile unsigned x = 0xfff0;\nint main(void) { x += 2; return x & 15; }"
+    assert run(tmp_path, "remove: addi\n" + changes, source).status == 2
+
+
+def test_a_byte_load_that_keeps_the_rest_reads_one_byte(tmp_path):
+    changes = 'instructions:\n  ldb: {form: Memory, op: 101, does: "rd[7:0] = mem8[ra + n]"}'
+    source = write(tmp_path, "f.c", "int f(volatile unsigned char *p) { return p[1]; }")
+    assembly = succeed("compile", "-t", machine(tmp_path, changes), source)
+    assert "ldb " in assembly and "ld " not in assembly
+    succeed("run", "-t", tmp_path / "cpu.yaml", FRAMES, "--verify")
 
 
 def test_an_inconsistent_abi_is_refused(tmp_path):
