@@ -11,6 +11,7 @@ from backend.mir import MachineBlock, MachineInstr
 from backend.target.target_info import TargetInfo
 from isa.expr import Expr, evaluate, leaves, ops
 from isa.model import JUMP, SET, STORE, Abi, Immediate, Register, Statement, Target
+from isa.model.spaces import following_size
 
 Packet = list[MachineInstr]
 
@@ -95,6 +96,7 @@ class Machine:
         self.touched: list[int] = []  # likewise, and loads too
         self.slot_offset: Callable[[Immediate], int] | None = None  # from the stack pointer
         self.address = self.next = 0  # of the packet at hand, and of what follows it
+        self.following = 0  # the size of that, which a skip passes over
 
     def copy(self) -> Machine:
         other = Machine(self.program, self.units.copy())
@@ -149,6 +151,8 @@ class Machine:
                     number = self.program.number(operand, self.address)
             elif leaf.op == ops.REG:
                 number = self.read(self.target.registers[leaf.value])
+            elif leaf == following_size(self.target):
+                number = self.following
             else:
                 number = self.address if leaf.op == ops.PC else self.next
             known[leaf] = number & ops.mask(leaf.width)

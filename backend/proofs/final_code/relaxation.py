@@ -102,6 +102,8 @@ class RelaxationCheck(Lockstep):
             what = "a literal pool" if packet[0].desc.index == mir.WORD else "inline assembly"
             raise self.fault(f"control runs into {what}")
         self.new.address = self.at
+        after = self.code.get(self.new.next)
+        self.new.following = 0 if after is None else after[1] - self.new.next
         self.at = self.execute_new(packet)
 
     def _has_left(self) -> bool:
