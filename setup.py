@@ -61,6 +61,12 @@ COLD = [
     "backend/text/mir_writer.py",
     "backend/opt/combine/compiler.py",
     "backend/opt/combine/search.py",
+    "backend/frontend/llvm/kernels.py",
+    "backend/text/descriptors.py",
+    "backend/text/kernel_mark.py",
+    "backend/opt/lower/scoped_atomics.py",
+    "backend/opt/lower/symbols.py",
+    "backend/codegen/frame/kernel.py",
 ]
 
 

@@ -6,7 +6,7 @@ code_align: 4
 lanes: {count: 64, mask: exec, barrier: s_barrier, aligned: {ScalarLoad: 4}}
 
 spaces:
-  mem:     {address: 32}
+  mem:     {address: 64}
   local:   {address: 32, scope: group}
   private: {address: 32, scope: lane}
   generic: {address: 64, windows: {local: 0x1000000000000, private: 0x2000000000000}}
@@ -318,7 +318,7 @@ variants:
     global:  {form: InGlobal}
     flat:    {form: InFlat}
     scratch: {form: InScratch}
-    buffer:  {form: InBuffer}
+    buffer:  {form: InBuffer, selectable: false}
   frame_address:
     vaddr: {operands: {v: vgpr}, index: $v, base: "off", v_bits: v, s: 1111111, does: v + offset}
     saddr: {operands: {s: sgpr}, index: "off", base: $s, v_bits: "00000000", does: s + offset,
@@ -363,11 +363,11 @@ forms:
   Branch: {form: Scalar, operands: {to: label}, args: $to, bits: "101111111 op to[17:2]",
            does: pc = to if taken else next}
   Count64:  {form: SOP1, operands: {a: scalar64}, selectable: false}
-  SaveExec: {form: SOP1 Wide, does: "d, exec, scc = exec, value, value != 0", selectable: false}
+  SaveExec: {form: SOP1 Wide, does: "d, exec, scc = exec, value, value != 0"}
   ScalarLoad:
     {variants: displacement, operands: {s: spair, glc: glc}, requires: loadable, latency: 8,
      loadable: d is not exec and d is not exec_lo and d is not exec_hi and d is not m0,
-     asm: "$name $d, $s$displacement $glc", address: s + displacement, selectable: false,
+     asm: "$name $d, $s$displacement $glc", address: s + displacement,
      bits: "110000 op immediate glc 0 both 0 d s[6:1] | displacement"}
 
   # Without a suffix, the assembler takes the shorter encoding if that is legal.
@@ -480,18 +480,18 @@ forms:
              place: "$index, $r, $s$buffer_address $offset",
              head: "111000 0 op flags[1] 0 0 flags[0] 0 buffer_address offset",
              loaded: "s 000 r[6:2] d v_bits", stored: loaded}
-  Access:   {variants: segment cache, operands: {d: vgpr}, flags: cache, selectable: false,
+  Access:   {variants: segment cache, operands: {d: vgpr}, flags: cache,
              loaded: d tail 00000000 v_bits, stored: 00000000 tail d v_bits}
   Read:     {form: Access, asm: "${segment}_$name $d, $place$cache", bits: head | loaded}
   Write:    {form: Access, asm: "${segment}_$name $before$d$after$cache", bits: head | stored}
   WideWrite: {form: Write}
   NotGlobal: {only: {segment: flat scratch buffer}}
-  Atomic:   {variants: segment size returning, only: {segment: global flat}, selectable: false,
+  Atomic:   {variants: segment size returning, only: {segment: global flat},
              operands: {x: one, slc: slc}, op: 1 size code, flags: slc returning,
              asm: "${segment}_$name$size $gives$before$x$after$returning $slc",
              bits: head | d_bits tail x v_bits, does: returning; old = value}
 
-  InLocal:  {operands: {v: vgpr}, latency: 4, selectable: false, at: v + offset,
+  InLocal:  {operands: {v: vgpr}, latency: 4, at: v + offset,
              bits: 110110 0 op 0 offset | d_bits y_bits x_bits v, d_bits: "00000000",
              x_bits: "00000000", y_bits: "00000000", dword: "local32[at]", qword: "local64[at]"}
   LocalOne: {form: InLocal, operands: {offset: offset16}}
@@ -500,7 +500,7 @@ forms:
   LocalAtomic: {form: LocalOne, variants: size returning, operands: {x: one}, x_bits: x, data: $x,
                 op: 0 size returning code, asm: "$name${rtn}_$kind$n $gives$v, $data $offset",
                 does: returning; old = value}
-  LocalTwo: {form: InLocal, variants: size stride, offset: second first,
+  LocalTwo: {form: InLocal, selectable: false, variants: size stride, offset: second first,
              operands: {first:  {unsigned: 8, asm: "offset0:$x", names: {"": 0}},
                         second: {unsigned: 8, asm: "offset1:$x", names: {"": 0}}},
              low: v + first * stride * (n >> 3), high: v + second * stride * (n >> 3)}
@@ -644,13 +644,15 @@ instructions:
   s_cbranch_scc1:  {form: Branch, op: 0000101, taken: scc}
   s_cbranch_vccz:  {form: Branch, op: 0000110, taken: vcc == 0}
   s_cbranch_vccnz: {form: Branch, op: 0000111, taken: vcc != 0}
-  s_cbranch_execz:  {form: Branch, op: 0001000, taken: exec == 0, selectable: false}
-  s_cbranch_execnz: {form: Branch, op: 0001001, taken: exec != 0, selectable: false}
+  s_cbranch_execz:  {form: Branch, op: 0001000, taken: exec == 0}
+  s_cbranch_execnz: {form: Branch, op: 0001001, taken: exec != 0}
   s_call_b64:      {form: Scalar, operands: {d: spair, to: label}, args: "$d, $to",
-                    bits: "1011 10101 d to[17:2]", does: "d, pc = next, to", selectable: false}
+                    bits: "1011 10101 d to[17:2]", does: "d, pc = next, to"}
   s_getpc_b64:     {form: Scalar, operands: {d: spair}, args: $d, does: d = next,
                     bits: 101111101 d 00011100 00000000, selectable: false}
-  s_swappc_b64:    {form: SOP1 Wide, op: 00011110, does: "d, pc = next, a", selectable: false}
+  s_swappc_b64:    {form: SOP1 Wide, op: 00011110, operands: {a: mask}, does: "d, pc = next, a"}
+  s_swappc_b64.constant:
+    {form: SOP1 Wide, name: s_swappc_b64, op: 00011110, does: "d, pc = next, a", selectable: false}
   s_setpc_b64:     {form: Scalar, operands: {a: spair}, args: $a, does: pc = a,
                     bits: 101111101 0000000 00011101 0 a}
   s_endpgm:        {bits: 101111111 0000001 0000000000000000, does: exit(0)}
@@ -1084,7 +1086,7 @@ weak: v_add_u16 v_sub_u16 v_subrev_u16 v_mul_lo_u16 v_lshlrev_b16 v_lshrrev_b16 
       s_orn2_saveexec_b64 s_nand_saveexec_b64 s_nor_saveexec_b64 s_xnor_saveexec_b64
       s_andn1_saveexec_b64 s_orn1_saveexec_b64 s_bfe_u64 s_bfe_i64 s_pack_ll_b32_b16
       s_pack_lh_b32_b16 s_pack_hh_b32_b16 s_cbranch_execz s_cbranch_execnz s_call_b64 s_getpc_b64
-      s_swappc_b64 s_load_dword s_load_dwordx2 s_load_dwordx4 s_load_dwordx8 s_load_dwordx16
+      s_swappc_b64 s_swappc_b64.constant s_load_dword s_load_dwordx2 s_load_dwordx4 s_load_dwordx8 s_load_dwordx16
       v_readlane_b32 v_writelane_b32 v_writelane_b32.m0 v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32
       v_cmp_f_u64 v_cmp_lt_u64 v_cmp_eq_u64 v_cmp_le_u64 v_cmp_gt_u64 v_cmp_ne_u64 v_cmp_ge_u64
       v_cmp_t_u64 v_cmp_f_i64 v_cmp_lt_i64 v_cmp_eq_i64 v_cmp_le_i64 v_cmp_gt_i64 v_cmp_ne_i64
@@ -1201,6 +1203,109 @@ conventions:
     hidden: >-
       concat(size_z[15:0], size_y[15:0], size_x[15:0], groups_z[31:0], groups_y[31:0], groups_x[31:0])
     hidden_size: 256
+    return: s_endpgm
+    align: 256
+    always: private_buffer             # it keeps the rest clear of s0 to s3, which are reserved
+    prologue: |
+      s_add_u32 flat_scratch_lo, $flat_scratch_init_0, $wave_offset_0
+      s_addc_u32 flat_scratch_hi, $flat_scratch_init_1, 0
+      s_mov_b32 s32, $stack
+    modes: {flushed: flushed-f32, lax: amdgpu-ieee=false}
+    after: |
+      .section .rodata
+      .p2align 6
+      .amdhsa_kernel $name
+      .amdhsa_group_segment_fixed_size $local
+      .amdhsa_private_segment_fixed_size $private
+      .amdhsa_kernarg_size $arguments
+      $entry
+      .amdhsa_next_free_vgpr $vgpr
+      .amdhsa_next_free_sgpr $sgpr
+      .amdhsa_float_denorm_mode_32 ${0 if flushed else 3}
+      .amdhsa_ieee_mode ${1 - lax}
+      .end_amdhsa_kernel
+      .text
+    summary:
+      module: |
+        .amdgpu_metadata
+        ---
+        amdhsa.version: [1, 2]
+        amdhsa.target: amdgcn-amd-amdhsa--gfx900
+        amdhsa.kernels:
+        $kernels
+        ...
+        .end_amdgpu_metadata
+      # vcc, xnack_mask and flat_scratch take six more scalar registers. A group's waves share four
+      # files of 256 vector registers, which are handed out in fours.
+      kernel: |
+        - .name: "$escaped"
+          .symbol: "$escaped.kd"
+          .args: [$each]
+          .kernarg_segment_size: $arguments
+          .kernarg_segment_align: ${max(arguments_align, 4)}
+          .group_segment_fixed_size: $local
+          .private_segment_fixed_size: $private
+          .sgpr_count: ${sgpr + 6}
+          .vgpr_count: $vgpr
+          .wavefront_size: 64
+          .max_flat_workgroup_size: ${min(256 // (vgpr + 3 & -4), 4) * 256}
+      arguments:
+        value: "{.offset: $offset, .size: $size, .value_kind: by_value}, "
+        0: "{.offset: $offset, .size: 8, .value_kind: global_buffer, .address_space: generic}, "
+        1: "{.offset: $offset, .size: 8, .value_kind: global_buffer, .address_space: global}, "
+        3: "{.offset: $offset, .size: 4, .value_kind: dynamic_shared_pointer, .address_space: local,
+            .pointee_align: 16}, "
+        4: "{.offset: $offset, .size: 8, .value_kind: global_buffer, .address_space: constant}, "
+      hidden: >-
+        {.offset: $offset, .size: 4, .value_kind: hidden_block_count_x},
+        {.offset: ${offset + 4}, .size: 4, .value_kind: hidden_block_count_y},
+        {.offset: ${offset + 8}, .size: 4, .value_kind: hidden_block_count_z},
+        {.offset: ${offset + 12}, .size: 2, .value_kind: hidden_group_size_x},
+        {.offset: ${offset + 14}, .size: 2, .value_kind: hidden_group_size_y},
+        {.offset: ${offset + 16}, .size: 2, .value_kind: hidden_group_size_z},
+        {.offset: ${offset + 18}, .size: 2, .value_kind: hidden_remainder_x},
+        {.offset: ${offset + 20}, .size: 2, .value_kind: hidden_remainder_y},
+        {.offset: ${offset + 22}, .size: 2, .value_kind: hidden_remainder_z},
+        {.offset: ${offset + 40}, .size: 8, .value_kind: hidden_global_offset_x},
+        {.offset: ${offset + 48}, .size: 8, .value_kind: hidden_global_offset_y},
+        {.offset: ${offset + 56}, .size: 8, .value_kind: hidden_global_offset_z},
+        {.offset: ${offset + 64}, .size: 2, .value_kind: hidden_grid_dims}
+
+address_spaces:
+  0: generic
+  1: {space: mem, word_aligned: true}
+  3: {space: local, null: -1, window: "s_mov_b64 $out, src_shared_base"}
+  4: {space: mem, word_aligned: true, constant: true}
+  5: {space: private, word_aligned: true, null: -1, window: "s_mov_b64 $out, src_private_base"}
+
+intrinsics:
+  llvm.amdgcn.workitem.id.x:    {entry: item_x, bits: 10}
+  llvm.amdgcn.workitem.id.y:    {entry: item_y, bits: 10}
+  llvm.amdgcn.workitem.id.z:    {entry: item_z, bits: 10}
+  llvm.amdgcn.workgroup.id.x:   {entry: group_x}
+  llvm.amdgcn.workgroup.id.y:   {entry: group_y}
+  llvm.amdgcn.workgroup.id.z:   {entry: group_z}
+  llvm.amdgcn.dispatch.ptr:     {entry: dispatch}
+  llvm.amdgcn.kernarg.segment.ptr: {entry: arguments}
+  llvm.amdgcn.implicitarg.ptr:  {entry: hidden}
+  llvm.amdgcn.s.barrier:        s_barrier
+  llvm.amdgcn.wave.barrier:     ""
+  llvm.amdgcn.ballot:           "v_cmp_ne_u32_e64 $out, 0, $a"
+  llvm.amdgcn.readfirstlane:    "v_readfirstlane_b32 $out, $a"
+  llvm.amdgcn.readlane:         "v_readlane_b32 $out, $a, $b"
+  llvm.amdgcn.mbcnt.lo:         "v_mbcnt_lo_u32_b32 $out, $a, $b"
+  llvm.amdgcn.mbcnt.hi:         "v_mbcnt_hi_u32_b32 $out, $a, $b"
+  llvm.trap:                    s_trap 2
+  llvm.debugtrap:               s_trap 3
+
+# The waves of a work-group share a cache, through which their vector accesses go in order.
+atomics:
+  volatile: glc
+  release: s_waitcnt vmcnt(0) lgkmcnt(0)
+  acquire: [s_waitcnt vmcnt(0) lgkmcnt(0), buffer_wbinvl1_vol]
+  scopes:
+    workgroup: {release: s_waitcnt lgkmcnt(0), acquire: s_waitcnt lgkmcnt(0)}
+    wavefront: {}
 
 # What selection cannot derive: sequences, and immediates that are computed from constants.
 patterns:
@@ -1563,9 +1668,12 @@ expansions:
     let: {sign: "sext(signed(a) >> 31, 64)"}
     widths: 32
 
-# llc's convention for functions. No instruction here reaches the stack, so there are no calls.
+# llc's registers for functions. The stack grows downwards, since a scratch access faults on a
+# negative offset from a scalar register.
 abi:
   stack: s32
+  stack_space: 5
+  packed_elements: 16
   link: s[30:31]
   arguments: v0..v30
   uniform_arguments: s6 s7 s16..s29
@@ -1574,6 +1682,11 @@ abi:
              v152..v159 v168..v175 v184..v191 v200..v207 v216..v223 v232..v239 v248..v255
   reserved: s0..s3 s[30:31] flat_scratch xnack_mask vcc ttmp0..ttmp15 m0 exec
   wait: s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+  address: |
+    s_getpc_b64 vcc
+    s_add_u32 vcc_lo, vcc_lo, $symbol@rel32@lo+4
+    s_addc_u32 vcc_hi, vcc_hi, $symbol@rel32@hi+12
+    s_mov_b64 $out, vcc
 
 inline_asm:
   constraints: {v: vgpr, s: sgpr}

@@ -56,7 +56,8 @@ def _rename(instr: MachineInstr, replacements: dict[int, Register]) -> None:
 
 
 def eliminate_common_code(function: MachineFunction, context: Context) -> None:
-    dominators = cfg.analyse(function).dominators
+    forest = cfg.analyse(function)
+    dominators = forest.dominators
     classes = register_file(context.instr_info, False).classes
     banks = list(context.target_info.data.values())
     replacements: dict[int, Register] = {}
@@ -79,7 +80,12 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
                 earlier = seen.setdefault(_hash(instr), [])
                 for other, home in earlier[-_CANDIDATES:]:
                     if dominators.dominates(home, block.index) and _same_inputs(other, instr):
-                        available = other
+                        # A lane mask has no bit for the lanes that had left its loop earlier.
+                        head = (
+                            forest.header[home] if desc.per_lane and _gives_uniform(instr) else -1
+                        )
+                        if head < 0 or forest.is_in_loop(block.index, head):
+                            available = other
                 if available is None:
                     earlier.append((instr, block.index))
             if available is None and (desc.writes or desc.side_effects or instr.flags & mir.CALL):
@@ -105,6 +111,10 @@ def eliminate_common_code(function: MachineFunction, context: Context) -> None:
                 break
             _rename(instr, replacements)
     remove_dead_code(function)
+
+
+def _gives_uniform(instr: MachineInstr) -> bool:
+    return any(one.virtual_class is not None and one.virtual_class.uniform for one in instr.defs())
 
 
 def _leaves_alone(instr: MachineInstr, setter: MachineInstr | None) -> bool:

@@ -25,7 +25,7 @@ class _Reorderer:
         self.context = context
         self.rules = context.target_info.peepholes
         self.window = Window(function, context.target_info)
-        self.describer = Footprints(function, context.target_info.abi.stack)
+        self.describer = Footprints(function, context.target_info.abi)
         self.footprints: dict[MachineInstr, Footprint] = {}
 
     def scan(self, block: MachineBlock) -> None:

@@ -100,6 +100,8 @@ class _Sinker:
         if block.instrs or block.index in self.arrivals or len(block.preds) != 1:
             return False
         pred = block.preds[0]
+        if pred.instrs and pred.instrs[-1].desc.index == mir.DIVERGE:
+            return True  # the wave goes both ways, and this one would need a mask
         for other in pred.succs:
             if other is not block and other.succs == block.succs and not other.instrs:
                 return other.index in self.arrivals
@@ -120,7 +122,7 @@ def _delay_updates(function: MachineFunction, context: Context) -> None:
     if not feeds:
         return
     classes = register_file(context.instr_info, False).classes
-    footprints = Footprints(function, context.target_info.abi.stack)
+    footprints = Footprints(function, context.target_info.abi)
     for block in function.blocks:
         instrs = block.instrs
         for position in range(len(instrs) - 2 if block.loop_depth else -1, -1, -1):

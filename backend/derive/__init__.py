@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from backend.derive import registers
+from backend.derive.accesses import derive_accesses
 from backend.derive.addresses import derive_addresses
 from backend.derive.atomics import derive_atomics
 from backend.derive.control import derive_control
@@ -10,10 +11,13 @@ from backend.derive.explicit import drop_fragile_patterns, explicit_patterns
 from backend.derive.lanes import split_units
 from backend.derive.lemmas import derive_lemmas, file_stack_steps, stack_steps
 from backend.derive.macros import derive_macros
+from backend.derive.masks import derive_masks, file_diverging
 from backend.derive.operations import Operations, commutable_inputs
 from backend.derive.packets import derive_packets
 from backend.derive.proved import ProvedRules
+from backend.derive.scoped_atomics import derive_scoped_atomics
 from backend.derive.services import derive_services
+from backend.derive.snippets import derive_snippets
 from backend.derive.tables import derive_costs, derive_plans, fill_expansions
 from backend.target.equivalents import survey
 from backend.target.instr_info import InstrInfo
@@ -33,9 +37,12 @@ def derive(target: Target, rules: ProvedRules) -> TargetInfo:
     _derive_primitives(target_info)
     operations = Operations(InstrInfo(target_info))
     operations.found += explicit_patterns(operations.requirements, rules.patterns)
-    operations.derive(derive_macros(target_info))
+    operations.derive(derive_macros(target_info) + derive_masks(target_info))
+    file_diverging(target_info)
     derive_addresses(target_info)
-    derive_atomics(target_info)
+    (derive_atomics if target.lanes is None else derive_scoped_atomics)(target_info)
+    derive_snippets(target_info)
+    derive_accesses(target_info)
     derive_packets(target_info)
     for desc in target.instructions:
         pair = commutable_inputs(desc)
@@ -43,14 +50,16 @@ def derive(target: Target, rules: ProvedRules) -> TargetInfo:
             target_info.commutable[desc.name] = pair
     target_info.summaries = survey(target)
     target_info.has_modifiers = any(one.modifiers or one.signed for one in target_info.summaries)
-    if target_info.costs.lanes:
+    if target_info.uniform:
         target_info.scalar = split_units(target_info)
     instr_info = InstrInfo(target_info)
-    registers.find_scratch(instr_info)
-    registers.find_fragile(instr_info)
+    if target_info.scalar is None:  # or else the vector unit can do these without the flags
+        registers.find_scratch(instr_info)
+        registers.find_fragile(instr_info)
     if target_info.fragile:
         drop_fragile_patterns(target_info)
     registers.note_used(instr_info)
+    target_info.spillable = {one.index: instr_info.finds_spill(one) for one in target.classes}
     fill_expansions(target_info, rules)
     derive_plans(instr_info)
     derive_costs(instr_info)

@@ -69,7 +69,7 @@ def _recognise(target_info: TargetInfo, desc: Instruction) -> None:
     values: list[Value] = [Immediate(0)] * len(desc.operands)
     for place, number in ((base.value, _ADDRESS), (position, _VALUE), (desc.defs[0], _OLD)):
         values[place] = stand_in(number, target_info.word_class())
-    for name, meaning in _meanings(old, _low(value, bits)).items():
+    for name, meaning in update_meanings(old, _low(value, bits)).items():
         known = target_info.atomic_updates.get((name, bits))
         better = known is None or (gives_old and known.undo >= 0)
         if better and (gives_old or name in _UNDO) and _is_proved(stored, meaning):
@@ -80,7 +80,7 @@ def _recognise(target_info: TargetInfo, desc: Instruction) -> None:
             target_info.unselected[desc.name] = ""
 
 
-def _meanings(old: Expr, value: Expr) -> dict[str, Expr]:
+def update_meanings(old: Expr, value: Expr) -> dict[str, Expr]:
     found = {
         name: binary(op, old, value) for name, op in ir.UPDATES.items() if not ops.is_float(op)
     }

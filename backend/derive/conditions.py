@@ -36,6 +36,7 @@ class Conditions:
     def __init__(self, target_info: TargetInfo, recogniser: Recogniser) -> None:
         self.target_info = target_info
         self.recogniser = recogniser
+        self.word = target_info.target.word
         self.tests: list[Expr] = []
         self._numbers: dict[object, int] = {}
         abi = target_info.abi
@@ -55,7 +56,11 @@ class Conditions:
         if leaf.op != ops.VAR or leaf.value >= TEST or leaf.value in form.immediates:
             return None
         operand = form.desc.operands[leaf.value]
-        if not operand.classes or data_class(self.target_info, operand) is not None:
+        desc = form.desc
+        # What each lane writes to a uniform register of a mask's width can only be its own bit.
+        shared = desc.per_lane and operand.index in desc.defs and operand.width > self.word
+        is_mask = leaf in desc.lane_masks or (shared and operand.classes[0].uniform)
+        if not operand.classes or not (is_mask or data_class(self.target_info, operand) is None):
             return None
         return var(_PREDICATE + operand.classes[0].index, leaf.width)
 

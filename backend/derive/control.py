@@ -75,7 +75,7 @@ class _Control:
         ]
 
     def read_form(self, form: Form) -> None:
-        word, address = self.target.word, var(_ADDRESS, self.target.word)
+        word, address = self.target.code.address, var(_ADDRESS, self.target.code.address)
         here = binary(ops.SUB, address, const(form.desc.size, word))
         names = {Expr(ops.NEXT, word, []): address, Expr(ops.PC, word, []): here}
         to, step, saves = address, 0, list[Statement]()
@@ -138,7 +138,7 @@ class _Control:
 
     def _note_call(self, form: Form, to: Expr, save: Statement, step: int) -> None:
         found = self._transfer(form, to)
-        if found is None or save.args[-1].width != self.target.word:
+        if found is None or save.args[-1].width != self.target.code.address:
             return
         call = _Linkage(found[0], save.args[-1])
         call.step, call.align = step, found[1]
@@ -188,13 +188,13 @@ class _Control:
             return False
         if call.register is None and call.at != call.step + back.at:
             return False
-        address, found = var(_ADDRESS, self.target.word), leaves(back.value)[0]
+        address, found = var(_ADDRESS, self.target.code.address), leaves(back.value)[0]
         reached = substitute(back.value, {found: resize(call.value, found.width)})
         return _are_equal(reached, address, is_aligned(address, self.target.code_align))
 
     def _assumed_call(self) -> _Linkage:
         """What the ABI implies, for a target with no call."""
-        call = _Linkage(Transfer(), var(_ADDRESS, self.target.word))
+        call = _Linkage(Transfer(), var(_ADDRESS, self.target.code.address))
         call.register = self.abi.link
         if call.register is None:
             call.at = call.step = -(self.target.word // 8)
@@ -262,7 +262,7 @@ def derive_control(target_info: TargetInfo, steps: list[StackStep]) -> None:
                 control.read_form(form)
     call = control.choose()
     target_info.return_address = substitute(
-        call.value, {var(_ADDRESS, target.word): var(0, target.word)}
+        call.value, {var(_ADDRESS, target.code.address): var(0, target.code.address)}
     )
     _complete_abi(target_info, call, steps)
     target_info.jumps.sort(key=lambda jump: (jump.step.desc.size, -jump.reach))

@@ -213,6 +213,7 @@ class PatternBuilder:
     def build(self, tree: Expr, test: int = -1) -> Pattern:
         pattern, form, desc = self.pattern, self.form, self.form.desc
         pattern.tree = self.abstract(tree, test)
+        pattern.space = desc.spaces[0].index if desc.spaces else 0
         if len(pattern.leaves) > MOST_LEAVES:
             raise Unmatchable("it takes its operands apart in too many ways")
         count = len(desc.operands)
@@ -331,6 +332,7 @@ def signature(pattern: Pattern, tree: Expr) -> tuple[object, ...]:
         _name(pattern.registers),
         _name(pattern.pinned),
         pattern.test,
+        pattern.space,
         len(pattern.others),
         pattern.condition,
         tuple(pattern.given),

@@ -12,7 +12,6 @@ import copy
 from backend import ir
 from backend.derive.forms import Form, special_forms, unmodified, variable
 from backend.target.costs import Costs
-from backend.target.equivalents import is_vector
 from backend.target.pattern import Pattern, taking
 from backend.target.target_info import TargetInfo
 from isa.expr import binary, const, leaves, ops, resize, walk
@@ -23,6 +22,8 @@ def lane_forms(target_info: TargetInfo, desc: Instruction) -> list[tuple[Form, l
     """The forms worth a pattern, each with its special cases."""
     only = [operand.index for operand in desc.operands if not operand.classes]
     plain = unmodified(Form(desc, only))
+    if desc.loads or desc.stores:
+        plain = _without_hints(plain)
     parts = [part for s in plain.statements for arg in s.args for part in walk(arg)]
     if any(ops.is_float(part.op) for part in parts) or _has_modifier(desc):
         return [(plain, [])]
@@ -38,6 +39,16 @@ def lane_forms(target_info: TargetInfo, desc: Instruction) -> list[tuple[Form, l
         if len(desc.uses) == 1 or any(part.size > 3 and part.width > 1 for part in alone):
             found.append((form, []))
     return found
+
+
+def _without_hints(form: Form) -> Form:
+    """With 0 for each immediate that an access does not depend on, such as a policy for caches."""
+    used = {leaf for s in form.statements for arg in s.args for leaf in leaves(arg)}
+    for operand in [form.desc.operands[position] for position in form.immediates]:
+        if variable(operand) not in used and taking(operand, 0) is not None:
+            form = form.narrowed(operand.index, const(0, operand.width), Immediate(0))
+            form.settled = [*form.settled, operand.index]
+    return form
 
 
 def _masks(form: Form) -> list[Form]:
@@ -62,7 +73,7 @@ def _has_modifier(desc: Instruction) -> bool:
 
 
 def _on_vector_unit(pattern: Pattern) -> bool:
-    return any(is_vector(step.desc) for step in pattern.steps)
+    return any(step.desc.per_lane for step in pattern.steps)
 
 
 def split_units(target_info: TargetInfo) -> TargetInfo:
@@ -70,7 +81,7 @@ def split_units(target_info: TargetInfo) -> TargetInfo:
     word = target_info.target.word
     scalar = copy.copy(target_info)
     scalar.data, scalar.plans, scalar.costs = target_info.uniform, {}, Costs(word)
-    scalar.costs.lanes = True
+    scalar.costs.widths = sorted(target_info.uniform)
     scalar.patterns, scalar.comparisons = [], []
     for op in range(ir.COUNT):
         for whole, part in (

@@ -13,6 +13,7 @@ from backend.target.target_info import TargetInfo
 from isa.expr import Expr, const, leaves, ops, walk
 from isa.model import SET, STORE, Immediate, Instruction, Register, Statement
 from isa.model.effects import specialise
+from isa.model.spaces import untagged
 
 _SIMPLE: Final = 7  # operations in an instruction whose special cases are tried too
 
@@ -49,7 +50,7 @@ def derive_lemmas(target_info: TargetInfo) -> None:
             continue
         for form in plain_forms(desc):
             _note_form(target_info, form)
-            if not (desc.loads or desc.stores or target_info.costs.lanes):
+            if not (desc.loads or desc.stores or desc.budgets):
                 if any(s.args[0].size <= _SIMPLE and s.args[0].width > 1 for s in desc.statements):
                     for special in special_forms(target_info, form):
                         _note_form(target_info, special)
@@ -64,17 +65,18 @@ def _note_form(target_info: TargetInfo, form: Form) -> None:
         if main.guard is not None or not _only_clobbers(target_info, main, others, [stack]):
             continue
         value, table = main.args[-1], lemmas.sums
+        expr: Expr | None
         if main.kind == STORE:
             data, table = place_of(target_info, form, value), lemmas.stores
-            expr = aligned_address(target_info.target, main.args[0], value.width)
+            expr = _stack_address(target_info, main.args[0], value.width)
         elif main.dest is not None and main.dest.width > 1:
             data, expr = _result_place(target_info, form, main.dest), value
             if value.op == ops.LOAD:
-                expr = aligned_address(target_info.target, value.args[0], value.width)
+                expr = _stack_address(target_info, value.args[0], value.width)
                 table = lemmas.loads
         else:
             continue
-        total = None if data is None else as_sum(expr, form.constants())
+        total = None if data is None or expr is None else as_sum(expr, form.constants())
         if data is not None and total is not None:
             for added in (total.added, total.added[::-1])[: len(total.added)]:
                 ordered = Sum(added, total.subtracted, total.constant)
@@ -82,6 +84,14 @@ def _note_form(target_info: TargetInfo, form: Form) -> None:
                 if lemma is not None:
                     lemma.bits = value.width
                     table.append(lemma)
+
+
+def _stack_address(target_info: TargetInfo, address: Expr, bits: int) -> Expr | None:
+    """None for one in another space than the stack's."""
+    target, model = target_info.target, target_info.target.data_model
+    space, within = untagged(target, address)
+    own = space.index == model.memory_of(model.stack_space)
+    return aligned_address(target, within, bits) if own else None
 
 
 def _only_clobbers(

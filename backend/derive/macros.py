@@ -24,7 +24,7 @@ from isa.model.spaces import code_area, following_size
 def derive_macros(target_info: TargetInfo) -> list[Instruction]:
     """Gives the conditional branches among them."""
     target, through = target_info.target, target_info.indirect_jump
-    if target.packets is not None or target_info.costs.lanes:
+    if target.packets is not None or target.lanes is not None:
         return []
     usable = [desc for desc in target.instructions if desc.selectable and _is_tame(desc)]
     forks = [(desc, fork) for desc in usable if (fork := _fork(desc)) is not None]

@@ -32,6 +32,7 @@ from isa.expr.ops import (
     ZEXT,
 )
 from isa.model import Target
+from isa.model.spaces import TAGGED_BITS, untagged
 
 # What the bits above a narrow value must be.
 ANY: Final = 0
@@ -49,7 +50,10 @@ class Unmatchable(Exception):
 
 
 class Normaliser:
-    def __init__(self, widths: list[int], immediates: list[Expr]) -> None:
+    def __init__(
+        self, widths: list[int], immediates: list[Expr], target: Target | None = None
+    ) -> None:
+        self.target = target  # needed only for accesses
         self.widths = widths
         self.immediates = immediates
 
@@ -95,6 +99,8 @@ class Normaliser:
 
     def address(self, expr: Expr) -> Expr:
         """Pointers are pairs where addresses are computed in pairs, though memory is smaller."""
+        if expr.width == TAGGED_BITS and self.target is not None:
+            expr = untagged(self.target, expr)[1]
         paired = expr.op == TRUNC and expr.args[0].width in self.widths
         return self.value(expr.args[0] if paired else expr)
 

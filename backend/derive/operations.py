@@ -114,6 +114,8 @@ class Operations:
             reason = "it has no `does`"
         elif desc.side_effects:
             reason = "it has an effect that C cannot ask for"
+        elif len(desc.spaces) > 1:
+            reason = "it reaches several spaces"
         elif any(kind.register_list for operand in desc.operands for kind in operand.kinds):
             reason = "it takes a list of registers"
         elif any(arg.size > _LARGEST_TREE for s in desc.statements for arg in s.args):
@@ -232,7 +234,7 @@ class Operations:
         return patterns
 
     def _normaliser(self, form: Form) -> Normaliser:
-        return Normaliser(self.target_info.costs.widths, form.constants())
+        return Normaliser(self.target_info.costs.widths, form.constants(), self.target_info.target)
 
     def _build(self, form: Form, result: Expr | None, tree: Expr, reading: Reading) -> Pattern:
         builder = PatternBuilder(self.target_info, form, result)

@@ -45,19 +45,18 @@ def find_homes(target_info: TargetInfo) -> None:
             if one.bits == 2 * word and len(one.registers[0].parts) == 2
             if one.registers[0].parts[0].index in bank[word].codes
         ]
-        if (
-            pairs
-            and bank is target_info.data
-            and (abi.uniform_arguments or _computes_on(target, pairs))
-        ):
+        if bank is target_info.uniform and abi.mask is None:
+            continue  # nothing tells its pairs from lane masks
+        if pairs and (abi.uniform_arguments or _computes_on(target, pairs)):
             bank[2 * word] = max(pairs, key=room)
     if word not in target_info.data:
         raise target_info.lacks("no register for arguments or results in its 'abi'")
     home = target_info.word_class()
     target_info.hard_wired = {r.constant: r for r in home.registers if r.constant is not None}
     target_info.costs.widths = sorted(target_info.data)
-    target_info.costs.lanes = bool(target_info.uniform)
     target_info.costs.registers = room(home)[0]
+    spaces = [one for one in target.spaces if one.scope == "lane" or one.windows]
+    target_info.private_spaces = [one.index for one in spaces]
 
 
 def _takers(target: Target, registers: RegisterClass) -> int:
@@ -80,7 +79,7 @@ def _computes_on(target: Target, pairs: list[RegisterClass]) -> bool:
 
 def find_banks(target_info: TargetInfo) -> None:
     """Every other class of words that copies lead to and from, but for predicates and flags."""
-    if target_info.costs.lanes:
+    if target_info.uniform:  # that bank is a unit of its own
         return
     lemmas = target_info.lemmas
     copies = [one for one in lemmas.sums if one.second is None and one.adds(0) and not one.tied]

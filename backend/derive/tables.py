@@ -248,6 +248,8 @@ def _note_pairs(target_info: TargetInfo) -> None:
 
 def _note_address(target_info: TargetInfo, pattern: Pattern) -> None:
     costs, bits, address = target_info.costs, pattern.tree.value, pattern.tree.args[0]
+    if address.op == ops.ADD and address.args[1].op == ops.ZEXT:
+        costs.word_index = True
     if address.op != ops.ADD or address.args[0].op != ops.VAR or pattern.tree.op == ir.SLOAD:
         return
     if pattern.leaves[address.args[0].value].kind == IMMEDIATE:  # the commuted form of an offset

@@ -78,7 +78,8 @@ def call_function(
         for register, part in zip(place.registers, words, strict=False):
             simulator.set(register, part)
         store(stack + place.offset, words[len(place.registers) :])
-    left = evaluate(target_info.return_address or var(0, word), {var(0, word): stop})
+    following = var(0, target.code.address)
+    left = evaluate(target_info.return_address or following, {following: stop})
     stack -= abi.bias
     if abi.link is None:
         stack += abi.stack_growth(step)

@@ -21,6 +21,7 @@ from backend.target.instr_info import InstrInfo
 from backend.target.support import require_support
 from backend.target.target_info import TargetInfo
 from backend.text import assembly
+from backend.text.descriptors import Usage, format_kernels, usage_of
 from isa import cache
 from isa.asm.printer import Printer
 from isa.model import Immediate, Target
@@ -125,6 +126,7 @@ class Compiled:
         self.text = ""
         self.symbols: list[str] = []  # that it refers to
         self.clobbers: list[int] | None = None
+        self.usage: Usage | None = None  # on a target with kernels
         self.diagnostics: list[Diagnostic] = []
         self.stats: dict[str, int] = {}
         self.seconds: dict[str, float] = {}
@@ -233,14 +235,15 @@ class Compiler:
             raise error(Location(path), "cannot tell what this is: name it .c, .ll, .ir or .mir")
         from backend.text.mir_reader import numbered, read_machine_ir
 
-        parts = ["\t.text\n"]
+        parts, usages = ["\t.text\n"], list[Usage]()
         for number, item in numbered(read_machine_ir(text, path, self.context)):
             if isinstance(item, str):
                 parts.append(item)
             else:
                 with self.working_on(item):
                     parts.append(self.finish(item, number))
-        return "".join(parts)
+                usages += [usage_of(item)] if self.target.conventions else []
+        return "".join(parts) + format_kernels(usages, self.target, self.printer)
 
     @contextmanager
     def working_on(self, function: AnyFunction) -> Iterator[None]:
@@ -292,6 +295,7 @@ class Compiler:
                 selected = pipeline.run_ir(function)
                 result.symbols = _symbols(selected)
                 result.text = self.finish(selected, number)
+            result.usage = usage_of(selected) if self.target.conventions else None
             result.clobbers = (
                 clobbers_of(selected, self.target_info) if body.linkage == "local" else None
             )
@@ -357,7 +361,9 @@ class Compiler:
         diagnostics = [one for result in results for one in result.diagnostics]
         if diagnostics:
             raise InputError(diagnostics)
-        return self.join(module, [result.text for result in results], module.data, module.aliases)
+        text = self.join(module, [result.text for result in results], module.data, module.aliases)
+        usages = [result.usage for result in results if result.usage is not None]
+        return text + format_kernels(usages, self.target, self.printer)
 
     def join(
         self, module: AnyModule, functions: list[str], data: list[ir.Data], aliases: list[ir.Alias]

@@ -11,17 +11,20 @@ from backend.codegen.cse import eliminate_common_code
 from backend.codegen.exits import predicate_exits
 from backend.codegen.fold import fold
 from backend.codegen.frame import build_frame
+from backend.codegen.hazards import pad_hazards
 from backend.codegen.hoist import hoist
 from backend.codegen.layout import lay_out
+from backend.codegen.masks import linearise
 from backend.codegen.order import order_for_packets
 from backend.codegen.packets import fill_packets
 from backend.codegen.parts import read_parts_from_tuples
 from backend.codegen.peephole2 import peephole2
 from backend.codegen.predicate import predicate
-from backend.codegen.regalloc import allocate
+from backend.codegen.regalloc import allocate, allocate_vectors
 from backend.codegen.relax import relax
 from backend.codegen.reorder import reorder
 from backend.codegen.sink import sink
+from backend.codegen.tuples import merge_tuples
 from backend.codegen.waits import insert_waits
 from backend.ir import GENERIC, LOWERED
 from backend.mir import ALLOCATED, FRAMED, LAID_OUT, SSA, VIRTUAL, MachineFunction
@@ -33,6 +36,7 @@ from backend.opt.merge import merge_accesses
 from backend.opt.offsets import share_far_bases
 from backend.select import select
 from backend.target.context import Context
+from backend.target.masks import changes_lanes
 from backend.text.mir_writer import format_machine_function
 from isa.asm.printer import Printer
 from isa.source import Diagnostic, InputError, error
@@ -51,6 +55,7 @@ class Pass(NamedTuple):
     required: bool = False  # neither -O0 nor --disable skips it
     cleanup: str = ""  # the pass that runs again, as a part of this one, if `run` gives True
     validated: bool = False  # `--verify` compares its output with its input
+    one_lane: bool = False  # it follows one lane's program, so skips what writes the lanes' mask
 
 
 def _combine(function: ir.Function, context: Context) -> None:
@@ -67,12 +72,15 @@ PASSES: Final = [
     Pass("offsets", share_far_bases, [LOWERED]),
     Pass("loops", optimize_loops, [LOWERED]),
     Pass("select", select, [LOWERED], SSA, required=True),
-    Pass("cse", eliminate_common_code, [SSA]),
-    Pass("hoist", hoist, [SSA], cleanup="cse"),
-    Pass("sink", sink, [SSA]),
-    Pass("fold", fold, mir.STAGES),
-    Pass("parts", read_parts_from_tuples, [SSA]),
-    Pass("order", order_for_packets, [SSA]),
+    Pass("cse", eliminate_common_code, [SSA], one_lane=True),
+    Pass("tuples", merge_tuples, [SSA], one_lane=True),
+    Pass("hoist", hoist, [SSA], cleanup="cse", one_lane=True),
+    Pass("sink", sink, [SSA], one_lane=True),
+    Pass("fold", fold, mir.STAGES, one_lane=True),
+    Pass("parts", read_parts_from_tuples, [SSA], one_lane=True),
+    Pass("order", order_for_packets, [SSA], one_lane=True),
+    Pass("vectors", allocate_vectors, [SSA, VIRTUAL], required=True),
+    Pass("masks", linearise, [SSA, VIRTUAL], required=True),
     Pass("regalloc", allocate, [SSA, VIRTUAL, ALLOCATED], ALLOCATED, required=True),
     Pass("frame", build_frame, [ALLOCATED], FRAMED, required=True, validated=True),
     Pass("reorder", reorder, [FRAMED, LAID_OUT]),
@@ -82,6 +90,7 @@ PASSES: Final = [
     Pass("layout", lay_out, [FRAMED, LAID_OUT], LAID_OUT, required=True),
     Pass("exits", predicate_exits, [FRAMED, LAID_OUT]),
     Pass("packets", fill_packets, [LAID_OUT]),
+    Pass("hazards", pad_hazards, [LAID_OUT], required=True),
     Pass("relax", relax, [LAID_OUT], required=True, validated=True),
 ]
 
@@ -231,7 +240,9 @@ class Pipeline:
             validation = Validation(function, self.context.target_info)
         self.begin(row.name)
         self.ran.add(row.name)
-        result = row.run(function, self.context)
+        mask = self.context.target_info.abi.mask if row.one_lane else None
+        skipped = isinstance(function, MachineFunction) and changes_lanes(function, mask)
+        result = None if skipped else row.run(function, self.context)
         if isinstance(result, MachineFunction):
             function = result
         function.stage = row.leaves or function.stage

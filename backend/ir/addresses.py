@@ -50,6 +50,8 @@ def are_apart(first: Node, second: Node) -> bool:
     """Whether two effects are accesses that surely share no byte."""
     if not ir.is_access(first) or not ir.is_access(second):
         return False
+    if first.space != second.space:  # one may be a window on the other
+        return False
     a, from_a = base_and_offset(first.args[0])
     b, from_b = base_and_offset(second.args[0])
     if same_base(a, b):

@@ -355,7 +355,7 @@ class KnownBits:
         elif op == AMOUNT:
             low = mask((width - 1).bit_length())
             zeros, ones = self._zeros[args[0].number] | full ^ low, self._ones[args[0].number] & low
-        elif op == LOAD and 0 < node.bits < width:
+        elif (op == LOAD or op == ir.ARG) and 0 < node.bits < width:
             zeros = full ^ mask(node.bits)
         elif op == SLOAD and node.bits:
             signs = width - node.bits + 1

@@ -25,45 +25,51 @@ UNDEF: Final = ops.COUNT + 2  # any value will do
 # (count): a shift count that the source promises is less than the width. Its high bits count as
 # known zeros, and it costs nothing. If the promise is broken, the shift's result was poison.
 AMOUNT: Final = ops.COUNT + 3
-ARG: Final = ops.COUNT + 4  # parameter `index`; once lowered, `function.registers[index]`
-PHI: Final = ops.COUNT + 5  # one operand for each of the block's predecessors
-RESULT: Final = ops.COUNT + 6  # (call or asm): its result `index`; in the same block
+# These two exist only within selection.
+BALLOT: Final = ops.COUNT + 4  # (comparison): the mask of the active lanes in which it holds
+LANE_BIT: Final = ops.COUNT + 5  # (mask): a condition, that the lane's own bit is set
+ARG: Final = ops.COUNT + 6  # parameter `index`; once lowered, `function.registers[index]`
+PHI: Final = ops.COUNT + 7  # one operand for each of the block's predecessors
+RESULT: Final = ops.COUNT + 8  # (call or asm): its result `index`; in the same block
 
 # Effects. LOAD (address) is one too. Memory is accessed `bits` at a time, where that is less than
 # the value's width: LOAD zero-extends, SLOAD sign-extends and STORE truncates.
-SLOAD: Final = ops.COUNT + 7
-STORE: Final = ops.COUNT + 8  # (address, value)
-CALL: Final = ops.COUNT + 9  # (callee, arguments...), see `call`
-ASM: Final = ops.COUNT + 10  # (inputs...), see `asm`
-GET_STACK: Final = ops.COUNT + 11  # the stack pointer
-SET_STACK: Final = ops.COUNT + 12  # (value)
-BREAKPOINT: Final = ops.COUNT + 13  # a TRAP from which a debugger may go on
+SLOAD: Final = ops.COUNT + 9
+STORE: Final = ops.COUNT + 10  # (address, value)
+CALL: Final = ops.COUNT + 11  # (callee, arguments...), see `call`
+ASM: Final = ops.COUNT + 12  # (inputs...), see `asm`
+GET_STACK: Final = ops.COUNT + 13  # the stack pointer
+SET_STACK: Final = ops.COUNT + 14  # (value)
+BREAKPOINT: Final = ops.COUNT + 15  # a TRAP from which a debugger may go on
+# (arguments...): what the target calls `name`. It may have a value.
+INTRINSIC: Final = ops.COUNT + 16
 # These last only until lowering.
-ALLOCA: Final = ops.COUNT + 14  # (bytes): of run-time size, aligned to `align`
-MEMCPY: Final = ops.COUNT + 15  # (to, from, bytes), both aligned to `align`; with `index`, no call
-MEMMOVE: Final = ops.COUNT + 16
-MEMSET: Final = ops.COUNT + 17  # (to, byte, bytes)
+ALLOCA: Final = ops.COUNT + 17  # (bytes): of run-time size, aligned to `align`
+MEMCPY: Final = ops.COUNT + 18  # (to, from, bytes), both aligned to `align`; with `index`, no call
+MEMMOVE: Final = ops.COUNT + 19
+MEMSET: Final = ops.COUNT + 20  # (to, byte, bytes)
 # (address, operands...): the atomic access `name` of `bits`, which is "load", "store", "exchange",
 # "compare_exchange" or one of UPDATES, and gives what memory held; or with no operands, a "fence".
-# `value` is its ordering. With `index` 1 it concerns only interrupts, not other observers.
-ATOMIC: Final = ops.COUNT + 18
-VA_START: Final = ops.COUNT + 19  # gives the address of the first unnamed argument
+# `value` is its ordering. With `index` 1 it concerns only interrupts, not other observers, and
+# from 2 up that is one of the data model's `scopes`.
+ATOMIC: Final = ops.COUNT + 21
+VA_START: Final = ops.COUNT + 22  # gives the address of the first unnamed argument
 
 # Terminators. A block's successors are distinct.
-JUMP: Final = ops.COUNT + 20
-BRANCH: Final = ops.COUNT + 21  # (condition): to the first successor if true, else the second
-SWITCH: Final = ops.COUNT + 22  # (value), see `cases`; by default the first successor
-TABLE_JUMP: Final = ops.COUNT + 23  # (address), loaded from the table `name`, see `cases`
-RETURN: Final = ops.COUNT + 24  # (values...); once lowered, in `function.result_registers`
-TAIL_CALL: Final = ops.COUNT + 25  # as CALL; made by lowering
-TRAP: Final = ops.COUNT + 26  # stops the program with a fault
-UNREACHABLE: Final = ops.COUNT + 27
-COUNT: Final = ops.COUNT + 28
+JUMP: Final = ops.COUNT + 23
+BRANCH: Final = ops.COUNT + 24  # (condition): to the first successor if true, else the second
+SWITCH: Final = ops.COUNT + 25  # (value), see `cases`; by default the first successor
+TABLE_JUMP: Final = ops.COUNT + 26  # (address), loaded from the table `name`, see `cases`
+RETURN: Final = ops.COUNT + 27  # (values...); once lowered, in `function.result_registers`
+TAIL_CALL: Final = ops.COUNT + 28  # as CALL; made by lowering
+TRAP: Final = ops.COUNT + 29  # stops the program with a fault
+UNREACHABLE: Final = ops.COUNT + 30
+COUNT: Final = ops.COUNT + 31
 
 NAMES: Final = ops.NAMES + (
-    "global frame undef amount arg phi result sload store call asm get_stack set_stack breakpoint "
-    "alloca memcpy memmove memset atomic va_start jump branch switch table_jump return tail_call "
-    "trap unreachable"
+    "global frame undef amount ballot lane_bit arg phi result sload store call asm get_stack "
+    "set_stack breakpoint intrinsic alloca memcpy memmove memset atomic va_start jump branch "
+    "switch table_jump return tail_call trap unreachable"
 ).split(" ")
 DEAD: Final = -1  # the operation of a node that was removed
 
@@ -74,12 +80,15 @@ NO_UNSIGNED_WRAP: Final = 4  # also on the addition of an in-bounds address
 DISJOINT: Final = 8  # an OR whose operands share no set bit
 EXACT: Final = 16  # a division or right shift that loses no set bit; a SWITCH that lists all values
 NON_NEGATIVE: Final = 32  # a ZEXT whose operand's top bit is clear
+INVARIANT: Final = 64  # a load of what nothing writes
 NO_SIGNED_ZEROS: Final = 1024  # a float whose users take either zero
 
 # What a function may allow of its floats. A pattern can ask for these, and for other attributes.
 FLUSHED: Final = "flushed-f32"  # 32-bit operations take and give denormals as zero
 UNSIGNED_ZEROS: Final = "no-signed-zeros"
 ANY_NAN: Final = "any-nan"  # every function allows this: arithmetic may give a NaN either sign
+
+ARGUMENTS: Final = "arguments"  # the INTRINSIC that gives the address of a kernel's
 
 # Orderings of an ATOMIC, numbered as in C.
 RELAXED: Final = 0
@@ -205,6 +214,7 @@ class Node:
         self.flags = 0
         self.bits = 0
         self.align = 1
+        self.space = 0  # the target's, of an access; a copy has that of its source in `value`
         self.call: Call | None = None
         self.asm: InlineAsm | None = None
         # SWITCH: (value, position among the successors). TABLE_JUMP: the same for each entry.
@@ -280,6 +290,27 @@ class Symbol:
         self.align = 1
 
 
+class KernelArgument:
+    def __init__(self, offset: int, size: int, address_space: int) -> None:
+        self.offset = offset
+        self.size = size
+        self.address_space = address_space  # that it points into, by LLVM's number; or -1
+
+
+class Kernel:
+    """What a function that is launched, and never called, asks of its launch."""
+
+    def __init__(self, convention: str) -> None:
+        self.convention = convention
+        self.arguments: list[KernelArgument] = []
+        self.align = 1  # of the memory that holds them
+        self.shared = 0  # bytes of variables in its work-group's memory
+        self.uses: list[str] = []  # the parts of the entry state that it reads, and its modes
+
+    def arguments_end(self) -> int:
+        return self.arguments[-1].offset + self.arguments[-1].size if self.arguments else 0
+
+
 class Function(Symbol):
     """The entry block comes first and has no predecessor."""
 
@@ -294,6 +325,7 @@ class Function(Symbol):
         self.optimize_size = False
         self.given: list[str] = []  # FLUSHED, UNSIGNED_ZEROS, and attributes as `name=value`
         self.naked = False  # it has no prologue or epilogue
+        self.kernel: Kernel | None = None
         self.registers: list[Register] = []  # once lowered: where each ARG arrives ...
         self.result_registers: list[Register] = []  # ... and what a RETURN fills
         self.node_count = 0

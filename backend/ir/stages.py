@@ -30,7 +30,9 @@ def broken_promise(function: Function, node: Node, word: int) -> str:
 def _either(function: Function, node: Node, word: int) -> str:
     op, widths = node.op, [arg.width for arg in node.args]
     valued = not ir.is_effect(op) or op in (ops.LOAD, ir.SLOAD, *_GIVE_ADDRESS)
-    if op != ir.ATOMIC and valued != (node.width > 0):
+    if op == ir.INTRINSIC and not node.name:
+        return "needs `named`"
+    if op not in (ir.ATOMIC, ir.INTRINSIC) and valued != (node.width > 0):
         return "needs a name and a width" if valued else "has no value, and so no width"
     if (op in _ADDRESSED or op in _TO_ADDRESS) and widths and widths[0] < word:
         return f"an address has at least {word} bits"

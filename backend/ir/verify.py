@@ -23,7 +23,7 @@ _OPERANDS = {
     **dict.fromkeys([ops.SELECT, ops.FSHL, ops.FSHR, ops.FMA], 3),
     **dict.fromkeys([ir.MEMCPY, ir.MEMMOVE, ir.MEMSET], 3),
 }
-_ANY_OPERANDS = (ir.PHI, ir.CALL, ir.TAIL_CALL, ir.ASM, ir.ATOMIC, ir.RETURN)
+_ANY_OPERANDS = (ir.PHI, ir.CALL, ir.TAIL_CALL, ir.ASM, ir.ATOMIC, ir.INTRINSIC, ir.RETURN)
 _SUCCESSORS = {
     ir.JUMP: 1,
     ir.BRANCH: 2,

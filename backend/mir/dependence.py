@@ -13,7 +13,7 @@ from backend import mir
 from backend.ir.memory_order import BARRIER, NONE, READ, VOLATILE, WRITE, may_pass
 from backend.mir import MachineFunction, MachineInstr
 from backend.mir.liveness import units_of
-from isa.model import Register
+from isa.model import Abi, Register
 
 UNKNOWN: Final = 0  # a root; the program's variables are negative, and other values positive
 
@@ -80,10 +80,11 @@ class Footprints:
     """Describes one function's instructions, with a bit for each register unit. A virtual register
     is a unit too, numbered when it is first met so that masks stay short."""
 
-    def __init__(self, function: MachineFunction, stack: Register) -> None:
+    def __init__(self, function: MachineFunction, abi: Abi) -> None:
         self._physical = [0] * function.physical_count  # filled in on demand
         self._virtuals: dict[int, int] = {}
-        self._stack = units_of(stack)
+        self._stack = units_of(abi.stack)
+        self._mask = 0 if abi.mask is None else units_of(abi.mask)
 
     def forget_virtuals(self) -> None:
         """Start the numbering again. Earlier footprints cannot be compared with later ones."""
@@ -110,6 +111,8 @@ class Footprints:
             value = instr.ops[position]
             if isinstance(value, Register):
                 footprint.reads |= self.mask(value)
+        if desc.per_lane or desc.index < 0:
+            footprint.reads |= self._mask
         for register in desc.reads:
             footprint.reads |= self.mask(register)
         for register in instr.extra_uses:

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend.ir import InlineAsm, Slot, Symbol
+from backend.ir import InlineAsm, Kernel, Slot, Symbol
 from isa.model import Immediate, Instruction, Register, RegisterClass, Value
 from isa.source import Location
 
-# Pseudo-instructions, by their `desc.index`. `frame` expands all but the last two.
+# Pseudo-instructions, by their `desc.index`. `masks` replaces DIVERGE, and `frame` the others but
+# for ASM and WORD.
 COPY: Final = -1  # to, from
 PHI: Final = -2  # to; `extra_uses` has a register for each predecessor
 UNDEF: Final = -3  # to
@@ -25,6 +26,7 @@ SPILL: Final = -8  # from, slot
 RELOAD: Final = -9  # to, slot
 ASM: Final = -10  # the values of its operands are in `asm_values`
 WORD: Final = -11  # a number or an address in a literal pool, which is never executed
+DIVERGE: Final = -12  # a lane mask, and the label to which the lanes that are in it go
 
 # Flags of an instruction.
 VOLATILE: Final = 1
@@ -53,6 +55,7 @@ def _pseudo(index: int, name: str, defs: list[int], uses: list[int]) -> Instruct
     desc.loads = index in (RELOAD, ASM)
     desc.stores = index in (SPILL, ASM)
     desc.side_effects = index in (ASM, WORD)
+    desc.jumps = desc.per_lane = index == DIVERGE
     return desc
 
 
@@ -70,6 +73,7 @@ PSEUDOS: Final = {
         _pseudo(RELOAD, "RELOAD", [0], []),
         _pseudo(ASM, "ASM", [], []),
         _pseudo(WORD, "WORD", [], []),
+        _pseudo(DIVERGE, "DIVERGE", [], [0]),
     )
 }
 
@@ -239,6 +243,7 @@ class MachineFunction(Symbol):
         self.physical_count = physical_count
         self.dynamic_stack = False  # the body moves the stack pointer
         self.naked = False  # it is to have no prologue or epilogue
+        self.kernel: Kernel | None = None
         self.optimize_size = False
         self.anchors: dict[str, tuple[str, int]] = {}  # if read from text: for `Context.anchors`
         self.saved: list[Register] = []  # by the prologue

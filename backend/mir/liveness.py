@@ -33,6 +33,12 @@ def mask_of(registers: list[Register]) -> int:
     return mask
 
 
+def _varying_units(blocks: list[MachineBlock]) -> int:
+    """Of the registers that some code names, those that hold a value for each lane."""
+    named = [r for block in blocks for instr in block.instrs for r in instr.uses() + instr.defs()]
+    return mask_of([register for register in named if not register.uniform])
+
+
 class Liveness:
     """A return keeps its results and the preserved registers live; reserved ones always are."""
 
@@ -49,6 +55,9 @@ class Liveness:
         self._call_clobbers = abi.call_clobbers
         self._clobbered = sum(1 << unit for unit in abi.call_clobbers)
         blocks = function.blocks
+        # Lanes that are off keep their values, so a change of the mask may bring any back to life.
+        self._mask = 0 if abi.mask is None else units_of(abi.mask)
+        self._varying = _varying_units(blocks) if self._mask else 0
         reads, writes = [0] * len(blocks), [0] * len(blocks)
         for index, block in enumerate(blocks):
             block.index = index
@@ -99,6 +108,8 @@ class Liveness:
 
     def read(self, instr: MachineInstr) -> int:
         mask = mask_of(instr.uses())
+        if self._mask and mask_of(instr.defs()) & self._mask:
+            mask |= self._varying
         if instr.flags & mir.RETURN:
             mask |= self.at_return | (self.at_tail_call if instr.flags & mir.CALL else 0)
             mask &= ~mask_of(instr.desc.writes) | mask_of(instr.desc.reads)  # it may pop them

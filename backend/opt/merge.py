@@ -32,6 +32,8 @@ class _Piece:
 
     def shares_base(self, other: _Piece) -> bool:
         """A bare number may be a device's address, so its accesses keep their size."""
+        if self.access.space != other.access.space:
+            return False
         return self.base.op != CONST and addresses.same_base(self.base, other.base)
 
 
@@ -41,11 +43,10 @@ def _is_narrow(access: Node, bits: int, word: int) -> bool:
 
 
 def merge_accesses(function: Function, context: Context) -> None:
-    if not context.costs.lanes:
-        for block in function.blocks:
-            merger = _Merger(function, context, block)
-            merger.loads()
-            merger.stores()
+    for block in function.blocks:
+        merger = _Merger(function, context, block)
+        merger.loads()
+        merger.stores()
 
 
 class _Merger:
@@ -154,7 +155,7 @@ class _Merger:
             return None
         old, effects = start.access, self.block.effects
         value = self.function.new(LOAD, bits, old.args[:], self.block, old.order)
-        value.bits, value.align = bits, old.align
+        value.bits, value.align, value.space = bits, old.align, old.space
         effects[start.place] = value
         self.context.count("merge.loads")
         if order < 0:
@@ -211,7 +212,7 @@ class _Merger:
         store = self.function.new(
             ir.STORE, 0, [start.access.args[0], value], self.block, last.order
         )
-        store.bits, store.align = bits, start.access.align
+        store.bits, store.align, store.space = bits, start.access.align, start.access.space
         self.block.effects[place] = store
         for piece in run:
             ir.remove(piece.access)

@@ -17,7 +17,10 @@ def select(function: Function, context: Context) -> MachineFunction:
     selected = Emitter(function, context, cover).run()
     selected.linkage, selected.section = function.linkage, function.section
     selected.align = max(function.align, context.target_info.code_align)
-    selected.slots = function.slots
+    selected.slots, selected.kernel = function.slots, function.kernel
+    if function.kernel is not None:
+        code = context.target.conventions[function.kernel.convention].code
+        selected.align = max(selected.align, 1 if code is None else code.align)
     selected.naked, selected.optimize_size = function.naked, function.optimize_size
     machine_cfg.split_critical_edges(selected)
     return selected

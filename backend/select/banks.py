@@ -3,24 +3,31 @@
 A value is *divergent* if it may differ from lane to lane. It is *scalar* if it is not, the scalar
 unit has its operands, and that unit does the operation about as well. A uniform value that is not
 scalar stays in vector registers, as does all that is made from it.
-
-A divergent branch is refused, so all lanes take one path, and a phi is as uniform as its operands.
 """
 
 from __future__ import annotations
 
 from backend import ir
-from backend.ir import Function, Node
+from backend.ir import Block, Function, Node
+from backend.ir.memory_order import READ, may_pass, of_node
 from backend.ir.walk import live_nodes
+from backend.select.divergence import find_divergence, gives_uniform
+from backend.select.lane_masks import use_lane_masks
 from backend.select.match import Match, Matcher
-from backend.select.plan import DEPTH, IMPOSSIBLE, Planner, shape_of
+from backend.select.plan import (
+    DEPTH,
+    IMPOSSIBLE,
+    Planner,
+    is_high_half,
+    is_pair_operation,
+    shape_of,
+)
 from backend.select.scores import MARGIN, MOVE
 from backend.select.sources import price_sources
 from backend.target.context import Context
 from backend.target.instr_info import InstrInfo
-from backend.target.lemmas import holds
 from isa.expr import ops
-from isa.source import InputError, Location, error
+from isa.source import Location, error
 
 
 class Banks:
@@ -29,61 +36,48 @@ class Banks:
         self.target_info = context.target_info
         self.matcher = Matcher(unit, function)  # the scalar unit's
         self.planner = Planner(unit)
-        self.scalars: set[int] = set()
+        self.divergent = find_divergence(function, context.target_info).divergent
         self._vector_planner = Planner(context.instr_info)
+        self._unwritten = _unwritten_loads(function)
+        masks = use_lane_masks(function, Matcher(context.instr_info, function), self.divergent)
         nodes = live_nodes(function)
-        self._check(nodes)
-        vector = _spread([node for node in nodes if not self._suits_scalar_unit(node)])
-        self.scalars.update([node.number for node in nodes if node.number not in vector])
+        settled = {node.number for node in nodes if gives_uniform(node, self.target_info)}
+        settled.update([node.number for node in masks])
+        free = [node for node in nodes if node.number not in settled]
+        vector = _spread([node for node in free if not self._suits_scalar_unit(node)], settled)
+        self.scalars = {node.number for node in nodes if node.number not in vector}
+        if not context.instr_info.can_spill(self.target_info.word_class()):
+            self._refuse_stack(nodes)
 
-    def _check(self, nodes: list[Node]) -> None:
-        divergent = _spread([node for node in nodes if self._diverges(node)])
-        name, word = self.function.name, self.target_info.target.word
+    def _refuse_stack(self, nodes: list[Node]) -> None:
         for node in sorted(nodes, key=lambda node: node.order):
-            if node.op == ir.BRANCH and node.number in divergent:
-                raise self._refusal(
-                    node,
-                    f"divergent branch in '{name}': its condition may differ from lane to lane; "
-                    "make the arguments that it depends on `inreg`, or use `select`",
+            if node.op in (ir.GET_STACK, ir.SET_STACK) or any(a.op == ir.FRAME for a in node.args):
+                raise error(
+                    Location(self.function.where.file, node.order, 1),
+                    f"'{self.function.name}' needs the stack, for a variable or an argument in "
+                    f"memory, and target '{self.target_info.target.name}' has no instruction "
+                    "that reaches it",
                 )
-            for arg in node.args:
-                if arg.op == ir.FRAME or node.op == ir.GET_STACK or node.op == ir.SET_STACK:
-                    raise self._refusal(
-                        node,
-                        f"'{name}' needs the stack, for a variable or an argument in memory, and "
-                        f"target '{self.target_info.target.name}' has no instruction "
-                        "that reaches it",
-                    )
-            if ir.is_access(node):
-                wanted = [
-                    pattern.tree.args[0].width for pattern in self.target_info.patterns[node.op]
-                ]
-                if wanted and node.args[0].width == word and word not in wanted:
-                    raise self._refusal(
-                        node,
-                        f"this pointer has {word} bits, and memory is reached only through "
-                        f"{wanted[0]}; use `ptr addrspace(1)`",
-                    )
 
-    def _refusal(self, node: Node, message: str) -> InputError:
-        return error(Location(self.function.where.file, node.order, 1), message)
-
-    def _diverges(self, node: Node) -> bool:
-        if node.op == ir.ARG:
-            uniform = self.target_info.uniform.get(node.width)
-            return not holds(uniform, self.function.registers[node.index])
-        return node.op == ir.RESULT
+    def place_branch(self, branch: Node, select: Node) -> None:
+        """The branch by which a select is done."""
+        (self.scalars if select.number in self.scalars else self.divergent).add(branch.number)
 
     def _suits_scalar_unit(self, node: Node) -> bool:
-        op, word = node.op, self.target_info.target.word
-        if self._diverges(node) or node.width > word or (node.args and node.args[-1].width > word):
+        op, word, held = node.op, self.target_info.target.word, self.target_info.uniform
+        if node.number in self.divergent:
             return False
-        if op == ir.ARG or op == ir.PHI or op == ir.AMOUNT or op == ir.BRANCH:
+        if any(one.width > word and one.width not in held for one in [node, *node.args]):
+            return False
+        if op in (ir.ARG, ir.PHI, ir.AMOUNT, ir.BRANCH, ir.GET_STACK):
             return True
         if ir.is_effect(op):
-            return op in (ops.LOAD, ir.SLOAD) and self.matcher.best(node) is not None
+            whole = 8 * node.align >= min(node.bits, word)
+            return node.number in self._unwritten and whole and self.matcher.best(node) is not None
         if node.width == 1:
             return not ops.is_float(op) or bool(self.matcher.target_info.comparisons[op])
+        if is_pair_operation(node, word) or all(is_high_half(user, word) for user in node.users):
+            return True
         operands: list[Node] = []
         shape = shape_of(self.matcher, node, operands)
         own = self.planner.plan(shape, DEPTH, False).cost
@@ -128,12 +122,36 @@ class Banks:
             self.scalars.add(root.number)
 
 
-def _spread(pending: list[Node]) -> set[int]:
-    """Some nodes, and all that depend on them."""
+def _unwritten_loads(function: Function) -> set[int]:
+    """The loads that need not see what the wave has stored, which a scalar unit's cache may miss:
+    those of constants, and in a kernel those that nothing which may write comes before."""
+    written: set[Block] = set()  # on some way to their starts
+    pending = [block for block in function.blocks if any(map(_may_write, block.effects))]
+    while pending:
+        for succ in pending.pop().succs:
+            if succ not in written:
+                written.add(succ)
+                pending.append(succ)
+    found: set[int] = set()
+    for block in function.blocks:
+        clean = function.kernel is not None and block not in written
+        for node in block.effects:
+            clean = clean and not _may_write(node)
+            if ir.is_load(node.op) and (clean or node.flags & ir.INVARIANT):
+                found.add(node.number)
+    return found
+
+
+def _may_write(node: Node) -> bool:
+    return not may_pass(READ, of_node(node))
+
+
+def _spread(pending: list[Node], settled: set[int]) -> set[int]:
+    """Some nodes, and all that depend on them other than through the settled ones."""
     reached = {node.number for node in pending}
     while pending:
         for user in pending.pop().users:
-            if user.number not in reached:
+            if user.number not in reached and user.number not in settled:
                 reached.add(user.number)
                 pending.append(user)
     return reached

@@ -105,7 +105,9 @@ class MachineBuilder:
             register = self.function.virtual(bank)
             self.materialise(register, node, bank)
             return self.fit(register, registers, overwritten)
-        return self.fit(self.value(node), registers, overwritten)
+        scalar, self.scalar = self.scalar, self.scalar or registers.uniform
+        register, self.scalar = self.value(node), scalar
+        return self.fit(register, registers, overwritten)
 
     def virtual_value(self, node: Node) -> Register:
         if node.block is not None:
@@ -160,10 +162,8 @@ class MachineBuilder:
         if holds(registers, register) and not (overwritten and register.virtual_class is None):
             return register
         if registers.bits > register.bits:  # of which the instruction wants only the low half
-            low, high = (
-                self.in_own_unit(register),
-                self.function.virtual(self.target_info.word_class()),
-            )
+            low = self.in_own_unit(register)
+            high = self.function.virtual(self.instr_info.class_of(low))
             pair = self.function.virtual(self.narrowest(registers))
             self.add(mir.pseudo(mir.UNDEF, [high]))
             self.add(mir.pseudo(mir.GATHER, [pair, low, high]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from backend import ir, mir
 from backend.ir import InlineAsm, Node
 from backend.select.builder import MachineBuilder
+from backend.select.snippets import emit_snippet
 from backend.target.target_info import TargetInfo, Transfer
 from isa.model import Immediate, Register, Value
 
@@ -79,8 +80,11 @@ def emit_return(out: MachineBuilder, values: list[Node], registers: list[Registe
     instr.flags, instr.extra_uses = mir.RETURN, registers
 
 
-def emit_trap(out: MachineBuilder) -> None:
-    if out.target_info.trap is not None:
+def emit_trap(out: MachineBuilder, goes_on: bool) -> None:
+    own = out.target_info.snippets.get("llvm.debugtrap" if goes_on else "llvm.trap")
+    if own is not None:
+        emit_snippet(out, own, [])
+    elif out.target_info.trap is not None:
         out.add(out.target_info.trap.build([], 0))
     else:
         out.call(out.source.leaf(ir.GLOBAL, out.target_info.target.word, "abort"), [], [])

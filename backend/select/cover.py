@@ -53,7 +53,7 @@ class Cover:
         unit = context.instr_info.scalar
         self.banks = None if unit is None else Banks(function, context, unit)
         if self.banks is not None:
-            self.matcher.scalars = self.banks.scalars
+            self.matcher.scalars, self.matcher.divergent = self.banks.scalars, self.banks.divergent
         self.matches: dict[int, Match] = {}  # by node
         self.pure: list[list[Node]] = [[] for _ in function.blocks]  # those needed, by block
         self.results: dict[int, list[Node]] = {}  # by call
@@ -179,6 +179,10 @@ class Cover:
 
     def _cover(self, node: Node, block: Block) -> None:
         op, matcher = node.op, self.matcher
+        ballot = matcher.ballot(node.args[0]) if op == ir.BALLOT else None
+        if ballot is not None:
+            self._accept(node, block, ballot)
+            return
         if not ir.is_computed(op) and not ir.is_access(node) and op != BRANCH:
             if op == ir.RESULT:
                 self.results.setdefault(node.args[0].number, []).append(node)
@@ -187,6 +191,9 @@ class Cover:
         if self._is_slot_access(node):
             self._built_in(node, block, node.args[1:])
             return
+        planner, banks = self.planner, self.banks
+        if banks is not None and node.number in banks.scalars:
+            matcher, planner = banks.matcher, banks.planner
         matcher.in_loop = block.loop_depth > 0 and self.context.optimize
         if is_pair_operation(node, self.word):
             match = matcher.best(node)
@@ -206,9 +213,6 @@ class Cover:
             if plan is not None:
                 self._expand(node, block, plan, operands)
                 return
-        planner, banks = self.planner, self.banks
-        if banks is not None and node.number in banks.scalars:
-            matcher, planner = banks.matcher, banks.planner
         choice = planner.choose(matcher, node, self._depths.get(node.number, -1), operands)
         if isinstance(choice, Plan) and self._generations.get(node.number, 0) >= _SETTLE_AFTER:
             if op == ops.SELECT and self.banks is None and choice.how == REWRITE:
@@ -261,6 +265,8 @@ class Cover:
         if branch is None:
             branch = self.function.new(BRANCH, 0, node.args[:1], block, node.order)
             self._branch_on[key] = branch
+            if self.banks is not None:
+                self.banks.place_branch(branch, node)
             self._pending.append(branch)
         self.branches[node.number] = branch
         self._built_in(node, block, node.args[1:], DIAMOND)
@@ -317,6 +323,9 @@ class Cover:
         what = ir.NAMES[node.op] + (f" of {node.bits or node.width} bits" if node.width else "")
         if is_conditional(node.op, shape.args[0].op):
             what += f" on '{ops.NAMES[shape.args[0].op]}'"
+        if ir.is_access(node) and target_info.target.lanes is not None:
+            space = target_info.target.spaces[node.space].name
+            what += f" in {space}, through a pointer of {node.args[0].width} bits"
         hint = "`isaforge check` says what would mend it"
         return self.context.target_info.lacks(
             f"no way to do '{what}' in '{self.function.name}'; {hint}", where

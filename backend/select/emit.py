@@ -17,6 +17,7 @@ from backend.select.calls import emit_asm, emit_call, emit_return, emit_trap
 from backend.select.cover import Cover
 from backend.select.match import Match
 from backend.select.plan import is_high_half
+from backend.select.snippets import emit_intrinsic, emit_snippet
 from backend.target.context import Context
 from backend.target.pattern import CONDITION, REGISTER, Pattern
 from backend.target.target_info import DIAMOND, HELPER
@@ -225,12 +226,16 @@ class Emitter:
             emit_call(out, node, self.cover.results.get(node.number, []))
         elif op == ir.ASM:
             emit_asm(out, node, self.cover.results.get(node.number, []))
+        elif op == ir.INTRINSIC:
+            emit_intrinsic(out, node)
+        elif op == ir.RETURN and self.function.kernel is not None:
+            emit_snippet(out, out.target_info.exits[self.function.kernel.convention], [])
         elif op == ir.RETURN:
             emit_return(out, node.args, self.function.result_registers)
         elif op == ir.GET_STACK or op == ir.SET_STACK:
             self._stack(node)
         elif op == ir.TRAP or op == ir.BREAKPOINT:
-            emit_trap(out)
+            emit_trap(out, op == ir.BREAKPOINT)
         elif op == ir.TABLE_JUMP:
             self._table_jump(node)
         elif op == ir.JUMP:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir, mir
-from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node
+from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node, addresses
 from backend.ir.known_bits import KnownBits
 from backend.ir.quiet import is_quiet
 from backend.select import scores
@@ -71,6 +71,7 @@ class Matcher:
         self.barriers: dict[int, Node] = {}  # by load: the next effect that it may not pass
         self.in_loop = False
         self.scalars: set[int] = set()  # the nodes that are in another unit's uniform registers
+        self.divergent: set[int] = set()
         self.wanted: dict[int, list[RegisterClass | None]] = {}  # by node: its users' banks so far
         self._known: KnownBits | None = None
         self._second: Matcher | None = None  # for questions in the middle of a match
@@ -79,6 +80,7 @@ class Matcher:
         self._pattern = _NO_PATTERN
         self._leaves: list[Leaf] = []
         self._root = self.stack
+        self._space = 0
         self._saved = 0
         self._loads = _NO_NODES
         self._with_leaves = _NO_NODES  # absorbed nodes with a constant or an address as an operand
@@ -99,12 +101,18 @@ class Matcher:
     def best(self, node: Node) -> Match | None:
         self._root = node
         patterns = self.target_info.patterns[node.op]
+        if node.op == ir.BRANCH and node.number in self.divergent:
+            patterns = self.target_info.diverging
         match = self._best(patterns, node, node.args, None)
         if match is None and ir.is_access(node):  # perhaps all that it has add an index
             address = node.args[0]
             indexed = Node(ADD, address.width, [address, self.function.const(0, address.width)], -1)
             indexed.block = node.block
             match = self._best(patterns, node, [indexed, *node.args[1:]], None)
+        args = self._with_zero_index(node) if self.scalars and ir.is_access(node) else None
+        other = None if args is None else self._best(patterns, node, args, None)
+        if other is not None and all(one.number >= 0 for one in other.inputs):
+            return other
         return match
 
     def votes(self, node: Node, bank: RegisterClass) -> int:
@@ -127,10 +135,13 @@ class Matcher:
         access = ir.is_access(node)
         for pattern in patterns:
             tree = pattern.tree
-            if tree.width != node.width or (access and tree.value != node.bits):
+            if tree.width != node.width:
                 continue
             if pattern.given and not self._is_given(pattern.given, node):
                 continue
+            if access and (tree.value != node.bits or pattern.space != node.space):
+                continue
+            self._space = pattern.space
             if reader is not None and reader.variants is not None:
                 if pattern.test not in reader.variants:
                     continue
@@ -191,7 +202,7 @@ class Matcher:
             if node.op != OR or not node.flags & ir.DISJOINT:
                 return False
         if op == LOAD or op == SLOAD:
-            if node.bits != tree.value or not self._may_absorb(node):
+            if node.bits != tree.value or node.space != self._space or not self._may_absorb(node):
                 return False
             self._loads = [*self._loads, node]
             address = True
@@ -387,6 +398,8 @@ class Matcher:
             bound = self._bound[number]
             assert bound is not None
             if leaf.kind == REGISTER:
+                if self.target_info.scalar is not None and not self._may_fill(leaf, bound):
+                    return None
                 inputs.append(bound)
                 if bound.block is None:
                     cost = self.constant_cost(bound, leaf.tied)
@@ -424,9 +437,7 @@ class Matcher:
             score -= self._bank_bonus(pattern, node)
         match.score = score + constants - match.saved
         if condition is not None:
-            setter = self._best(
-                self.target_info.comparisons[condition.op], condition, condition.args, pattern
-            )
+            setter = self._setter(condition, pattern)
             if setter is None:
                 return None
             assert pattern.variants is not None and setter.pattern is not None
@@ -447,6 +458,39 @@ class Matcher:
             match.saved += setter.saved
             match.constants += setter.constants
         return match
+
+    def _may_fill(self, leaf: Leaf, node: Node) -> bool:
+        """Where the vector unit takes only a uniform register, the value must be in one."""
+        if leaf.registers is None or not leaf.registers.uniform:
+            return True
+        return node.block is None or node.number in self.scalars
+
+    def _with_zero_index(self, node: Node) -> list[Node] | None:
+        """An access's operands, with a zero added to a base that is a uniform pair."""
+        address, word = node.args[0], self.target_info.target.word
+        base = addresses.split_sum(address)[0]
+        if base.width == word or base.number not in self.scalars:
+            return None
+        index = Node(ops.ZEXT, base.width, [self.function.const(0, word)], -1)
+        inner = Node(ADD, base.width, [base, index], -1)
+        outer = inner if base is address else Node(ADD, base.width, [inner, address.args[1]], -1)
+        index.block = inner.block = outer.block = node.block
+        index.users, inner.users, outer.users = [inner], [outer], [node]
+        return [outer, *node.args[1:]]
+
+    def _setter(self, condition: Node, reader: Pattern) -> Match | None:
+        masks = self.target_info.masks
+        if condition.op != ir.LANE_BIT or masks is None:
+            patterns = self.target_info.comparisons[condition.op]
+            return self._best(patterns, condition, condition.args, reader)
+        if masks.held.test not in (reader.variants or {}):
+            return None
+        return Match(masks.held, masks.held.blank(), condition.args.copy())
+
+    def ballot(self, condition: Node) -> Match | None:
+        """The best way to have a comparison as a lane mask."""
+        masks, self._root = self.target_info.masks, condition
+        return None if masks is None else self._setter(condition, masks.held)
 
     def _settle(self, pattern: Pattern, values: list[Value]) -> bool:
         """Fill in the constants made of several immediates, and ask what `requires` does."""

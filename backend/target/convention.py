@@ -93,6 +93,12 @@ class Convention:
             place.registers = abi.uniform_arguments[uniform : uniform + place.words]
             self._next_uniform += place.words
             return place
+        if parameter.inreg and not byval and uniform < len(abi.uniform_arguments):
+            place.registers = abi.uniform_arguments[uniform:]  # and its other words where they fall
+            self._next_uniform += place.words
+            rest = self._place(Parameter(self._word * (place.words - len(place.registers))), named)
+            place.registers, place.offset = place.registers + rest.registers, rest.offset
+            return place
         if named and byval and abi.structs_on_stack:
             if abi.frame is not None:  # without one, the callee copies what it finds misaligned
                 self.stack_align = max(self.stack_align, align)

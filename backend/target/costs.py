@@ -49,12 +49,12 @@ class Costs:
         # By bits accessed: the least and greatest constant that an address may add for free ...
         self.offsets: dict[int, tuple[int, int]] = {}
         self.index_shifts: dict[int, list[int]] = {}  # ... and each n for which a + (b << n) is
+        self.word_index = False  # an access adds an unsigned word to a base that is a pair
         self.post_increment = False  # an access can also step its pointer
         self.indirect_jump = True
         self.slots_by_search = False  # only instructions that name the stack pointer reach slots
         self.division_traps = False
         self.registers = 16  # of word width, for allocation
-        self.lanes = False  # values are either uniform or divergent
 
     def native(self, op: int, width: int) -> bool:
         return key(op, width) in self.natives

@@ -99,6 +99,10 @@ class InstrInfo:
         return self.target_info.lacks(what, where)
 
     def can_spill(self, registers: RegisterClass) -> bool:
+        known = self.target_info.spillable.get(registers.index)
+        return self.finds_spill(registers) if known is None else known
+
+    def finds_spill(self, registers: RegisterClass) -> bool:
         abi = self.target_info.abi
         free = [register for register in registers.registers if register not in abi.reserved]
         return bool(free) and all(

@@ -153,6 +153,7 @@ class Pattern:
         self.leaves: list[Leaf] = []
         self.steps: list[Step] = []
         self.slot_count = 1
+        self.space = 0  # that it accesses, if any
         self.cost = 0
         self.rule: Rule | None = None  # unless it was derived from a `does`
         self.folds = False  # it takes its sources in registers, and `fold` may do better
@@ -175,6 +176,7 @@ class Pattern:
     def with_tree(self, tree: Expr) -> Pattern:
         copy = Pattern(tree)
         copy.rule, copy.given, copy.folds = self.rule, self.given, self.folds
+        copy.space = self.space
         copy.leaves, copy.steps, copy.slot_count = self.leaves, self.steps, self.slot_count
         copy.cost, copy.registers, copy.pinned = self.cost, self.registers, self.pinned
         copy.temporaries, copy.others = self.temporaries, self.others

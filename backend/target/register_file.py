@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import regalloc
+from backend.mir.liveness import mask_of
 from backend.target.instr_info import InstrInfo
 from backend.target.target_info import TargetInfo
 from isa.model import Register, RegisterClass
@@ -16,21 +17,33 @@ def frame_pointer(target_info: TargetInfo) -> Register:
 
 class _RegisterFiles:
     def __init__(self) -> None:
-        self.by_dynamic_stack: dict[bool, regalloc.RegisterFile] = {}
+        self.known: dict[tuple[bool, bool, int], regalloc.RegisterFile] = {}
 
 
-def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.RegisterFile:
-    files = instr_info.cache(_RegisterFiles).by_dynamic_stack
-    cached = files.get(dynamic_stack)
+def register_file(
+    instr_info: InstrInfo,
+    dynamic_stack: bool,
+    launched: bool = False,
+    spare: list[Register] | None = None,
+) -> regalloc.RegisterFile:
+    """A function that is `launched` has no caller's registers to keep. `spare` are left out."""
+    files, key = (
+        instr_info.cache(_RegisterFiles).known,
+        (dynamic_stack, launched, mask_of(spare or [])),
+    )
+    cached = files.get(key)
     if cached is not None:
         return cached
     target_info = instr_info.target_info
     target, abi = target_info.target, target_info.abi
-    reserved = abi.reserved + ([frame_pointer(target_info)] if dynamic_stack else [])
+    reserved = (
+        abi.reserved + ([frame_pointer(target_info)] if dynamic_stack else []) + (spare or [])
+    )
     banned = {unit for register in reserved for unit in register.units}
     banned.update(r.index for r in target.registers if target_info.scratch >> r.index & 1)
     costly = {unit for r in abi.preserved + ([abi.link] if abi.link else []) for unit in r.units}
-    if not instr_info.can_spill(target_info.word_class()) and target_info.costs.lanes:
+    costly = set() if launched else costly
+    if target.lanes is not None and not instr_info.can_spill(target_info.word_class()):
         banned |= costly  # there is nowhere to save them
     named = {
         r.index for desc in target.instructions for r in desc.reads + desc.writes if r.bits == 1
@@ -50,7 +63,7 @@ def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.Regist
         order = [register.index for register in sorted(free, key=preference)]
         stored = one.bits // 8 if spills or is_parked(instr_info, one) else 0
         classes.append(regalloc.RegisterClass(one.name, order, stored))
-    file = files[dynamic_stack] = regalloc.RegisterFile(
+    file = files[key] = regalloc.RegisterFile(
         [register.units for register in target.registers],
         [[part.index for part in register.parts] for register in target.registers],
         classes,
@@ -61,5 +74,5 @@ def register_file(instr_info: InstrInfo, dynamic_stack: bool) -> regalloc.Regist
 
 def is_parked(instr_info: InstrInfo, registers: RegisterClass) -> bool:
     """Whether a class is of uniform registers that, for want of a stack, spill to vector ones."""
-    uniform = instr_info.target_info.uniform.get(registers.bits)
+    uniform = instr_info.target_info.uniform.get(instr_info.target_info.target.word)
     return registers is uniform and not instr_info.can_spill(registers)

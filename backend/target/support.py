@@ -13,7 +13,7 @@ def obstacle(target: Target) -> str:
         return f"its word has {target.word} bits, and the compiler needs 16, 32 or 64"
     if mem.unit != 8:
         return f"its cells have {mem.unit} bits, and the compiler needs memory of bytes"
-    if mem.address != target.word:
+    if mem.address != target.word and not mem.for_data:
         return f"its addresses have {mem.address} bits, and the compiler needs those of a word"
     if target.code is not mem:
         return "its code has a space of its own, and the compiler needs it in `mem`"

@@ -5,12 +5,15 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
+from backend.mir import MachineFunction
 from backend.target.costs import Costs
 from backend.target.equivalents import Summary
 from backend.target.lemmas import Lemmas, Place
+from backend.target.masks import MaskInfo
 from backend.target.pattern import Pattern, Step
 from backend.target.peephole.rules import RuleSet
 from backend.target.sched_info import SchedInfo
+from backend.target.snippets import Snippet
 from isa.expr import Expr
 from isa.model import Abi, Instruction, Operator, Register, RegisterClass, Target
 from isa.source import Diagnostic, InputError, Location, error
@@ -93,6 +96,15 @@ class AtomicUpdate:
         self.undo = undo  # if it gives the new value: the operation that gets the old one back
 
 
+class Access:
+    """A load or store of a whole register, at an address that has an offset."""
+
+    def __init__(self, data: int = 0, offset: int = 0) -> None:
+        self.data = data  # positions of operands
+        self.offset = offset
+        self.widths: dict[int, Instruction] = {}  # by bits: it, and those that differ only in that
+
+
 class TargetInfo:
     def __init__(self, target: Target | None = None) -> None:
         self.target = target or Target()
@@ -101,12 +113,21 @@ class TargetInfo:
         self.data: dict[int, RegisterClass] = {}  # by width: where values live
         self.uniform: dict[int, RegisterClass] = {}  # and uniform ones, on a machine with lanes
         self.scalar: TargetInfo | None = None  # there, the same with the scalar unit's patterns
+        self.masks: MaskInfo | None = None
+        self.diverging: list[Pattern] = []  # those of the branches that make DIVERGE
+        self.private_spaces: list[int] = []  # where one address may hold a value for each lane
+        self.snippets: dict[str, Snippet] = {}  # by the name of an INTRINSIC
+        self.exits: dict[str, Snippet] = {}  # by a kernel's convention, as are the next
+        self.prologues: dict[str, Snippet] = {}
+        self.accesses: dict[str, Access] = {}  # by name
+        self.coherent: dict[str, Instruction] = {}  # by a load's name: its volatile variant
         self.summaries: list[Summary] = []  # by instruction
         self.has_modifiers = False  # some of them have, on a source or on the result
         self.hard_wired: dict[int, Register] = {}  # by value, those in the word's class
         self.banks: list[RegisterClass] = []  # other classes of words, reached by copies
         self.named: list[Register] = []  # those that lemmas work on or destroy by name
         self.accumulators: list[Register] = []  # special registers that get sums or loads
+        self.spillable: dict[int, bool] = {}  # by class index, once that is settled
         self.frame: Register | None = None  # the frame pointer
         # Masks, as in `EffectTable`.
         self.special = 0  # the units that hold no values of C's, such as flags
@@ -157,6 +178,11 @@ class TargetInfo:
 
         self.sched_info: list[SchedInfo] = []  # by instruction, on a target with packets
         self.compare_branches: list[Instruction] = []  # those that compare a new value
+
+    def exit_of(self, function: MachineFunction) -> Instruction | None:
+        """The instruction that ends a kernel."""
+        kernel = function.kernel
+        return None if kernel is None else self.exits[kernel.convention].lines[-1][0]
 
     def plain_return_address(self) -> bool:
         return self.return_address is not None and not self.return_address.args

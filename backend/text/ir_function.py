@@ -12,17 +12,33 @@ from backend.target.context import Context
 from backend.text import ir_writer
 from backend.text.ir_tokens import HINTS, MOST_BITS, MOST_BYTES, MOST_NUMBERED, Line
 from backend.text.ir_writer import CALL_FLAGS, FLAGS, ORDERINGS, usual_width
+from backend.text.kernel_mark import read_kernel
 from isa.expr import ops
 from isa.model import Immediate
 from isa.source import Diagnostic, InputError, Location, error, suggest
 
-_NO_OPERATIONS: Final = ("const", "var", "reg", "pc", "next", "global", "frame", "undef")
+_NO_OPERATIONS: Final = (
+    "const",
+    "var",
+    "reg",
+    "pc",
+    "next",
+    "global",
+    "frame",
+    "undef",
+    "ballot",
+    "lane_bit",
+)
 _OPERATIONS: Final = {name: op for op, name in enumerate(ir.NAMES) if name not in _NO_OPERATIONS}
 _ATOMICS: Final = ("load", "store", "exchange", "compare_exchange", "fence", *ir.UPDATES)
 _ASM_WORDS: Final = ("input", "result", "width", "early", "indirect", "fixed", "class", "constant")
 _ATTRIBUTES: Final = {  # each with the operations that may have it
     "index": (ir.ARG, ir.RESULT, *ir_writer.INDEXED),
     "align": ir_writer.ALIGNED,
+    "in_space": ir_writer.ALIGNED,
+    "from_space": (ir.MEMCPY, ir.MEMMOVE),
+    "low_bits": (ir.ARG,),
+    "named": (ir.INTRINSIC,),
     "stride": (ir.PHI,),
     "case": (ir.SWITCH, ir.TABLE_JUMP),
     "table": (ir.TABLE_JUMP,),
@@ -67,13 +83,15 @@ class FunctionReader:
         function = self.function
         line.expect("function")
         function.signature = line.signature()
-        others = ("optimize_size", "naked", "given", "registers", "stage", "after")
+        others = ("optimize_size", "naked", "given", "kernel", "registers", "stage", "after")
         for _ in line.more_items():
             word = line.placement(function, others)
             if word == "registers":
                 function.registers, function.result_registers = line.registers(self.target)
             elif word == "given":
                 function.given.append(line.string())
+            elif word == "kernel":
+                function.kernel = read_kernel(line.string(), self.target, line.start())
             elif word == "stage":
                 function.stage = line.choice(ir.STAGES)
             elif word == "after":
@@ -266,6 +284,14 @@ class FunctionReader:
             node.index = line.integer(0, MOST_NUMBERED)
         elif word == "align":
             node.align = line.alignment()
+        elif word == "in_space":
+            node.space = line.integer(0, len(self.target.spaces) - 1)
+        elif word == "from_space":
+            node.value = line.integer(0, len(self.target.spaces) - 1)
+        elif word == "low_bits":
+            node.bits = line.integer(1, MOST_BITS)
+        elif word == "named":
+            node.name = line.string()
         elif word == "stride":
             node.value = line.integer(0, 1 << MOST_BITS)
         elif word == "does":

@@ -12,6 +12,7 @@ from typing import Final
 from backend import ir
 from backend.ir import SLOT_KINDS, Block, Function, Node
 from backend.ir.walk import schedule
+from backend.text.kernel_mark import format_kernel
 from isa.asm.tokens import quote
 from isa.expr import ops
 from isa.model import Register
@@ -24,6 +25,7 @@ FLAGS: Final = {
     "exact": ir.EXACT,
     "nneg": ir.NON_NEGATIVE,
     "nsz": ir.NO_SIGNED_ZEROS,
+    "invariant": ir.INVARIANT,
 }
 CALL_FLAGS: Final = ("tail", "must_tail", "returns_twice")
 PARAMETER_FLAGS: Final = ("sign_extend", "zero_extend", "inreg")
@@ -156,6 +158,7 @@ class _Writer:
         items = [f"function {_signature(function.signature)}", *_placement(function)]
         items += ["optimize_size"] * function.optimize_size + ["naked"] * function.naked
         items += [f"given {quote(one)}" for one in function.given]
+        items += [f"kernel {quote(format_kernel(function.kernel))}"] if function.kernel else []
         items += _registers(function.registers, function.result_registers)
         if self.exact:
             items.append(f"stage {function.stage}")
@@ -206,8 +209,15 @@ class _Writer:
             items.append(f"stride {node.value}")
         if op == ir.ATOMIC:
             items += [f"does {node.name}", f"ordering {ORDERINGS[node.value]}"]
+        if op == ir.INTRINSIC:
+            items.append(f"named {quote(node.name)}")
+        if op == ir.ARG and node.bits:
+            items.append(f"low_bits {node.bits}")
         if op in ALIGNED:
             items.append(f"align {node.align}")
+            items += [f"in_space {node.space}"] if node.space else []
+        if op in (ir.MEMCPY, ir.MEMMOVE) and node.value:
+            items.append(f"from_space {node.value}")
         if node.call is not None:
             items.append(f"signature {_signature(node.call.signature)}")
             items += _registers(node.call.registers, node.call.result_registers)

@@ -12,6 +12,7 @@ from typing import Final
 from backend import mir
 from backend.mir import MachineBlock, MachineFunction
 from backend.target.context import Context
+from backend.text.kernel_mark import format_kernel, read_kernel
 from isa.asm.tokens import Sentence, quote, symbol_name
 from isa.model import Immediate, Target
 from isa.source import suggest
@@ -23,6 +24,8 @@ FUNCTION_MARKS: Final = {
     ".in_section": '.in_section "NAME"',
     ".alignment": ".alignment BYTES",
     ".optimize_size": ".optimize_size",
+    ".kernel": '.kernel "CONVENTION FACT=VALUE ..."',
+    ".frame_size": ".frame_size BYTES",
     ".saved": ".saved REGISTER, ...",
     ".anchor": '.anchor SYMBOL, "SECTION", OFFSET',
 }
@@ -41,6 +44,9 @@ def function_marks(function: MachineFunction, context: Context) -> list[str]:
     lines += [f".in_section {quote(function.section)}"] if function.section else []
     lines += [f".alignment {function.align}"] if function.align > 1 else []
     lines += [".optimize_size"] if function.optimize_size else []
+    lines += [f".kernel {quote(format_kernel(function.kernel))}"] if function.kernel else []
+    counted = function.frame_size and context.target.conventions  # towards a kernel's stack
+    lines += [f".frame_size {function.frame_size}"] if counted else []
     lines += [f".saved {', '.join(r.name for r in function.saved)}"] if function.saved else []
     values = [value for block in function.blocks for instr in block.instrs for value in instr.ops]
     for name in sorted({value.symbol for value in values if isinstance(value, Immediate)}):
@@ -67,6 +73,10 @@ def read_function_mark(
         function.align = number
     elif word == ".optimize_size" and not parts:
         function.optimize_size = True
+    elif word == ".kernel" and count == 1 and parts[0]:
+        function.kernel = read_kernel(symbol_name(parts[0]), target, sentence.where())
+    elif word == ".frame_size" and count == 1 and number >= 0:
+        function.frame_size = number
     elif word == ".saved" and all(part.lower() in target.register_names for part in parts):
         function.saved = [target.register_names[part.lower()] for part in parts]
     elif word == ".anchor" and count == 3 and all(parts) and number >= 0:

@@ -15,6 +15,7 @@ from backend.ir import SLOT_KINDS
 from backend.mir import JumpTable, MachineBlock, MachineFunction, MachineInstr
 from backend.mir.verify import problems
 from backend.target.context import Context
+from backend.target.lemmas import holds
 from backend.text.mir_marks import FUNCTION_MARKS, BlockMark, read_function_mark
 from backend.text.mir_notes import Reading, Statement, lacks_operand, split_at_commas
 from backend.text.mir_writer import implied_class
@@ -37,6 +38,7 @@ _SHAPES = {  # r: register, i: number or address, s: place in a slot, n: number
     mir.SPILL: "rs",
     mir.RELOAD: "rs",
     mir.WORD: "i",
+    mir.DIVERGE: "ri",
 }
 _SLOT = re.compile(r"%stack\.(\d{1,9})([-+]\d{1,20})?")
 _SECTIONS = (".text", ".data", ".bss", ".rodata", ".section")
@@ -226,9 +228,7 @@ class _FunctionReader:
 
     def _odd_results(self, reading: Reading) -> int:
         widths = [desc.operands[position].width for desc, _ in reading for position in desc.defs]
-        return (
-            0 if self.target_info.costs.lanes else sum(bits != self.target.word for bits in widths)
-        )
+        return 0 if self.target.lanes else sum(bits != self.target.word for bits in widths)
 
     def _register(self, text: str, where: Location) -> Register:
         name = text.partition(":")[0] if text.startswith("%") else text
@@ -306,6 +306,11 @@ class _FunctionReader:
                 ):
                     raise error(where, f"{desc.name} cannot take '{''.join(part)}' there")
             instr.ops.append(self._plain(desc, 0, value) if isinstance(value, Immediate) else value)
+        masks = self.target_info.masks
+        if desc.index == mir.DIVERGE:
+            if masks is None or not holds(masks.registers, instr.ops[0]):
+                raise error(where, "DIVERGE needs a register that holds a lane mask")
+            self._block("".join(parts[1]), where)
         bits = [value.bits for value in instr.ops if isinstance(value, Register)]
         wanted = [bits[0]] * 2 if desc.index == mir.COPY else bits
         if desc.index == mir.GATHER:

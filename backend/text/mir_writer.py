@@ -128,7 +128,7 @@ class _Writer:
                 )
                 if implied is not None and value.bits != self.target_info.target.word:
                     # The same text may fit an instruction that writes a word.
-                    implied = implied if self.target_info.costs.lanes else RegisterClass()
+                    implied = implied if self.context.target.lanes else RegisterClass()
                 text = self.name(value, implied)
                 if position in desc.tied:
                     old = instr.register(len(desc.operands) + desc.tied.index(position))

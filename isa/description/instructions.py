@@ -167,7 +167,7 @@ class InstructionBuilder:
         self._restrict(draft, instr)
         self._share_parts(instr)
         analyse(self.target, instr)
-        instr.selectable &= not instr.spaces
+        instr.selectable &= all(space.for_data for space in instr.spaces)
         return instr
 
     def _share_parts(self, instr: Instruction) -> None:

@@ -20,6 +20,7 @@ from isa.description.forms import Forms
 from isa.description.inheritance import Description
 from isa.description.inline_asm import add_atomics, add_inline_asm
 from isa.description.instructions import InstructionBuilder
+from isa.description.kernel_code import add_kernel_code
 from isa.description.lanes import add_lanes, add_waits
 from isa.description.memory_map import accept_labels, add_memory, add_spaces
 from isa.description.operand_types import OperandTypes
@@ -49,6 +50,8 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
     target.word, target.big_endian = spec.word, spec.endian == "big"
     target.unaligned = spec.unaligned
     add_spaces(target, description)
+    for space in target.spaces:
+        space.for_data = any(one.space == space.name for one in spec.address_spaces.values())
     builder = _add_instructions(target, description)
     add_packets(
         target, spec.packets, description.places.get("packets", target.where), builder.issues
@@ -70,6 +73,7 @@ def build_target(path: str, text: str) -> tuple[Target, dict[str, str]]:
         with findings.collecting():
             stage(target, description)
     findings.raise_any()
+    add_kernel_code(target, spec, builder.words)
     return target, {file: key for file, key in description.digests.items() if file != path}
 
 
@@ -323,6 +327,9 @@ def _add_abi(target: Target, description: Description) -> None:
     abi.variadic_on_stack, abi.structs_on_stack = spec.variadic_on_stack, spec.structs_on_stack
     abi.indirect_above = spec.indirect_above
     abi.variadic_align = target.data_model.variadic_align
+    abi.address = (spec.address or "").replace("$out", "${0}").replace("$symbol", "${1}")
+    if target.lanes is not None:
+        abi.mask = target.lanes.mask
     abi.wait = _wait(target, spec)
     abi.where = description.places["abi"]
     target.abi = abi

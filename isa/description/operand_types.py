@@ -25,6 +25,7 @@ MAX_TABLE_WORK: Final = 1 << 22  # operations evaluated to fill all of a target'
 MAX_KINDS: Final = 64
 MAX_DEPTH: Final = 16
 _BASES: Final = ("type", "signed", "unsigned", "magnitude", "range", "values", "registers", "any")
+_LINKED_BITS: Final = 32
 
 
 def around(template: Text) -> tuple[str, str]:
@@ -210,7 +211,9 @@ class OperandTypes:
             if spec.value is not None:
                 self._compute(spec.value, kind, width)
             elif not kind.relative:
-                least = min(self.target.mem.address, self.target.code.address)
+                # Where addresses take a pair of such words, a program still lies in the low 4 GB.
+                linked = max(self.target.word, _LINKED_BITS)
+                least = min(self.target.mem.address, self.target.code.address, linked)
                 kind.symbolic = kind.align == 1 and kind.high - kind.low >= ops.mask(least)
                 kind.operators = [o for o in self.target.operators if _takes(kind, o)]
         else:

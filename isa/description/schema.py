@@ -332,6 +332,9 @@ class AbiSpec(Spec):
     variadic_on_stack: Flag = _key("Whether variadic arguments never use registers", False)
     structs_on_stack: Flag = _key("Whether structures passed by value never use registers", False)
     indirect_above: Natural = _key("A scalar of more words than this goes by reference", 0)
+    address: Block | None = _key("Puts in $out the address of $symbol, if that takes a pair")
+    stack_space: Natural = _key("The one of `address_spaces` that holds the stack", 0)
+    packed_elements: Natural = _key("Vector elements of so many bits share registers", 0)
     wait: Scalar | None = _key("The instruction that waits for memory accesses to complete")
 
 
@@ -456,6 +459,15 @@ class PreloadedSpec(Spec):
     value: Scalar = Field(description="An expression of arguments, item_x, group_x and the like")
 
 
+class SummarySpec(Spec):
+    """Templates for the text that follows all the kernels of a module."""
+
+    module: Block | None = _key("The whole, with $kernels")
+    kernel: Block | None = _key("What each kernel adds, with $escaped for its name, and $each")
+    arguments: Section[Scalar] = _key("By a pointer's address space, or `value`: an argument's", {})
+    hidden: Scalar | None = _key("That of the hidden arguments, which start at $offset")
+
+
 class ConventionSpec(Spec):
     """A calling convention that has a name in LLVM IR."""
 
@@ -466,6 +478,13 @@ class ConventionSpec(Spec):
     dispatch: Scalar | None = _key("The contents of the memory at `dispatch`")
     hidden: Scalar | None = _key("The contents of the memory after the arguments")
     hidden_size: Natural = _key("The bytes that a kernel which reads that adds to its arguments", 0)
+    exit: Block | None = _key("The code that ends a kernel; compiling needs it", alias="return")
+    prologue: Block | None = _key("Sets up the stack, of $stack bytes, in a kernel that has one")
+    align: Natural = _key("The alignment of a kernel's code, in bytes", 1)
+    always: Words = _key("Parts of the entry state that every compiled kernel asks for", [])
+    modes: Section[Scalar] = _key("For templates: names that are 1 if a kernel has a `given`", {})
+    after: Block | None = _key("A template for what follows each kernel, such as its descriptor")
+    summary: SummarySpec = _key("Templates for what follows them all", SummarySpec())
 
 
 class FieldSpec(Spec):
@@ -587,9 +606,36 @@ class InlineAsmSpec(Spec):
     constant: Scalar | None = _key("How instructions write a constant, such as '#$x'")
 
 
-class AtomicsSpec(Spec):
+class AddressSpaceSpec(Spec):
+    """What one of LLVM's numbered address spaces is."""
+
+    space: Scalar = Field(description="The one of `spaces` that it stands for")
+    constant: Flag = _key("Whether nothing writes it while a kernel runs", False)
+    word_aligned: Flag = _key("Whether a wide access needs only a word's alignment", False)
+    null: Scalar | None = _key("Its null pointer, if that is not 0")
+    window: Block | None = _key("Code that puts the generic address of its first byte in $out")
+
+
+class IntrinsicSpec(Spec):
+    """What a call of one of LLVM's intrinsics becomes."""
+
+    code: Block | None = _key("Instructions, with $a, $b, ... for the arguments, and $out")
+    entry: Scalar | None = _key("Or else the part of a kernel's entry state that it reads")
+    bits: Width | None = _key("How many low bits of that can be set")
+
+
+class FencesSpec(Spec):
+    """The two halves of a fence."""
+
+    release: Block | None = _key("Completes earlier accesses before an access that releases")
+    acquire: Block | None = _key("Keeps later accesses after one that acquires")
+
+
+class AtomicsSpec(FencesSpec):
     """The sequences that C's fences and atomic operations use."""
 
+    scopes: Section[FencesSpec] = _key("Cheaper halves, by the name of a narrower scope", {})
+    volatile: Scalar | None = _key("The variant's row that volatile and atomic loads take")
     fence: Block | None = _key("Orders all earlier accesses to memory before all later ones")
     load: Section[Block] = _key("By bits: loads $old from $address in one piece", {})
     compare_exchange: Section[Block] = _key(
@@ -673,6 +719,20 @@ class FileSpec(RulesSpec):
     lanes: LanesSpec | None = _key("The lanes and their mask, on a SIMT machine")
     waits: WaitsSpec = _key("Counters of memory accesses, and hazards", WaitsSpec())
     conventions: Section[ConventionSpec] = _key("Calling conventions, by their names in IR", {})
+    address_spaces: Section[
+        Annotated[
+            AddressSpaceSpec,
+            BeforeValidator(_short_for("space"), json_schema_input_type=AddressSpaceSpec | str),
+        ]
+    ] = _key("LLVM's address spaces, by number", {})
+    intrinsics: Section[
+        Annotated[
+            IntrinsicSpec,
+            BeforeValidator(
+                _short_for("code"), json_schema_input_type=IntrinsicSpec | str | list[str]
+            ),
+        ]
+    ] = _key("The target's own intrinsics, by their names in IR", {})
     abi: AbiSpec | None = _key("The calling convention, which only C needs")
     memory: MemorySpec = _key("The address space", MemorySpec())
     elf: ElfSpec = _key("Fields of ELF headers", ElfSpec())
@@ -697,6 +757,8 @@ _SECTIONS: dict[str, type[Spec]] = {
     "lanes": LanesSpec,
     "waits": WaitsSpec,
     "conventions": ConventionSpec,
+    "address_spaces": AddressSpaceSpec,
+    "intrinsics": IntrinsicSpec,
     "memory": MemorySpec,
     "elf": ElfSpec,
     "c": CSpec,
@@ -714,6 +776,7 @@ _INNER_SECTIONS: dict[str, type[Spec]] = {
     "macros": MacroSpec,
     "counters": CounterSpec,
     "hazards": HazardSpec,
+    "scopes": FencesSpec,
 }
 
 
@@ -749,6 +812,8 @@ def _explain(
             known = NopSpec.keys()
         elif path[0] == "conventions" and len(path) > 4 and path[2] == "entry":
             known = PreloadedSpec.keys()
+        elif path[0] == "conventions" and len(path) > 3 and path[2] == "summary":
+            known = SummarySpec.keys()
         elif path[0] in ("assembly", "elf") and len(path) > 2:
             known = (PseudoSpec if path[0] == "assembly" else AttributesSpec).keys()
         elif path[0] == "memory" and len(path) > 2:

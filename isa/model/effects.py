@@ -44,8 +44,9 @@ def analyse(target: Target, instr: Instruction) -> None:
         addresses += [one.args[0] for one in instr.statements if one.kind == STORE]
         reached = {untagged(target, address)[0] for address in addresses}
         instr.spaces = [space for space in target.spaces[1:] if space in reached]
-    # The compiler knows of one memory, and of no jump whose distance the next instruction sets.
-    instr.side_effects |= instr.skips or bool(instr.spaces)
+    # The compiler knows of no jump whose distance the next instruction sets, and a space that C
+    # cannot point into may hold devices.
+    instr.side_effects |= instr.skips or any(not space.for_data for space in instr.spaces)
 
 
 def _lane_reads(

@@ -9,6 +9,7 @@ from typing import Final
 
 from isa.expr import Expr, evaluate, ops, var
 from isa.model.data_model import DataModel
+from isa.model.kernel_code import KernelCode
 from isa.source import Location
 
 
@@ -34,6 +35,7 @@ class Space:
         self.scope = DEVICE_SCOPE
         # If there are any, it has no cells: it is these spaces from these addresses, else `mem`.
         self.windows: list[tuple[Space, int]] = []
+        self.for_data = False  # it is among `address_spaces`
 
 
 class Register(Value):
@@ -472,6 +474,8 @@ class Abi:
         self.variadic_align = 2  # the data model's
         self.structs_on_stack = False  # `byval` arguments never use registers
         self.indirect_above = 0  # a scalar of more words than this goes by reference; 0: never
+        self.address = ""  # as inline assembly: puts in $0 the address, a pair, of the symbol $1
+        self.mask: Register | None = None  # that of the lanes, which a callee leaves as it is
         self.wait: tuple[Instruction, list[Value]] | None = None  # completes memory accesses
 
     def stack_growth(self, size: int) -> int:
@@ -522,6 +526,7 @@ class Convention:
         self.dispatch: Expr | None = None  # of `LAUNCH_FACTS`: the bytes at `dispatch` ...
         self.hidden: Expr | None = None  # ... and those after the arguments
         self.hidden_size = 0
+        self.code: KernelCode | None = None  # if the compiler can write its kernels
 
     def field_values(self, fields: dict[str, int]) -> dict[Expr, int]:
         """For `evaluate`. A field that is not given has its default, or else 0."""
@@ -642,6 +647,7 @@ class Target:
         self.c_lacks: list[str] = []  # clang's features that a function may not ask for
         self.modifiers: dict[str, Modifier] = {}
         self.fence = ""  # as inline assembly, as are the sequences of the next, by bits
+        self.volatile_variant = ""  # the row that volatile loads take
         self.atomic_loads: dict[int, str] = {}
         self.compare_exchanges: dict[int, str] = {}
         self.oracles: dict[str, Oracle] = {}  # by tool

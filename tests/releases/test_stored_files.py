@@ -17,8 +17,9 @@ GOLDENS = [name for name in names("tests/golden/*") if "/Inputs/" not in name]
 GOLDENS.remove("tests/golden/gcn/refusals.ll")  # it records the refusal of what now compiles
 # The functions that now compile to other code than was recorded. Their EXEC lines still count.
 RENEWED = {
-    "tests/golden/loops/reduce.ll": {"neighbours"}
-}  # an address that may wrap stays an index
+    "tests/golden/loops/reduce.ll": {"neighbours"},  # an address that may wrap stays an index
+    "tests/golden/gcn/memory.ll": {"sum", "round_trip", "total"},  # waits name only their counter
+}
 PRINTED_FOR = sorted({Path(name).parent.name for name in names("printed/*.mir")})
 
 

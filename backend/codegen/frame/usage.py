@@ -74,6 +74,8 @@ class FrameUsage:
         self.overwritten = [register for register in kept if not written.isdisjoint(register.units)]
         if self.base is not self.stack and self.base not in self.overwritten:
             self.overwritten.append(self.base)
+        if function.kernel is not None:
+            self.overwritten = []  # nothing called it
 
     def _check_base(self, asm: MachineInstr) -> None:
         if self.base is not self.stack:

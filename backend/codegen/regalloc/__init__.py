@@ -1,5 +1,5 @@
 """Register allocation."""
 
-from backend.codegen.regalloc.bridge import allocate
+from backend.codegen.regalloc.bridge import allocate, allocate_vectors
 
-__all__ = ["allocate"]
+__all__ = ["allocate", "allocate_vectors"]

@@ -5,55 +5,100 @@ Leaves physical registers only, no phis, and SPILL, RELOAD and COPY for `frame` 
 
 from __future__ import annotations
 
+from typing import Final
+
 import regalloc
 from backend import ir, mir
 from backend.codegen.regalloc.flags import bundles
+from backend.codegen.regalloc.lanes import (
+    check_written_masks,
+    has_varying_virtuals,
+    is_uniform,
+    spare_masks,
+    spill_with_first_lanes,
+)
 from backend.codegen.regalloc.returns_twice import save_across_second_returns
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
-from backend.mir.liveness import units_of
+from backend.mir.liveness import mask_of, units_of
 from backend.target.context import Context
 from backend.target.lemmas import holds
+from backend.target.masks import changes_lanes, divergence
 from backend.target.moves import Moves
 from backend.target.pattern import UNIT
 from backend.target.register_file import is_parked, register_file
-from isa.model import Immediate, Register, RegisterClass
+from isa.model import Immediate, Register, RegisterClass, Value
 from isa.source import error
 
-
-def _indices(registers: list[Register]) -> list[int]:
-    return [register.index for register in registers]
+# The wave goes both ways at a divergent branch, and code on an edge needs a mask of its own.
+_MASKED_EDGE: Final = 3
 
 
 class _Allocator:
-    def __init__(self, function: MachineFunction, context: Context) -> None:
+    """With `uniform`, it sees only the registers that are uniform, or only those that are not."""
+
+    def __init__(
+        self, function: MachineFunction, context: Context, uniform: bool | None = None
+    ) -> None:
         self.function = function
         self.context = context
         self.target_info = context.target_info
         self.moves = Moves(context.instr_info)
         self.physical = context.target.registers
+        self.uniform = uniform
+        self.reserved = mask_of(self.target_info.abi.reserved)
         self.groups: list[list[MachineInstr]] = []  # by origin
 
-    def run(self) -> None:
-        function, context = self.function, self.context
+    def _is_hidden(self, value: Value) -> bool:
+        if self.uniform is None or not isinstance(value, Register) or value is mir.NOTHING:
+            return False
+        return is_uniform(value) != self.uniform
+
+    def _indices(self, registers: list[Register]) -> list[int]:
+        """A hidden one is shown as the mask, which the allocator takes no notice of."""
+        mask = self.target_info.abi.mask
+        if self.uniform is None or mask is None:
+            return [register.index for register in registers]
+        return [mask.index if self._is_hidden(one) else one.index for one in registers]
+
+    def _solve(self, file: regalloc.RegisterFile) -> regalloc.Allocation:
+        function, self.groups = self.function, []
         blocks = [self._block(block) for block in function.blocks]
         classes = [r.virtual_class.index for r in function.virtuals if r.virtual_class is not None]
-        allocate = regalloc.allocate_checked if context.verify else regalloc.allocate
+        allocate = regalloc.allocate_checked if self.context.verify else regalloc.allocate
         try:
-            file = register_file(context.instr_info, function.dynamic_stack)
-            allocation = allocate(file, regalloc.Function(blocks, classes))
+            return allocate(file, regalloc.Function(blocks, classes))
         except regalloc.AllocationError as failure:
             line = self.groups[failure.origin][0] if failure.origin >= 0 else None
             where = function.where if line is None else function.location(line)
             raise error(where, f"'{function.name}' has too few registers: {failure}") from None
-        first = len(function.slots)
-        align = self.target_info.abi.stack_align
+
+    def run(self) -> None:
+        function, context, target_info = self.function, self.context, self.target_info
+        launched, spare = function.kernel is not None, list[Register]()
+        file = register_file(context.instr_info, function.dynamic_stack, launched)
+        allocation = self._solve(file)
+        if self.uniform and allocation.slots:
+            spare = spare_masks(target_info, function)
+            file = register_file(context.instr_info, function.dynamic_stack, launched, spare)
+            allocation = self._solve(file)
+        if self.uniform is None and changes_lanes(function, target_info.abi.mask):
+            check_written_masks(function, allocation, self.physical)
+        first, align = len(function.slots), target_info.abi.stack_align
         function.slots += [ir.Slot(ir.LOCAL, size, min(size, align)) for size in allocation.slots]
         for index, block in enumerate(function.blocks):
-            block.instrs = []
-            for instr in allocation.blocks[index]:
-                self._take_back(instr, first, block.instrs)
+            block.instrs = [
+                instr
+                for instr in (block.instrs if self.uniform is False else [])
+                if instr.desc.index == mir.PHI and self._is_hidden(instr.ops[0])
+            ]
+            for shown in allocation.blocks[index]:
+                self._take_back(shown, first, block.instrs)
+        if self.uniform is False:
+            return
         function.virtuals = []
-        uniform = self.target_info.uniform.get(context.target.word)
+        if spare and target_info.masks is not None:
+            spill_with_first_lanes(function, target_info.masks, spare)
+        uniform = target_info.uniform.get(context.target.word)
         if allocation.slots and uniform is not None and is_parked(context.instr_info, uniform):
             self._park(file, uniform)
 
@@ -81,15 +126,34 @@ class _Allocator:
         groups = bundles(block, self.context.instr_info) if self.target_info.fragile else None
         for position, instr in enumerate(block.instrs):
             if instr.desc.index == mir.PHI:
-                shown.phis.append(regalloc.Phi(instr.register(0).index, _indices(instr.extra_uses)))
+                if not self._is_hidden(instr.ops[0]):
+                    sources = self._indices(instr.extra_uses)
+                    shown.phis.append(regalloc.Phi(instr.register(0).index, sources))
             elif groups is not None and len(groups[position]) > 1:
                 if groups[position][0] is instr:
                     self._show_group(groups[position], shown.instrs)
             elif instr.desc.index == mir.ASM and instr.clobbers:
                 self._show_clobbering(instr, instr.clobbers, shown.instrs)
             else:
+                if instr.desc.tied:
+                    self._copy_to_reserved(instr, shown.instrs)
                 shown.instrs.append(self._show(instr))
         return shown
+
+    def _copy_to_reserved(self, instr: MachineInstr, out: list[regalloc.Instr]) -> None:
+        """The allocator does not follow a reserved register, so it cannot tie an input to one."""
+        desc = instr.desc
+        for number, position in enumerate(desc.tied):
+            result, source = instr.register(position), len(desc.operands) + number
+            if (
+                result.units
+                and result is not instr.ops[source]
+                and units_of(result) & self.reserved
+            ):
+                out.append(
+                    self._show(mir.pseudo(mir.COPY, [result, instr.ops[source]], instr.line))
+                )
+                instr.ops[source] = result
 
     def _show_clobbering(
         self, instr: MachineInstr, clobbers: list[int], out: list[regalloc.Instr]
@@ -112,16 +176,17 @@ class _Allocator:
     def _show(self, instr: MachineInstr) -> regalloc.Instr:
         desc, origin = instr.desc, len(self.groups)
         self.groups.append([instr])
-        defs = _indices(instr.defs())
-        uses = _indices(instr.extra_uses if instr.flags & mir.RETURN else instr.uses())
-        copies = desc.index == mir.COPY or desc.index == mir.PART
+        defs = self._indices(instr.defs())
+        uses = self._indices(instr.extra_uses if instr.flags & mir.RETURN else instr.uses())
+        whole = self.uniform is None or not any(self._is_hidden(value) for value in instr.ops)
+        copies = whole and (desc.index == mir.COPY or desc.index == mir.PART)
         shown = regalloc.Instr(regalloc.COPY if copies else regalloc.PLAIN, defs, uses, origin)
         shown.clobbers, shown.terminator = instr.clobbers, instr.is_terminator()
         shown.early = instr.flags & mir.EARLY != 0 or bool(desc.distinct)
         if desc.index == mir.PART:
-            shown.part = instr.immediate(2).value
+            shown.part = instr.immediate(2).value if whole else -1
         elif desc.index == mir.GATHER:
-            shown.gathers = True
+            shown.gathers = whole
         elif desc.index == mir.ASM:
             shown.ties = _asm_ties(instr)
         elif desc.tied:
@@ -219,17 +284,25 @@ class _Allocator:
             moved = self.moves.summary(instr.desc).moves
             chosen = moved >= 0 and ops[moved] is not ops[instr.desc.defs[0]] and not instr.flags
             for position in instr.desc.defs:
-                ops[position] = physical[shown.defs[defs]]
+                if not self._is_hidden(ops[position]):
+                    ops[position] = physical[shown.defs[defs]]
                 defs += 1
             for position in instr.desc.inputs:
                 if not isinstance(ops[position], Immediate):
-                    ops[position] = physical[shown.uses[uses]]
+                    if not self._is_hidden(ops[position]):
+                        ops[position] = physical[shown.uses[uses]]
                     uses += 1
             if chosen and ops[moved] is ops[instr.desc.defs[0]]:
                 out.pop()  # allocation made it a move of a register to itself
             elif instr.desc.index == mir.ASM:
-                instr.extra_defs = [physical[n] for n in shown.defs[: len(instr.extra_defs)]]
-                instr.extra_uses = [physical[n] for n in shown.uses[: len(instr.extra_uses)]]
+                instr.extra_defs = self._assigned(instr.extra_defs, shown.defs)
+                instr.extra_uses = self._assigned(instr.extra_uses, shown.uses)
+
+    def _assigned(self, registers: list[Register], numbers: list[int]) -> list[Register]:
+        return [
+            register if self._is_hidden(register) else self.physical[numbers[position]]
+            for position, register in enumerate(registers)
+        ]
 
 
 def _register_inputs(instr: MachineInstr) -> list[int]:
@@ -250,9 +323,30 @@ def _asm_ties(instr: MachineInstr) -> list[tuple[int, int]]:
     return list(dict.fromkeys(ties))
 
 
-def allocate(function: MachineFunction, context: Context) -> None:
+def _prepare(function: MachineFunction, context: Context) -> None:
     cfg.drop_jumps(function, context.instr_info.is_jump)
     cfg.split_critical_edges(function)
     cfg.analyse(function)
+
+
+def allocate_vectors(function: MachineFunction, context: Context) -> None:
+    """Where lanes will diverge, allocate the registers that are not uniform, and only those."""
+    if context.target_info.masks is not None and any(map(divergence, function.blocks)):
+        if changes_lanes(function, context.target_info.abi.mask):
+            raise error(function.where, f"'{function.name}' has DIVERGE, and also writes the mask")
+        _prepare(function, context)
+        for block in function.blocks:
+            if not block.instrs and len(block.preds) == 1 and divergence(block.preds[0]):
+                block.frequency = _MASKED_EDGE * block.preds[0].frequency
+        _Allocator(function, context, False).run()
+        function.stage = mir.VIRTUAL
+
+
+def allocate(function: MachineFunction, context: Context) -> None:
+    mask = context.target_info.abi.mask
+    if mask is not None and any(map(divergence, function.blocks)):
+        raise error(function.where, f"'{function.name}' needs 'vectors,masks' before 'regalloc'")
+    _prepare(function, context)
     save_across_second_returns(function, context.instr_info)
-    _Allocator(function, context).run()
+    masked = changes_lanes(function, mask) and not has_varying_virtuals(function)
+    _Allocator(function, context, True if masked else None).run()

@@ -28,19 +28,21 @@ def _ordering(p: ValueParser) -> int:
 
 
 def _atomic(p: ValueParser, name: str, width: int, args: list[Node]) -> Node:
-    """Parse the scope and the ordering. Any scope but one thread's is taken for the widest."""
+    """Parse the scope and the ordering. A scope that the target does not list is the widest."""
     node = p.build.effect(ir.ATOMIC, width, args)
     node.name = name
     if p.accept("syncscope"):
         p.expect("(")
-        node.index = int(p.string() == "singlethread")
+        scopes, scope = ["", "singlethread", *p.layout.model.scopes], p.string()
+        node.index = scopes.index(scope) if scope in scopes else 0
         p.expect(")")
     node.value = _ordering(p)
     return node
 
 
-def _access(p: ValueParser, name: str, whole: Type, args: list[Node]) -> Node:
+def _access(p: ValueParser, name: str, whole: Type, args: list[Node], pointer: Type) -> Node:
     node = _atomic(p, name, 0 if name == "store" else whole.width, args)
+    node.space = p.layout.model.memory_of(pointer.space)
     if name == "compare_exchange":
         on_failure = _ordering(p)
         if on_failure == ir.ACQUIRE and node.value == ir.RELEASE:
@@ -71,7 +73,7 @@ def load(p: ValueParser) -> list[Node]:
     p.accept("volatile")
     whole = _scalar_type(p)
     p.expect(",")
-    node = _access(p, "load", whole, [p.scalar_of(POINTER)])
+    node = _access(p, "load", whole, [p.scalar_of(POINTER)], p.type)
     p.type = whole
     return [node]
 
@@ -81,7 +83,7 @@ def store(p: ValueParser) -> list[Node]:
     whole = _scalar_type(p)
     value = p.operand(whole)[0]
     p.expect(",")
-    _access(p, "store", whole, [p.scalar_of(POINTER), value])
+    _access(p, "store", whole, [p.scalar_of(POINTER), value], p.type)
     p.type = p.layout.void
     return []
 
@@ -90,14 +92,14 @@ def update(p: ValueParser) -> list[Node]:
     p.accept("volatile")
     start = p.at
     word = p.take("an operation")
-    address = p.scalar_of(POINTER)
+    address, pointer = p.scalar_of(POINTER), p.type
     p.expect(",")
     whole = _scalar_type(p)
     value = p.operand(whole)[0]
     op = ir.UPDATES.get(word, -1)
     if word != "xchg" and (op < 0 or whole.kind != (FLOAT if ops.is_float(op) else INTEGER)):
         raise p.fault(start, f"the atomic {quoted(word)} of {whole.name} is not supported")
-    node = _access(p, "exchange" if op < 0 else word, whole, [address, value])
+    node = _access(p, "exchange" if op < 0 else word, whole, [address, value], pointer)
     p.type = whole
     return [node]
 
@@ -105,12 +107,12 @@ def update(p: ValueParser) -> list[Node]:
 def compare_exchange(p: ValueParser) -> list[Node]:
     p.accept("weak")
     p.accept("volatile")
-    address = p.scalar_of(POINTER)
+    address, pointer = p.scalar_of(POINTER), p.type
     p.expect(",")
     whole = _scalar_type(p)
     expected = p.operand(whole)[0]
     p.expect(",")
     value = p.typed_as(whole)[0]
-    old = _access(p, "compare_exchange", whole, [address, expected, value])
+    old = _access(p, "compare_exchange", whole, [address, expected, value], pointer)
     p.type = p.layout.struct([whole, p.layout.boolean], False)
     return [old, p.build.compare(ops.EQ, old, expected)]

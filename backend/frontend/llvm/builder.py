@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from backend import ir
-from backend.frontend.llvm.layout import Layout, Type
+from backend.frontend.llvm.layout import VECTOR, Layout, Type
 from backend.ir import Block, Function, Node, addresses
 from backend.ir.limits import endless_call
 from isa.expr import floats, ops
@@ -21,6 +21,7 @@ class IRBuilder:
         self.block = Block("")
         self.line = 0
         self.made: list[Node] = []  # those that may turn out to be unused
+        self._constants: dict[str, Node] = {}
 
     def const(self, value: int, width: int) -> Node:
         return self.function.const(value, width)
@@ -140,45 +141,105 @@ class IRBuilder:
             result.append(whole)
         return result[::-1] if self.layout.big_endian else result
 
+    def passed(self, whole: Type, parts: list[Node]) -> list[Node]:
+        """A value as the scalars of `Layout.passed_widths`."""
+        bits = self.layout.model.packed_bits
+        if whole.kind == VECTOR and whole.lane.width == bits:
+            spare = -len(parts) % (self.word // bits)
+            return self.regroup(parts + [self.const(0, bits)] * spare, self.word)
+        if not bits or whole.kind <= VECTOR:
+            return parts
+        found: list[Node] = []
+        for member in whole.listed():
+            found += self.passed(member, parts[: member.scalars])
+            parts = parts[member.scalars :]
+        return found
+
+    def received(self, whole: Type, parts: list[Node]) -> list[Node]:
+        """The inverse of `passed`."""
+        bits = self.layout.model.packed_bits
+        if whole.kind == VECTOR and whole.lane.width == bits:
+            return self.regroup(parts, bits)[: whole.count]
+        if not bits or whole.kind <= VECTOR:
+            return parts
+        found: list[Node] = []
+        for member in whole.listed():
+            count = len(self.layout.passed_widths(member))
+            found += self.received(member, parts[:count])
+            parts = parts[count:]
+        return found
+
+    def at_entry(self, name: str, width: int) -> Node:
+        """The value of an intrinsic that is the same throughout the function."""
+        node = self._constants.get(name)
+        if node is None:
+            entry, line = self.function.blocks[0], self.function.where.line
+            node = self._constants[name] = self.function.new(ir.INTRINSIC, width, [], entry, line)
+            node.name = name
+            entry.effects.insert(0, node)
+        return node
+
+    def memory_at(self, address: Node, space: int) -> int:
+        """The target's space for one of LLVM's. With -1, it is space 0 or the stack's."""
+        model = self.layout.model
+        if space < 0:
+            space = 0 if address.width == self.layout.address.width else model.stack_space
+        return model.memory_of(space)
+
     def effect(self, op: int, width: int, args: list[Node]) -> Node:
         node = self.function.new(op, width, args, self.block, self.line)
         self.block.effects.append(node)
         return node
 
-    def load_scalar(self, width: int, address: Node, align: int, flags: int) -> Node:
+    def load_scalar(
+        self, width: int, address: Node, align: int, flags: int, space: int = -1
+    ) -> Node:
         bits = (width + 7) & -8
         node = self.effect(ops.LOAD, bits, [address])
         node.bits, node.align, node.flags = bits, align, flags
+        if self.layout.model.address_spaces:
+            node.space = self.memory_at(address, space)
+            if space >= 0 and self.layout.model.address_spaces[space].constant and not flags:
+                node.flags = ir.INVARIANT
         self.made.append(node)
         return self.resize(node, width)
 
-    def store_scalar(self, value: Node, address: Node, align: int, flags: int) -> None:
+    def store_scalar(
+        self, value: Node, address: Node, align: int, flags: int, space: int = -1
+    ) -> None:
         if value.op == ir.UNDEF and not flags:
             return
         bits = (value.width + 7) & -8
         node = self.effect(ir.STORE, 0, [address, self.resize(value, bits)])
         node.bits, node.align, node.flags = bits, align, flags
+        if self.layout.model.address_spaces:
+            node.space = self.memory_at(address, space)
 
-    def load(self, whole: Type, address: Node, align: int, flags: int) -> list[Node]:
+    def load(
+        self, whole: Type, address: Node, align: int, flags: int, space: int = -1
+    ) -> list[Node]:
         places = whole.places()
         if places and places[0] < 0:
-            packed = self.load_scalar(whole.width, address, align, flags)
+            packed = self.load_scalar(whole.width, address, align, flags, space)
             return self.regroup([packed], whole.lane.width)
         parts: list[Node] = []
         for index, leaf in enumerate(whole.leaves()):
             place = places[index]
             at = self.displace(address, place)
-            parts.append(self.load_scalar(leaf.width, at, _aligned(align, place), flags))
+            parts.append(self.load_scalar(leaf.width, at, _aligned(align, place), flags, space))
         return parts
 
-    def store(self, whole: Type, parts: list[Node], address: Node, align: int, flags: int) -> None:
+    def store(
+        self, whole: Type, parts: list[Node], address: Node, align: int, flags: int, space: int = -1
+    ) -> None:
         places = whole.places()
         if places and places[0] < 0:
-            self.store_scalar(self.regroup(parts, whole.width)[0], address, align, flags)
+            self.store_scalar(self.regroup(parts, whole.width)[0], address, align, flags, space)
             return
         for index, part in enumerate(parts):
             place = places[index]
-            self.store_scalar(part, self.displace(address, place), _aligned(align, place), flags)
+            at = self.displace(address, place)
+            self.store_scalar(part, at, _aligned(align, place), flags, space)
 
     def results(self, source: Node, widths: list[int]) -> list[Node]:
         parts: list[Node] = []

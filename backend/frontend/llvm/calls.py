@@ -14,6 +14,7 @@ from backend.frontend.llvm.tokens import quoted
 from backend.frontend.llvm.values import ValueParser
 from backend.ir import Node
 from isa.expr import ops
+from isa.model.data_model import Intrinsic
 
 _TYPE_SUFFIX: Final = re.compile(r"(v[0-9]+)?([if][0-9]+|p[0-9]+(i8)?)")
 # They only inform an optimiser or a debugger.
@@ -117,7 +118,7 @@ def call(p: ValueParser, marker: str, lifetimes: Lifetimes) -> list[Node]:
         operands: list[Node] = []
         for index in range(count):
             p.spread(arguments.models[index], arguments.types[index], signature.parameters)
-            operands += arguments.values[index]
+            operands += p.build.passed(arguments.types[index], arguments.values[index])
         signature.named = len(operands) if open_ended else -1
         for index in range(count, len(arguments.types)):
             whole, value = arguments.types[index], arguments.values[index]
@@ -127,7 +128,7 @@ def call(p: ValueParser, marker: str, lifetimes: Lifetimes) -> list[Node]:
         details.returns_twice = "returns_twice" in _attributes(p, token, start)
         if details.returns_twice:
             lifetimes.keep_apart()
-        parts = p.build.call(callee, operands, details)
+        parts = p.build.received(result, p.build.call(callee, operands, details))
     p.type = result
     return parts
 
@@ -196,6 +197,8 @@ def _assembly(p: ValueParser, result: Type, jumps: bool) -> list[Node]:
     for whole in arguments.types + (result.members if result.kind == STRUCT else [result]):
         if whole.kind > POINTER:
             raise p.fault(start, f"an operand of inline assembly cannot be {whole.name}")
+    if "*" in constraints and p.layout.model.address_spaces:
+        raise p.fault(start, "an operand in memory is not supported where there are address spaces")
     inputs = [value[0] for value in arguments.values]
     widths = [leaf.width for leaf in result.leaves()]
     if "!" in constraints and not jumps:
@@ -242,6 +245,9 @@ def _intrinsic(p: ValueParser, result: Type, lifetimes: Lifetimes) -> list[Node]
     if name in _IGNORED and result.kind == VOID and p.peek() == "(":
         p.skip()
         return []
+    own = p.layout.model.intrinsics.get(f"llvm.{name}")
+    if own is not None and not name.endswith("trap"):  # a trap is still the end of its block
+        return _of_target(p, own, result, start)
     if name not in _TYPES and name not in _TRANSPARENT and not marker:
         raise p.fault(start, f"the intrinsic {quoted(p.tokens[start])} is not supported")
     arguments = _arguments(p)
@@ -263,6 +269,21 @@ def _intrinsic(p: ValueParser, result: Type, lifetimes: Lifetimes) -> list[Node]
         given = ", ".join([whole.name for whole in types])
         raise p.fault(start, f"'llvm.{name}' cannot make {result.name} from ({given})")
     return parts
+
+
+def _of_target(p: ValueParser, own: Intrinsic, result: Type, start: int) -> list[Node]:
+    build, arguments = p.build, _arguments(p)
+    if any(whole.kind > POINTER for whole in [result, *arguments.types]):
+        raise p.fault(start, f"'{own.name}' takes and gives only scalars")
+    if own.entry:
+        if p.function.kernel is None:
+            raise p.fault(start, f"'{own.name}' is known only in a kernel; pass it as an argument")
+        if arguments.types or result.kind == VOID:
+            raise p.fault(start, f"'{own.name}' takes nothing, and gives a value")
+        return [build.at_entry(own.name, result.width)]
+    node = build.effect(ir.INTRINSIC, result.width, [value[0] for value in arguments.values])
+    node.name = own.name
+    return [node] if result.width else []
 
 
 def _is_well_typed(letters: str, result: Type, arguments: Arguments) -> bool:
@@ -341,8 +362,12 @@ def _primitive(p: ValueParser, name: str, result: Type, arguments: Arguments) ->
         if op == ir.MEMSET and args[1].width != 8:
             return None
         node = build.effect(op, 0, [args[0], args[1], build.resize(args[2], word)])
-        node.align = min([model.align for model in arguments.models[: 1 if op == ir.MEMSET else 2]])
+        node.align = min([one.align for one in arguments.models[: 1 if op == ir.MEMSET else 2]])
         node.index = int(name.endswith(".inline") or p.function.name in p.module.block_routines)
+        model = p.layout.model
+        if model.address_spaces:  # no routine serves every pair of them
+            node.index, node.space = 1, model.memory_of(arguments.types[0].space)
+            node.value = 0 if op == ir.MEMSET else model.memory_of(arguments.types[1].space)
         node.flags = 0 if args[3] is build.const(0, 1) else ir.VOLATILE
     elif name == "va_start":
         if p.function.signature.named < 0:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.frontend.llvm import atomics, calls, instructions, variadic
+from backend.frontend.llvm import atomics, calls, instructions, kernels, variadic
 from backend.frontend.llvm.freeze import freeze
 from backend.frontend.llvm.layout import INTEGER, POINTER, VOID, Type
 from backend.frontend.llvm.module import Body, Header, Module
@@ -42,7 +42,12 @@ def read_function(module: Module, body: Body) -> Function:
     function.optimize_size = "optsize" in attributes or "minsize" in attributes
     function.naked = "naked" in attributes
     function.given = _given(module, attributes)
-    _BodyParser(module, body, function, header).parse(first_line)
+    parser = _BodyParser(module, body, function, header)
+    if header.convention:
+        kernels.declare(function, header)
+    if module.shared:
+        parser.offsets = kernels.place_shared(module, body, function)
+    parser.parse(first_line)
     return function
 
 
@@ -95,7 +100,11 @@ class _BodyParser(ValueParser):
         self._enter(function.blocks[0], dominators.enter, dominators.leave)
         build.line = function.where.line
         for index, whole in enumerate(self.signature.types):
-            parts = [self._argument(leaf.width) for leaf in whole.leaves()]
+            if function.kernel is not None:
+                parts = kernels.argument(build, function.kernel, index, whole)
+            else:
+                parts = [self._argument(width) for width in self.layout.passed_widths(whole)]
+                parts = build.received(whole, parts)
             self.locals[names[index]] = Local(whole, parts, 0, self.last_dominated)
         reached = {span.block.index: span for span in self.spans.values()}
         for block in function.blocks:
@@ -359,7 +368,8 @@ class _BodyParser(ValueParser):
             result = self.signature.result
             assert result is not None
             self.expect_type(result)
-            build.effect(ir.RETURN, 0, [] if result.kind == VOID else list(self.operand(result)))
+            values = [] if result.kind == VOID else build.passed(result, self.operand(result))
+            build.effect(ir.RETURN, 0, list(values))
         elif word == "switch":
             self._switch(targets)
         elif word == "indirectbr":

@@ -240,8 +240,8 @@ def load(p: ValueParser) -> list[Node]:
     whole = p.stored_type()
     p.expect(",")
     address = p.scalar_of(POINTER)
-    p.type = whole
-    return p.build.load(whole, address, _alignment(p, whole), flags)
+    space, p.type = p.type.space, whole
+    return p.build.load(whole, address, _alignment(p, whole), flags, space)
 
 
 def store(p: ValueParser) -> list[Node]:
@@ -250,7 +250,7 @@ def store(p: ValueParser) -> list[Node]:
     parts = p.operand(whole)
     p.expect(",")
     address = p.scalar_of(POINTER)
-    p.build.store(whole, parts, address, _alignment(p, whole), flags)
+    p.build.store(whole, parts, address, _alignment(p, whole), flags, p.type.space)
     p.type = p.layout.void
     return []
 
@@ -267,6 +267,8 @@ def allocate(p: ValueParser) -> list[Node]:
     p.type = p.layout.address
     if p.tokens[p.at + 1] == "addrspace" and p.accept(","):
         p.type = p.layout.pointer(p.address_space())
+    if p.layout.model.address_spaces and p.type.space != p.layout.model.stack_space:
+        raise p.fault(start, f"the stack is in 'addrspace({p.layout.model.stack_space})'")
     if p.type.width != build.word:
         raise p.fault(start, f"the stack's addresses have {build.word} bits, not {p.type.width}")
     if count.op == ops.CONST and not build.block.preds:

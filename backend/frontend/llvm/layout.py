@@ -46,6 +46,7 @@ class Type:
         self.offsets: list[int] = []  # of the fields
         self.scalars = 0 if kind == VOID else 1  # how many a value is taken apart into
         self.depth = 0
+        self.space = 0  # the address space that a pointer points into
         self._leaves: list[Type] = []
         self._places: list[int] = []
 
@@ -54,6 +55,10 @@ class Type:
         if self.scalars and not self._leaves:
             self._flatten(self, 0)
         return self._leaves
+
+    def listed(self) -> list[Type]:
+        """The type of each member of an array or a struct that holds any scalars."""
+        return self.members * (self.count if self.kind == ARRAY and self.scalars else 1)
 
     def places(self) -> list[int]:
         """The scalars' offsets in memory; -1 for those that do not fill whole bytes."""
@@ -76,14 +81,15 @@ class Type:
 
 
 class Layout:
-    """Without a `datalayout`, pointers are a word wide (64 bits outside address space 0), and
-    scalars have their natural alignment up to the data model's most."""
+    """Without a `datalayout`, pointers are as the data model has them, or else a word wide (64 bits
+    outside address space 0), and scalars have their natural alignment up to the model's most."""
 
     def __init__(self, word: int, big_endian: bool, model: DataModel, description: str) -> None:
         """Raises ValueError if the description is malformed."""
         self.big_endian = big_endian
         self.model = model
-        self.stack_space = 0
+        self._word = word
+        self.stack_space = 0 if description else model.stack_space
         self.stack_align = 0  # in bytes, if it is stated
         self._non_integral: list[str] = []
         self._described = bool(description)
@@ -92,6 +98,8 @@ class Layout:
         self._aligns: dict[str, int] = {}  # by the layout's own keys, such as "i64" and "p0"
         if description:
             self._describe(description)
+        else:
+            self._pointers.update({n: space.bits for n, space in model.address_spaces.items()})
         self.void = Type(VOID, "void", 0, 0, 1)
         self.by_name = {"void": self.void}
         for name, width in _FLOATS.items():
@@ -151,10 +159,13 @@ class Layout:
             width = self._pointers.get(space, self._pointers[0] if self._described else 64)
             key = f"p{space}" if space in self._pointers else "p0"
             found = self.by_name[name] = self._scalar(POINTER, name, width, key)
+            found.space = space
         return found
 
     def is_memory(self, space: int) -> bool:
-        """Whether an address space is another name for the one memory that a target has."""
+        """Whether the target lists an address space, or it is another name for its one memory."""
+        if self.model.address_spaces:
+            return space in self.model.address_spaces
         if space >= _SOFTWARE_SPACES or str(space) in self._non_integral:
             return False
         narrower = self.pointer(space).width < self.address.width
@@ -202,6 +213,16 @@ class Layout:
         found.scalars = sum(member.scalars for member in members)
         found.depth = max([0] + [member.depth for member in members]) + 1
         return found
+
+    def passed_widths(self, whole: Type) -> list[int]:
+        """Of the scalars that a value is passed as: its own, but for the elements of a vector that
+        the data model packs into words."""
+        bits, word = self.model.packed_bits, self._word
+        if whole.kind == VECTOR and whole.lane.width == bits:
+            return [word] * (round_up(whole.width, word) // word)
+        if not bits or whole.kind <= VECTOR:
+            return [leaf.width for leaf in whole.leaves()]
+        return [width for member in whole.listed() for width in self.passed_widths(member)]
 
     def shaped_like(self, model: Type, lane: Type) -> Type:
         """`lane`, or as many of them as `model` has if that is a vector."""

@@ -18,6 +18,7 @@ class Header:
 
     def __init__(self) -> None:
         self.token = ""  # its name as written
+        self.convention = ""  # if it is a kernel's
         self.signature = ir.Signature([], [])
         self.result: Type | None = None
         self.types: list[Type] = []
@@ -44,6 +45,8 @@ class Module:
         self.layout = layout
         self.symbols: dict[str, str] = {}
         self.spaces: dict[str, int] = {}  # of the symbols outside address space 0
+        self.shared: dict[str, ir.Data] = {}  # by name: the variables that each work-group has
+        self.common_shared: list[str] | None = None  # those that functions other than kernels use
         self.type_definitions: dict[str, Excerpt] = {}
         self.prototypes: dict[str, Excerpt] = {}  # the first line of each function
         self.headers: dict[str, Header] = {}  # those of them that were parsed for a call

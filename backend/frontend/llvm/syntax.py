@@ -77,6 +77,8 @@ class Parser(Cursor):
         space = self.natural()
         if not self.layout.is_memory(space):
             message = f"'addrspace({space})' is not supported: it is not the target's one memory"
+            if self.layout.model.address_spaces:
+                message = f"'addrspace({space})' is not among the target's `address_spaces`"
             raise self.fault(self.at - 3, message)
         self.expect(")")
         return space
@@ -239,8 +241,8 @@ class Parser(Cursor):
                 model.align = whole.align
             parameters.append(model)
             return
-        for index, leaf in enumerate(whole.leaves()):
-            part = ir.Parameter(leaf.width)
+        for index, width in enumerate(self.layout.passed_widths(whole)):
+            part = ir.Parameter(width)
             part.inreg = model.inreg
             part.align = whole.align if whole.kind == VECTOR and not index else 1
             parameters.append(part)
@@ -255,6 +257,8 @@ class Parser(Cursor):
             self.at += 2
         elif vocabulary.is_convention(token):
             name = f"cc {self.tokens[self.at + 1]}" if token == "cc" else token
+            if name in self.layout.model.kernels:
+                raise self.fault(self.at, f"a function of {quoted(name)} is launched, not called")
             raise self.fault(self.at, f"the calling convention {quoted(name)} is not supported")
 
     def attribute(self, found: dict[str, str]) -> None:
@@ -318,7 +322,10 @@ class Parser(Cursor):
             self.attachment()
         while self.peek() in LINKAGES or self.peek() in SYMBOL_HINTS:
             self.at += 1
-        self.convention()
+        if self.peek() in self.layout.model.kernels:
+            header.convention = self.take("a convention")
+        else:
+            self.convention()
         model = self.passing()
         header.result = result = self.held(self.any_type(), self.at - 1)
         self.spread(model, result, header.signature.results)
@@ -358,7 +365,10 @@ class Parser(Cursor):
                 self.expect(")")
                 return
             whole = self.value_type()
-            self.spread(self.passing(), whole, signature.parameters)
+            model = self.passing()
+            if header.convention and model.byval >= 0:
+                raise self.fault(self.at - 1, "a kernel's argument cannot be 'byval'")
+            self.spread(model, whole, signature.parameters)
             header.types.append(whole)
             header.names.append(self.at if self.peek()[0] == "%" else -1)
             if header.names[-1] >= 0:

@@ -233,6 +233,11 @@ class _ModuleReader:
         if width != word:
             message = f"this IR has {width}-bit pointers, but the target's pointer size is {word}"
             raise parser.fault(3, message + mend)
+        for number, space in layout.model.address_spaces.items():
+            width = layout.pointer(number).width
+            if width != space.bits:
+                sizes = f"{width} bits in this IR, and {space.bits} on the target"
+                raise parser.fault(3, f"a pointer to 'addrspace({number})' has {sizes}{mend}")
         if layout.big_endian != self.big_endian:
             own, other = ("big", "little") if layout.big_endian else ("little", "big")
             message = f"this IR is {own}-endian, but the target is {other}-endian"

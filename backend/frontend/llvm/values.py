@@ -103,6 +103,7 @@ class ValueParser(Parser):
         self.build = IRBuilder(function, module.layout, module.word)
         self.build.in_line = module.in_line
         self.locals: dict[str, Local] = {}
+        self.offsets: dict[str, int] = {}  # of the variables in the work-group's memory
         self.scalars = 0  # that have been given or passed, be they no new nodes
         self.entered = 0  # the current block's place in a walk of the dominator tree
         self.type = module.layout.void  # of the latest typed operand or operation
@@ -130,7 +131,8 @@ class ValueParser(Parser):
         found = self.any_type()
         if found.kind != kind:
             raise self.fault(start, f"expected {_KIND_NAMES[kind]} type, found {found.name}")
-        return self.operand(found)[0]
+        value, self.type = self.operand(found)[0], found
+        return value
 
     def expect_type(self, wanted: Type) -> None:
         start = self.at
@@ -219,8 +221,38 @@ class ValueParser(Parser):
         if wanted is not own:
             message = f"{quoted(token)} has type {own.name}, but {wanted.name} is expected"
             raise self.fault(self.at, message)
+        space = self.layout.model.address_spaces.get(wanted.space)
+        if space is not None and space.shared:
+            if name not in self.offsets:
+                why = "must be defined in this file, and only code can take its address"
+                raise self.fault(self.at, f"{quoted(token)} is in a work-group's memory, so {why}")
+            self.at += 1
+            return self.build.const(self.offsets[name], wanted.width)
         self.at += 1
         return self.function.leaf(ir.GLOBAL, wanted.width, name)
+
+    def _between_spaces(self, part: Node, source: Type, result: Type, at: int) -> Node:
+        """A narrow space is a window on a wide one, and a null pointer stays null."""
+        build, spaces = self.build, self.layout.model.address_spaces
+        old, new = spaces[source.space], spaces[result.space]
+        if old.space == new.space or old.bits == new.bits > self.module.word:
+            return part
+        null = build.compare(ops.EQ, part, build.const(old.null, old.bits))
+        if null.op == ops.CONST and null.value:
+            return build.const(new.null, new.bits)
+        narrow = old if old.bits < new.bits else new
+        if old.bits == new.bits or not narrow.window:
+            raise self.fault(at, f"the target has no `window` from {source.name} to {result.name}")
+        moved = build.resize(part, new.bits)
+        if narrow is old:
+            if not self.function.blocks:
+                raise self.fault(at, f"only code can make {result.name} from {source.name}")
+            start = build.at_entry(old.window, new.bits)
+            start = build.with_constant(ops.AND, start, -1 << old.bits)
+            moved = build.binary(ops.OR, start, moved, ir.DISJOINT)
+        if part.op == ir.FRAME:
+            return moved
+        return build.select(null, build.const(new.null, new.bits), moved)
 
     def _block_number(self) -> int:
         self.expect("(")
@@ -331,6 +363,8 @@ class ValueParser(Parser):
         ):
             if ops.is_float_conversion(op):
                 return [self.build.pure(op, width, [part]) for part in parts]
+            if word == "addrspacecast" and self.layout.model.address_spaces:
+                return [self._between_spaces(p, source.lane, result.lane, start) for p in parts]
             flags &= ir.NON_NEGATIVE if word == "zext" else 0
             return [self.build.resize(part, width, op, flags) for part in parts]
         raise self.fault(start, f"'{word}' cannot make {result.name} from {source.name}")

@@ -54,8 +54,9 @@ class _VariableParser(ValueParser):
             self.at += 1
         if self.peek() == "thread_local":
             raise self.unsupported(self.at, "threads")
+        space = None
         if self.peek() == "addrspace":
-            self.address_space()
+            space = self.layout.model.address_spaces.get(self.address_space())
             self.accept("externally_initialized")
         if self.peek() == "ifunc":
             raise self.unsupported(self.at, "indirect functions")
@@ -82,6 +83,10 @@ class _VariableParser(ValueParser):
             whole = self.sized_type()
             self.fits_memory(whole.size, self.at - 1)
             data.size, data.align, data.constant = whole.size, whole.align, kind == "constant"
+            if space is not None and space.shared and self.peek() not in ("undef", "poison"):
+                raise self.fault(self.at, "a work-group's memory has no first value; write 'undef'")
+            if space is not None and space.space and not space.shared:
+                raise self.fault(0, f"a variable cannot be in 'addrspace({space.number})'")
             self._initialiser(whole)
             self._flush()
             data.pieces = self.pieces
@@ -89,6 +94,8 @@ class _VariableParser(ValueParser):
         self._properties(symbol)
         if isinstance(symbol, ir.Alias):
             module.aliases.append(symbol)
+        elif isinstance(symbol, ir.Data) and space is not None and space.shared:
+            module.shared[name] = symbol
         elif isinstance(symbol, ir.Data) and symbol.section != "llvm.metadata":
             module.data.append(symbol)
 

@@ -78,6 +78,6 @@ def narrowed(replacement: Replacement, field: Field, big_endian: bool) -> Node |
     replacement.start(load)
     address = replacement.binary(ADD, address, replacement.const(total, address.width))
     result = replacement.draft(op, load.width, [address])
-    result.bits, result.flags = bits, load.flags
+    result.bits, result.flags, result.space = bits, load.flags, load.space
     result.align = min(load.align, offset & -offset) if offset else load.align
     return result

@@ -29,7 +29,7 @@ def optimize_loops(function: Function, context: Context) -> None:
         spare = spare_registers(nest, nodes, context)
         spare = hoist(nest, nodes, context, spare)
         # On a machine with lanes, a new variable could make a uniform exit divergent.
-        if not context.costs.lanes:
+        if context.target.lanes is None:
             induction = Induction(nest, context.costs, known)
             if induction.uses:
                 spare += induction.registers()

@@ -139,7 +139,7 @@ class Nest:
             if not all(self.holds(succ) for succ in block.succs):
                 loop.exits.append(block)
             for node in block.effects:
-                if node.op == ir.CALL or node.op == ir.ASM or node.flags & ir.VOLATILE:
+                if node.op in (ir.CALL, ir.ASM, ir.INTRINSIC) or node.flags & ir.VOLATILE:
                     loop.may_stop = True
                 if node.op == ir.CALL:
                     loop.has_calls = True

@@ -19,6 +19,7 @@ from backend.opt.lower.in_line import expand_in_line
 from backend.opt.lower.legalise import legalise
 from backend.opt.lower.stack import realign_slots
 from backend.opt.lower.switches import lower_switches
+from backend.opt.lower.symbols import make_wide_addresses
 from backend.target.context import Context
 from isa.source import error
 
@@ -30,7 +31,8 @@ def lower(function: Function, context: Context) -> None:
         raise error(function.where, f"target '{name}' has no 'abi', which compiling needs")
     expand_block_loops(function, context.costs.word)
     lower_switches(function, context)
-    if context.optimize and not context.costs.lanes:
+    steers_wave = context.target.lanes is not None  # then branches cost more, and calls return
+    if context.optimize and not steers_wave:
         split_conditions(function, context.costs)
     cfg.analyse(function)
     if context.target_info.in_line:
@@ -39,7 +41,9 @@ def lower(function: Function, context: Context) -> None:
                 context.fired.append((rule.name, rule.where))
     realign_slots(function, abi.stack_align, context.costs.word)
     legalise(function, context, abi)
+    if abi.address:
+        make_wide_addresses(function, context.target_info)
     fold_constant_branches(function)
-    if context.optimize:
+    if context.optimize and not steers_wave:
         make_tail_calls(function)
     cfg.analyse(function)

@@ -14,6 +14,7 @@ from backend.opt.lower import memory
 from backend.opt.lower.builder import ANY, SIGN, ZERO
 from backend.opt.lower.calls import call_helper, int_parameter
 from backend.opt.lower.inline_asm import emit_sequence
+from backend.opt.lower.scoped_atomics import lower_scoped_atomic
 from backend.opt.lower.stack import temporary
 from backend.opt.lower.values import Values
 from backend.target.context import Context
@@ -25,6 +26,9 @@ _ON_FAILURE: Final = {ir.RELEASE: ir.RELAXED, ir.ACQUIRE_RELEASE: ir.ACQUIRE}
 
 
 def lower_atomic(v: Values, node: Node, context: Context) -> None:
+    if v.target.lanes is not None:
+        lower_scoped_atomic(v, node, context)
+        return
     atomic = _Atomic(v, node, context)
     if node.name == "fence":
         atomic.fence()

@@ -71,6 +71,7 @@ def _loop(function: Function, before: Block, node: Node, word: int) -> Block:
         address = make(ops.ADD, base.width, [offset, base], body)
         made = make(op, 0 if value else 8 * step, [address] + value, body)
         made.bits, made.align, made.flags = 8 * step, step, node.flags & ir.VOLATILE
+        made.space = node.space if value else node.value
         return made
 
     offset = done = make(ir.PHI, word, [zero], body)

@@ -44,6 +44,9 @@ class WordBuilder:
         self.order = 0
         self.zero = function.const(0, word)
         self.ones = function.const(-1, word)
+        model = context.target.data_model
+        self.stack_space = model.memory_of(model.stack_space)
+        self.load_space = self.store_space = self.stack_space  # of the accesses being made
         self.outgoing: Node | None = None  # the address of the OUTGOING slot
         self.operand_area: Node | None = None  # for the routines that take numbers in memory
         self.dynamic_stack = False  # the stack pointer moves within the function

@@ -31,7 +31,7 @@ def _memory_order(v: Values, words: list[Node]) -> list[Node]:
 
 
 def _pair_register(v: Values, place: Place, parameter: Parameter) -> Register | None:
-    if v.costs.lanes:  # a uniform value is held only in words
+    if not v.costs.native(ops.ADD, v.pair):  # then its halves are wanted apart
         return None
     if parameter.width == v.pair and parameter.byval < 0 and len(place.registers) == 2:
         parts = place.registers[::-1] if v.big_endian else place.registers

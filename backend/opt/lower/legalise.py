@@ -21,6 +21,7 @@ from backend.opt.lower.calls import Entry, lower_block_operation, lower_call, re
 from backend.opt.lower.floats import lower_float
 from backend.opt.lower.inline_asm import lower_inline_assembly
 from backend.opt.lower.integers import lower_integer
+from backend.opt.lower.intrinsics import lower_entry_state, lower_intrinsic
 from backend.opt.lower.stack import lower_alloca
 from backend.opt.lower.values import Values
 from backend.target.context import Context
@@ -54,9 +55,12 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
         block.effects = []
     v.order = min(lists[0][0].order, function.where.line)
     entry = Entry(v, reads_unnamed)
+    if function.kernel is not None:
+        lower_entry_state(v, function.kernel, lists[0])
     frame_is_private = not function.slots and not v.dynamic_stack
 
     pending: list[_Phi] = []
+    spaces = context.target.data_model.address_spaces
     for block in function.blocks:
         v.block = block
         sources, block.phis = block.phis, []
@@ -66,6 +70,8 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
         for node in lists[block.index]:
             v.order = node.order
             op = node.op
+            if spaces:
+                _enter_space(v, node)
             if op == LOAD or op == ir.SLOAD:
                 _load(v, node)
             elif ir.is_computed(op):
@@ -78,6 +84,14 @@ def legalise(function: Function, context: Context, abi: Abi) -> None:
         for number, words in enumerate(v.replacements):
             context.replacements.extend([(number, word.number) for word in words or []])
     sweep(function, relink=True)
+
+
+def _enter_space(v: Values, node: Node) -> None:
+    """What does not access memory itself may need the stack."""
+    own = ir.is_access(node) or ir.is_block_operation(node.op) or node.op == ir.ATOMIC
+    v.load_space = v.store_space = node.space if own else v.stack_space
+    if node.op == ir.MEMCPY or node.op == ir.MEMMOVE:
+        v.load_space = node.value
 
 
 def _check_size(v: Values, lists: list[list[Node]]) -> None:
@@ -143,10 +157,22 @@ def _pure(v: Values, node: Node) -> None:
 
 def _address(v: Values, address: Node, bits: int) -> Node:
     """One that is a pair keeps an offset that the access adds for free."""
+    if address.width <= v.word:
+        return v.single(address)
     base, offset = addresses.split_sum(address)
-    if address.width > v.word and base is not address and v.costs.offset_fits(bits, offset):
-        parts = [v.single(base), address.args[1]]
+    if base is not address and v.costs.offset_fits(bits, offset):
+        parts = [_indexed(v, base), address.args[1]]
         return v.function.new(ops.ADD, address.width, parts, v.block, v.order)
+    return _indexed(v, address)
+
+
+def _indexed(v: Values, address: Node) -> Node:
+    """And an index that is only a word, where an access can add one."""
+    for position in (1, 0) if address.op == ops.ADD and v.costs.word_index else ():
+        base, index = address.args[1 - position], address.args[position]
+        words = v.words(index, ANY) if index.block is not None and base.op != CONST else []
+        if words and words[1] is v.zero:
+            return v.make(ops.ADD, address.width, [v.single(base), v.join(words)])
     return v.single(address)
 
 
@@ -162,7 +188,7 @@ def _load(v: Values, node: Node) -> None:
             return
     if bits == width:
         form = v.wished_form(node) or v.usual_form(width)
-    address, flags = _address(v, node.args[0], bits), node.flags & ir.VOLATILE
+    address, flags = _address(v, node.args[0], bits), node.flags & (ir.VOLATILE | ir.INVARIANT)
     words = memory.load(v, address, (bits + 7) // 8, node.align, flags, form)
     if bits < width:
         words = v.padded(v.in_form(words, bits, form), form, v.count_words(width))
@@ -207,6 +233,8 @@ def _effect(v: Values, node: Node, entry: Entry, frame_is_private: bool, context
         v.define(node, [entry.unnamed])
     elif op == ir.ASM:
         lower_inline_assembly(v, node, context)
+    elif op == ir.INTRINSIC:
+        lower_intrinsic(v, node, context)
     elif op == ir.ATOMIC:
         lower_atomic(v, node, context)
     else:

@@ -52,6 +52,7 @@ def _piece(b: WordBuilder, size: int, align: int, storing: bool) -> int:
 def _access(b: WordBuilder, op: int, width: int, args: list[Node], size: int, flags: int) -> Node:
     node = b.effect(op, width, args)
     node.bits, node.align, node.flags = 8 * size, size, flags
+    node.space = b.store_space if op == ir.STORE else b.load_space
     return node
 
 

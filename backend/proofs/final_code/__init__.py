@@ -15,6 +15,7 @@ from backend.proofs.final_code.frames import FrameCheck
 from backend.proofs.final_code.lockstep import Snapshot
 from backend.proofs.final_code.machine import WrongCode
 from backend.proofs.final_code.relaxation import RelaxationCheck
+from backend.target.snippets import has_stack
 from backend.target.target_info import TargetInfo
 
 # Sampled addresses may coincide, so a fault must show with each of these.
@@ -30,7 +31,9 @@ class Validation:
         self.before = Snapshot(function)
         self.framing = not function.has_frame()
         if self.framing:
-            function.keeps_convention = relies_on_frame(function, target_info)
+            function.keeps_convention = not function.kernel and relies_on_frame(
+                function, target_info
+            )
 
     def problem(self) -> str:
         """The first fault that is found, or nothing."""
@@ -45,6 +48,8 @@ class Validation:
 
     def _check(self, seed: int) -> None:
         check = FrameCheck if self.framing else RelaxationCheck
+        if self.framing and self.function.kernel and has_stack(self.function):
+            return  # it sets the stack pointer from nothing
         if self.framing or self.before.differs(self.function):
             check(self.before, self.function, self.target_info, seed).run()
         if self.function.keeps_convention:

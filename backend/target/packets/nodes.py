@@ -37,7 +37,7 @@ class NodeBuilder(Footprints):
     """Makes the nodes of one function."""
 
     def __init__(self, function: MachineFunction, context: Context) -> None:
-        super().__init__(function, context.target_info.abi.stack)
+        super().__init__(function, context.target_info.abi)
         self.function = function
         self.context = context
         self.target_info = context.target_info

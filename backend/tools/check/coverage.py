@@ -99,7 +99,7 @@ def _essential_rows(instr_info: InstrInfo) -> list[Row]:
         _row("call.pointer", through, f"{saves}; pc = ra"),
         _row("return", _families([target_info.returns]), back),
     ]
-    if target_info.costs.lanes:
+    if target_info.scalar is not None and not target_info.spillable[target_info.word_class().index]:
         return [*rows, _row("stack", [], "rd = ra + imm")]
     top, room = abi.stack_offset(0, size), abi.stack_growth(abi.stack_align)
     moving = [Goal(SUM, abi.stack, abi.stack, amount) for amount in (room, -room)]
@@ -205,14 +205,15 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     if lacking.isdisjoint(["move", "constant", "jump", "return", "spill", "reload"]):
         trial = Trial(compiler, listed + probes.further_probes(word))
         try:
-            if lacking <= {"call.pointer"} and not target_info.costs.lanes:
+            if lacking <= {"call.pointer"} and target_info.target.lanes is None:
                 clang.find_clang()  # without the library, no helper is at fault
                 image = trial.link()
         except InputError as failure:
             notes.append(f"the C library, but {failure.diagnostics[0].message}")
     for probe in listed:
         # A probe's arguments are divergent and its pointers words, which lanes may not allow.
-        unfit = target_info.costs.lanes and (probe.op < 0 or probe.use == ir.BRANCH)
+        unfit = target_info.target.lanes is not None and probe.op < 0
+        unfit |= target_info.scalar is not None and not target_info.masks and probe.use == ir.BRANCH
         row = _probe_row(target_info, probe, trial.outcomes[probe] if trial and not unfit else None)
         rows += [row] if row else []
     for op in _FLOATS:
@@ -221,8 +222,10 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     for row in rows:
         row.detail = _advice(target_info, row.detail) if row.status == IMPOSSIBLE else row.detail
     _print(report, rows)
-    if target_info.costs.lanes:
-        return ["a machine without lanes to run on; here only functions with no frame compile"]
+    if target_info.target.lanes is not None:
+        return [
+            "a machine without lanes to run on; here functions and kernels compile, but no `main`"
+        ]
     needs = _needs(rows, essential, word) + notes
     if trial is not None and image is not None:
         mistakes = trial.mistakes(image)

@@ -16,7 +16,7 @@ def footprints(lines, flags=0):
     instrs = function.blocks[0].instrs
     for instr in instrs[:-1]:
         instr.flags |= flags
-    describer = Footprints(function, context.target_info.abi.stack)
+    describer = Footprints(function, context.target_info.abi)
     return [describer.of(instr) for instr in instrs[:-1]]
 
 

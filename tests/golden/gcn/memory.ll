@@ -7,11 +7,11 @@ define i32 @sum(ptr addrspace(1) %p) {
 ; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
 ; CHECK-NEXT:    global_load_dword v2, v[0:1], off
 ; CHECK-NEXT:    global_load_sshort v3, v[0:1], off offset:12
-; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; CHECK-NEXT:    s_waitcnt vmcnt(0)
 ; CHECK-NEXT:    v_add_u32_e32 v2, v2, v3
 ; CHECK-NEXT:    global_store_dword v[0:1], v2, off offset:12
 ; CHECK-NEXT:    v_mov_b32_e32 v0, v2
-; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; CHECK-NEXT:    s_waitcnt vmcnt(0)
 ; CHECK-NEXT:    s_setpc_b64 s[30:31]
 ; CHECK-END: sum
   %q = getelementptr i32, ptr addrspace(1) %p, i32 3
@@ -27,12 +27,11 @@ define i32 @sum(ptr addrspace(1) %p) {
 define i32 @round_trip(ptr addrspace(1) inreg %p, i64 %x) {
 ; CHECK-LABEL: round_trip:
 ; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
-; CHECK-NEXT:    v_mov_b32_e32 v2, s6
-; CHECK-NEXT:    v_mov_b32_e32 v3, s7
-; CHECK-NEXT:    global_store_dwordx2 v[2:3], v[0:1], off
-; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
-; CHECK-NEXT:    global_load_ubyte v0, v[2:3], off offset:3
-; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; CHECK-NEXT:    v_mov_b32_e32 v2, 0
+; CHECK-NEXT:    global_store_dwordx2 v2, v[0:1], s[6:7]
+; CHECK-NEXT:    s_waitcnt vmcnt(0)
+; CHECK-NEXT:    global_load_ubyte v0, v2, s[6:7] offset:3
+; CHECK-NEXT:    s_waitcnt vmcnt(0)
 ; CHECK-NEXT:    s_setpc_b64 s[30:31]
 ; CHECK-END: round_trip
   store volatile i64 %x, ptr addrspace(1) %p
@@ -50,7 +49,7 @@ define i32 @total(ptr addrspace(1) %p, i32 inreg %n) {
 ; CHECK-NEXT:    v_mov_b32_e32 v2, 0
 ; CHECK-NEXT:    v_mov_b32_e32 v3, 0
 ; CHECK-NEXT: .LBB2_1:
-; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; CHECK-NEXT:    s_waitcnt vmcnt(0)
 ; CHECK-NEXT:    v_add_u32_e32 v2, v2, v3
 ; CHECK-NEXT:    v_ashrrev_i32_e64 v3, 31, s4
 ; CHECK-NEXT:    v_alignbit_b32 v3, v3, s4, 30
@@ -62,7 +61,7 @@ define i32 @total(ptr addrspace(1) %p, i32 inreg %n) {
 ; CHECK-NEXT:    s_cmp_gt_i32 s6, s4
 ; CHECK-NEXT:    s_cbranch_scc1 .LBB2_1
 ; CHECK-NEXT:    v_mov_b32_e32 v0, v2
-; CHECK-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; CHECK-NEXT:    s_waitcnt vmcnt(0)
 ; CHECK-NEXT:    s_setpc_b64 s[30:31]
 ; CHECK-END: total
 entry:
