@@ -1063,7 +1063,7 @@ instructions:
 
 # What the first instructions have come to build on, under names that an extension may have taken
 private: Modified Unmoved Saturated ToFloat FromFloat VOP2S VOP3S VOP3BS to_float from_float
-         saturating clamp_modifier scale_modifier clamp_applied omod_applied omod_factor
+         saturating clamp_modifier scale_modifier no_scale clamp_applied omod_applied omod_factor
          signed_limit within_signed
 
 weak: v_add_u16 v_sub_u16 v_subrev_u16 v_mul_lo_u16 v_lshlrev_b16 v_lshrrev_b16 v_ashrrev_i16
@@ -1511,6 +1511,7 @@ combines:
     rule: fdiv(a, C1) => fmul(a, C1 & 0x80000000 | 0x7f000000 - (C1 & 0x7fffffff))
     if: C1 & 0x7fffff == 0 and 0 < C1[30:23] < 254
     widths: 32
+  size-of-count: {rule: uitof(a) & 0x7fffffff => uitof(a), widths: 32}
   fma-by-one:    {rule: "fma(a, 0x3f800000, b) => fadd(a, b)", widths: 32}
   fma-by-minus:  {rule: "fma(a, 0xbf800000, b) => fsub(b, a)", widths: 32}
   flt-self:      {rule: "flt(a, a) => 0", widths: 32}

@@ -15,7 +15,6 @@ from backend.derive.normal import Normaliser, Unmatchable
 from backend.derive.requirements import Requirements, allocatable
 from backend.rules.pattern_text import PatternText, name_of
 from backend.select import scores
-from backend.target.equivalents import is_vector
 from backend.target.pattern import (
     IMMEDIATE,
     MOST_LEAVES,
@@ -200,7 +199,7 @@ class _ExplicitPattern:
         """One that suits every place of a register. With a `width`, it holds a value of the IR."""
         target_info, places, name = self.target_info, self.places[slot], self.names[slot]
         usual = [
-            data_class(target_info, operand, operand.index not in desc.defs and not is_vector(desc))
+            data_class(target_info, operand, operand.index not in desc.defs and not desc.per_lane)
             for desc, operand in places
         ]
         if width and not all(one and one.bits in (width, 2 * width) for one in usual):

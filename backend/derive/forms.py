@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 
 from backend.derive.normal import FORMULA, Unmatchable, formula_operands
-from backend.target.equivalents import is_vector, output_modifiers
+from backend.target.equivalents import output_modifiers
 from backend.target.pattern import (
     CONDITION,
     IMMEDIATE,
@@ -208,7 +208,7 @@ class PatternBuilder:
         self.numbers: dict[Expr, int] = {}
         self.carrier = -1  # the operand that a test reads, if it is not in the flags
         self.label = -1
-        self.uniform = not is_vector(form.desc)
+        self.uniform = not form.desc.per_lane
 
     def build(self, tree: Expr, test: int = -1) -> Pattern:
         pattern, form, desc = self.pattern, self.form, self.form.desc

@@ -76,6 +76,8 @@ class Banks:
             return node.number in self._unwritten and whole and self.matcher.best(node) is not None
         if node.width == 1:
             return not ops.is_float(op) or bool(self.matcher.target_info.comparisons[op])
+        if is_pair_operation(node, word) and node.width > word and _is_only_stored(node):
+            return False  # each half needs a move anyway, and may as well go straight to its place
         if is_pair_operation(node, word) or all(is_high_half(user, word) for user in node.users):
             return True
         operands: list[Node] = []
@@ -120,6 +122,10 @@ class Banks:
         uniform = all(arg.block is None or arg.number in self.scalars for arg in root.args)
         if scalar or (uniform and self._suits_scalar_unit(root)):
             self.scalars.add(root.number)
+
+
+def _is_only_stored(node: Node) -> bool:
+    return all(user.op == ir.STORE and user.args[0] is not node for user in node.users)
 
 
 def _unwritten_loads(function: Function) -> set[int]:

@@ -40,7 +40,8 @@ def _replace(old: Node, new: Node) -> None:
     ir.discard(old)
 
 
-def _widen(function: Function, high: Node, accumulates: bool) -> None:
+def _widen(function: Function, high: Node, accumulates: bool, alone: bool) -> None:
+    """Unless `alone`, only if a sum goes with the product."""
     word, extension = high.width, ops.ZEXT if high.op == ops.MULHU else ops.SEXT
     low = function.find(ops.MUL, word, high.args, high.block)
     if low is None or low.block is not high.block or not low.users:
@@ -49,6 +50,9 @@ def _widen(function: Function, high: Node, accumulates: bool) -> None:
     factors = [_extended(function, first, extension, arg) for arg in high.args]
     product = _beside(function, first, ops.MUL, 2 * word, factors)
     if accumulates and _accumulate(function, product, low, high):
+        return
+    if not alone:
+        ir.discard(product)
         return
     for user in high.users.copy():
         if user.op == ops.CONCAT and user.args[0] is high and user.args[1] is low:
@@ -168,9 +172,9 @@ def use_pairs(function: Function, costs: Costs, uniform: set[int]) -> None:
     if not costs.widening and not costs.pair_counts:
         return
     for node in _candidates(function):
-        if node.number in uniform:
-            continue
+        scalar = node.number in uniform
         if node.op in costs.widening and node.width == costs.word:
-            _widen(function, node, node.op in costs.accumulating)
-        elif key(node.op, node.width) in costs.pair_counts:
+            if not scalar or not any(user.number in uniform for user in node.users):
+                _widen(function, node, node.op in costs.accumulating, not scalar)
+        elif key(node.op, node.width) in costs.pair_counts and not scalar:
             _count_in_pair(function, node, costs.word)

@@ -234,11 +234,6 @@ def _signature(
     return numbering.of(view, names), tuple(widths), desc.per_lane
 
 
-def is_vector(desc: Instruction) -> bool:
-    """Whether some operand can be a register that differs from lane to lane."""
-    return any(not one.uniform for operand in desc.operands for one in operand.classes)
-
-
 def survey(target: Target) -> list[Summary]:
     """A summary of each instruction, by its index."""
     classes = {one.index: one for d in target.instructions for o in d.operands for one in o.classes}

@@ -6,6 +6,7 @@ import pytest
 
 from tests.targets import gcn_arithmetic as arithmetic
 from tests.targets import gcn_functions as functions
+from tests.targets import gcn_mixed as mixed
 from tests.targets.test_gcn import compiled, compiler
 
 FLUSHING = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
@@ -15,6 +16,16 @@ SCALING = f'{FLUSHING} "amdgpu-ieee"="false"'
 def test_what_is_done_in_line_gives_this_computers_results(tmp_path):
     rng = random.Random(0)
     assert not arithmetic.wrong_values(compiler(), tmp_path, rng, 21)
+
+
+def test_mixed_functions_are_right_and_no_longer_than_llcs():
+    rng = random.Random(0)
+    text = mixed.module(rng, 40)
+    assembly = compiled(text)
+    assert not mixed.wrong_values(compiler(), text, assembly, rng, 2)
+    ours, theirs = map(functions.instructions, (assembly, functions.llc(text)))
+    assert len(ours) == len(theirs) == 40
+    assert sum(map(len, ours.values())) <= sum(map(len, theirs.values()))
 
 
 def clamped(name):
