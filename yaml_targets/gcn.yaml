@@ -311,7 +311,7 @@ variants:
            bits: "~x[8] 000 1 part", does: "extended(x >> part_low(part), part)"}
   sdwa_mask:
     vcc:  {out: vcc, bits: "00000000"}
-    pair: {operands: {out: spair}, bits: 1 out}
+    pair: {operands: {out: spair}, bits: 1 out, requires: out is not vcc}
 
   # A segment gives an access its address, its syntax and its bits.
   segment:
@@ -441,6 +441,7 @@ forms:
   Sdwa2:  {form: Sdwa, variants: {b: extension}, args: "$d, $a, $b",
            ending: $choices src1_sel:$b_part,
            bits: "0 op d b_x[7:0] 011111001 | b second"}
+  SdwaHalf: {requires: a_x != 0x3e22f983 and b_x != 0x3e22f983}
   SdwaSum: {form: Sdwa2, args: "$d, vcc, $a, $b", saturated_value: 0 if flag else value,
             does: "d, vcc[lane] = part_placed(result, to, rest, d), flag"}
   SdwaTest: {form: Parts, variants: {sdwa_mask: sdwa_mask, b: extension}, does: "out[lane] = test",
@@ -956,15 +957,15 @@ instructions:
                 saturated_value: "clamp_applied(value, 1)"}
   sdwa_vop2:   {form: Sdwa2, variants: VOP2,    stem: $VOP2}
   sdwa_vop2s:  {form: Sdwa2, variants: VOP2S,   stem: $VOP2S}
-  sdwa_vop2h:  {form: Sdwa2, variants: VOP2H,   stem: $VOP2H,  result: u16(full)}
-  sdwa_vop2hs: {form: Sdwa2, variants: VOP2HS,  stem: $VOP2HS, result: u16(full)}
+  sdwa_vop2h:  {form: Sdwa2 SdwaHalf, variants: VOP2H,   stem: $VOP2H,  result: u16(full)}
+  sdwa_vop2hs: {form: Sdwa2 SdwaHalf, variants: VOP2HS,  stem: $VOP2HS, result: u16(full)}
   sdwa_out:    {form: SdwaSum, variants: Out,   stem: $Out}
   sdwa_in_out: {form: SdwaSum, variants: InOut, stem: $InOut, args: "$d, vcc, $a, $b, vcc",
                 c: "vcc[lane]"}
   sdwa_vopc:   {form: SdwaTest, variants: VOPC,  stem: $VOPC}
-  sdwa_vopch:  {form: SdwaTest, variants: VOPCH, stem: $VOPCH}
+  sdwa_vopch:  {form: SdwaTest SdwaHalf, variants: VOPCH, stem: $VOPCH}
   v_cndmask_b32_sdwa: {form: Sdwa2, op: "000000", stem: v_cndmask_b32, args: "$d, $a, $b, vcc",
-                       value: "b if vcc[lane] else a"}
+                       value: "b if vcc[lane] else a", only: {a: zext, b: zext}}
 
   # Global memory
   global_load_ubyte:    {form: Load,  op: 0010000, does: "d = zext(mem8[address])"}

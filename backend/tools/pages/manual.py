@@ -132,7 +132,7 @@ def _instructions(
 def manual(target: Target) -> str:
     path, sources = target.where.file, Sources()
     spec = Description(path, read_text(path)).spec
-    forms = Forms(spec.forms, spec.variants)
+    forms = Forms(spec.forms, spec.variants, spec.instructions)
     drafts = {
         draft.name: draft
         for name, entries in spec.instructions.items()

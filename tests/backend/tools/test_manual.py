@@ -52,9 +52,10 @@ def check_meanings(name):
     """Read back without any field, each meaning must give the loader's own statements."""
     target = load_target(name)
     spec = Description(target.where.file, read_text(target.where.file)).spec
-    forms = Forms(spec.forms, spec.variants)
+    forms = Forms(spec.forms, spec.variants, spec.instructions)
     drafts = [d for k, e in spec.instructions.items() for d in forms.drafts(k, forms.shape(e))]
-    words = Vocabulary(target, target.register_names | {r.name: r for r in target.registers})
+    named = target.register_names
+    words = Vocabulary(target, named | {r.name: r for r in named.values()})
     for head, body in spec.functions.items():
         words.add_function(head, body)
     for instr, draft in zip(target.instructions, drafts, strict=True):

@@ -8,13 +8,18 @@ import pytest
 from isa.binary.image import Image, Segment
 from isa.description.targets import load_target, shipped_targets
 from isa.expr import ops
-from isa.model import Immediate, packets
+from isa.model import Immediate, Register, packets
+from isa.model.binding import pieces
 from isa.model.effects import predicated
 from isa.model.encoding import encode
 from isa.model.legality import is_legal, size_of
-from isa.model.sampling import random_packet
+from isa.model.sampling import random_packet, random_values
 from isa.model.spaces import code_area, pack
 from isa.sim.engine import native, traces
+from isa.sim.engine.groups import Program
+from isa.sim.engine.memory import AddressSpace
+from isa.sim.engine.stepper import Stepper
+from isa.sim.lanes.scoreboard import Scoreboard
 from isa.sim.simulator import Fault, Simulator
 from tests.isa.cell_machines import SHAPES, machine_file
 from tests.isa.sim.odd_machine import description
@@ -113,6 +118,44 @@ def history(target, engine, seed, before_round):
         yield output.getvalue(), machine.counters(), machine.profile().opcodes
 
 
+def assert_a_wave_agrees_with_the_stepper(target, rng):
+    """A machine with lanes has one engine. The stepper gives what it must do in lane 0 alone."""
+    plain = [it for it in target.instructions if not it.spaces and it.only_lane is None]
+    start, faults, code, placed = target.memory.start, 0, b"", []
+    for instr in plain:
+        placed.append((instr, random_values(target, instr, rng, start + len(code)), len(code)))
+        code += encode(target, *placed[-1][:2], start + len(code))
+    data = start + 0x10000
+    image = Image([Segment(start, code), Segment(data - 0x1000, rng.randbytes(0x2400))])
+    machine = Simulator(target, image)
+    stepper = Stepper(Program(target, AddressSpace(target, image)), None, None, None)
+    for instr, values, offset in placed:
+        stepper.pc = machine.pc = start + offset
+        machine._waves.wave.scoreboard = Scoreboard(target, hex)
+        used = [it for it in values if isinstance(it, Register)] + instr.reads + instr.writes
+        used = [register for register in used if register is not target.lanes.number]
+        for register in used:
+            number = rng.choice([rng.getrandbits(512), rng.randrange(70), rng.choice(FLOATS)])
+            machine.set(register, data if instr.loads or instr.stores else number)
+        machine.set(target.lanes.mask, 1)
+        parts = [part for register in used for part, _ in pieces(register)]
+        for part in parts:
+            stepper.registers[part.index] = machine.get(part)
+        try:
+            machine.step()
+        except Fault:
+            faults += 1
+            continue
+        stepper.step(stepper.program.fetch(start + offset))
+        wanted = [stepper.pc, *(stepper.registers[part.index] for part in parts)]
+        assert [machine.pc, *map(machine.get, parts)] == wanted, instr.name
+        if instr.stores:
+            assert machine.read(data - 0x1000, 0x12400) == stepper.memory.read(
+                data - 0x1000, 0x12400
+            )
+    assert faults < len(plain) // 10
+
+
 @pytest.fixture(params=[*shipped_targets(), "odd", "tuples", "nibbles", "twelve", "eighteen"])
 def target(request, tmp_path):
     if request.param == "tuples":
@@ -126,6 +169,8 @@ def target(request, tmp_path):
 
 
 def test_engines_agree_on_random_instructions(target, monkeypatch, seed=1):
+    if target.lanes is not None:
+        return assert_a_wave_agrees_with_the_stepper(target, Random(seed))
     tool("cc")
     compiled = []
 
