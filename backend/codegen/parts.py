@@ -2,7 +2,8 @@
 
 Requires machine SSA, and leaves it. To the allocator the two are different values, so a word that
 outlived its tuple would be copied out at the start. Here it is read from the tuple, and taken out
-only after the tuple's last use, where it can stay in place.
+only after the tuple's last use, where it can stay in place. And a tuple that is gathered only to be
+copied to another bank is gathered there.
 """
 
 from __future__ import annotations
@@ -28,6 +29,8 @@ class _Splitter:
         self.uses: dict[Register, list[_Use]] = {}
         self.definitions: dict[Register, _Use] = {}
         self.added: dict[MachineInstr, list[MachineInstr]] = {}  # by the one that they follow
+        self.dropped: set[MachineInstr] = set()
+        self.target_info = context.target_info
         for block in function.blocks:
             for position, instr in enumerate(block.instrs):
                 use = _Use(instr, block, position)
@@ -40,13 +43,37 @@ class _Splitter:
     def run(self) -> None:
         for whole, start in list(self.definitions.items()):
             assert whole.virtual_class is not None
-            if whole.virtual_class.registers[0].parts:
+            if whole.virtual_class.registers[0].parts and not self._gather_there(whole, start):
                 self._split(whole, start)
         for block in self.function.blocks if self.added else []:
             instrs: list[MachineInstr] = []
             for instr in block.instrs:
-                instrs += [instr, *self.added.get(instr, [])]
+                instrs += [] if instr in self.dropped else [instr]
+                instrs += self.added.get(instr, [])
             block.instrs = instrs
+
+    def _gather_there(self, whole: Register, start: _Use) -> bool:
+        gather, uses, data = start.instr, self.uses.get(whole, []), self.target_info.data
+        if gather.desc.index != mir.GATHER or len(uses) != 1 or uses[0].block is not start.block:
+            return False
+        copy, words = uses[0].instr, gather.uses()
+        if copy.desc.index != mir.COPY or copy.flags or gather.flags or words[0].bits not in data:
+            return False
+        to, own = copy.register(0), whole.virtual_class
+        if own is None or not own.uniform or to.virtual_class is not data.get(to.bits):
+            return False
+        if any(word.virtual_class is None for word in words):
+            return False
+        news = [self.function.virtual(data[word.bits]) for word in words]
+        # The words are read where they were, so their recorded places stay true.
+        copies = [mir.pseudo(mir.COPY, [news[n], words[n]], gather.line) for n in range(len(words))]
+        for word, instr in zip(words, copies, strict=True):
+            others = [use for use in self.uses[word] if use is not start]
+            self.uses[word] = [*others, _Use(instr, start.block, start.position)]
+        self.added.setdefault(gather, []).extend(copies)
+        self.dropped.add(gather)
+        copy.desc, copy.ops = gather.desc, [to, *news]
+        return True
 
     def _split(self, whole: Register, start: _Use) -> None:
         uses = self.uses.get(whole, [])
@@ -106,5 +133,6 @@ class _Splitter:
 
 
 def read_parts_from_tuples(function: MachineFunction, context: Context) -> None:
-    if len(context.costs.widths) > 1:
+    # Where a copy changes the flags, none may come between a comparison and its reader.
+    if len(context.costs.widths) > 1 and not context.target_info.fragile:
         _Splitter(function, context).run()

@@ -471,7 +471,7 @@ class Matcher:
         base = addresses.split_sum(address)[0]
         if base.width == word or base.number not in self.scalars:
             return None
-        if base.op == ADD and base.args[1].op == ops.ZEXT:
+        if base.op == ADD and any(arg.op == ops.ZEXT for arg in base.args):
             return None  # it has an index already, which takes one move as the zero would
         index = Node(ops.ZEXT, base.width, [self.function.const(0, word)], -1)
         inner = Node(ADD, base.width, [base, index], -1)
