@@ -1,4 +1,4 @@
-"""Kernels on gcn: llc's code against this computer's results, and descriptors against llvm-mc."""
+"""Kernels on gcn: their code against this computer's results, and descriptors against llvm-mc."""
 
 import random
 import re
@@ -9,6 +9,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import isa
+from backend.driver.compiler import Compiler, Options
 from tests.oracles import call
 from tests.targets import gcn_kernels as kernels
 
@@ -23,8 +24,18 @@ def gcn():
 
 
 @cache
+def compiler():
+    return Compiler(gcn(), Options(verify=True))
+
+
+@cache
+def ir(name):
+    return kernels.device_ir(BY_NAME[name])
+
+
+@cache
 def llcs(name):
-    return kernels.llc(kernels.device_ir(BY_NAME[name]))
+    return kernels.llc(ir(name))
 
 
 def linked(assembly):
@@ -32,9 +43,13 @@ def linked(assembly):
 
 
 @pytest.mark.parametrize("name", BY_NAME)
-def test_llcs_code_gives_the_hosts_buffers(name, tmp_path):
-    got = kernels.simulated(gcn(), BY_NAME[name], llcs(name))
-    assert kernels.difference(got, kernels.on_host(BY_NAME[name], tmp_path)) == ""
+def test_llcs_code_and_ours_give_the_hosts_buffers(name, tmp_path):
+    wanted = kernels.on_host(BY_NAME[name], tmp_path)
+    ours = compiler().compile_module(compiler().parse(ir(name), f"{name}.ll"))
+    call("llvm-mc-19", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx900", stdin=ours)
+    for maker, assembly in (("llc", llcs(name)), ("isaforge", ours)):
+        got = kernels.simulated(gcn(), BY_NAME[name], assembly)
+        assert kernels.difference(got, wanted) == "", maker
 
 
 @pytest.mark.parametrize(
