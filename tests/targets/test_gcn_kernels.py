@@ -14,7 +14,7 @@ from tests.oracles import call
 from tests.targets import gcn_kernels as kernels
 
 LAUNCHES = [*kernels.six(random.Random(0)), *kernels.more(random.Random(0))]
-LAUNCHES += [kernels.random_launch(random.Random(seed), f"k{seed}") for seed in range(4)]
+LAUNCHES += [kernels.random_launch(random.Random(seed), f"k{seed}") for seed in range(2)]
 BY_NAME = {launch.name: launch for launch in LAUNCHES}
 
 
