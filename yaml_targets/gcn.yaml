@@ -296,7 +296,8 @@ variants:
                both: 1, bits: r 0000 k, does: "zext(r, 64) + sext(k, 64)"}
   vop2h:
     e32: {asm: _e32, operands: {a: short0, b: vgpr}, bits: 0 op d b a}
-    e64: {asm: _e64, operands: {a: short, b: short}, bits: 110100 0100 op 00000 000 d | 000 00 none b a}
+    e64: {asm: _e64, operands: {a: short, b: short},
+          bits: 110100 0100 op 00000 000 d | 000 00 none b a}
     sat: {asm: _e64, operands: {a: short, b: short}, form: Saturated,
           bits: 110100 0100 op clamp 0000 000 d | 000 00 none b a}
   vopch:
@@ -332,7 +333,8 @@ variants:
     b64: {asm: _x2, n: 64, bits: 1, one: vpair, two: vquad, old: qword}
   returning:
     "":  {asm: "", bits: 0, gives: "", rtn: "", d_bits: "00000000", does: pass}
-    rtn: {asm: " glc", bits: 1, gives: "$d, ", rtn: _rtn, d_bits: d, does: d = old, operands: {d: one}}
+    rtn: {asm: " glc", bits: 1, gives: "$d, ", rtn: _rtn, d_bits: d, does: d = old,
+          operands: {d: one}}
   # Two accesses to local memory, whose offsets count elements, or 64 of them.
   stride:
     "":   {bits: 0, does: 1}
@@ -381,7 +383,8 @@ forms:
               modified_value: "clamp_applied(omod_applied(value, omod), clamp)"}
   Unmoved:   {operands: {clamp: clamp_modifier}, result_modifiers: " $clamp"}
   Saturated: {form: Unmoved, modified_value: saturated_value if clamp else value}
-  VOP1:   {form: Lanes, variants: vop1, only: {vop1: e32 e64}, asm: $name$vop1 $args$result_modifiers,
+  VOP1:   {form: Lanes, variants: vop1, only: {vop1: e32 e64},
+           asm: $name$vop1 $args$result_modifiers,
            bits: vop1, args: "$d, $a"}
   VOP1F:  {form: VOP1, only: {vop1: f32 f64}}
   ToFloat:   {form: Lanes, variants: to_float, asm: $name$to_float $args$result_modifiers,
@@ -433,7 +436,8 @@ forms:
   Parts:  {form: Vector, variants: {a: extension}, selectable: false, args: "$d, $a",
            asm: "${stem}_sdwa $args $ending", also: [$stem $args $ending]}
   Sdwa:   {form: Parts, ending: $choices,
-           operands: {d: vgpr, to: {type: part, asm: "dst_sel:$x"}, rest: rest, clamp: clamp_modifier},
+           operands:
+             {d: vgpr, to: {type: part, asm: "dst_sel:$x"}, rest: rest, clamp: clamp_modifier},
            saturated_value: value, full: saturated_value if clamp else value, result: full,
            does: "d = part_placed(result, to, rest, d)", choices: $clamp $to $rest src0_sel:$a_part,
            second: "a 00 clamp rest to a_x[7:0]"}
@@ -447,7 +451,8 @@ forms:
   SdwaTest: {form: Parts, variants: {sdwa_mask: sdwa_mask, b: extension}, does: "out[lane] = test",
              args: "$out, $a, $b", ending: src0_sel:$a_part src1_sel:$b_part,
              bits: "0111110 op b_x[7:0] 011111001 | b a sdwa_mask a_x[7:0]"}
-  Across: {form: Vector, asm: "$name $d, $a, $b", also: ["${name}_e32 $d, $a, $b"], selectable: false,
+  Across: {form: Vector, asm: "$name $d, $a, $b", also: ["${name}_e32 $d, $a, $b"],
+           selectable: false,
            bits: 110100 op 00000 000 d | 000 00 none b a, does: only_lane(b & 63); d = a}
   Mad64:  {form: Long Unmoved, operands: {d: vpair, out: spair, a: source, b: source, c: source64},
            args: "$d, $out, $a, $b, $c", bits: 110100 op clamp out d | 000 00 c b a}
@@ -598,7 +603,8 @@ instructions:
   s_bfe_i64:   {form: Logic Wide, op: 0101000, selectable: false, n: "64 - min(b >> 16 & 127, 64)",
                 value: "0 if n == 64 else signed((signed(a) >> (b & 63)) << n) >> n"}
   s_pack_ll_b32_b16: {form: SOP2, op: 0110010, does: "d = b << 16 | a & 0xffff", selectable: false}
-  s_pack_lh_b32_b16: {form: SOP2, op: 0110011, does: "d = b & -65536 | a & 0xffff", selectable: false}
+  s_pack_lh_b32_b16: {form: SOP2, op: 0110011, does: "d = b & -65536 | a & 0xffff",
+                      selectable: false}
   s_pack_hh_b32_b16: {form: SOP2, op: 0110100, does: "d = b & -65536 | a >> 16", selectable: false}
 
   # Scalar comparisons
@@ -671,9 +677,12 @@ instructions:
   s_waitcnt.raw:   {form: SOPP, name: s_waitcnt, op: 0001100, does: barrier()}
 
   # Scalar loads
-  s_load_dword:    {form: ScalarLoad, op: 00000000, operands: {d: sgpr},  does: "d = mem32[address]"}
-  s_load_dwordx2:  {form: ScalarLoad, op: 00000001, operands: {d: spair}, does: "d = mem64[address]"}
-  s_load_dwordx4:  {form: ScalarLoad, op: 00000010, operands: {d: squad}, does: "d = mem128[address]"}
+  s_load_dword:    {form: ScalarLoad, op: 00000000, operands: {d: sgpr},
+                    does: "d = mem32[address]"}
+  s_load_dwordx2:  {form: ScalarLoad, op: 00000001, operands: {d: spair},
+                    does: "d = mem64[address]"}
+  s_load_dwordx4:  {form: ScalarLoad, op: 00000010, operands: {d: squad},
+                    does: "d = mem128[address]"}
   s_load_dwordx8:
     {form: ScalarLoad, op: 00000011, operands: {d: soct},
      does: "d = concat(mem128[address + 16], mem128[address])"}
@@ -860,7 +869,8 @@ instructions:
       value = total if not vcc[lane] else fmul(total, 0x5f800000) if c[30:23] > 127 else small
       d = modified_value
     selectable: false
-  v_div_fixup_f32: {form: VOP3F, op: 0111011110, value: "division_fixed(a, c, b)", selectable: false}
+  v_div_fixup_f32: {form: VOP3F, op: 0111011110, value: "division_fixed(a, c, b)",
+                    selectable: false}
   v_min3_i32:      {form: VOP3,  op: 0111010001, value: "smin(smin(a, b), c)"}
   v_min3_u32:      {form: VOP3,  op: 0111010010, value: "min(min(a, b), c)"}
   v_max3_i32:      {form: VOP3,  op: 0111010100, value: "smax(smax(a, b), c)"}
@@ -924,9 +934,12 @@ instructions:
   v_madak_f32: {form: MadK, op: 011000, args: "$d, $a, $b, $k", value: "mad(a, b, k)"}
 
   # 16-bit integers
-  v_add_u16:     {form: VOP2HS, op: 100110, value: a + b, saturated_value: "min(u16(a) + u16(b), 0xffff)"}
-  v_sub_u16:     {form: VOP2HS, op: 100111, value: a - b, saturated_value: "max(u16(a), u16(b)) - b"}
-  v_subrev_u16:  {form: VOP2HS, op: 101000, value: b - a, saturated_value: "max(u16(b), u16(a)) - a"}
+  v_add_u16:     {form: VOP2HS, op: 100110, value: a + b,
+                  saturated_value: "min(u16(a) + u16(b), 0xffff)"}
+  v_sub_u16:     {form: VOP2HS, op: 100111, value: a - b,
+                  saturated_value: "max(u16(a), u16(b)) - b"}
+  v_subrev_u16:  {form: VOP2HS, op: 101000, value: b - a,
+                  saturated_value: "max(u16(b), u16(a)) - a"}
   v_mul_lo_u16:  {form: VOP2H,  op: 101001, value: a * b}
   v_lshlrev_b16: {form: VOP2H,  op: 101010, value: b << (a & 15)}
   v_lshrrev_b16: {form: VOP2H,  op: 101011, value: u16(b) >> (a & 15)}
@@ -1035,7 +1048,8 @@ instructions:
   ds_read2:
     {form: LocalTwo, operands: {d: two}, d_bits: d, op: 0 size 11 stride ~stride ~stride ~stride,
      asm: "$name${stride}_b$n $d, $v $first $second",
-     does: "d = concat(local32[high], local32[low]) if n == 32 else concat(local64[high], local64[low])"}
+     does:
+       "d = concat(local32[high], local32[low]) if n == 32 else concat(local64[high], local64[low])"}
   ds_write2:
     form: LocalTwo
     operands: {x: one, y: one}
@@ -1050,7 +1064,8 @@ instructions:
   ds_sub:    {form: LocalAtomic, code: "00001", kind: u, value: old - x}
   ds_rsub:   {form: LocalAtomic, code: "00010", kind: u, value: x - old}
   ds_inc:    {form: LocalAtomic, code: "00011", kind: u, value: 0 if old >= x else old + 1}
-  ds_dec:    {form: LocalAtomic, code: "00100", kind: u, value: x if old == 0 or old > x else old - 1}
+  ds_dec:    {form: LocalAtomic, code: "00100", kind: u,
+              value: x if old == 0 or old > x else old - 1}
   ds_min_i:  {form: LocalAtomic, code: "00101", kind: i, value: "smin(old, x)", name: ds_min}
   ds_max_i:  {form: LocalAtomic, code: "00110", kind: i, value: "smax(old, x)", name: ds_max}
   ds_min:    {form: LocalAtomic, code: "00111", kind: u, value: "min(old, x)"}
@@ -1087,7 +1102,8 @@ weak: v_add_u16 v_sub_u16 v_subrev_u16 v_mul_lo_u16 v_lshlrev_b16 v_lshrrev_b16 
       s_orn2_saveexec_b64 s_nand_saveexec_b64 s_nor_saveexec_b64 s_xnor_saveexec_b64
       s_andn1_saveexec_b64 s_orn1_saveexec_b64 s_bfe_u64 s_bfe_i64 s_pack_ll_b32_b16
       s_pack_lh_b32_b16 s_pack_hh_b32_b16 s_cbranch_execz s_cbranch_execnz s_call_b64 s_getpc_b64
-      s_swappc_b64 s_swappc_b64.constant s_load_dword s_load_dwordx2 s_load_dwordx4 s_load_dwordx8 s_load_dwordx16
+      s_swappc_b64 s_swappc_b64.constant s_load_dword s_load_dwordx2 s_load_dwordx4 s_load_dwordx8
+      s_load_dwordx16
       v_readlane_b32 v_writelane_b32 v_writelane_b32.m0 v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32
       v_cmp_f_u64 v_cmp_lt_u64 v_cmp_eq_u64 v_cmp_le_u64 v_cmp_gt_u64 v_cmp_ne_u64 v_cmp_ge_u64
       v_cmp_t_u64 v_cmp_f_i64 v_cmp_lt_i64 v_cmp_eq_i64 v_cmp_le_i64 v_cmp_gt_i64 v_cmp_ne_i64
@@ -1105,7 +1121,8 @@ waits:
       {written_by: Vector v_readfirstlane_b32, read_by: Global InMemory, registers: sgpr, states: 5}
     lane-select:
       {written_by: Vector v_readfirstlane_b32, read_by: Across, operand: b, states: 4}
-    division:   {written_by: Vector v_readfirstlane_b32, read_by: v_div_fmas_f32, registers: vcc, states: 4}
+    division:   {written_by: Vector v_readfirstlane_b32, read_by: v_div_fmas_f32, registers: vcc,
+                 states: 4}
     wide-store: {read_by: WideWrite, operand: d, overwritten_by: Vector, states: 1}
   # After a page fault, XNACK runs a whole clause of neighbouring accesses again.
   replayed: {vector: Global InMemory, scalar: ScalarLoad}
@@ -1131,7 +1148,8 @@ assembly:
         reserve_vcc:          {most: 1, default: 1}
         reserve_flat_scratch: {most: 1, default: 1}
         reserve_xnack_mask:   {most: 1, default: 1}
-        extra_sgprs: {value: 6 if reserve_flat_scratch else 4 if reserve_xnack_mask else 2 * reserve_vcc}
+        extra_sgprs:
+          {value: 6 if reserve_flat_scratch else 4 if reserve_xnack_mask else 2 * reserve_vcc}
         vgpr_blocks: {bits: 389:384, value: "max(next_free_vgpr, 1) - 1 >> 2"}
         sgpr_blocks: {bits: 393:390, value: "max(next_free_sgpr + extra_sgprs, 1) - 1 >> 3"}
         float_round_mode_32:     397:396
@@ -1183,7 +1201,8 @@ conventions:
                           value: "-(wave + 1 << 20) & 0xffffffff"}
       dispatch:          {class: sgpr, bits: 64, if: user_sgpr_dispatch_ptr, value: dispatch}
       queue:             {class: sgpr, bits: 64, if: user_sgpr_queue_ptr, value: 0}
-      arguments:         {class: sgpr, bits: 64, if: user_sgpr_kernarg_segment_ptr, value: arguments}
+      arguments:         {class: sgpr, bits: 64, if: user_sgpr_kernarg_segment_ptr,
+                          value: arguments}
       dispatch_id:       {class: sgpr, bits: 64, if: user_sgpr_dispatch_id, value: 0}
       flat_scratch_init: {class: sgpr, bits: 64, if: user_sgpr_flat_scratch_init,
                           value: -(wave + 1 << 20)}
@@ -1202,7 +1221,8 @@ conventions:
       concat((groups_z * size_z)[31:0], (groups_y * size_y)[31:0], (groups_x * size_x)[31:0],
       size_z[31:0], size_y[15:0], size_x[15:0], trunc(0x30002, 32))
     hidden: >-
-      concat(size_z[15:0], size_y[15:0], size_x[15:0], groups_z[31:0], groups_y[31:0], groups_x[31:0])
+      concat(size_z[15:0], size_y[15:0], size_x[15:0], groups_z[31:0], groups_y[31:0],
+      groups_x[31:0])
     hidden_size: 256
     return: s_endpgm
     align: 256
