@@ -29,6 +29,13 @@ _BINARY: Final = {
     ops.CONCAT: "concat",
 }
 _COMPARE: Final = {ops.ULT: "bvult", ops.ULE: "bvule", ops.SLT: "bvslt", ops.SLE: "bvsle"}
+_DIRECTIONS: Final = {
+    ops.FFLOOR: z3.RTN,
+    ops.FCEIL: z3.RTP,
+    ops.FTRUNC: z3.RTZ,
+    ops.FRINT: z3.RNE,
+    ops.FROUND: z3.RNA,
+}
 _EXTREME: Final = {ops.UMIN: "bvult", ops.UMAX: "bvugt", ops.SMIN: "bvslt", ops.SMAX: "bvsgt"}
 
 
@@ -151,8 +158,7 @@ def _float(op: int, width: int, args: list[Any]) -> Any:
     if op == ops.FSQRT:
         return _bits(z3.fpSqrt(nearest, x, context), width)
     if ops.is_rounding(op):
-        direction = (z3.RTN, z3.RTP, z3.RTZ, z3.RNE, z3.RNA)[op - ops.FFLOOR](context)
-        return _bits(z3.fpRoundToIntegral(direction, x, context), width)
+        return _bits(z3.fpRoundToIntegral(_DIRECTIONS[op](context), x, context), width)
     x_nan, y_nan = z3.fpIsNaN(x, context), z3.fpIsNaN(y, context)
     if ops.is_float_arithmetic(op):  # Z3's own extremes leave the order of the zeros open
         below = z3.Or(z3.fpLT(x, y, context), z3.And(z3.fpEQ(x, y, context), z3.UGT(a, b)))

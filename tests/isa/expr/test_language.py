@@ -1,5 +1,6 @@
 """The expression language's typing, its simplifier, and its floats beside the host's."""
 
+import ctypes.util
 import math
 import operator
 import random
@@ -112,3 +113,24 @@ def test_doubles_round_as_the_host_does(op, host):
         assert found == struct.pack("<d", math.nan if math.isnan(wanted) else wanted), bits
         checked += 1
     assert checked > 1000
+
+
+@pytest.mark.parametrize("op", ops.family(ops.is_rounding))
+def test_doubles_become_whole_as_the_host_makes_them(op):
+    host, rng = (
+        getattr(ctypes.CDLL(ctypes.util.find_library("m")), ops.NAMES[op][1:]),
+        random.Random(op),
+    )
+    host.restype, host.argtypes = ctypes.c_double, [ctypes.c_double]
+    reals = [0.0, 5e-324, 0.49999999999999994, 2.0**52 - 0.5, 2.0**52 + 1, math.inf]
+    reals += [rng.randrange(40) / 4 for _ in range(50)] + [rng.uniform(0, 1e9) for _ in range(50)]
+    for real in reals + [-real for real in reals]:
+        (bits,) = struct.unpack("<Q", struct.pack("<d", real))
+        assert struct.pack("<Q", ops.apply(op, 64, [bits], 64)) == struct.pack("<d", host(real))
+
+
+def test_only_a_quiet_nan_loses_to_a_number_in_fminnum():
+    one, quiet, signalling = 0x3F800000, 0x7FC00000, 0x7F800001
+    for op in (ops.FMINNUM, ops.FMAXNUM):
+        pairs = [[one, quiet], [quiet, one], [one, signalling], [signalling, one]]
+        assert [ops.apply(op, 32, pair, 32) for pair in pairs] == [one, one, quiet, quiet]
