@@ -1130,7 +1130,10 @@ waits:
 assembly:
   align: bytes
   padding: s_nop 0
-  ignored: .amdgcn_target .amdhsa_code_object_version
+  ignored: .amdhsa_code_object_version
+  modes:
+    gfx900: {after: {.amdgcn_target: '"*-gfx900" "*-gfx900:*"'}}
+    other:  {after: {.amdgcn_target: "*"}, refused: only gfx900 is described}
   notes: {.amdgpu_metadata: .end_amdgpu_metadata}
   records:
     .amdhsa_kernel:                    # the kernel descriptor

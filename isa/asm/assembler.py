@@ -132,7 +132,11 @@ class Assembler:
         if word in dialect.notes:
             stream.skip_text(sentence, dialect.notes[word])
         elif word in dialect.records:
+            first, start = self.builder.fragment, len(self.builder.fragment.data)
             assemble_record(dialect.records[word], sentence, stream, self.directives)
+            if self.listing:
+                listed = Listed("  " + sentence.text(), first, start, first, len(first.data))
+                self.builder.unit.listing.append(listed)
         return word in dialect.notes or word in dialect.records
 
     def statement(self, sentence: Sentence) -> None:

@@ -97,7 +97,7 @@ class Forms:
             if depth > MAX_DEPTH:
                 raise error(name.where, f"the form '{name}' builds on itself")
             self._forms[name] = self.shape(self.forms[name], depth + 1)
-            self._forms[name].forms.append(name.partition(" in ")[0])
+            self._forms[name].forms.append(str(name).partition(" in ")[0])
         return self._forms[name]
 
     def shape(self, entries: Entries, depth: int = 0) -> Shape:

@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 import isa
 from backend.driver.compiler import Compiler, Options
+from tests.commands import succeed, write
 from tests.oracles import call
 from tests.targets import gcn_kernels as kernels
 
@@ -230,3 +231,13 @@ def test_a_note_is_not_read_as_assembly():
     assert linked(f"{note}\t.end_amdgpu_metadata\ns_endpgm").segments[0].size == 4
     with pytest.raises(isa.InputError, match="this has no .end_amdgpu_metadata"):
         linked(note)
+
+
+def test_code_for_another_gpu_is_refused():
+    with pytest.raises(isa.InputError, match="only gfx900 is described"):
+        linked(llcs("mix_bits").replace("--gfx900", "--gfx90a"))
+
+
+def test_a_listing_shows_a_descriptors_bytes(tmp_path):
+    listing = succeed("asm", "-t", "gcn", write(tmp_path, "k.s", llcs("reduce")))
+    assert re.search(r"^\w+ +00 04 00 00 .*\.amdhsa_kernel reduce$", listing, re.M)
