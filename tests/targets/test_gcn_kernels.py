@@ -1,5 +1,6 @@
 """Kernels on gcn: their code against this computer's results, and descriptors against llvm-mc."""
 
+import pickle
 import random
 import re
 from array import array
@@ -241,3 +242,7 @@ def test_code_for_another_gpu_is_refused():
 def test_a_listing_shows_a_descriptors_bytes(tmp_path):
     listing = succeed("asm", "-t", "gcn", write(tmp_path, "k.s", llcs("reduce")))
     assert re.search(r"^\w+ +00 04 00 00 .*\.amdhsa_kernel reduce$", listing, re.M)
+
+
+def test_the_cached_target_needs_no_yaml_reader():
+    assert b"isa.description" not in pickle.dumps(gcn())
