@@ -2,6 +2,7 @@
 # that must be waited for, and one hazard. Every instruction is one word.
 #   isaforge run -t examples/simt8.yaml examples/collatz.s --kernel collatz \
 #     --groups 2 --arg 'u32[16]' --arg 'u32[]=1..16'
+# examples/collatz.ll is the same kernel, for the compiler.
 format: 1
 lanes: {count: 8, mask: exec, barrier: sync}
 
@@ -110,3 +111,14 @@ conventions:
       group_x:   {class: scalar, value: group_x}
       size_x:    {class: scalar, value: size_x}
       item_x:    {class: vector, value: item_x}
+    return: end
+
+# What only the compiler needs. There is no memory for each lane, and so no stack.
+address_spaces: {0: mem, 1: mem, 2: {space: mem, constant: true}, 3: shared}
+intrinsics:
+  llvm.simt8.item:    {entry: item_x}
+  llvm.simt8.group:   {entry: group_x}
+  llvm.simt8.size:    {entry: size_x}
+  llvm.simt8.barrier: sync
+abi: {stack: s31, link: s30, arguments: v0..v7, uniform_arguments: s0..s7, results: v0..v7,
+      reserved: s30, wait: wait 0}

@@ -22,6 +22,7 @@ from backend.derive.tables import derive_costs, derive_plans, fill_expansions
 from backend.target.equivalents import survey
 from backend.target.instr_info import InstrInfo
 from backend.target.roles import role_faults
+from backend.target.sequences import STORE, Goal
 from backend.target.target_info import TargetInfo
 from isa.model import Target
 from isa.source import Diagnostic, InputError, error
@@ -53,8 +54,10 @@ def derive(target: Target, rules: ProvedRules) -> TargetInfo:
     if target_info.uniform:
         target_info.scalar = split_units(target_info)
     instr_info = InstrInfo(target_info)
-    if target_info.scalar is None:  # or else the vector unit can do these without the flags
+    first, stack = target_info.abi.results[0], target_info.abi.stack
+    if target_info.scalar is None or not instr_info.is_single(Goal(STORE, first, stack)):
         registers.find_scratch(instr_info)
+    if target_info.scalar is None:  # or else the vector unit can do without the flags
         registers.find_fragile(instr_info)
     if target_info.fragile:
         drop_fragile_patterns(target_info)

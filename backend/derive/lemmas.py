@@ -11,7 +11,7 @@ from backend.target.lemmas import Lemma, Place, holds
 from backend.target.pattern import cost_of, taking
 from backend.target.target_info import TargetInfo
 from isa.expr import Expr, const, leaves, ops, walk
-from isa.model import SET, STORE, Immediate, Instruction, Register, Statement
+from isa.model import LANE_SCOPE, SET, STORE, Immediate, Instruction, Register, Statement
 from isa.model.effects import specialise
 from isa.model.spaces import untagged
 
@@ -87,10 +87,11 @@ def _note_form(target_info: TargetInfo, form: Form) -> None:
 
 
 def _stack_address(target_info: TargetInfo, address: Expr, bits: int) -> Expr | None:
-    """None for one in another space than the stack's."""
+    """None for one in another space than the stack's, or in one that several lanes share."""
     target, model = target_info.target, target_info.target.data_model
     space, within = untagged(target, address)
     own = space.index == model.memory_of(model.stack_space)
+    own = own and (space.scope == LANE_SCOPE or target.lanes is None or target.lanes.count == 1)
     return aligned_address(target, within, bits) if own else None
 
 

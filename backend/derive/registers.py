@@ -14,7 +14,7 @@ from backend.target.pattern import Pattern
 from backend.target.sequences import LOAD, POP, PUSH, STORE, SUM, Goal, constant_goal
 from backend.target.target_info import TargetInfo
 from isa.expr import leaves, ops
-from isa.model import JUMP, Immediate, Register, RegisterClass, Target
+from isa.model import JUMP, LANE_SCOPE, Immediate, Register, RegisterClass, Target
 
 _FAR: Final = 0x1234  # an offset in a frame that few immediates hold
 _WIDE: Final = 0x5A3C96E15A3C691E  # and a constant
@@ -55,7 +55,7 @@ def find_homes(target_info: TargetInfo) -> None:
     target_info.hard_wired = {r.constant: r for r in home.registers if r.constant is not None}
     target_info.costs.widths = sorted(target_info.data)
     target_info.costs.registers = room(home)[0]
-    spaces = [one for one in target.spaces if one.scope == "lane" or one.windows]
+    spaces = [one for one in target.spaces if one.scope == LANE_SCOPE or one.windows]
     target_info.private_spaces = [one.index for one in spaces]
 
 

@@ -14,7 +14,7 @@ from isa.description.schema import ConventionSpec, FencesSpec, FileSpec, number
 from isa.description.semantics import Vocabulary
 from isa.description.yaml_tree import Text, text_at
 from isa.expr import leaves, ops
-from isa.model import Convention, Target
+from isa.model import GROUP_SCOPE, Convention, Target
 from isa.model.data_model import AddressSpace, Intrinsic
 from isa.model.kernel_code import HIDDEN, KernelCode, Template
 from isa.model.spaces import space_named
@@ -53,7 +53,7 @@ def _add_address_spaces(target: Target, spec: FileSpec) -> None:
             raise error(key.where, message)
         made = AddressSpace(number(key), space.index, space.address)
         model.address_spaces[made.number] = made
-        made.constant, made.shared = entry.constant, space.scope == "group"
+        made.constant, made.shared = entry.constant, space.scope == GROUP_SCOPE
         made.word_aligned = entry.word_aligned
         made.null = 0 if entry.null is None else number(entry.null) & ops.mask(made.bits)
         if entry.window is not None:
