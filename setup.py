@@ -64,6 +64,7 @@ COLD = [
     "backend/frontend/llvm/kernels.py",
     "backend/text/descriptors.py",
     "backend/text/kernel_mark.py",
+    "backend/opt/lower/exchange_loops.py",
     "backend/opt/lower/scoped_atomics.py",
     "backend/opt/lower/symbols.py",
     "backend/codegen/frame/kernel.py",

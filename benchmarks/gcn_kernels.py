@@ -65,6 +65,9 @@ def campaign(args, folder):
     for sort, maker in sorted(right):
         counts = f"{right[sort, maker]} of {tried[sort]} right"
         print(f"{sort:<7}{maker:<5}{counts}, {lengths[sort, maker]} instructions")
+    for sort in sorted(tried) if len(makers) == 2 else []:
+        ratio = lengths[sort, "ours"] / max(lengths[sort, "llc"], 1)
+        print(f"{sort:<7}ours are {ratio:.3f} times llc's instructions, waits and no-ops aside")
     print(f"{seconds:.1f} s of CPU to assemble and simulate")
     return all(count == tried[sort] for (sort, _), count in right.items())
 

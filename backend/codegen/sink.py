@@ -12,6 +12,7 @@ from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
 from backend.mir.dependence import Footprints, independent, stops_loads
 from backend.mir.ssa import can_move, end_of_body
 from backend.target.context import Context
+from backend.target.masks import divergence
 from backend.target.register_file import register_file
 from isa.model import Register
 from regalloc import RegisterClass
@@ -100,7 +101,7 @@ class _Sinker:
         if block.instrs or block.index in self.arrivals or len(block.preds) != 1:
             return False
         pred = block.preds[0]
-        if pred.instrs and pred.instrs[-1].desc.index == mir.DIVERGE:
+        if divergence(pred) is not None:
             return True  # the wave goes both ways, and this one would need a mask
         for other in pred.succs:
             if other is not block and other.succs == block.succs and not other.instrs:

@@ -58,6 +58,8 @@ class _Verifier:
             if desc.index == mir.PHI or any(r.virtual_class for r in instr.defs() + instr.uses()):
                 what = "a PHI" if desc.index == mir.PHI else "a virtual register"
                 self.report(instr, f"{what} is left at stage '{function.stage}'")
+            if desc.index == mir.DIVERGE:
+                self.report(instr, f"DIVERGE is left at stage '{function.stage}'")
         if desc.index < 0:
             if function.has_frame() and desc.index not in (mir.ASM, mir.WORD):
                 self.report(instr, f"{desc.name} is left after the frame was built")

@@ -26,6 +26,7 @@ from backend.select.scores import MARGIN, MOVE
 from backend.select.sources import price_sources
 from backend.target.context import Context
 from backend.target.instr_info import InstrInfo
+from backend.target.target_info import TargetInfo
 from isa.expr import ops
 from isa.source import Location, error
 
@@ -38,7 +39,7 @@ class Banks:
         self.planner = Planner(unit)
         self.divergent = find_divergence(function, context.target_info).divergent
         self._vector_planner = Planner(context.instr_info)
-        self._unwritten = _unwritten_loads(function)
+        self._unwritten = _unwritten_loads(function, self.target_info)
         masks = use_lane_masks(function, Matcher(context.instr_info, function), self.divergent)
         nodes = live_nodes(function)
         settled = {node.number for node in nodes if gives_uniform(node, self.target_info)}
@@ -128,11 +129,12 @@ def _is_only_stored(node: Node) -> bool:
     return all(user.op == ir.STORE and user.args[0] is not node for user in node.users)
 
 
-def _unwritten_loads(function: Function) -> set[int]:
+def _unwritten_loads(function: Function, target_info: TargetInfo) -> set[int]:
     """The loads that need not see what the wave has stored, which a scalar unit's cache may miss:
     those of constants, and in a kernel those that nothing which may write comes before."""
     written: set[Block] = set()  # on some way to their starts
-    pending = [block for block in function.blocks if any(map(_may_write, block.effects))]
+    writes = {n for block in function.blocks for n in block.effects if _may_write(n, target_info)}
+    pending = [block for block in function.blocks if not writes.isdisjoint(block.effects)]
     while pending:
         for succ in pending.pop().succs:
             if succ not in written:
@@ -142,13 +144,20 @@ def _unwritten_loads(function: Function) -> set[int]:
     for block in function.blocks:
         clean = function.kernel is not None and block not in written
         for node in block.effects:
-            clean = clean and not _may_write(node)
+            clean = clean and node not in writes
             if ir.is_load(node.op) and (clean or node.flags & ir.INVARIANT):
                 found.add(node.number)
     return found
 
 
-def _may_write(node: Node) -> bool:
+def _may_write(node: Node, target_info: TargetInfo) -> bool:
+    if node.op == ir.INTRINSIC:
+        lines = (
+            [] if node.name not in target_info.snippets else target_info.snippets[node.name].lines
+        )
+        return any(desc.stores or desc.side_effects for desc, _ in lines)
+    if node.asm is not None and node.asm.text and node.asm.text == target_info.abi.address:
+        return False
     return not may_pass(READ, of_node(node))
 
 

@@ -130,6 +130,8 @@ def changes_lanes(function: MachineFunction, mask: Register | None) -> bool:
 
 
 def divergence(block: MachineBlock) -> MachineInstr | None:
-    """The DIVERGE that ends a block, if one does."""
-    last = block.instrs[-1] if block.instrs else None
-    return last if last is not None and last.desc.index == mir.DIVERGE else None
+    """The DIVERGE that ends a block, perhaps before a jump."""
+    for instr in block.instrs[-2:]:
+        if instr.desc.index == mir.DIVERGE:
+            return instr
+    return None

@@ -16,6 +16,7 @@ from backend.mir import JumpTable, MachineBlock, MachineFunction, MachineInstr
 from backend.mir.verify import problems
 from backend.target.context import Context
 from backend.target.lemmas import holds
+from backend.target.masks import divergence
 from backend.text.mir_marks import FUNCTION_MARKS, BlockMark, read_function_mark
 from backend.text.mir_notes import Reading, Statement, lacks_operand, split_at_commas
 from backend.text.mir_writer import implied_class
@@ -159,7 +160,7 @@ class _FunctionReader:
         """The stage of a function that does not name one."""
         function = self.function
         instrs = [instr for block in function.blocks for instr in block.instrs]
-        if function.virtuals or self.phis:
+        if function.virtuals or self.phis or any(map(divergence, function.blocks)):
             defined = [r.index for i in instrs for r in i.defs() if r.virtual_class is not None]
             return mir.SSA if len(defined) == len(set(defined)) else mir.VIRTUAL
         pseudos = any(mir.ASM < instr.desc.index < 0 for instr in instrs)

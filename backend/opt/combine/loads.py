@@ -1,6 +1,7 @@
 """Let a load do the extension, or read only the bytes, that its user wants.
 
-Requires lowered IR. A volatile load keeps its address and its size.
+Requires lowered IR. A volatile load keeps its address and its size, and so does an invariant one,
+since a scalar unit may load only whole words.
 """
 
 from __future__ import annotations
@@ -68,7 +69,7 @@ def narrowed(replacement: Replacement, field: Field, big_endian: bool) -> Node |
         # Other users get the old value back by a mask, which pays only in place of two shifts.
         if op == load.op or (len(load.users) > 1 and not (field.signed and not field.shift)):
             return None
-    elif len(load.users) > 1 or load.flags & ir.VOLATILE:
+    elif len(load.users) > 1 or load.flags & (ir.VOLATILE | ir.INVARIANT):
         return None
     offset = (size - field.low - bits if big_endian else field.low) // 8
     address, total = addresses.split_sum(load.args[0]) if offset else (load.args[0], 0)

@@ -15,6 +15,7 @@ from backend.ir import Function, cfg
 from backend.ir.dead_code import fold_constant_branches
 from backend.opt.lower.block_loops import expand_block_loops
 from backend.opt.lower.branches import make_tail_calls, split_conditions
+from backend.opt.lower.exchange_loops import expand_exchange_loops
 from backend.opt.lower.in_line import expand_in_line
 from backend.opt.lower.legalise import legalise
 from backend.opt.lower.stack import realign_slots
@@ -35,6 +36,8 @@ def lower(function: Function, context: Context) -> None:
     if context.optimize and not steers_wave:
         split_conditions(function, context.costs)
     cfg.analyse(function)
+    if context.target.lanes is not None:
+        expand_exchange_loops(function, context.target_info)
     if context.target_info.in_line:
         for rule in expand_in_line(function, context.target_info.in_line):
             if context.fired is not None:

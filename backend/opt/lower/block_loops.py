@@ -5,6 +5,7 @@ A MEMCPY, MEMMOVE or MEMSET may call nothing if its `index` is set.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from backend import ir
@@ -31,7 +32,18 @@ def _needs_loop(node: Node, word: int) -> bool:
 
 def expand_block_loops(function: Function, word: int) -> None:
     """Leaves `cfg.analyse` up to date, if it changes anything."""
-    if not any(_needs_loop(node, word) for block in function.blocks for node in block.effects):
+    expand_into_blocks(
+        function,
+        lambda node: _needs_loop(node, word),
+        lambda before, node: _loop(function, before, node, word),
+    )
+
+
+def expand_into_blocks(
+    function: Function, chosen: Callable[[Node], bool], expand: Callable[[Block, Node], Block]
+) -> None:
+    """Split blocks at some effects. `expand` ends a block, and gives the one that goes on."""
+    if not any(chosen(node) for block in function.blocks for node in block.effects):
         return
     cfg.analyse(function)
     sweep(function, relink=True)
@@ -42,8 +54,8 @@ def expand_block_loops(function: Function, word: int) -> None:
         current = block
         for node in lists[block.index]:
             node.block = node.args[0].block if node.op == ir.RESULT else current
-            if _needs_loop(node, word):
-                current = _loop(function, current, node, word)
+            if chosen(node):
+                current = expand(current, node)
             elif ir.is_effect(node.op):
                 current.effects.append(node)
         current.succs, current.weights = succs, weights

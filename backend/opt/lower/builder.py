@@ -287,7 +287,7 @@ class WordBuilder:
         amount += earlier & ops.mask(width)
         if width == self.word:
             return self.immediate(ADD, address, amount)
-        if self.costs.native(ADD, width):
+        if self.costs.native(ADD, width) or self.costs.offset_fits(self.word, amount):
             return self.make(ADD, width, [address, function.const(amount, width)])
         halves = self.split(address)
         low = self.immediate(ADD, halves[0], amount)

@@ -375,7 +375,7 @@ def lower_block_operation(v: Values, node: Node, frame_is_private: bool) -> None
         if node.index or memory.is_short(v, size, align):
             if op == ir.MEMSET:
                 memory.fill(v, to, second, size, align, flags)
-            elif op == ir.MEMCPY:
+            elif op == ir.MEMCPY and v.target.lanes is None:  # or else `tuples` merges the loads
                 memory.copy(v, to, second, size, align, flags)
             else:
                 memory.move(v, to, second, size, align, flags)

@@ -186,6 +186,10 @@ def _load(v: Values, node: Node) -> None:
             v.promise(node, bits, form)
             v.block.effects.append(node)
             return
+    if node.flags & ir.INVARIANT and bits == width < v.word <= 8 * node.align and not v.big_endian:
+        address = _address(v, node.args[0], v.word)  # a scalar unit may load only whole words
+        v.define(node, memory.load(v, address, v.word_bytes, node.align, ir.INVARIANT, ANY))
+        return
     if bits == width:
         form = v.wished_form(node) or v.usual_form(width)
     address, flags = _address(v, node.args[0], bits), node.flags & (ir.VOLATILE | ir.INVARIANT)
