@@ -460,7 +460,7 @@ def commutable_inputs(desc: Instruction) -> tuple[int, int] | None:
     """The positions in `ops` of a tied input and another that can change places with it."""
     if len(desc.tied) != 1 or len(desc.defs) != 1 or desc.loads or desc.stores or desc.jumps:
         return None
-    if desc.side_effects:
+    if desc.side_effects or not desc.selectable:
         return None
     tied = desc.operands[desc.tied[0]]
     for position in desc.uses:
