@@ -18,6 +18,8 @@ memory:
   size:  0xce00
   stack: 4K
 
+abi: auto
+
 operands:
   imm5:    {signed: 5, asm: "#$x"}
   offset6: {signed: 6, asm: "#$x"}

@@ -22,7 +22,7 @@ from isa.model.effects import with_statements
 from isa.model.spaces import code_area
 
 _LEAST_CALL_REACH: Final = (
-    30_000  # bytes; the linker cannot lengthen a call, and the library is large
+    30_000  # cells; the linker cannot lengthen a call, and the library is large
 )
 _ALIGNMENTS: Final = (1, 2, 4, 8, 16)  # that a jump through a register may ask of its destination
 _TRIALS: Final = 8  # samples turn down nearly every wrong guess, without the solver
@@ -76,7 +76,7 @@ class _Control:
 
     def read_form(self, form: Form) -> None:
         word, address = self.target.code.address, var(_ADDRESS, self.target.code.address)
-        here = binary(ops.SUB, address, const(form.desc.size, word))
+        here = binary(ops.SUB, address, const(self.target.code_cells(form.desc.size), word))
         names = {Expr(ops.NEXT, word, []): address, Expr(ops.PC, word, []): here}
         to, step, saves = address, 0, list[Statement]()
         written: list[Register] = []
@@ -144,7 +144,7 @@ class _Control:
         call.step, call.align = step, found[1]
         if save.kind == STORE:
             at = offset_of(save.args[0], self.stack)
-            if at is None or abs(step) != self.target.word // 8:
+            if at is None or abs(step) != self.target.cells(self.target.word):
                 return
             call.at = at
         elif step or save.dest is None:
@@ -197,7 +197,7 @@ class _Control:
         call = _Linkage(Transfer(), var(_ADDRESS, self.target.code.address))
         call.register = self.abi.link
         if call.register is None:
-            call.at = call.step = -(self.target.word // 8)
+            call.at = call.step = -(self.target.cells(self.target.word))
         return call
 
     def choose(self) -> _Linkage:

@@ -185,7 +185,11 @@ def stack_steps(target_info: TargetInfo) -> list[StackStep]:
 
 def _on_stack(target_info: TargetInfo, form: Form) -> list[Form]:
     """With the stack pointer for the pointer that it steps, and a word's size for an immediate."""
-    stack, size, desc = target_info.abi.stack, target_info.target.word // 8, form.desc
+    stack, size, desc = (
+        target_info.abi.stack,
+        target_info.target.cells(target_info.target.word),
+        form.desc,
+    )
     for position in desc.tied:
         if any(holds(registers, stack) for registers in desc.operands[position].classes):
             form = form.bound(position, stack)
@@ -242,7 +246,7 @@ def file_stack_steps(target_info: TargetInfo, steps: list[StackStep]) -> None:
     """Keep those that suit the way in which the stack grows."""
     abi, lemmas = target_info.abi, target_info.lemmas
     for one in steps:
-        size = one.lemma.bits // 8
+        size = target_info.target.cells(one.lemma.bits)
         growth, top = abi.stack_growth(size), abi.stack_offset(0, size)
         if one.stores and (one.step, one.at) == (growth, growth + top):
             lemmas.pushes.append(one.lemma)
@@ -260,7 +264,7 @@ def _note_register_list(target_info: TargetInfo, desc: Instruction) -> None:
         return
     chosen = [n for n, register in enumerate(listed.registers) if register in abi.preserved][:2]
     special = specialise(target_info.target, desc, 0, sum(1 << number for number in chosen))
-    stack, size = named(abi.stack), target_info.target.word // 8
+    stack, size = named(abi.stack), target_info.target.cells(target_info.target.word)
     growth = abi.stack_growth(size * len(chosen))
     lowest = abi.stack_offset(0, size * len(chosen)) + (growth if desc.stores else 0)
     wanted: dict[Expr | None, int | None] = {stack: growth if desc.stores else -growth}

@@ -168,12 +168,12 @@ def _with_slot(step: Step, slot: int) -> Step:
 def _skip(target_info: TargetInfo, skip: Instruction, condition: Expr, to: Expr) -> Macro | None:
     """A conditional skip, and a jump that is just as long as what it skips."""
     word, count = target_info.target.word, len(skip.operands)
-    after = var(count, word)
-    here = binary(ops.SUB, after, const(skip.size, word))
+    after, cells = var(count, word), target_info.target.code_cells
+    here = binary(ops.SUB, after, const(cells(skip.size), word))
     names = {Expr(ops.NEXT, word, []): after, Expr(ops.PC, word, []): here}
 
     def passes(jump: Transfer) -> bool:
-        size = jump.step.desc.size
+        size = cells(jump.step.desc.size)
         known = names | {following_size(target_info.target): const(size, word)}
         return offset_of(substitute(to, known), after) == size
 
@@ -189,7 +189,7 @@ def _skip(target_info: TargetInfo, skip: Instruction, condition: Expr, to: Expr)
     label = _nowhere(word)
     if jump.through is None:
         kind = copy.copy(jump.step.desc.operands[jump.step.slots.index(0)].kinds[0])
-        kind.bias += skip.size
+        kind.bias += cells(skip.size)
         if kind.extra_bytes or not (kind.relative or kind.symbolic):
             return None
         label = _operand(word, kind)

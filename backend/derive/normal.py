@@ -190,7 +190,7 @@ class Normaliser:
 def aligned_address(target: Target, address: Expr, bits: int) -> Expr:
     """Without a mask of the low bits, which an aligned access does not have."""
     if address.op == AND and address.args[1].op == CONST and not target.unaligned:
-        if address.args[1].value | (bits // 8 - 1) == ops.mask(address.width):
+        if address.args[1].value | (target.cells(bits) - 1) == ops.mask(address.width):
             return address.args[0]
     return address
 

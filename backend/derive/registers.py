@@ -196,8 +196,10 @@ def _usual_goals(instr_info: InstrInfo) -> list[tuple[Goal, int]]:
     for registers in target_info.value_classes():
         members = [r for r in allocatable(target_info, registers) if r not in target_info.named]
         for register in members[-1:]:
-            near = abi.stack_offset(0, register.bits // 8)
-            far = abi.stack_offset(_FAR // abi.stack_align * abi.stack_align, register.bits // 8)
+            near = abi.stack_offset(0, target_info.target.cells(register.bits))
+            far = abi.stack_offset(
+                _FAR // abi.stack_align * abi.stack_align, target_info.target.cells(register.bits)
+            )
             wanted = [Goal(k, register, abi.stack, at) for k in (LOAD, STORE) for at in (near, far)]
             wanted += [Goal(SUM, register, other) for other in (first, members[0])]
             wanted += [Goal(SUM, first, register), Goal(SUM, register, abi.stack, far)]

@@ -20,9 +20,12 @@ _MOST_SELECTORS: Final = 3  # registers and operands that together choose a serv
 
 
 def derive_services(target_info: TargetInfo) -> None:
+    # A buffer has a character to a cell, and C's are packed.
+    packed = target_info.target.mem.cell_bytes > 1
+    kinds = [kind for kind in _KINDS if not (packed and kind in _STANDARD_FILES)]
     for desc in sorted(target_info.target.instructions, key=lambda desc: desc.size):
         for statement in desc.statements if desc.selectable and desc.side_effects else []:
-            if statement.kind in _KINDS and statement.kind not in target_info.services:
+            if statement.kind in kinds and statement.kind not in target_info.services:
                 service = _service(target_info, desc, statement)
                 if service is not None and statement.kind != model.FAULT:
                     target_info.services[statement.kind] = service
@@ -79,7 +82,8 @@ def _with_operands(
     spare = abi.arguments + abi.results + target_info.target.registers
     spare = [register for register in dict.fromkeys(spare) if register not in taken]
     for operand in desc.operands:
-        number = settings.get(variable(operand), 0)
+        usual = 0 if taking(operand, 0) is not None else operand.kinds[0].low
+        number = settings.get(variable(operand), usual)
         fitting = [r for r in spare if any(holds(one, r) for one in operand.classes)]
         if fitting:
             spare.remove(fitting[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from backend.driver.compiler import load_target_info
 from backend.ir import Parameter, Signature
+from backend.opt.lower.cells import in_bytes
 from backend.target.convention import Convention
 from isa.expr import evaluate, ops, var
 from isa.model.spaces import stack_space
@@ -30,7 +31,7 @@ def call_function(
 ) -> list[tuple[int, int]]:
     """Each result, unsigned, with its width. With no signature, everything is a word."""
     target, symbols = simulator.target, simulator.image.symbols
-    word, step = target.word, target.word // 8
+    word, step, cell = target.word, target.cells(target.word), target.mem.cell_bytes
     if target.abi is None:
         raise error(target.where, f"target '{target.name}' has no 'abi', which calling needs")
     if name not in symbols:
@@ -41,7 +42,8 @@ def call_function(
     if len(arguments) != len(signature.parameters):
         wanted = len(signature.parameters)
         raise error(Location(), f"'{name}' takes {wanted} arguments, not {len(arguments)}")
-    convention = Convention(abi, word, signature)
+    convention = Convention(in_bytes(abi, cell), word, signature)
+    stacked = convention.stack_size // cell
     if "__data_load" in symbols and target.memory.rom and not simulator.steps:  # as start-up would
         size = symbols["__data_end"] - symbols["__data_start"]
         simulator.write(symbols["__data_start"], simulator.read(symbols["__data_load"], size))
@@ -49,7 +51,9 @@ def call_function(
     space = stack_space(target).name
 
     def store(address: int, words: list[int]) -> None:
-        data = [part.to_bytes(step, "big" if target.big_endian else "little") for part in words]
+        data = [
+            part.to_bytes(word // 8, "big" if target.big_endian else "little") for part in words
+        ]
         simulator.write(address, b"".join(data), space)
 
     top = simulator.get(abi.stack) or 1 << word  # RAM may end where the addresses do
@@ -57,13 +61,13 @@ def call_function(
     back = free = top - room
     end = target.memory.start + target.memory.size
     stop = back if space == target.mem.name else end - target.code_align  # no code is ever here
-    stack = back - 64 * len(arguments) - convention.stack_size - 64
+    stack = back - 64 * len(arguments) - stacked - 64
     if abi.grows_up:
-        stack = min(symbols.get("__heap_end", stack), stack - room) + convention.stack_size
+        stack = min(symbols.get("__heap_end", stack), stack - room) + stacked
     stack += -stack % max(abi.stack_align, step) - (0 if abi.grows_up else abi.stack_align)
     places = list(zip(convention.parameters, signature.parameters, arguments, strict=True))
     if convention.hidden is not None:
-        places.append((convention.hidden, Parameter(word), back))
+        places.append((convention.hidden, Parameter(word), back * cell))
     for place, parameter, value in places:
         width = parameter.width
         if not -(1 << width >> 1) <= value < 1 << width or parameter.byval >= 0:
@@ -74,10 +78,10 @@ def call_function(
         if place.indirect:
             free -= 64
             store(free, words)
-            words = [free]
+            words = [free * cell]
         for register, part in zip(place.registers, words, strict=False):
             simulator.set(register, part)
-        store(stack + place.offset, words[len(place.registers) :])
+        store(stack + place.offset // cell, words[len(place.registers) :])
     following = var(0, target.code.address)
     left = evaluate(target_info.return_address or following, {following: stop})
     stack -= abi.bias
@@ -93,7 +97,7 @@ def call_function(
         raise Exited(status)
     results = []
     for place, result in zip(convention.results, signature.results, strict=True):
-        data = simulator.read(back + place.offset, step * place.words, space)
+        data = simulator.read(back + place.offset // cell, step * place.words, space)
         value = int.from_bytes(data, "big" if target.big_endian else "little")
         if convention.hidden is None:
             words = [simulator.get(register) for register in place.registers]

@@ -336,7 +336,8 @@ class Compiler:
         context = self.context
         if not context.optimize:
             return {}
-        context.anchors, context.clobbers = assembly.anchors(module.data), {}
+        context.anchors = assembly.anchors(module.data, self.target.mem.cell_bytes)
+        context.clobbers = {}
         done = self._compile_all(module, self.leaves(module))
         for number, result in done.items():
             if result.clobbers is not None:

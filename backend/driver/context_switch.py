@@ -20,7 +20,7 @@ class ContextSwitch:
         self.scavenger = Scavenger(function, instr_info)
         # Compiled code never changes a preserved register that it has no way to save.
         self.places = [
-            (register, offset)
+            (register, offset // target_info.target.mem.cell_bytes)
             for register, offset in jump_buffer(abi, target_info.target.word)[0]
             if register is None
             or register not in abi.preserved
@@ -34,7 +34,7 @@ class ContextSwitch:
         self.spare = spares[0]
         self.free = instr_info.volatile & ~units_of(self.pointer) & ~units_of(self.spare)
         self.instrs: list[MachineInstr] = []
-        size = target_info.target.word // 8
+        size = target_info.target.cells(target_info.target.word)
         self.pushed = abi.stack_offset(0, size)  # the return address, where calls push it
         if not abi.arguments:
             self._meet(LOAD, self.pointer, abi.stack, abi.stack_offset(abi.pushed_by_call, size))

@@ -14,10 +14,13 @@ from backend.target.target_info import TargetInfo
 from backend.text.inline_asm import as_template
 from isa import model
 from isa.asm.printer import Printer
-from isa.model import Immediate
+from isa.model import Immediate, Target
+from isa.model.spaces import pointer_reach
 from isa.source import Location
 
 _RESUME = "__isaforge_resume"
+_SAVE = "__isaforge_setjmp"  # where cells are words: `setjmp`, given its buffer's cell
+_DEVICE = "__isaforge_device_"
 PRIMITIVES = ["__isaforge_exit", "__isaforge_write", "__isaforge_read"]
 
 # A loop over the `%n` bytes at `%p`, whose body gives `%stop`.
@@ -41,8 +44,21 @@ done:
   ret {word} %i"""
 
 
-def _device(address: int, word: str) -> str:
-    return f"ptr inttoptr ({word} {address} to ptr)"
+def _device(target: Target, address: int) -> str:
+    """One that no pointer can reach goes by a symbol, which counts cells."""
+    if address >= pointer_reach(target):
+        return f"ptr @{_DEVICE}{address}"
+    return f"ptr inttoptr (i{target.word} {address * target.mem.cell_bytes} to ptr)"
+
+
+def _device_symbols(target: Target) -> str:
+    devices = dict.fromkeys([target.memory.exit, target.memory.output, target.memory.input])
+    return "".join(
+        f'module asm ".set {_DEVICE}{address}, {address}"\n'
+        f"@{_DEVICE}{address} = external global i{target.word}\n"
+        for address in devices
+        if address is not None and address >= pointer_reach(target)
+    )
 
 
 def _service(target_info: TargetInfo, kind: int, arguments: list[str]) -> str:
@@ -78,7 +94,7 @@ def _quoted(text: str) -> str:
 
 def console_ir(target_info: TargetInfo) -> str:
     """The three primitives that the C library is written on, and `longjmp`."""
-    memory, services = target_info.target.memory, target_info.services
+    target, memory, services = target_info.target, target_info.target.memory, target_info.services
     word, integer = f"i{target_info.target.word}", f"i{target_info.target.data_model.int_bits}"
     widen = f"%w = {'bitcast' if integer == word else 'sext'} {integer} %x to {word}"
 
@@ -90,7 +106,7 @@ def console_ir(target_info: TargetInfo) -> str:
     if model.EXIT in services:
         leave = _service(target_info, model.EXIT, ["%w"])
     elif memory.exit is not None:
-        leave = f"store volatile {word} %w, {_device(memory.exit, word)}\n{leave}"
+        leave = f"store volatile {word} %w, {_device(target, memory.exit)}\n{leave}"
 
     write = f"ret {word} -1"
     put = f"%c = load i8, ptr %at\n%v = zext i8 %c to {word}\n%stop = add i1 0, 0\n"
@@ -100,7 +116,7 @@ def console_ir(target_info: TargetInfo) -> str:
         if memory.output is None:
             put += _service(target_info, model.PUTCHAR, ["%v"])
         else:
-            put += f"store volatile {word} %v, {_device(memory.output, word)}"
+            put += f"store volatile {word} %v, {_device(target, memory.output)}"
         write = _EACH_BYTE.format(word=word, body=put)
 
     read = f"ret {word} 0"
@@ -110,14 +126,14 @@ def console_ir(target_info: TargetInfo) -> str:
         if memory.input is None:
             get = f"{_service(target_info, model.GETCHAR, [])}\n%v = add {word} %r, 0"
         else:
-            get = f"%v = load volatile {word}, {_device(memory.input, word)}"
+            get = f"%v = load volatile {word}, {_device(target, memory.input)}"
         get += f"\n%end = icmp slt {word} %v, 0\nbr i1 %end, label %done, label %keep\nkeep:\n"
         get += f"%c = trunc {word} %v to i8\nstore i8 %c, ptr %at\n%stop = icmp eq i8 %c, 10"
         read = _EACH_BYTE.format(word=word, body=get)
 
     parameters = f"({integer} %x, ptr %p, {word} %n)"
     return f"""\
-declare void @llvm.trap()
+{_device_symbols(target)}declare void @llvm.trap()
 define void @__isaforge_exit({integer} %x) {{
 {widen}
 {leave}
@@ -129,13 +145,15 @@ define {word} @__isaforge_write{parameters} {{
 define {word} @__isaforge_read{parameters} {{
 {read}
 }}
-declare void @{_RESUME}(ptr)
+declare void @{_RESUME}({word})
 define void @longjmp(ptr %env, {integer} %x) {{
 {widen}
 %zero = icmp eq {word} %w, 0
 %value = select i1 %zero, {word} 1, {word} %w
 store {word} %value, ptr %env
-call void @{_RESUME}(ptr %env)
+%bytes = ptrtoint ptr %env to {word}
+%cells = udiv {word} %bytes, {target.mem.cell_bytes}
+call void @{_RESUME}({word} %cells)
 unreachable
 }}
 """
@@ -150,7 +168,7 @@ def _function(target_info: TargetInfo, name: str) -> tuple[MachineFunction, list
 
 def generated_assembly(compiler: Compiler, name: str, number: int) -> str | None:
     """A routine that is made from the description, if there is one of this name."""
-    if name not in ("setjmp", _RESUME):
+    if name not in (_SAVE if compiler.target.mem.cell_bytes > 1 else "setjmp", _RESUME):
         return None
     function = _function(compiler.target_info, name)[0]
     switch = ContextSwitch(function, compiler.context.instr_info)

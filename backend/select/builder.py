@@ -242,7 +242,8 @@ class MachineBuilder:
         places = Convention(abi, word, Signature([Parameter(word)] * len(args), []))
         displaced: list[MachineInstr] = []
         for arg, place in list(zip(args, places.parameters, strict=True))[len(abi.arguments) :]:
-            where = mir.slot_offset(self._outgoing(places.stack_size), place.offset)
+            cell = self.target_info.target.mem.cell_bytes
+            where = mir.slot_offset(self._outgoing(places.stack_size // cell), place.offset // cell)
             if self.arguments_stored:
                 kept = self.function.virtual(self.target_info.word_class())
                 self.add(mir.pseudo(mir.RELOAD, [kept, where]))

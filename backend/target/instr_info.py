@@ -106,7 +106,14 @@ class InstrInfo:
         abi = self.target_info.abi
         free = [register for register in registers.registers if register not in abi.reserved]
         return bool(free) and all(
-            self.can_meet(Goal(kind, free[-1], abi.stack, abi.stack_offset(0, registers.bits // 8)))
+            self.can_meet(
+                Goal(
+                    kind,
+                    free[-1],
+                    abi.stack,
+                    abi.stack_offset(0, self.target_info.target.cells(registers.bits)),
+                )
+            )
             for kind in (LOAD, STORE)
         )
 
@@ -126,9 +133,9 @@ class InstrInfo:
         return self.transfer(self.target_info.jumps[0], label)
 
     def longest_jump(self) -> int:
-        """In bytes, over a short distance. One through a register may have to borrow that."""
+        """In cells, over a short distance. One through a register may have to borrow that."""
         jumps = self.target_info.jumps
-        size = jumps[0].step.desc.size if jumps else 0
+        size = self.target_info.target.code_cells(jumps[0].step.desc.size) if jumps else 0
         return size * (_BORROWING_JUMP if jumps and self.macro(jumps[0].step.desc) else 1)
 
     def is_jump(self, instr: MachineInstr) -> bool:

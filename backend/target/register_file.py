@@ -61,7 +61,7 @@ def register_file(
         if not (spills or target_info.uniform):  # nothing could save them
             free = [r for r in free if r not in abi.preserved]
         order = [register.index for register in sorted(free, key=preference)]
-        stored = one.bits // 8 if spills or is_parked(instr_info, one) else 0
+        stored = target.cells(one.bits) if spills or is_parked(instr_info, one) else 0
         classes.append(regalloc.RegisterClass(one.name, order, stored))
     file = files[key] = regalloc.RegisterFile(
         [register.units for register in target.registers],

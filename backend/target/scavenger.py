@@ -151,5 +151,7 @@ class Scavenger:
                 self.sequences.find(Goal(POP, victim, victim), after | lent),
             ):
                 return None
-            loan.growth += self.target_info.abi.stack_growth(victim.bits // 8)
+            loan.growth += self.target_info.abi.stack_growth(
+                self.target_info.target.cells(victim.bits)
+            )
         return loan

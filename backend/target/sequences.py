@@ -324,7 +324,7 @@ class Sequences:
                 code = code.then(self._solve(SUM, part, base.parts[number], 0, free, depth))
             else:
                 before = len(parts) - 1 - number if self.target.big_endian else number
-                at = offset + before * part.bits // 8
+                at = offset + self.target.cells(before * part.bits)
                 code = code.then(self._solve(kind, part, base, at, free, depth))
         return code
 
@@ -376,7 +376,7 @@ class Sequences:
                 else:
                     code = step.then(self._solve(SUM, register, other, 0, free, depth - 1))
                 best = _cheaper(best, code)
-        size = register.bits // 8
+        size = self.target.cells(register.bits)
         top, growth = abi.stack_offset(0, size), abi.stack_growth(size)
         others = free & ~self.effects.mask(register)
         if kind == PUSH:

@@ -11,8 +11,8 @@ def obstacle(target: Target) -> str:
     mem = target.mem
     if target.word not in (16, 32, 64):
         return f"its word has {target.word} bits, and the compiler needs 16, 32 or 64"
-    if mem.unit != 8:
-        return f"its cells have {mem.unit} bits, and the compiler needs memory of bytes"
+    if mem.unit not in (8, target.word):
+        return f"its cells have {mem.unit} bits, and the compiler needs bytes or words"
     if mem.address != target.word and not mem.for_data:
         return f"its addresses have {mem.address} bits, and the compiler needs those of a word"
     if target.code is not mem:

@@ -8,11 +8,13 @@ from typing import Final
 from backend import ir, mir
 from backend.mir import MachineBlock, MachineFunction
 from backend.target.context import Context
+from backend.text.cell_data import format_cells
 from backend.text.inline_asm import asm_text
 from backend.text.mir_writer import name_blocks
 from isa.asm.printer import Printer
 from isa.asm.tokens import quote
 from isa.model import Immediate
+from isa.source import error
 
 _SIZES: Final = {1: ".byte", 2: ".2byte", 4: ".4byte", 8: ".8byte"}
 _BYTES: Final = [
@@ -55,9 +57,10 @@ def format_function(
     lines += _heading(function, name, max(function.align, context.target.code_align), "function")
     tables: dict[str, list[MachineBlock]] = {}
     count, size = 0, context.target.word // 8
+    word_align = f"\t.p2align\t{context.target.cells(context.target.word).bit_length() - 1}"
     for block in function.blocks:
         if block.is_data() and not function.blocks[block.index - 1].is_data():
-            lines.append(f"\t.p2align\t{size.bit_length() - 1}")
+            lines.append(word_align)
         if wanted[block.index]:
             lines.append(f"{block.label.symbol}:")
         if block.is_data():
@@ -84,7 +87,7 @@ def format_function(
     context.count("emit.instructions", count)
     lines.append(f"\t.size\t{name}, .-{name}")
     for table, entries in tables.items():
-        lines += [_section(".rodata", "a"), f"\t.p2align\t{size.bit_length() - 1}"]
+        lines += [_section(".rodata", "a"), word_align]
         lines.append(f"{printer.symbol(table)}:")
         lines += [f"\t{_SIZES[size]}\t{entry.label.symbol}" for entry in entries]
     lines += ["\t.text"] if tables or function.section else []
@@ -118,16 +121,20 @@ def _by_section(variables: list[ir.Data]) -> dict[str, list[ir.Data]]:
     return sections
 
 
-def anchors(variables: list[ir.Data]) -> dict[str, tuple[str, int]]:
+def _cells(size: int, cell: int) -> int:
+    return (size + cell - 1) // cell
+
+
+def anchors(variables: list[ir.Data], cell: int) -> dict[str, tuple[str, int]]:
     """Where `format_data` puts each variable that no other file can replace."""
     found: dict[str, tuple[str, int]] = {}
     for name, members in _by_section(variables).items():
         offset = 0
         for data in members:
-            offset += -offset % data.align
+            offset += -offset % _cells(data.align, cell)
             if data.linkage != "weak" and not data.section:
                 found[data.name] = (name, offset)
-            offset += data.size
+            offset += _cells(data.size, cell)
     return found
 
 
@@ -140,13 +147,19 @@ def _address(address: ir.Address, printer: Printer) -> str:
 
 def format_data(variables: list[ir.Data], printer: Printer) -> str:
     lines: list[str] = []
+    cell = printer.target.mem.cell_bytes
     for section, members in _by_section(variables).items():
         lines.append(_section(section, "a" if all(data.constant for data in members) else "aw"))
         widest = max(data.align for data in members)
         for data in members:
             name = printer.symbol(data.name)
-            lines += _heading(data, name, widest if data is members[0] else data.align, "object")
-            for piece in [data.size] if section == ".bss" and _is_zero(data) else data.pieces:
+            align = _cells(widest if data is members[0] else data.align, cell)
+            lines += _heading(data, name, align, "object")
+            pieces = data.pieces
+            if section == ".bss" and _is_zero(data):
+                pieces = [_cells(data.size, cell) * cell]
+            lines += format_cells(pieces, printer) if cell > 1 else []
+            for piece in pieces if cell == 1 else []:
                 if isinstance(piece, int):
                     lines += [f"\t.zero\t{piece}"] if piece else []
                 elif isinstance(piece, bytes):
@@ -155,10 +168,13 @@ def format_data(variables: list[ir.Data], printer: Printer) -> str:
                         lines.append(f'\t.ascii\t"{text}"')
                 else:
                     lines.append(f"\t{_SIZES[piece.size]}\t{_address(piece, printer)}")
-            lines += [] if name.startswith(".L") else [f"\t.size\t{name}, {data.size}"]
+            lines += (
+                [] if name.startswith(".L") else [f"\t.size\t{name}, {_cells(data.size, cell)}"]
+            )
     for data in variables:
         if data.linkage == "common":
-            lines.append(f"\t.comm\t{printer.symbol(data.name)}, {data.size}, {data.align}")
+            size, align = _cells(data.size, cell), _cells(data.align, cell)
+            lines.append(f"\t.comm\t{printer.symbol(data.name)}, {size}, {align}")
     return "".join([line + "\n" for line in lines])
 
 
@@ -166,9 +182,10 @@ def format_names(aliases: list[ir.Alias], weak: list[str], printer: Printer) -> 
     lines = [f"\t.weak\t{printer.symbol(name)}" for name in weak]
     for alias in aliases:
         name = printer.symbol(alias.name)
+        offset, within = divmod(alias.offset, printer.target.mem.cell_bytes)
+        if within:
+            raise error(alias.where, f"the alias '{alias.name}' does not start at a cell")
         if alias.linkage != "local":
             lines.append(f"\t.{'weak' if alias.linkage == 'weak' else 'globl'}\t{name}")
-        lines.append(
-            f"\t.set\t{name}, {_address(ir.Address(alias.symbol, alias.offset, 0), printer)}"
-        )
+        lines.append(f"\t.set\t{name}, {_address(ir.Address(alias.symbol, offset, 0), printer)}")
     return "".join([line + "\n" for line in lines])

@@ -16,7 +16,7 @@ from typing import Final
 from isa.asm.unit import ALIGN, MAX_STORED, ORIGIN, Section
 from isa.binary.image import Region
 from isa.model import Area, Space, Target
-from isa.model.spaces import cells_in, noun
+from isa.model.spaces import cells_in, noun, pointer_reach
 from isa.source import Location, error
 
 _KINDS: Final = (
@@ -187,6 +187,8 @@ class Placement:
         self._stack_align = target.data_model.heap_align if target.mem.unit == 8 else 1
         if target.abi is not None:
             self._stack_align = max(self._stack_align, target.abi.stack_align)
+            if not bare and target.mem.cell_bytes > 1:
+                self.top = min(self.top, pointer_reach(target) - 1)
 
     def place(self) -> None:
         """Give every fragment its address, by the present sizes of their tails."""
@@ -265,6 +267,12 @@ class Placement:
                 f"({self._sizes(False)}), but there are {rom.start + rom.size - self.base}",
             )
         stack = 0 if self.bare else memory.stack_size
+        if target.abi is not None and not self.bare and target.mem.cell_bytes > 1:
+            reach = (1 << target.word) // target.mem.cell_bytes
+            if max(self.end + stack, self.code_end) >= reach:
+                sizes = f"({self._sizes(False)}) and {stack} of stack"
+                message = f"C's pointers count bytes, and reach only the cells below {reach:#x}"
+                raise error(where, f"the program {sizes} do not fit: {message}")
         if (self.apart or not self.bare) and memory.size and self.end + stack > self.top:
             raise error(
                 where,

@@ -80,6 +80,8 @@ class Description:
         for template in spec.aliases:  # or an inherited pseudo-instruction would hide it
             self.spec.assembly.pseudos.pop(template, None)
         old, self.spec = self.spec, _merged(self.spec, spec)
+        if spec.abi is not None and spec.abi.auto:
+            self.spec.abi = spec.abi  # no inherited role stays
         if (old.word, old.endian) != (self.spec.word, self.spec.endian):
             self.spec.c = spec.c  # an inherited triple was for another machine
             self.spec.oracles = spec.oracles

@@ -14,6 +14,7 @@ from typing import Final
 
 from isa import cache
 from isa.description import c_flags
+from isa.description.auto_abi import choose_roles
 from isa.description.conventions import add_conventions
 from isa.description.dialect import add_dialect
 from isa.description.forms import Forms
@@ -301,12 +302,12 @@ def _add_abi(target: Target, description: Description) -> None:
     spec = description.spec.abi
     if spec is None or not spec.model_fields_set:
         return
-    if spec.stack is None:
+    if spec.stack is None and not spec.auto:
         raise error(description.places["abi"], "the ABI needs `stack`, the stack pointer")
     abi, findings = Abi(), Findings()
     for key in ("stack", "link", "frame"):
         with findings.collecting():
-            if getattr(spec, key) or key == "stack":
+            if getattr(spec, key) or (key == "stack" and not spec.auto):
                 setattr(abi, key, find_register(target, getattr(spec, key)))
     for key in ("arguments", "uniform_arguments", "results", "preserved", "reserved"):
         with findings.collecting():
@@ -315,6 +316,11 @@ def _add_abi(target: Target, description: Description) -> None:
     if abi.stack_align.bit_count() != 1:
         findings.add(description.places["abi.stack_align"], "expected a power of two")
     findings.raise_any()
+    abi.where, abi.chosen = description.places["abi"], spec.auto
+    if spec.auto:
+        choose_roles(
+            target, abi, {key for key in spec.model_fields_set if key != "stack" or spec.stack}
+        )
     fixed = [r for r in target.registers if r.constant is not None or r.pc_offset is not None]
     if target.lanes is not None:
         fixed += [r for r in (target.lanes.mask, target.lanes.number) if r is not None]
@@ -331,7 +337,6 @@ def _add_abi(target: Target, description: Description) -> None:
     if target.lanes is not None:
         abi.mask = target.lanes.mask
     abi.wait = _wait(target, spec)
-    abi.where = description.places["abi"]
     target.abi = abi
 
 

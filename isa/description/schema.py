@@ -7,7 +7,7 @@ optional here, because a file may inherit it; the loader asks for what is missin
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -318,8 +318,9 @@ RuleOrText = Annotated[
 class AbiSpec(Spec):
     """How C functions call each other."""
 
+    auto: Flag = _key("Whether isaforge chooses the roles that are not given", False)
     stack: Scalar | None = _key("The stack pointer; the stack grows downwards")
-    stack_align: Natural | None = _key("Its alignment at a call, in bytes; by default a word")
+    stack_align: Natural | None = _key("Its alignment at a call, in cells; by default a word")
     link: Scalar | None = _key("Holds the return address; leave out if calls push it")
     frame: Scalar | None = _key("The frame pointer, for the functions that need one")
     arguments: Words = _key("The registers that take arguments, in order", [])
@@ -336,6 +337,14 @@ class AbiSpec(Spec):
     stack_space: Natural = _key("The one of `address_spaces` that holds the stack", 0)
     packed_elements: Natural = _key("Vector elements of so many bits share registers", 0)
     wait: Scalar | None = _key("The instruction that waits for memory accesses to complete")
+
+
+def _automatic(value: object) -> object:
+    return (
+        {"auto": text_at("true", value.where)}
+        if isinstance(value, Text) and value == "auto"
+        else value
+    )
 
 
 class SpaceSpec(Spec):
@@ -733,7 +742,12 @@ class FileSpec(RulesSpec):
             ),
         ]
     ] = _key("The target's own intrinsics, by their names in IR", {})
-    abi: AbiSpec | None = _key("The calling convention, which only C needs")
+    abi: (
+        Annotated[
+            AbiSpec, BeforeValidator(_automatic, json_schema_input_type=AbiSpec | Literal["auto"])
+        ]
+        | None
+    ) = _key("The calling convention, which only C needs; or `auto`")
     memory: MemorySpec = _key("The address space", MemorySpec())
     elf: ElfSpec = _key("Fields of ELF headers", ElfSpec())
     c: CSpec = _key("Options for clang", CSpec())

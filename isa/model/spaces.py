@@ -65,6 +65,18 @@ def code_area(target: Target) -> Area:
     return Area(memory.start, memory.size)
 
 
+def pointer_reach(target: Target) -> int:
+    """How many cells C can address: its pointers count bytes, however wide a cell is."""
+    shift = target.mem.cell_bytes.bit_length() - 1
+    return 1 << (min(target.mem.address, target.word - shift) if shift else target.mem.address)
+
+
+def stack_top(target: Target) -> int:
+    """The end of the RAM that C can use."""
+    end = target.memory.start + target.memory.size
+    return min(end, pointer_reach(target) - 1) if target.mem.cell_bytes > 1 else end
+
+
 def following_size(target: Target) -> Expr:
     """The leaf that stands for the cells of the next instruction, in one that skips it."""
     return Expr(ops.PC, target.code.address, [], 1, "following")

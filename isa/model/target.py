@@ -454,12 +454,13 @@ class Abi:
 
     def __init__(self) -> None:
         self.where = Location()
+        self.chosen = False  # by `abi: auto`
         self.stack = Register()
         # The compiler learns the next three, and `link` if it is not given, from the instructions.
         self.grows_up = False
         self.bias = 0  # from the stack pointer to the edge between used and free memory
-        self.pushed_by_call = 0  # bytes
-        self.stack_align = 0  # in bytes, before a call
+        self.pushed_by_call = 0  # cells
+        self.stack_align = 0  # in cells, before a call
         self.link: Register | None = None  # None where calls push the return address
         self.frame: Register | None = None  # the frame pointer, where one is needed
         self.arguments: list[Register] = []  # word wide
@@ -479,11 +480,11 @@ class Abi:
         self.wait: tuple[Instruction, list[Value]] | None = None  # completes memory accesses
 
     def stack_growth(self, size: int) -> int:
-        """What is added to the stack pointer to make room for so many bytes."""
+        """What is added to the stack pointer to make room for so many cells."""
         return size if self.grows_up else -size
 
     def stack_offset(self, depth: int, size: int) -> int:
-        """From the stack pointer to `size` bytes that have `depth` between them and the edge."""
+        """From the stack pointer to `size` cells that have `depth` between them and the edge."""
         return self.bias - depth - size if self.grows_up else self.bias + depth
 
 
@@ -655,3 +656,11 @@ class Target:
         self.expansions: list[Rule] = []
         self.patterns: list[Rule] = []
         self.peepholes: list[Rule] = []
+
+    def cells(self, bits: int) -> int:
+        """How many cells of `mem` so many bits fill."""
+        return bits // self.mem.unit
+
+    def code_cells(self, size: int) -> int:
+        """The same in the space of code, for an instruction's bytes in an image."""
+        return size // self.code.cell_bytes

@@ -18,7 +18,7 @@ from isa.binary.origin import check_image
 from isa.expr import ops
 from isa.model import DEVICE_SCOPE, Register, Space, Target
 from isa.model.binding import contents, pieces
-from isa.model.spaces import ADDRESS_BITS, noun, stack_space
+from isa.model.spaces import ADDRESS_BITS, noun, stack_space, stack_top
 from isa.sim.engine.groups import Group, Program, cycle_counter
 from isa.sim.engine.memory import AddressSpace, Trap
 from isa.sim.engine.profile import Profile
@@ -116,7 +116,7 @@ class Simulator:
         self._heads: dict[Group, str] = {}  # the part of a trace line that never changes
         self.pc = image.entry
         if target.abi is not None:
-            top, space = target.memory.start + target.memory.size, stack_space(target)
+            top, space = stack_top(target), stack_space(target)
             if self._waves is not None and space is not target.mem:
                 top = self._waves.wave.scratch(space, 0).cells
             self.set(target.abi.stack, top - top % max(target.abi.stack_align, 1))

@@ -77,11 +77,12 @@ class PrologueInserter:
         """`depth` is how far the stack has grown. One that needs another's help is saved last and
         restored first, when the others are free."""
         places, abi = list[tuple[bool, int, Register]](), self.abi
-        depth -= self.layout.variadic + self.saves.pushed_bytes()
+        depth -= self.layout.variadic + self.saves.pushed_cells()
         for register in self.saves.stored:
-            depth -= register.bits // 8
+            size = self.target_info.target.cells(register.bits)
+            depth -= size
             helped = not self.saves.is_ordinary(register)
-            places.append((helped == store, abi.stack_offset(depth, register.bits // 8), register))
+            places.append((helped == store, abi.stack_offset(depth, size), register))
         for _, offset, register in sorted(places, key=lambda place: place[0]):
             self._meet(STORE if store else LOAD, register, abi.stack, offset)
             self._lend(register, store)

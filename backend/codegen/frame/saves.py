@@ -33,7 +33,7 @@ class Saves:
     def __init__(self, usage: FrameUsage, instr_info: InstrInfo) -> None:
         self.target_info = instr_info.target_info
         self.instr_info = instr_info
-        self.word = self.target_info.target.word // 8
+        self.word = self.target_info.target.cells(self.target_info.target.word)
         self.pushed: list[Register] = []  # saving these moves the stack pointer
         self.listed = False  # and one instruction does it
         self.stored: list[Register] = []  # pairs come first
@@ -43,7 +43,7 @@ class Saves:
     def registers(self) -> list[Register]:
         return self.pushed + self.stored
 
-    def pushed_bytes(self) -> int:
+    def pushed_cells(self) -> int:
         return self.word * len(self.pushed)
 
     def is_ordinary(self, register: Register) -> bool:
@@ -70,7 +70,7 @@ class Saves:
         return direct or holds(self.target_info.word_class(), register)
 
     def are_near(self, size: int) -> bool:
-        """Whether one instruction reaches the last word of so many bytes on the stack."""
+        """Whether one instruction reaches the last word of so many cells on the stack."""
         abi = self.target_info.abi
         offset = abi.stack_offset(size - self.word, self.word)
         goals = [Goal(kind, abi.results[0], abi.stack, offset) for kind in (LOAD, STORE)]

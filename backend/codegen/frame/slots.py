@@ -19,7 +19,7 @@ def round_up(value: int, boundary: int) -> int:
 
 
 class FrameLayout:
-    """All in bytes. Offsets are from the stack pointer as the prologue leaves it."""
+    """All in cells. Offsets are from the stack pointer as the prologue leaves it."""
 
     def __init__(self, usage: FrameUsage, saves: Saves) -> None:
         function = usage.function
@@ -31,7 +31,8 @@ class FrameLayout:
             self._lay_out(usage, saves)
         elif any(usage.used_slots) or function.dynamic_stack:
             raise error(function.where, f"'{function.name}' is naked, but needs a stack frame")
-        if self.size >= 1 << (usage.target_info.target.word - 1):
+        target = usage.target_info.target
+        if self.size * target.mem.cell_bytes >= 1 << (target.word - 1):
             raise error(function.where, f"the frame of '{function.name}' is too large to address")
 
     def _lay_out(self, usage: FrameUsage, saves: Saves) -> None:
@@ -74,7 +75,8 @@ class FrameLayout:
 
     def _choose_size(self, usage: FrameUsage, saves: Saves, variables: int, align: int) -> None:
         abi, word = usage.target_info.abi, saves.word
-        saved = self.variadic + sum(register.bits // 8 for register in saves.registers())
+        target = usage.target_info.target
+        saved = self.variadic + sum(target.cells(one.bits) for one in saves.registers())
         if variables or saved or usage.calls:
             self.size = round_up(variables + saved + abi.pushed_by_call, align) - abi.pushed_by_call
         if saves.listed and not variables and self.size - saved == word:
@@ -82,7 +84,7 @@ class FrameLayout:
             if saves.can_list(longer):  # one more is free, and the stack pointer then moves once
                 saves.pushed = longer
         if saves.pushed:
-            self.top = self.variadic + saves.pushed_bytes()
+            self.top = self.variadic + saves.pushed_cells()
             return
         reach = min((high for _, high in usage.target_info.costs.offsets.values()), default=0)
         release = Goal(SUM, abi.stack, abi.stack, abi.stack_growth(-self.size))

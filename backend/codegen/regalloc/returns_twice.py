@@ -39,7 +39,7 @@ def _around(
         if not instr_info.can_spill(instr_info.class_of(register)):
             what = f"no way to keep a register of class '{instr_info.class_of(register).name}'"
             raise instr_info.target_info.lacks(f"{what} across this call", function.location(call))
-        size = register.bits // 8
+        size = instr_info.target_info.target.cells(register.bits)
         place = mir.slot_offset(len(function.slots))
         function.slots.append(
             ir.Slot(ir.LOCAL, size, min(size, instr_info.target_info.abi.stack_align))

@@ -70,7 +70,7 @@ class Pools:
         """Place one pool for the loads from a block on. Gives the block to go on from."""
         blocks, loads = self.function.blocks, list[MachineInstr]()
         jump = self.instr_info.longest_jump()
-        distance, word = 0, self.context.target.word // 8
+        distance, word = 0, self.context.target.cells(self.context.target.word)
         barrier, served = -1, 0  # the last block that nothing runs on from, and the loads before it
         for number in range(first, len(blocks)):
             block = blocks[number]

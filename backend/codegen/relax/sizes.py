@@ -1,4 +1,4 @@
-"""The sizes of instructions and blocks, as far as relaxation has got."""
+"""The sizes of instructions and blocks, in cells of code, as far as relaxation has got."""
 
 from __future__ import annotations
 
@@ -29,20 +29,20 @@ class Sizes:
 
     def __init__(self, context: Context) -> None:
         self.context = context
+        self.target = context.target
         self.grown: dict[MachineInstr, int] = {}  # bytes that a branch has gained
         self._bodies: dict[MachineBlock, int] = {}
 
     def of(self, instr: MachineInstr) -> int:
         if instr.desc.index == mir.ASM:
-            return asm_size(instr, self.context)
+            return self.target.code_cells(asm_size(instr, self.context))
         if instr.desc.index == mir.WORD:
-            return self.context.target.word // 8
-        return size_of(instr.desc, instr.ops) + self.grown.get(instr, 0)
+            return self.target.cells(self.target.word)
+        return self.target.code_cells(size_of(instr.desc, instr.ops) + self.grown.get(instr, 0))
 
     def padding(self) -> int:
         """Before a literal pool."""
-        target = self.context.target
-        return max(target.word // 8 - target.code_align, 0)
+        return max(self.target.cells(self.target.word) - self.target.code_align, 0)
 
     def body(self, block: MachineBlock) -> int:
         """Of a block without its terminators."""

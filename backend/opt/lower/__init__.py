@@ -5,6 +5,7 @@ Leaves true:
   they are the only conditions, and their only other use is a ZEXT to the word.
 - Pair-wide and floating-point operations are native. Word-wide integer ones are as they were.
 - Every access is of a size that the target has, and naturally aligned.
+- Symbols, slots, the stack pointer and the addresses of accesses count the machine's cells.
 - Arguments and results have their registers and stack slots.
 - No SWITCH, ALLOCA, VA_START or block operation is left, and `cfg.analyse` is up to date.
 """
@@ -15,6 +16,7 @@ from backend.ir import Function, cfg
 from backend.ir.dead_code import fold_constant_branches
 from backend.opt.lower.block_loops import expand_block_loops
 from backend.opt.lower.branches import make_tail_calls, split_conditions
+from backend.opt.lower.cells import address_cells, in_bytes
 from backend.opt.lower.exchange_loops import expand_exchange_loops
 from backend.opt.lower.in_line import expand_in_line
 from backend.opt.lower.legalise import legalise
@@ -30,6 +32,8 @@ def lower(function: Function, context: Context) -> None:
     if abi is None:
         name = context.target.name
         raise error(function.where, f"target '{name}' has no 'abi', which compiling needs")
+    cell = context.target.mem.cell_bytes
+    abi = in_bytes(abi, cell)
     expand_block_loops(function, context.costs.word)
     lower_switches(function, context)
     steers_wave = context.target.lanes is not None  # then branches cost more, and calls return
@@ -50,3 +54,5 @@ def lower(function: Function, context: Context) -> None:
     if context.optimize and not steers_wave:
         make_tail_calls(function)
     cfg.analyse(function)
+    if cell > 1:
+        address_cells(function, context.target)

@@ -17,7 +17,7 @@ from backend.proofs.final_code.machine import (
     Packet,
     Program,
     WrongCode,
-    byte_shifts,
+    cell_shifts,
     is_beyond,
     packets_of,
     register_of,
@@ -26,10 +26,9 @@ from backend.target.target_info import TargetInfo
 from isa.expr import Expr, const, evaluate, ops, substitute
 from isa.model import JUMP, SET, STORE, Immediate, Register, Statement
 
-# What a register or a byte holds, other than a number. Only the first can be a fault.
+# What a register or a cell holds, other than a number. Only the first can be a fault.
 _DATA: Final = -1  # on some path, a value of the program's own
 _UNSURE: Final = -2  # perhaps the right number, as after a conditional instruction
-_SAVED: Final = 0x100  # added to a byte of a value that the caller wants back
 _RETURN_ALIGN: Final = 16  # a return may drop the bits below this
 
 
@@ -113,6 +112,7 @@ class _Convention:
         self.target, self.abi = target, abi = target_info.target, target_info.abi
         self.program = Program(target_info)
         self.caller = 1 << target.word - 1  # its stack pointer
+        self.saved_mark = 1 << target.mem.unit  # added to a cell of what the caller wants back
         self.state = _State({}, {})
         self.fault = ""  # the first in the block at hand
         noise = random.Random(seed).getrandbits
@@ -132,7 +132,9 @@ class _Convention:
         if formula is not None:
             left = evaluate(formula, dict.fromkeys(self.program.leaves[formula], self.back))
         self.saved = {left, *self.state.units.values()}
-        self.return_slot = self.state.read(abi.stack) + abi.stack_offset(0, target.word // 8)
+        self.return_slot = self.state.read(abi.stack) + abi.stack_offset(
+            0, target.cells(target.word)
+        )
         if abi.link is not None:
             self.state.write(abi.link, left)
         elif abi.pushed_by_call:
@@ -299,22 +301,24 @@ class _Convention:
         return all(one is first for one in unknown) and (first is dest or len(unknown) > 1)
 
     def _load(self, state: _State, address: int, width: int) -> int:
-        shifts = enumerate(byte_shifts(self.target, width), address & ops.mask(self.target.word))
+        shifts = enumerate(cell_shifts(self.target, width), address & ops.mask(self.target.word))
         cells = [(state.memory.get(at, _DATA), shift) for at, shift in shifts]
-        return _joined([(cell if cell < 0 else cell & 0xFF, shift) for cell, shift in cells])
+        return _joined(
+            [(cell if cell < 0 else cell & self.saved_mark - 1, shift) for cell, shift in cells]
+        )
 
     def _store(self, address: int, width: int, value: int) -> None:
         """The program's own store over a saved register is its own fault, or on a path that it
         never takes. That slots keep clear of them is checked with `frame`."""
         memory, word = self.state.memory, self.target.word
         parts = [value >> low & ops.mask(word) for low in range(0, width, word)]
-        mark = 0 if value < 0 or self.saved.isdisjoint([value, *parts]) else _SAVED
-        for at, shift in enumerate(byte_shifts(self.target, width), address & ops.mask(word)):
+        mark = 0 if value < 0 or self.saved.isdisjoint([value, *parts]) else self.saved_mark
+        for at, shift in enumerate(cell_shifts(self.target, width), address & ops.mask(word)):
             old = memory.pop(at, _DATA)
-            if value == _UNSURE or (not mark and (old == _UNSURE or old >= _SAVED)):
+            if value == _UNSURE or (not mark and (old == _UNSURE or old >= self.saved_mark)):
                 memory[at] = _UNSURE
             elif value != _DATA:
-                memory[at] = value >> shift & 0xFF | mark
+                memory[at] = value >> shift & self.saved_mark - 1 | mark
 
 
 def check_convention(function: MachineFunction, target_info: TargetInfo, seed: int) -> None:

@@ -26,7 +26,7 @@ _EXPANDED: Final = (
     mir.SPILL,
     mir.RELOAD,
 )
-_ALLOCATED: Final = 256  # bytes that stand for whatever the body has taken from the stack
+_ALLOCATED: Final = 256  # cells that stand for whatever the body has taken from the stack
 
 
 class FrameCheck(Lockstep):
@@ -215,7 +215,7 @@ class FrameCheck(Lockstep):
             for at in new.stored - old.stored if now != earlier else ():
                 if is_beyond(abi, at, now):  # it was borrowed, and is given back
                     new.stored.remove(at)
-                    new.memory[at] = old.byte(at)
+                    new.memory[at] = old.cell(at)
         for unit in self.undefined - self.exempt:
             old.units[unit] = new.units[unit]
         if moved:  # to a random place, which may be within the frame

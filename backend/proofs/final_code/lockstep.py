@@ -192,7 +192,7 @@ class Lockstep:
     def own_stores(self) -> set[int]:
         """Check the old code's stores since the last call, and give the new code's other ones."""
         old, new = self.old, self.new
-        if any(old.byte(address) != new.byte(address) for address in old.stored):
+        if any(old.cell(address) != new.cell(address) for address in old.stored):
             raise self.fault("a store is lost, or has a wrong value or address")
         own = new.stored - old.stored
         old.stored, new.stored = set(), set()

@@ -35,13 +35,14 @@ def packets_of(instrs: list[MachineInstr]) -> list[Packet]:
 
 
 def is_beyond(abi: Abi, address: int, stack: int) -> bool:
-    """Whether a byte is in the free part of the stack, which an interrupt may overwrite."""
+    """Whether a cell is in the free part of the stack, which an interrupt may overwrite."""
     return (address >= stack + abi.bias) == abi.grows_up
 
 
-def byte_shifts(target: Target, width: int) -> range:
-    """Where in a value each of its bytes is, from the lowest address up."""
-    return range(width - 8, -8, -8) if target.big_endian else range(0, width, 8)
+def cell_shifts(target: Target, width: int) -> range:
+    """Where in a value each of its cells is, from the lowest address up."""
+    unit = target.mem.unit
+    return range(width - unit, -unit, -unit) if target.big_endian else range(0, width, unit)
 
 
 def register_of(target: Target, instr: MachineInstr, place: Expr) -> Register:
@@ -64,7 +65,7 @@ class Program:
         self.target = target_info.target
         self.highest = target_info.highest_address or ops.mask(self.target.word)
         self.labels: dict[MachineBlock, int] = {}
-        self.pools: dict[int, int] = {}  # bytes, by address
+        self.pools: dict[int, int] = {}  # cells, by address
         self.leaves = Leaves()
 
     def number(self, value: Immediate, address: int = 0) -> int:
@@ -84,7 +85,7 @@ class Program:
 
 
 class Machine:
-    """Registers by unit, and memory by byte. A byte that was never written has a value that
+    """Registers by unit, and memory by cell. A cell that was never written has a value that
     depends on its address alone."""
 
     def __init__(self, program: Program, units: list[int]) -> None:
@@ -119,20 +120,21 @@ class Machine:
         if not register.parts and register.constant is None:
             self.units[register.index] = value & ops.mask(register.bits)
 
-    def byte(self, address: int) -> int:
+    def cell(self, address: int) -> int:
         found = self.memory.get(address, self.program.pools.get(address))
-        return (address * address * _SCATTER >> 56) & 0xFF if found is None else found
+        noise = address * address * _SCATTER >> 56
+        return noise & ops.mask(self.target.mem.unit) if found is None else found
 
     def load(self, address: int, width: int) -> int:
         address &= ops.mask(self.target.word)  # whichever space the stack is in
-        self.touched += range(address, address + width // 8)
-        shifts = byte_shifts(self.target, width)
-        return sum(self.byte(address + n) << shift for n, shift in enumerate(shifts))
+        self.touched += range(address, address + self.target.cells(width))
+        shifts = cell_shifts(self.target, width)
+        return sum(self.cell(address + n) << shift for n, shift in enumerate(shifts))
 
     def store(self, address: int, width: int, value: int) -> None:
         address &= ops.mask(self.target.word)
-        for at, shift in enumerate(byte_shifts(self.target, width), address):
-            self.memory[at] = value >> shift & 0xFF
+        for at, shift in enumerate(cell_shifts(self.target, width), address):
+            self.memory[at] = value >> shift & ops.mask(self.target.mem.unit)
             self.stored.add(at)
             self.touched.append(at)
 

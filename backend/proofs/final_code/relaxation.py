@@ -12,14 +12,14 @@ from typing import Final
 from backend import mir
 from backend.mir import MachineBlock, MachineInstr
 from backend.proofs.final_code.lockstep import Lockstep, same_instruction
-from backend.proofs.final_code.machine import Packet, byte_shifts, is_beyond, packets_of
+from backend.proofs.final_code.machine import Packet, cell_shifts, is_beyond, packets_of
 from isa.expr import ops
 from isa.model import Immediate, Register
 from isa.model.legality import size_of
 
 _BRANCH_TRIALS: Final = 24  # enough to take each way, and to tell `<` from `<=`
 _LONGEST_DETOUR: Final = 10_000  # packets in a row that are not the old code's
-_STACK_ROOM: Final = 256  # bytes at the top of the address space, on either side of its pointer
+_STACK_ROOM: Final = 256  # cells at the top of the address space, on either side of its pointer
 
 
 class RelaxationCheck(Lockstep):
@@ -38,15 +38,17 @@ class RelaxationCheck(Lockstep):
 
     def _lay_out(self) -> int:
         """Gives the end. A gap follows each block, so that an empty one has its own address."""
-        program, word = self.program, self.target.word
-        align = max(word // 8, self.target.code_align)
+        program, word, cells = self.program, self.target.word, self.target.code_cells
+        align = max(self.target.cells(word), self.target.code_align)
         self.code: dict[int, tuple[Packet, int]] = {}  # with the address after it
         self.gaps: dict[int, int] = {}  # from a block's end to the start of the next
         address = align
         for block in self.function.blocks:
             program.labels[block] = address
             for packet in packets_of(block.instrs):
-                size = sum(align if i.desc.index < 0 else size_of(i.desc, i.ops) for i in packet)
+                size = sum(
+                    align if i.desc.index < 0 else cells(size_of(i.desc, i.ops)) for i in packet
+                )
                 self.code[address] = (packet, address + max(size, 1))
                 address += max(size, 1)
             self.gaps[address] = address // align * align + align
@@ -54,8 +56,8 @@ class RelaxationCheck(Lockstep):
         for start, (packet, _) in self.code.items():
             if packet[0].desc.index == mir.WORD:
                 value = program.number(packet[0].immediate(0))
-                for at, shift in enumerate(byte_shifts(self.target, word), start):
-                    program.pools[at] = value >> shift & 0xFF
+                for at, shift in enumerate(cell_shifts(self.target, word), start):
+                    program.pools[at] = value >> shift & ops.mask(self.target.mem.unit)
         return address
 
     def visit(self) -> None:

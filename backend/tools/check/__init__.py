@@ -30,7 +30,7 @@ def lint(target: Target, against: list[str]) -> list[Diagnostic]:
         for tool in dict.fromkeys(against):
             compare(report, tool)
     check_abi(report)
-    needs = ["an `abi`, with at least `stack`, `arguments` and `results`"]
+    needs = ["`abi: auto`, or an `abi` with at least `stack`, `arguments` and `results`"]
     if obstacle(target):
         needs = [f"another machine: {obstacle(target)}"]
     elif target.abi is not None:

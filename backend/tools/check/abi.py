@@ -22,13 +22,23 @@ def check_abi(report: Report) -> None:
     if abi is not None and not obstacle(target):
         for fault in role_faults(abi, target.word):
             report.add(abi.where, fault)
+        if abi.chosen:
+            report.say("abi", _roles(abi))
         if abi.results:
             _check_room(report, abi)
 
 
+def _roles(abi: Abi) -> str:
+    """As a target file would give them."""
+    roles = {"stack": [abi.stack], "link": [abi.link] if abi.link else []}
+    roles |= {"arguments": abi.arguments, "results": abi.results, "preserved": abi.preserved}
+    named = [f"{role}: {' '.join(r.name for r in given)}" for role, given in roles.items() if given]
+    return "{" + ", ".join(named) + "}"
+
+
 def _check_room(report: Report, abi: Abi) -> None:
     target = report.target
-    if abi.stack_align < target.word // 8:
+    if abi.stack_align < target.cells(target.word):
         message = f"`stack_align` is less than a word, {target.word // 8} bytes"
         report.add(abi.where, message, "warning")
     wanted = {register.index for register in abi.arguments + abi.results}

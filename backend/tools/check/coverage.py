@@ -73,7 +73,7 @@ def _essential_rows(instr_info: InstrInfo) -> list[Row]:
     """What every function needs, and so must be known without compiling one."""
     target_info = instr_info.target_info
     abi, word, link = target_info.abi, target_info.target.word, target_info.abi.link
-    stack, size, first = abi.stack.name, word // 8, abi.results[0]
+    stack, size, first = abi.stack.name, target_info.target.cells(word), abi.results[0]
     others = [r for r in target_info.word_class().registers if r not in [*abi.reserved, first]]
     number = Immediate(0x5A3C96E15A3C691E & ops.mask(word - 1))
     wide = (

@@ -68,6 +68,8 @@ class Trial:
                 elif instr.desc.index == mir.PHI:
                     copies = [one for one in compiler.target_info.lemmas.sums if one.second is None]
                     outcome.instructions += [one.step.desc.family for one in copies[:1]]
+                elif instr.desc.index == mir.CONST and instr.immediate(1).symbol:
+                    outcome.helpers.append(instr.immediate(1).symbol)  # for a call by register
                 elif instr.desc.index == mir.CONST:
                     instr_info = compiler.context.instr_info
                     goal = constant_goal(compiler.target_info.abi.results[0], instr.immediate(1))
@@ -121,6 +123,7 @@ class Trial:
         simulator = Simulator(self.target, image, stdout=io.BytesIO(), engine="python")
         stack = self.compiler.target_info.abi.stack
         top, rng, found = simulator.get(stack), Random(0), dict[Probe, str]()
+        cell = self.target.mem.cell_bytes
         theirs, ours = interpreter.symbols[CELL], image.symbols[CELL]
         for number, probe in enumerate(self.probes):
             signature = read_function(self.module, self.module.bodies[number]).signature
@@ -138,13 +141,13 @@ class Trial:
                 simulator.set(stack, top)
                 self.runs += 1
                 try:
-                    arguments = [ours + offset] * pointer + values
+                    arguments = [ours * cell + offset] * pointer + values
                     got = call_function(simulator, probe.symbol, arguments, signature, _MOST_STEPS)[
                         0
                     ][0]
                     fault = f"gives {got:#x}, not {wanted:#x}"
                     if got == wanted or "ret W undef" in probe.body:
-                        same = simulator.read(ours, CELL_BYTES) == interpreter.read(
+                        same = simulator.read(ours, CELL_BYTES // cell) == interpreter.read(
                             theirs, CELL_BYTES
                         )
                         fault = "" if same else "stores the wrong bytes"

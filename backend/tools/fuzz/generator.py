@@ -15,6 +15,7 @@ from backend.tools.fuzz.program import TESTED, Area, Function, Program, Statemen
 from backend.tools.fuzz.statements import MOST_TRIPS, Access, Call, Compute, Select
 from backend.tools.fuzz.writer import Operand, Variable
 from isa.model import Target
+from isa.model.spaces import stack_top
 
 # The share of programs that have each. The last three call the library on most machines.
 FEATURES = {
@@ -58,8 +59,8 @@ class Limits:
         return Limits(
             target.word,
             target.data_model.int_bits,
-            memory.size,
-            memory.stack_size,
+            stack_top(target) - memory.start,
+            memory.stack_size * target.mem.cell_bytes,
             words,
             target.code_align,
             framed,

@@ -11,12 +11,13 @@ from random import Random
 
 from isa.binary.image import Image
 from isa.model import Register, Target
+from isa.model.spaces import stack_top
 from isa.sim.simulator import Simulator
 
 # All of a large RAM would take longer to fill than the program takes to run. This much is filled
 # on both sides of each place where the program's data or its stack may start.
-_DIRTY_BYTES = 128 << 10
-_INTERRUPT_BYTES = 8 << 10
+_DIRTY_CELLS = 128 << 10
+_INTERRUPT_CELLS = 8 << 10
 _INTERRUPTED_STEPS = 6000  # the rest run at the simulator's full speed
 
 
@@ -27,9 +28,9 @@ class DirtyMachine:
             target, image, stdin=io.BytesIO(), stdout=quiet, stderr=quiet, engine="python"
         )
         self.target, self.image = target, image
-        rng, memory = Random(seed), target.memory
-        self._rubbish = rng.randbytes(_INTERRUPT_BYTES).replace(b"\0", b"\xa5")
-        self._top = memory.start + memory.size
+        rng, memory, cell = Random(seed), target.memory, target.mem.cell_bytes
+        self._rubbish = rng.randbytes(_INTERRUPT_CELLS * cell).replace(b"\0", b"\xa5")
+        self._top = stack_top(target)
         self._free = image.symbols["__heap_start"]
         devices = (memory.output, memory.input, memory.exit)
         self._devices = sorted(address for address in devices if address is not None)
@@ -38,9 +39,9 @@ class DirtyMachine:
                 self.simulator.set(register, rng.getrandbits(register.bits))
         for segment in image.segments:
             end = min(segment.address + segment.size, self._free)  # the last one holds the heap
-            self._soil(segment.address + len(segment.data), end)
+            self._soil(segment.address + len(segment.data) // cell, end)
         for place in (self._free, self._top - memory.stack_size, self._top):
-            self._soil_free(place - _DIRTY_BYTES, place + _DIRTY_BYTES)
+            self._soil_free(place - _DIRTY_CELLS, place + _DIRTY_CELLS)
 
     def run(self, max_steps: int) -> int | None:
         """The exit status. Raises Fault."""
@@ -59,8 +60,12 @@ class DirtyMachine:
     def _interrupt(self, stack: Register, downwards: bool) -> None:
         """The word that the pointer names is left, since it may be the last one in use."""
         pointer = self.simulator.get(stack)
-        start = pointer - _INTERRUPT_BYTES if downwards else pointer + self.target.word // 8
-        self._soil_free(start, start + _INTERRUPT_BYTES)
+        start = (
+            pointer - _INTERRUPT_CELLS
+            if downwards
+            else pointer + self.target.cells(self.target.word)
+        )
+        self._soil_free(start, start + _INTERRUPT_CELLS)
 
     def _soil_free(self, start: int, end: int) -> None:
         self._soil(max(start, self._free), min(end, self._top))
@@ -70,5 +75,5 @@ class DirtyMachine:
             if start <= device < end:
                 self._soil(start, device)
                 start = device + 1
-        for at in range(start, end, len(self._rubbish)):
-            self.simulator.write(at, self._rubbish[: end - at])
+        for at in range(start, end, _INTERRUPT_CELLS):
+            self.simulator.write(at, self._rubbish[: (end - at) * self.target.mem.cell_bytes])

@@ -130,7 +130,9 @@ class Fuzzer:
         except Fault as fault:
             return Verdict(FAULT, str(fault))
         if wanted.result is not None and RESULT in image.symbols:
-            data = machine.simulator.read(image.symbols[RESULT], self.target.word // 8)
+            data = machine.simulator.read(
+                image.symbols[RESULT], self.target.cells(self.target.word)
+            )
             result = int.from_bytes(data, "big" if self.target.big_endian else "little")
             if result != wanted.result:
                 return Verdict(WRONG, f"it gave {result:#x}, not {wanted.result:#x}")

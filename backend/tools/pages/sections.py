@@ -175,7 +175,11 @@ class MachineSections:
             "Structures passed by value go on the stack.": abi.structs_on_stack,
             f"A scalar above {abi.indirect_above} words goes by reference.": abi.indirect_above,
         }
-        stack = [_list(abi.stack), f", growing down; aligned to {abi.stack_align} bytes at a call"]
+        align = abi.stack_align * self.target.mem.cell_bytes
+        stack = [
+            _list(abi.stack),
+            f", growing down; aligned to {align} bytes at a call",
+        ]
         rows: list[list[Content]] = [
             ["Arguments", _list(abi.arguments)],
             ["Uniform arguments", _list(abi.uniform_arguments)],
