@@ -56,7 +56,8 @@ def call_function(
         ]
         simulator.write(address, b"".join(data), space)
 
-    top = simulator.get(abi.stack) or 1 << word  # RAM may end where the addresses do
+    before = simulator.get(abi.stack)
+    top = before or 1 << word  # RAM may end where the addresses do
     room = min(_RESULT_SPACE, target.memory.size // 8 & -64)
     back = free = top - room
     end = target.memory.start + target.memory.size
@@ -104,4 +105,5 @@ def call_function(
             words = words[::-1] if target.big_endian else words
             value = sum(part << (word * number) for number, part in enumerate(words))
         results.append((value & ops.mask(result.width), result.width))
+    simulator.set(abi.stack, before)  # or else each call would take more of the stack
     return results

@@ -222,7 +222,7 @@ def wrong_values(compiler, text, assembly, rng, trials):
     target, source, wrong = compiler.target, compiler.parse(text, "random.ll"), []
     interpreter = load_module(source)
     simulator = Simulator(target, link(target, [assemble(target, assembly, "random.s")], None, ""))
-    start, stack = IN_SIMULATOR, simulator.get(target.abi.stack)
+    start = IN_SIMULATOR
     for body in source.bodies:
         signature = read_function(source, body).signature
         kinds = re.findall(r"%(i32|i64|float)\.", body.header.text)
@@ -231,7 +231,6 @@ def wrong_values(compiler, text, assembly, rng, trials):
             interpreter.write(IN_INTERPRETER, data)
             simulator.write(start, data)
             simulator.set("exec", 1)
-            simulator.set(target.abi.stack, stack)
             pointers = [IN_INTERPRETER + BYTES // 2, IN_INTERPRETER + BYTES // 2 + 16]
             (wanted,) = interpreter.call(body.name, pointers + arguments)
             pointers = [pointer - IN_INTERPRETER + start for pointer in pointers]
