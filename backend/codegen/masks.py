@@ -296,4 +296,5 @@ def linearise(function: MachineFunction, context: Context) -> None:
     _simplify_loops(function)
     _Lineariser(function, context, info).run()
     cfg.bypass_empty_blocks(function)
+    cfg.analyse(function)
     function.stage = mir.VIRTUAL

@@ -291,7 +291,7 @@ class Symbol:
 
 
 class KernelArgument:
-    def __init__(self, offset: int, size: int, address_space: int) -> None:
+    def __init__(self, offset: int = 0, size: int = 0, address_space: int = -1) -> None:
         self.offset = offset
         self.size = size
         self.address_space = address_space  # that it points into, by LLVM's number; or -1
@@ -300,7 +300,7 @@ class KernelArgument:
 class Kernel:
     """What a function that is launched, and never called, asks of its launch."""
 
-    def __init__(self, convention: str) -> None:
+    def __init__(self, convention: str = "") -> None:
         self.convention = convention
         self.arguments: list[KernelArgument] = []
         self.align = 1  # of the memory that holds them
