@@ -96,6 +96,7 @@ def call_function(
     status = simulator.run(max_steps, stop)
     if status is not None:
         raise Exited(status)
+    simulator.set(abi.stack, before)  # or else each call would take more of the stack
     results = []
     for place, result in zip(convention.results, signature.results, strict=True):
         data = simulator.read(back + place.offset // cell, step * place.words, space)
