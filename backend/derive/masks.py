@@ -31,8 +31,6 @@ def derive_masks(target_info: TargetInfo) -> list[Instruction]:
             reader.read(plain_forms(desc)[0])
     if info.mask.index in registers.codes:
         info.read = info.write = None
-    steps = [*info.logic.values(), *info.saving.values(), info.read, info.write, info.skip]
-    target_info.unselected.update({step.desc.name: "" for step in steps if step is not None})
     return [_diverge(target_info, registers)]
 
 
@@ -65,13 +63,25 @@ def file_diverging(target_info: TargetInfo) -> None:
     """Keep the patterns that were made for DIVERGE apart, and have them give the real one."""
     desc, info = mir.PSEUDOS[mir.DIVERGE], target_info.masks
     target_info.unselected.pop(desc.name, None)
-    for pattern in target_info.patterns[ir.BRANCH] if info is not None else []:
+    if info is None:
+        return
+    _note_used(target_info, info)
+    for pattern in target_info.patterns[ir.BRANCH]:
         if pattern.steps[0].desc.name == desc.name:
             target_info.diverging.append(pattern)
             for variant in (pattern.variants or {}).values():
                 variant.steps[0].desc = desc
-                if info is not None and not variant.inverted:
+                if not variant.inverted:
                     info.held = _held(info.registers, variant.leaves[0].test)
+
+
+def _note_used(target_info: TargetInfo, info: MaskInfo) -> None:
+    steps = [*info.logic.values(), *info.saving.values(), info.read, info.write, info.skip]
+    steps += [one.step for one in target_info.lemmas.sums if one.data.holds(info.mask)][:1]
+    for name in [step.desc.name for step in steps if step is not None]:
+        target_info.unselected[name] = ""
+        if name in target_info.inverses:
+            target_info.unselected[target_info.inverses[name][0].name] = ""
 
 
 def _held(registers: RegisterClass, test: int) -> Pattern:

@@ -223,9 +223,7 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
         row.detail = _advice(target_info, row.detail) if row.status == IMPOSSIBLE else row.detail
     _print(report, rows)
     if target_info.target.lanes is not None:
-        return [
-            "a machine without lanes to run on; here functions and kernels compile, but no `main`"
-        ]
+        return ["a machine without lanes for `main`; here kernels and functions compile"]
     needs = _needs(rows, essential, word) + notes
     if trial is not None and image is not None:
         mistakes = trial.mistakes(image)

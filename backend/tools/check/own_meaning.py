@@ -45,6 +45,8 @@ def passed_over(compiler: Compiler, instrs: list[Instruction]) -> dict[str, list
         results = [instr.operands[position].classes[0] for position in instr.defs]
         if any(compiler.target_info.bank_of(registers) for registers in results):
             continue  # a probe's result is wanted in the usual class
+        if instr.spaces or (compiler.target_info.scalar is not None and not instr.per_lane):
+            continue  # and its arguments are divergent, and point into `mem`
         if tree is not None:
             tried.append(Probe(instr.family, _body(tree)))
     trial = Trial(compiler, [probe for tried in probes.values() for probe in tried])

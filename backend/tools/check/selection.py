@@ -64,7 +64,7 @@ def _beaten(target_info: TargetInfo) -> dict[str, str]:
     for table in [*target_info.patterns, *target_info.comparisons, target_info.seeds]:
         earlier: dict[object, list[Pattern]] = {}
         for pattern in table:
-            rivals = earlier.setdefault((pattern.tree, pattern.test), [])
+            rivals = earlier.setdefault((pattern.tree, pattern.test, pattern.space), [])
             winner = next((rival for rival in rivals if covers(rival, pattern)), None)
             rivals.append(pattern)
             for one in [pattern, *(pattern.variants or {}).values()]:
