@@ -21,7 +21,7 @@ from backend.ir.acyclic import AcyclicGraph, irreducible_edge
 from backend.mir import MachineBlock, MachineFunction, MachineInstr, cfg
 from backend.target.context import Context
 from backend.target.masks import AND, AND_NOT, OR, MaskBuilder, MaskInfo, divergence
-from isa.model import Register
+from isa.model import Instruction, Register
 from isa.source import error
 
 _WORTH_SKIPPING: Final = 8  # instructions; fewer are run with no lane active, if that is harmless
@@ -43,6 +43,27 @@ def _demote_phis(function: MachineFunction) -> None:
                     copy = mir.pseudo(mir.UNDEF, [carrier], phi.line)
                 pred.instrs.insert(pred.body_end(), copy)
             block.instrs[position] = mir.pseudo(mir.COPY, [phi.ops[0], carrier], phi.line)
+
+
+def _returns(block: MachineBlock, ending: list[Instruction]) -> bool:
+    return any(i.flags & mir.RETURN or i.desc in ending[-1:] for i in block.instrs[-1:])
+
+
+def _return_once(function: MachineFunction, ending: list[Instruction]) -> None:
+    """The wave leaves only when all its lanes have come to an end. `ending` is a kernel's."""
+    ends = [block for block in function.blocks if _returns(block, ending)]
+    if len(ends) < 2:
+        return
+    if any(block.instrs[-1].flags & mir.CALL for block in ends):
+        raise error(function.where, f"'{function.name}' has a divergent branch and a tail call")
+    last, count = MachineBlock(), len(ending) or 1
+    last.instrs = ends[0].instrs[-count:]
+    results = [register for block in ends for register in block.instrs[-1].extra_uses]
+    last.instrs[-1].extra_uses = list(dict.fromkeys(results))
+    for block in ends:
+        del block.instrs[-count:]
+        _link(block, last)
+    function.blocks.append(last)
 
 
 def _funnel(function: MachineFunction, preds: list[MachineBlock], block: MachineBlock) -> None:
@@ -82,10 +103,8 @@ class _Lineariser:
         self.mask = info.mask
         self.out = MaskBuilder(info, function)
         self.forest = cfg.analyse(function)
-        self.exit = context.target_info.exit_of(function)
-        last = [block.index for block in function.blocks if self._returns(block)]
-        if len(last) > 1:
-            raise error(function.where, f"'{function.name}' has DIVERGE, so it must return once")
+        self.exit = context.target_info.exit_of(function)[-1:]
+        last = [block.index for block in function.blocks if _returns(block, self.exit)]
         succs = [[succ.index for succ in block.succs] for block in function.blocks]
         self.graph = graph = AcyclicGraph(succs, self.forest, last[0] if last else -1)
         self.blocks = [function.blocks[node] for node in graph.order if node < graph.count]
@@ -99,13 +118,10 @@ class _Lineariser:
         self.sure = [True] * len(self.blocks)  # some lane is parked whenever the wave arrives
         self.narrowed = [False] * len(self.blocks)  # it follows a divergent branch directly
 
-    def _returns(self, block: MachineBlock) -> bool:
-        return any(i.flags & mir.RETURN or i.desc is self.exit for i in block.instrs[-1:])
-
     def _ends_wave(self, place: int) -> bool:
         """Then it does not matter which lanes are active."""
         instrs = self.blocks[place].instrs
-        return len(instrs) == 1 and instrs[0].desc is self.exit
+        return len(instrs) == 1 and instrs[0].desc in self.exit
 
     def run(self) -> None:
         self._choose_covers()
@@ -291,6 +307,7 @@ def linearise(function: MachineFunction, context: Context) -> None:
             if any(r.virtual_class and not r.virtual_class.uniform for r in instr.defs()):
                 raise error(function.where, f"'{function.name}' needs 'vectors' before 'masks'")
     _demote_phis(function)
+    _return_once(function, context.target_info.exit_of(function))
     cfg.drop_jumps(function, context.instr_info.is_jump)
     cfg.bypass_empty_blocks(function)
     _simplify_loops(function)

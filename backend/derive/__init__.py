@@ -62,7 +62,8 @@ def derive(target: Target, rules: ProvedRules) -> TargetInfo:
     if target_info.fragile:
         drop_fragile_patterns(target_info)
     registers.note_used(instr_info)
-    target_info.spillable = {one.index: instr_info.finds_spill(one) for one in target.classes}
+    for one in target.classes:
+        target_info.spillable[one.index] = instr_info.finds_spill(one)
     fill_expansions(target_info, rules)
     derive_plans(instr_info)
     derive_costs(instr_info)

@@ -1,8 +1,8 @@
 """Find which values and branches are divergent, and make a function ready for lane masks.
 
-Requires lowered IR. If a branch is divergent, leaves one RETURN, since the wave leaves only once.
-A value that leaves a divergent loop then does so through a copy that is made on every trip, and
-that no pass looks through: a uniform register would go on changing after a lane had left.
+Requires lowered IR. Leaves each value that leaves a divergent loop doing so through a copy, which
+is made on every trip and which no pass looks through: a uniform register would go on changing after
+a lane had left.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from backend import ir
-from backend.ir import Block, Function, Node, cfg
+from backend.ir import Function, Node, cfg
 from backend.ir.uniformity import Uniformity
 from backend.ir.walk import live_nodes
 from backend.target.lemmas import holds
@@ -28,8 +28,6 @@ def find_divergence(function: Function, target_info: TargetInfo) -> Uniformity:
             needs = f"which the divergent branch in '{function.name}' needs"
             first = min(uniformity.branches, key=lambda node: node.order)
             raise target_info.lacks(f"{what}, {needs}", _where(function, first))
-        if _return_once(function):
-            uniformity = _analyse(function, target_info)
         if uniformity.loops:
             _keep_leaving_values(function, uniformity)
     _check(function, uniformity)
@@ -80,25 +78,6 @@ def _analyse(function: Function, target_info: TargetInfo) -> Uniformity:
     uniformity = Uniformity(function, forest, nodes, settled)
     uniformity.spread([node for node in nodes if _is_source(function, node, target_info)])
     return uniformity
-
-
-def _return_once(function: Function) -> bool:
-    """Gives whether anything changed."""
-    ends = [block for block in function.blocks if block.effects[-1].op == ir.RETURN]
-    if len(ends) < 2:
-        return False
-    returns, last = [block.effects[-1] for block in ends], Block("")
-    order = max(node.order for node in returns)
-    for position, value in enumerate(returns[0].args):
-        args = [node.args[position] for node in returns]
-        last.phis.append(function.new(ir.PHI, value.width, args, last, order))
-    last.effects.append(function.new(ir.RETURN, 0, last.phis.copy(), last, order))
-    for block, node in zip(ends, returns, strict=True):
-        block.effects[-1] = function.new(ir.JUMP, 0, [], block, node.order)
-        ir.remove(node)
-        cfg.link(block, last)
-    function.blocks.append(last)
-    return True
 
 
 def _keep_leaving_values(function: Function, uniformity: Uniformity) -> None:

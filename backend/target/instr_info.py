@@ -105,6 +105,8 @@ class InstrInfo:
     def finds_spill(self, registers: RegisterClass) -> bool:
         abi = self.target_info.abi
         free = [register for register in registers.registers if register not in abi.reserved]
+        if free and len(free[-1].parts) > 2:  # a part at a time, at worst
+            return self.can_spill(self.class_of(free[-1].parts[0]))
         return bool(free) and all(
             self.can_meet(
                 Goal(

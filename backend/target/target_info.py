@@ -179,10 +179,10 @@ class TargetInfo:
         self.sched_info: list[SchedInfo] = []  # by instruction, on a target with packets
         self.compare_branches: list[Instruction] = []  # those that compare a new value
 
-    def exit_of(self, function: MachineFunction) -> Instruction | None:
-        """The instruction that ends a kernel."""
+    def exit_of(self, function: MachineFunction) -> list[Instruction]:
+        """The instructions that end a kernel; none for any other function."""
         kernel = function.kernel
-        return None if kernel is None else self.exits[kernel.convention].lines[-1][0]
+        return [] if kernel is None else [line[0] for line in self.exits[kernel.convention].lines]
 
     def plain_return_address(self) -> bool:
         return self.return_address is not None and not self.return_address.args

@@ -78,3 +78,28 @@ def test_the_example_kernel_runs():
     shape = ["--kernel", "collatz", "--groups", "3", "--group-size", "3"]
     printed = succeed("run", "-t", SIMT, source, "--verify", *shape, *buffers)
     assert printed.split("\n")[0].split() == "0 1 7 2 5 8 16 3 19".split()
+
+
+def test_a_uniform_branch_on_a_vector_register_may_have_two_ends():
+    """The load follows a store, so the vector unit makes it, and only a mask can test that."""
+    text = """define spir_kernel void @k(ptr addrspace(1) %out) {
+      %second = getelementptr i32, ptr addrspace(1) %out, i32 1
+      store i32 5, ptr addrspace(1) %second
+      %x = load i32, ptr addrspace(1) %out
+      %zero = icmp eq i32 %x, 0
+      br i1 %zero, label %yes, label %no
+    yes:
+      store i32 7, ptr addrspace(1) %out
+      ret void
+    no:
+      store i32 8, ptr addrspace(1) %second
+      ret void
+    }"""
+    target = isa.load_target(SIMT)
+    compiler = Compiler(target, Options(verify=True))
+    assembly = compiler.compile_module(compiler.parse(text, "k.ll"))
+    image = isa.link(target, [isa.assemble(target, assembly, "k.s")], entry="")
+    for first, wanted in ((0, [7, 5]), (1, [1, 8])):
+        out = array("I", [first, 0])
+        isa.launch(target, image, "k", [out])
+        assert list(out) == wanted
