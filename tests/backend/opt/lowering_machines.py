@@ -76,13 +76,14 @@ BINARY = {"mul": ops.MUL, "udiv": ops.UDIV, "div": ops.SDIV, "umod": ops.UREM, "
 SHIFTS = {"ashl": ops.SHL, "lshr": ops.LSHR, "ashr": ops.ASHR}
 REAL = {"add": ops.FADD, "sub": ops.FSUB, "mul": ops.FMUL, "div": ops.FDIV}
 LIBM = {"fma": (ops.FMA, 3), "fmin": (ops.FMIN, 2), "fmax": (ops.FMAX, 2), "sqrt": (ops.FSQRT, 1)}
+LIBM |= {ops.NAMES[op][1:]: (op, 1) for op in ops.family(ops.is_rounding)}
 CONVERSIONS = {"floatun": ops.UITOF, "float": ops.SITOF, "fixuns": ops.FTOUI, "fix": ops.FTOSI}
 CONVERSIONS |= {"extend": ops.FTOF, "trunc": ops.FTOF}
 
 
 def _meaning(name, int_width):
     """A helper's operand widths, result width and function, from its name alone."""
-    if found := re.fullmatch(r"(fma|fmin|fmax|sqrt)([fl]?)", name):
+    if found := re.fullmatch(rf"({'|'.join(LIBM)})([fl]?)", name):
         (op, count), width = LIBM[found[1]], {"f": 32, "": 64, "l": 128}[found[2]]
         return [width] * count, width, lambda *args: ops.apply(op, width, list(args), width)
     if found := re.fullmatch(rf"__({'|'.join(CONVERSIONS)})(..)(..)2?", name):

@@ -20,6 +20,8 @@ from tests.backend.opt.lowering_machines import (
 )
 
 SEEDS = int(os.environ.get("LOWER_SEEDS", "20"))  # for each machine
+ONLY_NATIVE = (ops.FMINNUM, ops.FMAXNUM, ops.FESTIMATE)  # no helper does these
+FLOATS = [op for op in ops.family(ops.is_float) if op not in ONLY_NATIVE]
 FUNNELS = [*WORD_OPS, ops.FSHL, ops.BSWAP, ops.FADD, ops.FLT, ops.SITOF, ops.FTOSI]
 MACHINES = {
     "16": lambda: machine(16, natives=[ops.ADD, ops.AND], count=5, link=None, stack_align=2),
@@ -131,7 +133,7 @@ class Program:
 
     def real(self):
         rng, m = self.rng, self.maker
-        formats, op = [16, 32, 64, 128], rng.choice(ops.family(ops.is_float))
+        formats, op = [16, 32, 64, 128], rng.choice(FLOATS)
         source = width = rng.choice(formats)
         integer = rng.choice([1, 8, 16, 32, 40, 64] + [65, 128, 200] * (width < 128))
         if op in (ops.SITOF, ops.UITOF):
