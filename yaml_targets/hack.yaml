@@ -22,7 +22,10 @@ memory:
   start: 16
   size:  0x3ff0
   stack: 2K
-  exit:  0x6001
+  exit:   0x6001                      # these two are not in the book
+  output: 0x6002
+
+abi: auto                             # the area `registers` holds C's
 
 operands:
   condition: {names: {JGT: 1, JEQ: 2, JGE: 3, JLT: 4, JNE: 5, JLE: 6, JMP: 7}}

@@ -42,7 +42,7 @@ def derive_macros(target_info: TargetInfo) -> list[Instruction]:
         target_info.jumps.append(Transfer(step))
     if target_info.abi.link and not target_info.calls and target_info.indirect_call is None:
         _calls_by_jumps(target_info, target_info.abi.link)
-    for desc in usable:
+    for desc in usable if target.code is target.mem else []:
         target_info.literal = target_info.literal or _literal(target_info, desc)
     return [macro.desc for macro in found if macro is not None]
 

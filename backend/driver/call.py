@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from backend.driver.compiler import load_target_info
+from backend.driver.first_values import first_values, needs_stores
 from backend.ir import Parameter, Signature
 from backend.opt.lower.cells import in_bytes
 from backend.target.convention import Convention
 from isa.expr import evaluate, ops, var
-from isa.model.spaces import stack_space
+from isa.model.spaces import code_area, pack, stack_space, stack_top
 from isa.sim.simulator import Simulator
 from isa.source import Location, error, suggest
 
@@ -44,7 +45,11 @@ def call_function(
         raise error(Location(), f"'{name}' takes {wanted} arguments, not {len(arguments)}")
     convention = Convention(in_bytes(abi, cell), word, signature)
     stacked = convention.stack_size // cell
-    if "__data_load" in symbols and target.memory.rom and not simulator.steps:  # as start-up would
+    if needs_stores(target) and not simulator.steps:  # as start-up would
+        values = first_values(target, simulator.image)
+        data = b"".join([pack(target.mem, value, 1, target.big_endian) for value in values])
+        simulator.write(symbols["__data_start"], data)
+    elif "__data_load" in symbols and target.memory.rom and not simulator.steps:
         size = symbols["__data_end"] - symbols["__data_start"]
         simulator.write(symbols["__data_start"], simulator.read(symbols["__data_load"], size))
 
@@ -57,11 +62,13 @@ def call_function(
         simulator.write(address, b"".join(data), space)
 
     before = simulator.get(abi.stack)
-    top = before or 1 << word  # RAM may end where the addresses do
+    top = before or stack_top(target)  # RAM may end where the addresses do
     room = min(_RESULT_SPACE, target.memory.size // 8 & -64)
     back = free = top - room
     end = target.memory.start + target.memory.size
     stop = back if space == target.mem.name else end - target.code_align  # no code is ever here
+    if target.code is not target.mem:
+        stop = code_area(target).start + code_area(target).size - target.code_align
     stack = back - 64 * len(arguments) - stacked - 64
     if abi.grows_up:
         stack = min(symbols.get("__heap_end", stack), stack - room) + stacked
@@ -83,7 +90,7 @@ def call_function(
         for register, part in zip(place.registers, words, strict=False):
             simulator.set(register, part)
         store(stack + place.offset // cell, words[len(place.registers) :])
-    following = var(0, target.code.address)
+    following = var(0, target_info.target.code.address)
     left = evaluate(target_info.return_address or following, {following: stop})
     stack -= abi.bias
     if abi.link is None:

@@ -103,8 +103,14 @@ def _derive(target: Target, key: str) -> TargetInfo:
 
     require_support(target)
     target = pickle.loads(pickle.dumps(target))  # deriving changes it; this copies quickest
+    machine = None
+    if target.cell_registers:
+        from backend.derive.cell_machine import register_machine
+
+        target, machine = register_machine(target)
     narrow_operands(target)
     target_info = derive(target, proved_rules(target).proved())
+    target_info.cell_machine = machine
     cache.store("machines", key, target_info)
     return target_info
 

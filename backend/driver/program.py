@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from backend import ir
+from backend.driver import first_values
 from backend.driver.compiler import IR_SUFFIXES, Compiler, Options, read_body
 from backend.frontend.assembly_source import read_assembly
 from backend.frontend.llvm import Module
@@ -25,7 +26,7 @@ class ProgramBuilder:
     """Assembly that needs nothing else is linked without a compiler, so it needs no ABI."""
 
     def __init__(self, target: Target, options: Options | None = None) -> None:
-        self.target = target
+        self.target = target.host or target
         self.options = options or Options()
         self.configure: Callable[[Compiler], None] | None = None
         self.compiler: Compiler | None = None
@@ -64,6 +65,7 @@ class ProgramBuilder:
         defined = {name for unit in units for name in unit.defined}
         labels = {name for unit in units for name, s in unit.symbols.items() if s.sentence}
         bare = self.compiler is None and (self.target.abi is None or "main" not in labels)
+        last: list[Unit] = []
         if not (function or bare or "_start" in labels):
             if "main" not in labels:
                 mend = "define it, or use `run --call` on another function"
@@ -75,11 +77,22 @@ class ProgramBuilder:
             )
             for unit in units:
                 _export(unit, "main", defined)
-        wanted = [name for unit in units for name in unit.undefined if name not in defined]
+            if first_values.needs_stores(self.target):
+                last = [first_values.start_unit(self.need_compiler(), self.target, [])]
+                defined.add(first_values.START)
+        wanted = [name for unit in units + last for name in unit.undefined if name not in defined]
         if wanted and self.target.abi is not None:
             units += self._library(wanted, defined)
         entry = "_start" if "_start" in labels or not (function or bare) else ""
-        return link(self.target, units, base, entry, paged and bool(entry))
+
+        def linked(parts: list[Unit]) -> Image:
+            return link(self.target, parts, base, entry, paged and bool(entry))
+
+        if last:
+            return first_values.link_with_stores(
+                self.need_compiler(), self.target, units + last, linked
+            )
+        return linked(units)
 
     def _unit(self, path: str, function: str, modules: list[Module], builtins: bool = True) -> Unit:
         """If the file has LLVM's IR, that is added to `modules`."""

@@ -6,6 +6,7 @@ None of it is assembly, so it survives any change to the instructions.
 from __future__ import annotations
 
 from backend import mir
+from backend.driver import first_values
 from backend.driver.compiler import Compiler
 from backend.driver.context_switch import ContextSwitch
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
@@ -181,6 +182,7 @@ def entry_assembly(compiler: Compiler) -> str:
     target_info, instr_info = compiler.target_info, compiler.context.instr_info
     function, instrs = _function(target_info, "_start")
     name = "__isaforge_start_from_rom" if target_info.target.memory.rom else "__isaforge_start"
+    name = first_values.START if first_values.needs_stores(target_info.target) else name
     abi, start = target_info.abi, Immediate(0, name)
     free = instr_info.volatile | mask_of(abi.preserved) & ~mask_of(abi.reserved)
     empty = Immediate(-abi.bias, "__heap_end" if abi.grows_up else "__stack_top")

@@ -13,9 +13,12 @@ def obstacle(target: Target) -> str:
         return f"its word has {target.word} bits, and the compiler needs 16, 32 or 64"
     if mem.unit not in (8, target.word):
         return f"its cells have {mem.unit} bits, and the compiler needs bytes or words"
+    if target.cell_registers:
+        whole = mem.unit == target.word and max(mem.address, target.code.address) <= target.word
+        return "" if whole else "it keeps registers in cells, and those need to be words"
     if mem.address != target.word and not mem.for_data:
         return f"its addresses have {mem.address} bits, and the compiler needs those of a word"
-    if target.code is not mem:
+    if target.code is not mem and (mem.unit == 8 or target.code.address != target.word):
         return "its code has a space of its own, and the compiler needs it in `mem`"
     return ""
 

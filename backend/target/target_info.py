@@ -6,6 +6,7 @@ from typing import Final
 
 from backend import ir
 from backend.mir import MachineFunction
+from backend.target.cell_machine import CellMachine
 from backend.target.costs import Costs
 from backend.target.equivalents import Summary
 from backend.target.lemmas import Lemmas, Place
@@ -107,6 +108,7 @@ class Access:
 
 class TargetInfo:
     def __init__(self, target: Target | None = None) -> None:
+        self.cell_machine: CellMachine | None = None  # if the target's registers are cells
         self.target = target or Target()
         self.abi = self.target.abi or Abi()
         self.costs = Costs(self.target.word)

@@ -7,6 +7,8 @@ from typing import Final
 
 from backend import ir, mir
 from backend.mir import MachineBlock, MachineFunction
+from backend.mir.liveness import Liveness
+from backend.target.cell_machine import Expansion
 from backend.target.context import Context
 from backend.text.cell_data import format_cells
 from backend.text.inline_asm import asm_text
@@ -57,6 +59,9 @@ def format_function(
     lines += _heading(function, name, max(function.align, context.target.code_align), "function")
     tables: dict[str, list[MachineBlock]] = {}
     count, size = 0, context.target.word // 8
+    machine, liveness = context.target_info.cell_machine, None
+    if machine is not None:
+        liveness, printer = Liveness(function, context.target_info.abi), Printer(machine.host)
     word_align = f"\t.p2align\t{context.target.cells(context.target.word).bit_length() - 1}"
     for block in function.blocks:
         if block.is_data() and not function.blocks[block.index - 1].is_data():
@@ -69,6 +74,8 @@ def format_function(
             ]
             continue
         instrs = block.instrs
+        if machine is not None and liveness is not None:
+            instrs = Expansion(machine).run(instrs, liveness.along(block))
         count += len(instrs)
         for position in range(len(instrs)):
             instr = instrs[position]

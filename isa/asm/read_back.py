@@ -30,6 +30,7 @@ class ReadBack:
         self.target = target
         self._parser = Parser(target)
         self._lexer = Lexer(target.comment)
+        self._lexer.separates = target.dialect.semicolons
 
     def judge(self, text: str, instr: Instruction, values: list[Value]) -> Verdict:
         parser = self._parser

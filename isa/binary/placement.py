@@ -183,6 +183,8 @@ class Placement:
             output.region.writable = output.kind >= self.first_in_ram
         inside = self.apart or memory.start <= base < memory.start + memory.size
         self._ram_start = memory.start if self.apart else base
+        if target.abi is not None and not bare and target.code is not target.mem:
+            self._ram_start = max(self._ram_start, 1)  # no variable's address may be null
         self.top = min((memory.start if inside else base) + memory.size, 1 << target.mem.address)
         self._stack_align = target.data_model.heap_align if target.mem.unit == 8 else 1
         if target.abi is not None:
@@ -289,6 +291,10 @@ class Placement:
             region = output.region
             if output.kind == _AREA:
                 area = self._area(output)
+                if region.name == ".registers" and target.cell_registers and not self.bare:
+                    raise error(
+                        where, "C keeps its registers in the area of the section .registers"
+                    )
                 if region.address + region.size > area.start + area.size:
                     message = f"{region.name} needs {region.size} {cells}, but its area has"
                     raise error(where, f"{message} {area.size}")

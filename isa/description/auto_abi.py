@@ -2,7 +2,7 @@
 
 Roles that the instructions dictate come first: the register that calls write, and the one that
 calls or pushes step. The rest of the main class of words is shared out in order, from arguments and
-results to preserved registers.
+results to preserved registers. A machine with no such class gets cells of memory for registers.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ from isa.model import SET, STORE, Abi, Instruction, Register, RegisterClass, Tar
 from isa.source import error
 
 _FEWEST_VALUES: Final = 3  # registers, beside the stack pointer
+_FEWEST_CELLS: Final = 8
+_MOST_CELLS: Final = 32
 _MOST_ARGUMENTS: Final = 8
 _RESULTS: Final = 2
 _PRESERVED_SHARE: Final = 0.4  # of the registers that hold values
@@ -65,14 +67,32 @@ def _values(target: Target) -> RegisterClass | None:
     return max(fitting, key=lambda one: (votes[one], len(one.registers)), default=None)
 
 
+def _share_cells(target: Target, abi: Abi) -> None:
+    """Cells serve as registers, but for one after them that holds addresses for a moment."""
+    area = target.memory.areas["registers"]
+    count = min(area.size, _MOST_CELLS) - 1
+    if count < _FEWEST_CELLS - 1:
+        raise error(abi.where, f"`abi: auto` needs {_FEWEST_CELLS} cells in the area `registers`")
+    cells = [Register(f"cell{number}", number, target.word) for number in range(count)]
+    target.cell_registers = {one.name: area.start + one.index for one in cells}
+    abi.stack, abi.link = cells.pop(), cells.pop()
+    changed = len(cells) - round(len(cells) * _PRESERVED_SHARE)
+    abi.arguments, abi.results = cells[: min(changed, _MOST_ARGUMENTS)], cells[:_RESULTS]
+    abi.preserved = cells[changed:]
+
+
 def choose_roles(target: Target, abi: Abi, given: set[str]) -> None:
     """Fill in the roles that are not `given`, with registers that have none."""
     values = _values(target)
+    if values is None and "registers" in target.memory.areas and given == {"auto"}:
+        _share_cells(target, abi)
+        return
     taken = [abi.stack, abi.link, *abi.reserved, *abi.arguments, *abi.results, *abi.preserved]
     usable = [] if values is None else [one for one in values.registers if _is_plain(one)]
     free = [one for one in usable if one not in taken and one is not abi.frame]
     if len(free) + len({*abi.arguments, *abi.results, *abi.preserved}) <= _FEWEST_VALUES:
         need = f"a class of more than {_FEWEST_VALUES} registers of {target.word} bits"
+        need += ", or else a memory area called `registers` and no other key"
         raise error(abi.where, f"`abi: auto` needs {need}")
     stack = abi.stack if "stack" in given else _stepped(target)
     free = [one for one in free if one is not stack]

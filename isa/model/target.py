@@ -633,6 +633,8 @@ class Target:
         self.waits = Waits()
         self.conventions: dict[str, Convention] = {}
         self.abi: Abi | None = None
+        self.cell_registers: dict[str, int] = {}  # the addresses of cells that serve as registers
+        self.host: Target | None = None  # if this is the register machine that such cells make
         self.memory = Memory()
         self.elf_machine = 0
         self.elf_flags = 0

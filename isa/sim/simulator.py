@@ -18,7 +18,7 @@ from isa.binary.origin import check_image
 from isa.expr import ops
 from isa.model import DEVICE_SCOPE, Register, Space, Target
 from isa.model.binding import contents, pieces
-from isa.model.spaces import ADDRESS_BITS, noun, stack_space, stack_top
+from isa.model.spaces import ADDRESS_BITS, noun, pack, stack_space, stack_top, unpack
 from isa.sim.engine.groups import Group, Program, cycle_counter
 from isa.sim.engine.memory import AddressSpace, Trap
 from isa.sim.engine.profile import Profile
@@ -115,7 +115,7 @@ class Simulator:
         self._printer: Printer | None = None
         self._heads: dict[Group, str] = {}  # the part of a trace line that never changes
         self.pc = image.entry
-        if target.abi is not None:
+        if target.abi is not None and not target.cell_registers:
             top, space = stack_top(target), stack_space(target)
             if self._waves is not None and space is not target.mem:
                 top = self._waves.wave.scratch(space, 0).cells
@@ -135,6 +135,9 @@ class Simulator:
         return self._stepper.steps
 
     def get(self, register: Register | str, lane: int = 0) -> int:
+        cell = self._cell(register)
+        if cell is not None:
+            return unpack(self.target.mem, self.read(cell, 1), self.target.big_endian)
         register, lane = self._register(register), self._lane(lane)
         if register.pc_offset is not None:
             return self.pc
@@ -145,6 +148,10 @@ class Simulator:
     def set(self, register: Register | str, value: int, lane: int | None = None) -> None:
         """In one lane, or in all."""
         value, lane = arguments.integer("value", value), None if lane is None else self._lane(lane)
+        cell, mem = self._cell(register), self.target.mem
+        if cell is not None:
+            self.write(cell, pack(mem, value & ops.mask(mem.unit), 1, self.target.big_endian))
+            return
         for part, low in pieces(self._register(register)):
             if part.pc_offset is not None:
                 self.pc = value >> low & ops.mask(self.target.code.address)
@@ -152,6 +159,11 @@ class Simulator:
                 self._waves.wave.set(part, value >> low, lane)
             elif part.constant is None:
                 self._stepper.registers[part.index] = value >> low & ops.mask(part.bits)
+
+    def _cell(self, register: object) -> int | None:
+        """The address of a cell that serves as a register."""
+        name = register.name if isinstance(register, Register) else register
+        return self.target.cell_registers.get(name) if isinstance(name, str) else None
 
     def _lane(self, lane: int) -> int:
         count = 1 if self._waves is None else self._waves.wave.count

@@ -19,14 +19,45 @@ def test_the_program_is_right_on_the_host(tmp_path):
     assert subprocess.run([tmp_path / "cells"], timeout=60).returncode == 0
 
 
-@pytest.mark.parametrize(("program", "level"), [(CELLS, "-O2"), (FRAMES, "-O0")])
-def test_lc3_runs_c(program, level):
+@pytest.mark.parametrize(
+    ("machine", "program", "level"),
+    [
+        ("lc3", CELLS, "-O2"),
+        ("hack", CELLS, "-O2"),
+        ("hack", FRAMES, "-O2"),
+        (HERE / "word_machines" / "risc8.yaml", CELLS, "-O0"),
+        (HERE / "word_machines" / "soft18.yaml", FRAMES, "-O2"),
+    ],
+    ids=["lc3", "hack", "hack-frames", "risc8", "soft18"],
+)
+def test_c_runs(machine, program, level):
     tool("clang-19")
-    succeed("run", "-t", "lc3", program, level, "--verify")
+    succeed("run", "-t", machine, program, level, "--verify")
 
 
-def test_lc3_agrees_with_the_ir_on_a_random_program():
-    succeed("fuzz", "-t", "lc3", "--count", 1, "-j", 1)
+@pytest.mark.parametrize("machine", ["lc3", "hack"])
+def test_a_random_program_agrees_with_the_ir(machine):
+    assert "1 right" in succeed("fuzz", "-t", machine, "--count", 1, "--seed", 0, "-j", 1)
+
+
+def test_a_call_finds_its_data_and_its_arguments_in_cells(tmp_path):
+    text = "@k = global i16 -7\ndefine i16 @f(i16 %a, i16 %b) {\n%k = load i16, ptr @k\n"
+    text += "%d = sub i16 %a, %b\n%r = add i16 %d, %k\nret i16 %r\n}\n"
+    source = write(tmp_path, "a.ll", text)
+    out = succeed("run", "-t", "hack", source, "--call", "f", "--arg", 60, "--arg", 11)
+    assert out.split()[0] == "42"
+
+
+def test_inline_assembly_is_refused_where_cells_are_registers(tmp_path):
+    text = 'define void @f() {\ncall void asm "D=0", ""()\nret void\n}\n'
+    outcome = isaforge("compile", "-t", "hack", write(tmp_path, "a.ll", text))
+    assert outcome.status and "inline assembly must be empty" in outcome.err
+
+
+def test_an_accumulator_that_lacks_a_routine_is_refused(tmp_path):
+    path = write(tmp_path, "a.yaml", "format: 1\nextends: hack\nremove: branch both\n")
+    outcome = isaforge("compile", "-t", path, write(tmp_path, "a.ll", ""))
+    assert "with D as the accumulator, there is no way to jump to a label" in outcome.err
 
 
 def test_a_known_cell_costs_one_load(tmp_path):
@@ -63,5 +94,5 @@ def test_auto_follows_the_instructions(parent, abi, wanted, tmp_path):
 
 
 def test_auto_needs_registers(tmp_path):
-    path = write(tmp_path, "a.yaml", "format: 1\nextends: hack\nabi: auto\n")
+    path = write(tmp_path, "a.yaml", "format: 1\nword: 16\nregisters: {gpr: a b}\nabi: auto\n")
     assert "needs a class of more than 3 registers" in isaforge("check", "-t", path).err

@@ -12,6 +12,7 @@ from typing import Final
 from backend import ir
 from backend.ir import Function, Node, addresses, known_bits
 from backend.target.context import Context
+from backend.target.costs import CALL_COST
 from isa.expr import identities, ops
 from isa.expr.ops import ADD, AND, ASHR, CONST, EQ, LSHR, NE, SHL, SUB, TRUNC, XOR, ZEXT
 from isa.model import Abi
@@ -234,6 +235,11 @@ class WordBuilder:
             a = self.immediate(AND, a, ops.mask(bits))
         elif bits == 1 and self.has_form(a, 1, ZERO):
             a = self.binary(SUB, self.zero, a)
+        elif self.costs.selected_cost(ASHR, self.word, True) >= CALL_COST // 2:  # by a helper
+            half = 1 << bits - 1
+            raised = self.immediate(AND, self.immediate(ADD, a, half), ops.mask(bits))
+            a = self.immediate(ADD, raised, -half)
+            self.promise(a, bits, SIGN)
         else:
             a = self.immediate(ASHR, self.immediate(SHL, a, self.word - bits), self.word - bits)
         self.block, self.order = block, order

@@ -30,6 +30,8 @@ _MACHINE_CONSTANTS: Final = frozenset("IJKLMNOP")
 def lower_inline_assembly(v: Values, node: Node, context: Context) -> None:
     asm = node.asm
     assert asm is not None
+    if context.target.host is not None and (asm.text.strip() or asm.labels):
+        raise error(asm.where, "inline assembly must be empty where cells serve as registers")
     inputs: list[list[Node]] = []
     for arg in node.args:
         inputs.append(v.words(arg, ANY if arg.op == ir.UNDEF else v.usual_form(arg.width)))

@@ -66,7 +66,7 @@ def _container(b: WordBuilder, size: int, storing: bool) -> int:
 
 
 def _locate(b: WordBuilder, address: Node, size: int, align: int, outer: int) -> tuple[Node, Node]:
-    """The aligned address around a piece, and how many bits up the piece lies in what is there."""
+    """The aligned address around a piece, and how many bytes up the piece lies in what is there."""
     words = b.split(address)
     within = b.zero
     if align < outer:
@@ -74,7 +74,14 @@ def _locate(b: WordBuilder, address: Node, size: int, align: int, outer: int) ->
         address = b.join([b.immediate(AND, words[0], -outer)] + words[1:])
     if b.big_endian:
         within = b.immediate(XOR, within, outer - size)
-    return address, b.immediate(SHL, within, 3)
+    return address, within
+
+
+def _placed(b: WordBuilder, value: Node, within: Node, size: int, outer: int) -> Node:
+    """A piece, so many bytes up. A choice between two places is cheaper than a helper's shift."""
+    if outer == 2 * size and within.op != CONST and not b.costs.native(SHL, b.word):
+        return b.select(b.is_set(within), b.immediate(SHL, value, 8 * size), value)
+    return b.binary(SHL, value, b.immediate(SHL, within, 3))
 
 
 def _load_piece(
@@ -90,7 +97,8 @@ def _load_piece(
         b.promise(node, bits, SIGN if signed else ZERO)
         return node
     outer = _container(b, size, False)
-    address, position = _locate(b, address, size, align, outer)
+    address, within = _locate(b, address, size, align, outer)
+    position = b.immediate(SHL, within, 3)
     return b.binary(LSHR, _load_piece(b, address, outer, outer, flags, ANY), position)
 
 
@@ -99,10 +107,10 @@ def _store_piece(
 ) -> None:
     if not _can_access(b, size, True):
         outer = _container(b, size, True)
-        address, position = _locate(b, address, size, align, outer)
-        others = b.binary(XOR, b.binary(SHL, b.const(ops.mask(8 * size)), position), b.ones)
+        address, within = _locate(b, address, size, align, outer)
+        others = b.binary(XOR, _placed(b, b.const(ops.mask(8 * size)), within, size, outer), b.ones)
         kept = b.binary(AND, _load_piece(b, address, outer, outer, flags, ANY), others)
-        value = b.binary(OR, kept, b.binary(SHL, b.extend(value, 8 * size, ZERO), position))
+        value = b.binary(OR, kept, _placed(b, b.extend(value, 8 * size, ZERO), within, size, outer))
         size = align = outer
     _access(b, ir.STORE, 0, [address, value], size, flags).align = min(size, align)
 

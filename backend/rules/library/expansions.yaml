@@ -130,6 +130,18 @@ expansions:
   ult-by-slt:        a < b => signed(a ^ (1 << (width - 1))) < signed(b ^ (1 << (width - 1)))
   ule-by-sle:        a <= b => signed(a ^ (1 << (width - 1))) <= signed(b ^ (1 << (width - 1)))
 
+  # Where a branch sees only a sign. That of a sum which cannot overflow is a majority of three.
+  slt-by-sign:
+    rule: signed(a) < signed(b) => 0 <= signed((b & ~a) | ((b | ~a) & (b + ~a)))
+  sle-by-sign:
+    rule: signed(a) <= signed(b) => signed((a & ~b) | ((a | ~b) & (a + ~b))) < 0
+  ult-by-sign:       a < b => signed((b & ~a) | ((b | ~a) & ~(b + ~a))) < 0
+  ule-by-sign:       a <= b => 0 <= signed((a & ~b) | ((a | ~b) & ~(a + ~b)))
+  less-by-sign:      {rule: signed(a) < C1 => 0 <= signed(~a & (~a + C1)), if: 0 < signed(C1)}
+  greater-by-sign:   {rule: C1 < signed(a) => signed(~a & (~a + (C1 + 1))) < 0, if: 0 < signed(C1 + 1)}
+  below-by-sign:     {rule: a < C1 => signed(~a & (a + (0 - C1))) < 0, if: 0 < signed(C1)}
+  above-by-sign:     {rule: C1 < a => 0 <= signed(~a & (a + ~C1)), if: 0 < signed(C1)}
+
   # Comparisons as 0 or 1
   set-ne-by-eq:      zext(a != b) => zext(a == b) ^ 1
   set-eq-by-ne:      zext(a == b) => zext(a != b) ^ 1

@@ -95,7 +95,9 @@ S NAME(ashr, 3)(S x, int count) {
 U NAME(isaforge_lshr, 3)(U x, int count) {
     volatile U first = 1; /* keeps the optimiser from relating the masks */
     U from = first, result = 0;
-    for (count &= BITS - 1; count; count--) from += from;
+    count &= BITS - 1;
+    if (!count) return x;
+    for (; count; count--) from += from;
     for (U to = first; from; from += from, to += to)
         if (x & from) result += to;
     return result;

@@ -24,7 +24,7 @@ def check_abi(report: Report) -> None:
             report.add(abi.where, fault)
         if abi.chosen:
             report.say("abi", _roles(abi))
-        if abi.results:
+        if abi.results and not target.cell_registers:
             _check_room(report, abi)
 
 

@@ -46,7 +46,7 @@ class Outcome:
 class Trial:
     def __init__(self, compiler: Compiler, probes: list[Probe]) -> None:
         self.compiler = compiler
-        self.target = target = compiler.target
+        self.target = target = compiler.target.host or compiler.target
         self.probes = probes
         for number, probe in enumerate(probes):
             probe.symbol = f"probe.{number}"
@@ -68,7 +68,7 @@ class Trial:
                 elif instr.desc.index == mir.PHI:
                     copies = [one for one in compiler.target_info.lemmas.sums if one.second is None]
                     outcome.instructions += [one.step.desc.family for one in copies[:1]]
-                elif instr.desc.index == mir.CONST and instr.immediate(1).symbol:
+                elif instr.desc.index == mir.CONST and instr.immediate(1).symbol.startswith("__"):
                     outcome.helpers.append(instr.immediate(1).symbol)  # for a call by register
                 elif instr.desc.index == mir.CONST:
                     instr_info = compiler.context.instr_info

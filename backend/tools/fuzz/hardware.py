@@ -37,7 +37,9 @@ class DirtyMachine:
         for register in target.registers:
             if not register.parts and register.pc_offset is None:
                 self.simulator.set(register, rng.getrandbits(register.bits))
-        for segment in image.segments:
+        for address in target.cell_registers.values():
+            self._soil(address, address + 1)
+        for segment in [one for one in image.segments if one.space.name == target.mem.name]:
             end = min(segment.address + segment.size, self._free)  # the last one holds the heap
             self._soil(segment.address + len(segment.data) // cell, end)
         for place in (self._free, self._top - memory.stack_size, self._top):

@@ -59,12 +59,13 @@ class Fuzzer:
     """Raises InputError if no program could run on the target."""
 
     def __init__(self, target: Target, level: str | None = None) -> None:
-        self.target = target = load_target_info(target).target
+        target = load_target_info(target).target
+        self.limits = Limits.of(target)
+        self.target = target = target.host or target
         kinds = {statement.kind for instr in target.instructions for statement in instr.statements}
         if model.EXIT not in kinds and target.memory.exit is None:
             mend = "add `does: exit(ra)`, or `memory: {exit: ADDRESS}`"
             raise error(target.where, f"a program has no way to stop on '{target.name}'; {mend}")
-        self.limits = Limits.of(target)
         self._level = level
         self._builders: dict[str, ProgramBuilder] = {}
 
