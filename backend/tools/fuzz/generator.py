@@ -50,6 +50,7 @@ class Limits:
     registers: int
     code_align: int
     frame_pointer: bool
+    assembly: bool = True  # whether a function may have it in line
 
     @staticmethod
     def of(target: Target) -> Limits:
@@ -64,6 +65,7 @@ class Limits:
             words,
             target.code_align,
             framed,
+            target.host is None,
         )
 
 
@@ -425,7 +427,8 @@ class _FunctionMaker:
         limits = self.program.limits
         sizes = [size for size in _GAP_BYTES if size <= limits.memory // _GAP_SHARE]
         size = self.rng.choice(sizes or [0]) + self.rng.randrange(32)
-        self.body.append(kinds.Gap(size=size - size % limits.code_align))
+        if limits.assembly:
+            self.body.append(kinds.Gap(size=size - size % limits.code_align))
 
     def _loop(self) -> None:
         width = self.word if self._chance(0.7) else self._width()
