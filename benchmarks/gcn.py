@@ -1,6 +1,6 @@
 """Compare the `gcn` target with LLVM 19: its assembler with llvm-mc, and its code with llc's.
 
-python benchmarks/gcn.py encodings [--only PATTERN]
+python benchmarks/gcn.py encodings [--only PATTERN] [--sample N]
 python benchmarks/gcn.py code [--seed N] [--functions N] [--longest N]
 """
 
@@ -19,12 +19,23 @@ from tests.oracles import call
 from tests.targets import gcn_functions as functions
 from tests.targets import gcn_statements as statements
 
+ILLEGAL_SHARE = 0.03
+
+
+def sampled(batches, count):
+    """Of so many statements of each mnemonic, all that are legal and a few of the many others."""
+    rng = random.Random(0)
+    lines = [line for batch in batches for line in rng.sample(batch, min(len(batch), count))]
+    verdicts = zip(lines, statements.theirs("llvm-mc-19", lines), strict=True)
+    return [line for line, data in verdicts if data is not None or rng.random() < ILLEGAL_SHARE]
+
 
 def encodings(args):
     target, total, accepted, differing = load_target("gcn"), 0, 0, 0
     groups = statements.statements(target)
     groups = {name: lines for name, lines in groups.items() if re.search(args.only, name)}
-    for lines in groups.values():
+    batches = list(groups.values())
+    for lines in [sampled(batches, args.sample)] if args.sample else batches:
         count, rows = statements.disagreements(target, "llvm-mc-19", lines)
         total, accepted, differing = total + len(lines), accepted + count, differing + len(rows)
         for line, *verdicts in rows[:5]:
@@ -57,6 +68,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("what", choices=["encodings", "code"])
     parser.add_argument("--only", default="", help="the mnemonics to try")
+    parser.add_argument("--sample", type=int, help="statements of each mnemonic; by default all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--functions", type=int, default=200)
     parser.add_argument("--longest", type=int, default=24, help="operations in one function")
