@@ -78,6 +78,7 @@ instructions:
          does: only_lane(n); d = a}
   bump: {form: Load, op: "10001", does: "d = any32[a + k]; any32[a + k] = any32[a + k] + 1"}
   set:  {form: Access, op: "10010", does: "any32[a + k] = d"}
+address_spaces: {3: mem}
 lanes: {aligned: {sload: 4}}
 waits:
   hazards: {early: {read_by: set, operand: d, overwritten_by: vmov, states: 2}}
@@ -94,8 +95,8 @@ def test_one_lane_is_written_whatever_the_mask():
 def test_a_window_reaches_a_lanes_own_memory_or_its_groups(window, wanted):
     body = f"vmov v2, {window}\n vmov v3, 0\n set v3, 0(v2)\n bump v1, 0(v2)\n wait 0"
     more = MORE + "conventions: {spir_kernel: {entry: {a: {class: scalar, value: arguments},\n"
-    more += " g: {class: scalar, value: group_x}, s: {class: scalar, value: size_x},\n"
-    more += " i: {class: vector, value: item_x}}}}"
+    more += " group_x: {class: scalar, value: group_x}, size_x: {class: scalar, value: size_x},\n"
+    more += " item_x: {class: vector, value: item_x}}}}"
     assert run(body, more=more, groups=2, count=16) == wanted * 2
 
 
