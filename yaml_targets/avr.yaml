@@ -32,6 +32,18 @@ memory:
   exit:   0x3e        # GPIOR0
   output: 0xc6        # UDR0
 
+# As avr-gcc's, but r1 is not kept at zero, and the stack stays aligned for C's `int`.
+abi:
+  stack:       SP
+  stack_align: 2
+  frame:       Y
+  arguments:   r25 r24 r23 r22 r21 r20 r19 r18
+  results:     r25 r24 r23 r22 r21 r20 r19 r18
+  preserved:   r2..r17 r28 r29
+  descending:  true
+  split_arguments:   false
+  variadic_on_stack: true
+
 elf: {machine: 83, flags: 5}
 
 oracles:

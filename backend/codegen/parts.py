@@ -134,5 +134,5 @@ class _Splitter:
 
 def read_parts_from_tuples(function: MachineFunction, context: Context) -> None:
     # Where a copy changes the flags, none may come between a comparison and its reader.
-    if len(context.costs.widths) > 1 and not context.target_info.fragile:
+    if len(context.costs.widths) > 1 and (context.costs.chains or not context.target_info.fragile):
         _Splitter(function, context).run()

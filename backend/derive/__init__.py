@@ -6,6 +6,7 @@ from backend.derive import registers
 from backend.derive.accesses import derive_accesses
 from backend.derive.addresses import derive_addresses
 from backend.derive.atomics import derive_atomics
+from backend.derive.chains import derive_chains
 from backend.derive.control import derive_control
 from backend.derive.explicit import drop_fragile_patterns, explicit_patterns
 from backend.derive.lanes import split_units
@@ -40,6 +41,7 @@ def derive(target: Target, rules: ProvedRules) -> TargetInfo:
     operations.found += explicit_patterns(operations.requirements, rules.patterns)
     operations.derive(derive_macros(target_info) + derive_masks(target_info))
     file_diverging(target_info)
+    derive_chains(target_info, operations.conditions.tests)
     derive_addresses(target_info)
     (derive_atomics if target.lanes is None else derive_scoped_atomics)(target_info)
     derive_snippets(target_info)
@@ -87,6 +89,7 @@ def _derive_primitives(target_info: TargetInfo) -> None:
 
 
 def _check_roles(target_info: TargetInfo) -> None:
-    faults = role_faults(target_info.abi, target_info.target.word)
+    target = target_info.target
+    faults = role_faults(target_info.abi, target.word, target.data_model.pointer_bits)
     if faults:
         raise InputError([Diagnostic(target_info.abi.where, fault) for fault in faults])

@@ -29,6 +29,10 @@ def derive_addresses(target_info: TargetInfo) -> None:
     word = target_info.target.word
     homes = [*target_info.data.values(), *target_info.uniform.values()]
     target_info.constant_classes = homes + target_info.banks
+    if target_info.chains is not None:  # an address is then made a word at a time
+        classes = [*target_info.constant_classes, target_info.chains.constants]
+        target_info.constant_classes = list(dict.fromkeys(classes))
+        return
     for registers in [one for one in target_info.constant_classes if one.bits == word]:
         _find_chain(target_info, registers)
     if not 0 < len(target_info.addresses[target_info.word_class().index]) <= _SHORT_CHAIN:

@@ -16,7 +16,7 @@ from backend.derive.lemmas import StackStep, named, offset_of, overwrites_kept, 
 from backend.derive.sums import is_aligned
 from backend.target.lemmas import holds
 from backend.target.target_info import TargetInfo, Transfer
-from isa.expr import Expr, binary, const, leaves, ops, resize, substitute, var, walk
+from isa.expr import Expr, binary, const, extract, leaves, ops, resize, substitute, var, walk
 from isa.model import JUMP, SET, STORE, Instruction, Register, Statement
 from isa.model.effects import with_statements
 from isa.model.spaces import code_area
@@ -92,7 +92,7 @@ class _Control:
                 written.append(self.target.registers[statement.dest.value])
             else:
                 return
-        abi = self.abi
+        abi, saves = self.abi, self._as_one_store(saves)
         if overwrites_kept(self.target_info, written) or {abi.stack, *abi.preserved} & {*written}:
             return
         if len(saves) == 1 and set(abi.arguments).isdisjoint(written):
@@ -103,18 +103,50 @@ class _Control:
             if not written and not step:
                 self._note_jump(form, to)
 
+    def _lowest(self, addresses: list[Expr], sizes: list[int]) -> list[int] | None:
+        """The order, from the lowest, of accesses to neighbouring bytes of the stack."""
+        places = [offset_of(address, self.stack) for address in addresses]
+        known = sorted((at, number) for number, at in enumerate(places) if at is not None)
+        if len(known) != len(places) or len(known) < 2 or any(size != 8 for size in sizes):
+            return None
+        adjoin = known[-1][0] - known[0][0] + 1 == len({at for at, _ in known}) == len(known)
+        return [number for _, number in known] if adjoin else None
+
+    def _as_one_store(self, saves: list[Statement]) -> list[Statement]:
+        """A return address may be pushed a byte at a time, in either order."""
+        order = self._lowest([s.args[0] for s in saves], [s.args[-1].width for s in saves])
+        if order is None or any(s.kind != STORE for s in saves) or self.target.big_endian:
+            return saves
+        address, value = saves[order[0]].args
+        for number in order[1:]:
+            value = Expr(ops.CONCAT, value.width + 8, [saves[number].args[1], value])
+        return [Statement(STORE, None, [address, value])]
+
+    def _with_one_load(self, to: Expr) -> Expr:
+        loads = [part for part in dict.fromkeys(walk(to)) if part.op == ops.LOAD]
+        order = self._lowest([load.args[0] for load in loads], [load.width for load in loads])
+        if order is None or self.target.big_endian:
+            return to
+        whole = Expr(ops.LOAD, 8 * len(order), loads[order[0]].args)
+        return substitute(to, {loads[n]: extract(whole, 8 * at, 8) for at, n in enumerate(order)})
+
     def _transfer(self, form: Form, to: Expr) -> tuple[Transfer, int] | None:
         """If it goes to its one operand or register: how, and the alignment which that needs."""
         names, free = leaves(to), form.inputs() + form.immediates
         if len(names) != 1 or to.loads or free != [n.value for n in names if n.op == ops.VAR]:
             return None
         name = names[0]
-        if name.width != to.width:
+        if name.width != to.width and self.target.code is self.target.mem:
             return None
-        proved = (n for n in _ALIGNMENTS if _are_equal(to, name, is_aligned(name, n)))
+        address = resize(name, to.width)
+        proved = (n for n in _ALIGNMENTS if _are_equal(to, address, is_aligned(name, n)))
         align = next(proved, 0)
         transfer = Transfer(form.step(dict.fromkeys(free, 0)))
         transfer.through = place_of(self.target_info, form, name)
+        if not align and transfer.through is not None and self.target.code is not self.target.mem:
+            transfer.shift = self.target.code_align.bit_length() - 1  # it may count instructions
+            scaled = binary(ops.SHL, address, const(transfer.shift, to.width))
+            align = int(_are_equal(to, scaled, const(1, 1)))
         if transfer.through is None:
             kinds = form.desc.operands[name.value].kinds
             reaches = [
@@ -138,13 +170,14 @@ class _Control:
 
     def _note_call(self, form: Form, to: Expr, save: Statement, step: int) -> None:
         found = self._transfer(form, to)
-        if found is None or save.args[-1].width != self.target.code.address:
+        pointer = self.target.data_model.pointer_bits
+        if found is None or save.args[-1].width not in (self.target.code.address, pointer):
             return
         call = _Linkage(found[0], save.args[-1])
         call.step, call.align = step, found[1]
         if save.kind == STORE:
             at = offset_of(save.args[0], self.stack)
-            if at is None or abs(step) != self.target.cells(self.target.word):
+            if at is None or abs(step) != self.target.cells(pointer):
                 return
             call.at = at
         elif step or save.dest is None:
@@ -154,6 +187,7 @@ class _Control:
         self.calls.append(call)
 
     def _note_return(self, form: Form, to: Expr, step: int) -> None:
+        to = self._with_one_load(to)
         loads = [part for part in walk(to) if part.op == ops.LOAD]
         sources = loads or leaves(to)
         if len(sources) != 1 or form.immediates or sources[0] == var(_ADDRESS, to.width):
@@ -197,7 +231,7 @@ class _Control:
         call = _Linkage(Transfer(), var(_ADDRESS, self.target.code.address))
         call.register = self.abi.link
         if call.register is None:
-            call.at = call.step = -(self.target.cells(self.target.word))
+            call.at = call.step = -self.target.cells(self.target.data_model.pointer_bits)
         return call
 
     def choose(self) -> _Linkage:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from backend.derive.forms import Form, immediate_leaf, plain_forms, special_forms
+from backend.derive.forms import Form, immediate_leaf, immediate_values, plain_forms, special_forms
 from backend.derive.normal import Unmatchable, aligned_address
 from backend.derive.sums import Sum, as_sum
 from backend.target.lemmas import Lemma, Place, holds
@@ -48,7 +48,7 @@ def derive_lemmas(target_info: TargetInfo) -> None:
     for desc in filter(_is_plain, target_info.target.instructions):
         if len(desc.defs) > 1 or desc.reads_pc:
             continue
-        for form in plain_forms(desc):
+        for form in map(_with_forced_immediates, plain_forms(desc)):
             _note_form(target_info, form)
             if not (desc.loads or desc.stores or desc.budgets):
                 if any(s.args[0].size <= _SIMPLE and s.args[0].width > 1 for s in desc.statements):
@@ -56,6 +56,16 @@ def derive_lemmas(target_info: TargetInfo) -> None:
                         _note_form(target_info, special)
     for table in (target_info.lemmas.sums, target_info.lemmas.loads, target_info.lemmas.stores):
         table.sort(key=lambda lemma: lemma.cost)
+
+
+def _with_forced_immediates(form: Form) -> Form:
+    """An immediate that can have only one value, such as the number of a port, is given it."""
+    for position in form.immediates:
+        operand = form.desc.operands[position]
+        values = immediate_values(operand) if operand.kinds[0].low == operand.kinds[0].high else []
+        if len(values) == 1:
+            form = form.narrowed(position, const(values[0], operand.width), Immediate(values[0]))
+    return form
 
 
 def _note_form(target_info: TargetInfo, form: Form) -> None:

@@ -47,10 +47,14 @@ def find_homes(target_info: TargetInfo) -> None:
         ]
         if bank is target_info.uniform and abi.mask is None:
             continue  # nothing tells its pairs from lane masks
-        if pairs and (abi.uniform_arguments or _computes_on(target, pairs)):
+        if pairs and (
+            abi.uniform_arguments or abi.stack.bits > word or _computes_on(target, pairs)
+        ):
             bank[2 * word] = max(pairs, key=room)
     if word not in target_info.data:
         raise target_info.lacks("no register for arguments or results in its 'abi'")
+    if abi.stack.bits not in target_info.data:
+        raise target_info.lacks("no pairs of the registers that hold values, for pointers")
     home = target_info.word_class()
     target_info.hard_wired = {r.constant: r for r in home.registers if r.constant is not None}
     target_info.costs.widths = sorted(target_info.data)
@@ -253,9 +257,11 @@ def find_frame_pointer(target_info: TargetInfo) -> None:
     computing = [d for d in instructions if not (d.jumps or d.loads or d.stores or d.side_effects)]
     written = mask_of([register for desc in computing for register in desc.writes])
     choices = [*filter(None, [abi.frame]), *abi.preserved[::-1]]
-    choices = [r for r in choices if r.bits == target_info.target.word and r is not abi.link]
+    choices = [r for r in choices if r.bits == abi.stack.bits and r is not abi.link]
     choices.sort(key=lambda register: units_of(register) & written != 0)
     target_info.frame = choices[0] if choices else None
+    based = any(lemma.first.holds(abi.stack) for lemma in target_info.lemmas.loads)
+    target_info.always_framed = abi.stack.bits > target_info.target.word and not based
 
 
 def note_used(instr_info: InstrInfo) -> None:

@@ -9,10 +9,11 @@ from backend import solver
 from backend.derive.forms import variable
 from backend.target.lemmas import holds
 from backend.target.pattern import Step, taking
-from backend.target.target_info import Service, TargetInfo
+from backend.target.target_info import READ_CODE, Service, TargetInfo
 from isa import model
 from isa.expr import Expr, const, evaluate, leaves, ops, resize, substitute, walk
 from isa.model import Immediate, Instruction, Register, Statement
+from isa.model.spaces import untagged
 
 _KINDS: Final = (model.EXIT, model.WRITE, model.READ, model.PUTCHAR, model.GETCHAR, model.FAULT)
 _STANDARD_FILES: Final = {model.READ: 0, model.WRITE: 1}
@@ -20,6 +21,11 @@ _MOST_SELECTORS: Final = 3  # registers and operands that together choose a serv
 
 
 def derive_services(target_info: TargetInfo) -> None:
+    target = target_info.target
+    for desc in target.instructions if target.code is not target.mem and target.word == 8 else []:
+        reader = _code_reader(target_info, desc) if target.code in desc.spaces else None
+        if reader is not None:
+            target_info.services.setdefault(READ_CODE, reader)
     # A buffer has a character to a cell, and C's are packed.
     packed = target_info.target.mem.cell_bytes > 1
     kinds = [kind for kind in _KINDS if not (packed and kind in _STANDARD_FILES)]
@@ -31,6 +37,24 @@ def derive_services(target_info: TargetInfo) -> None:
                     target_info.services[statement.kind] = service
                 elif service is not None and statement.guard is None and not desc.defs:
                     target_info.trap = target_info.trap or service.step
+
+
+def _code_reader(target_info: TargetInfo, desc: Instruction) -> Service | None:
+    """A load of one byte of the code space, from the address in a pair that it names."""
+    target, statement = target_info.target, desc.statements[0]
+    if len(desc.statements) > 1 or statement.dest is None or statement.guard is not None:
+        return None
+    load = statement.args[0]
+    if load.op != ops.LOAD or load.width != 8 or statement.dest.width != target.word:
+        return None
+    space, address = untagged(target, load.args[0])
+    source = _source(address, space.address) if space is target.code else None
+    service = _with_operands(target_info, desc, {})
+    if source is None or source.op != ops.REG or service is None:
+        return None
+    service.arguments = [*target.registers[source.value].parts]
+    service.result = service.step.build([], 0).defs()[0]
+    return service if len(service.arguments) == 2 else None
 
 
 def _service(target_info: TargetInfo, desc: Instruction, statement: Statement) -> Service | None:
@@ -67,7 +91,7 @@ def _service(target_info: TargetInfo, desc: Instruction, statement: Statement) -
     if statement.kind == model.GETCHAR and service.result is None:
         return None
     involved = filter(None, [*service.arguments, service.result, *dict(service.presets)])
-    word, reserved = target_info.target.word, target_info.abi.reserved
+    word, reserved = target_info.target.data_model.pointer_bits, target_info.abi.reserved
     if any(register.bits != word or register in reserved for register in involved):
         return None
     others = [other for other in desc.statements if other is not statement]

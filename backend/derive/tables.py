@@ -80,6 +80,7 @@ def operations() -> list[int]:
 
 def _shapes(target_info: TargetInfo) -> list[Expr]:
     widths, word, found = target_info.costs.widths, target_info.target.word, []
+    widths = [word] if target_info.costs.chains else widths
     for width in widths:
         for op in operations():
             if not ops.is_compare(op):
@@ -155,6 +156,8 @@ def derive_costs(instr_info: InstrInfo) -> None:
                 native |= short and found.how != HELPER and found.cost < plan.IMPOSSIBLE
             if native:
                 costs.natives.add(key(op, width))
+    if costs.chains:  # which work on words, and leave only addresses to pairs
+        costs.natives -= {key(op, 2 * word) for op in range(ops.COUNT)}
     _note_pairs(target_info)
     _note_in_line(target_info)
     for op in ops.family(ops.is_binary):
@@ -181,6 +184,7 @@ def derive_costs(instr_info: InstrInfo) -> None:
     abi = target_info.abi
     bases = [lemma.first for lemma in target_info.lemmas.loads if lemma.bits == word]
     costs.slots_by_search = [one.named for one in bases if one.holds(abi.stack)][:1] == [abi.stack]
+    costs.slots_by_search |= target_info.always_framed
     costs.post_increment = any(
         desc.loads and len(desc.defs) == 2 and desc.tied for desc in target_info.target.instructions
     )

@@ -61,7 +61,9 @@ def read_values(target: Target, text: str) -> dict[str, list[Node]]:
     """For each function in some LLVM IR, the nodes that it returns, to give to `match`."""
     arguments.instance("target", target, Target)
     text = arguments.text("text", text)
-    module = read_module(text, "<text>", target.word, target.big_endian, target.data_model)
+    module = read_module(
+        text, "<text>", target.data_model.pointer_bits, target.big_endian, target.data_model
+    )
     found: dict[str, list[Node]] = arguments.Names("function")
     for body in module.bodies:
         ends = [block.effects[-1] for block in read_function(module, body).blocks]

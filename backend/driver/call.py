@@ -33,13 +33,16 @@ def call_function(
     """Each result, unsigned, with its width. With no signature, everything is a word."""
     target, symbols = simulator.target, simulator.image.symbols
     word, step, cell = target.word, target.cells(target.word), target.mem.cell_bytes
+    pointer = target.data_model.pointer_bits
     if target.abi is None:
         raise error(target.where, f"target '{target.name}' has no 'abi', which calling needs")
     if name not in symbols:
         raise error(Location(), f"the program has no function '{name}'{suggest(name, symbols)}")
     target_info = load_target_info(target, warn=False)
     abi = target_info.abi
-    signature = signature or Signature([Parameter(word) for _ in arguments], [Parameter(word)])
+    signature = signature or Signature(
+        [Parameter(pointer) for _ in arguments], [Parameter(pointer)]
+    )
     if len(arguments) != len(signature.parameters):
         wanted = len(signature.parameters)
         raise error(Location(), f"'{name}' takes {wanted} arguments, not {len(arguments)}")
@@ -51,7 +54,8 @@ def call_function(
         simulator.write(symbols["__data_start"], data)
     elif "__data_load" in symbols and target.memory.rom and not simulator.steps:
         size = symbols["__data_end"] - symbols["__data_start"]
-        simulator.write(symbols["__data_start"], simulator.read(symbols["__data_load"], size))
+        data = simulator.read(symbols["__data_load"], size, target.code.name)
+        simulator.write(symbols["__data_start"], data)
 
     space = stack_space(target).name
 
@@ -75,7 +79,7 @@ def call_function(
     stack += -stack % max(abi.stack_align, step) - (0 if abi.grows_up else abi.stack_align)
     places = list(zip(convention.parameters, signature.parameters, arguments, strict=True))
     if convention.hidden is not None:
-        places.append((convention.hidden, Parameter(word), back * cell))
+        places.append((convention.hidden, Parameter(pointer), back * cell))
     for place, parameter, value in places:
         width = parameter.width
         if not -(1 << width >> 1) <= value < 1 << width or parameter.byval >= 0:
@@ -86,7 +90,7 @@ def call_function(
         if place.indirect:
             free -= 64
             store(free, words)
-            words = [free * cell]
+            words = [free * cell >> low & ops.mask(word) for low in range(0, pointer, word)]
         for register, part in zip(place.registers, words, strict=False):
             simulator.set(register, part)
         store(stack + place.offset // cell, words[len(place.registers) :])
@@ -94,8 +98,9 @@ def call_function(
     left = evaluate(target_info.return_address or following, {following: stop})
     stack -= abi.bias
     if abi.link is None:
-        stack += abi.stack_growth(step)
-        store(stack + abi.stack_offset(0, step), [left])
+        stack += abi.stack_growth(target.cells(pointer))
+        pushed = [left >> low & ops.mask(word) for low in range(0, pointer, word)]
+        store(stack + abi.stack_offset(0, target.cells(pointer)), pushed)
     else:
         simulator.set(abi.link, left)
     simulator.set(abi.stack, stack)

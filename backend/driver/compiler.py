@@ -200,8 +200,8 @@ class Compiler:
 
     def parse(self, text: str, name: str) -> Module:
         self.pipeline.begin("read")
-        target = self.target
-        module = read_module(text, name, target.word, target.big_endian, target.data_model)
+        target, model = self.target, self.target.data_model
+        module = read_module(text, name, model.pointer_bits, target.big_endian, model)
         module.in_line = self.target_info.costs.floats_in_line()
         module.own_attributes = self.target_info.attributes
         self.pipeline.end()

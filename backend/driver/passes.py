@@ -173,7 +173,7 @@ class Pipeline:
         if self.context.verify:
             from backend.ir.verify import verify
 
-            widths = self.context.costs.widths if function.stage == LOWERED else None
+            widths = self.context.costs.lowered_widths() if function.stage == LOWERED else None
             verify(function, widths, self.context.target.word)
 
     def after_machine(self, function: MachineFunction) -> None:

@@ -72,9 +72,8 @@ class ProgramBuilder:
                 raise error(Location(paths[0]), f"the program has no 'main'; {mend}")
             from backend.driver.startup import entry_assembly
 
-            units.insert(
-                0, assemble(self.target, entry_assembly(self.need_compiler()), "start-up code")
-            )
+            start = entry_assembly(self.need_compiler(), any(map(_has_hooks, units)))
+            units.insert(0, assemble(self.target, start, "start-up code"))
             for unit in units:
                 _export(unit, "main", defined)
             if first_values.needs_stores(self.target):
@@ -136,6 +135,12 @@ class ProgramBuilder:
         return [
             assemble(self.target, text, f"the C library's {name}") for name, text in texts.items()
         ]
+
+
+def _has_hooks(unit: Unit) -> bool:
+    """Whether it has constructors or destructors, or a part in what `exit` does."""
+    tables = any("_array" in name or "tors" in name for name in unit.sections)
+    return tables or "atexit" in unit.symbols or "exit" in unit.defined
 
 
 def _export(unit: Unit, name: str, defined: set[str]) -> None:

@@ -11,7 +11,7 @@ from backend.driver.compiler import Compiler
 from backend.driver.context_switch import ContextSwitch
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.mir.liveness import mask_of, units_of
-from backend.target.target_info import TargetInfo
+from backend.target.target_info import READ_CODE, TargetInfo
 from backend.text.inline_asm import as_template
 from isa import model
 from isa.asm.printer import Printer
@@ -19,6 +19,8 @@ from isa.model import Immediate, Target
 from isa.model.spaces import pointer_reach
 from isa.source import Location
 
+_FROM_CODE = "__isaforge_start_from_code"
+_WITHOUT_HOOKS = "__isaforge_start_without_hooks"
 _RESUME = "__isaforge_resume"
 _SAVE = "__isaforge_setjmp"  # where cells are words: `setjmp`, given its buffer's cell
 _DEVICE = "__isaforge_device_"
@@ -44,19 +46,40 @@ last:
 done:
   ret {word} %i"""
 
+_COPY_FROM_CODE = """\
+entry:
+  br label %test
+test:
+  %to = phi ptr [@__data_start, %entry], [%next, %copy]
+  %from = phi i16 [ptrtoint (ptr @__data_load to i16), %entry], [%later, %copy]
+  %full = icmp eq ptr %to, @__data_end
+  br i1 %full, label %done, label %copy
+copy:
+  %low = trunc i16 %from to i8
+  %moved = lshr i16 %from, 8
+  %high = trunc i16 %moved to i8
+{read}
+  store i8 %r, ptr %to
+  %next = getelementptr i8, ptr %to, i16 1
+  %later = add i16 %from, 1
+  br label %test
+done:"""
+
 
 def _device(target: Target, address: int) -> str:
     """One that no pointer can reach goes by a symbol, which counts cells."""
     if address >= pointer_reach(target):
         return f"ptr @{_DEVICE}{address}"
-    return f"ptr inttoptr (i{target.word} {address * target.mem.cell_bytes} to ptr)"
+    return (
+        f"ptr inttoptr (i{target.data_model.pointer_bits} {address * target.mem.cell_bytes} to ptr)"
+    )
 
 
 def _device_symbols(target: Target) -> str:
     devices = dict.fromkeys([target.memory.exit, target.memory.output, target.memory.input])
     return "".join(
         f'module asm ".set {_DEVICE}{address}, {address}"\n'
-        f"@{_DEVICE}{address} = external global i{target.word}\n"
+        f"@{_DEVICE}{address} = external global i{target.data_model.pointer_bits}\n"
         for address in devices
         if address is not None and address >= pointer_reach(target)
     )
@@ -65,7 +88,8 @@ def _device_symbols(target: Target) -> str:
 def _service(target_info: TargetInfo, kind: int, arguments: list[str]) -> str:
     """Inline assembly that puts values where an instruction wants them, and runs it. `%r` gets
     its result, or else the last argument."""
-    service, word = target_info.services[kind], f"i{target_info.target.word}"
+    service = target_info.services[kind]
+    word = f"i{target_info.target.word if kind == READ_CODE else target_info.abi.stack.bits}"
     instr = service.step.build([], 0)
     pairs = zip(service.arguments, arguments, strict=True)
     inputs = [(register, value) for register, value in pairs if register is not None]
@@ -93,10 +117,48 @@ def _quoted(text: str) -> str:
     return '"' + "".join(plain) + '"'
 
 
+def _starts_from_code(target_info: TargetInfo) -> str:
+    """Variables get their first values from a space that C's loads do not reach. A program that
+    has no hooks to run then needs none of the library's start."""
+    copy = _COPY_FROM_CODE.format(read=_service(target_info, READ_CODE, ["%low", "%high"]))
+    return f"""\
+@__data_start = external global [0 x i8]
+@__data_end = external global [0 x i8]
+@__data_load = external global [0 x i8]
+@__bss_start = external global [0 x i8]
+@__bss_end = external global [0 x i8]
+@__isaforge_argv = internal global ptr null
+declare void @__isaforge_start()
+declare i16 @main(i16, ptr)
+define void @{_FROM_CODE}() {{
+{copy}
+  call void @__isaforge_start()
+  unreachable
+}}
+define void @{_WITHOUT_HOOKS}() {{
+{copy}
+  br label %more
+more:
+  %at = phi ptr [@__bss_start, %done], [%after, %clear]
+  %clean = icmp eq ptr %at, @__bss_end
+  br i1 %clean, label %run, label %clear
+clear:
+  store volatile i8 0, ptr %at
+  %after = getelementptr i8, ptr %at, i16 1
+  br label %more
+run:
+  %status = call i16 @main(i16 0, ptr @__isaforge_argv)
+  call void @__isaforge_exit(i16 %status)
+  unreachable
+}}"""
+
+
 def console_ir(target_info: TargetInfo) -> str:
     """The three primitives that the C library is written on, and `longjmp`."""
     target, memory, services = target_info.target, target_info.target.memory, target_info.services
-    word, integer = f"i{target_info.target.word}", f"i{target_info.target.data_model.int_bits}"
+    word, integer = f"i{target.data_model.pointer_bits}", f"i{target.data_model.int_bits}"
+    unit = f"i{target.word}"  # of a device's register
+    cut, extend = ("bitcast", "bitcast") if unit == word else ("trunc", "sext")
     widen = f"%w = {'bitcast' if integer == word else 'sext'} {integer} %x to {word}"
 
     def transfer(kind: int) -> str:
@@ -107,7 +169,8 @@ def console_ir(target_info: TargetInfo) -> str:
     if model.EXIT in services:
         leave = _service(target_info, model.EXIT, ["%w"])
     elif memory.exit is not None:
-        leave = f"store volatile {word} %w, {_device(target, memory.exit)}\n{leave}"
+        store = f"store volatile {unit} %u, {_device(target, memory.exit)}"
+        leave = f"%u = {cut} {word} %w to {unit}\n{store}\n{leave}"
 
     write = f"ret {word} -1"
     put = f"%c = load i8, ptr %at\n%v = zext i8 %c to {word}\n%stop = add i1 0, 0\n"
@@ -117,7 +180,8 @@ def console_ir(target_info: TargetInfo) -> str:
         if memory.output is None:
             put += _service(target_info, model.PUTCHAR, ["%v"])
         else:
-            put += f"store volatile {word} %v, {_device(target, memory.output)}"
+            put += f"%u = {cut} {word} %v to {unit}\n"
+            put += f"store volatile {unit} %u, {_device(target, memory.output)}"
         write = _EACH_BYTE.format(word=word, body=put)
 
     read = f"ret {word} 0"
@@ -127,13 +191,16 @@ def console_ir(target_info: TargetInfo) -> str:
         if memory.input is None:
             get = f"{_service(target_info, model.GETCHAR, [])}\n%v = add {word} %r, 0"
         else:
-            get = f"%v = load volatile {word}, {_device(target, memory.input)}"
+            get = f"%u = load volatile {unit}, {_device(target, memory.input)}\n"
+            get += f"%v = {extend} {unit} %u to {word}"
         get += f"\n%end = icmp slt {word} %v, 0\nbr i1 %end, label %done, label %keep\nkeep:\n"
         get += f"%c = trunc {word} %v to i8\nstore i8 %c, ptr %at\n%stop = icmp eq i8 %c, 10"
         read = _EACH_BYTE.format(word=word, body=get)
 
     parameters = f"({integer} %x, ptr %p, {word} %n)"
+    copy = _starts_from_code(target_info) if READ_CODE in services else ""
     return f"""\
+{copy}
 {_device_symbols(target)}declare void @llvm.trap()
 define void @__isaforge_exit({integer} %x) {{
 {widen}
@@ -177,12 +244,17 @@ def generated_assembly(compiler: Compiler, name: str, number: int) -> str | None
     return compiler.finish(function, number)
 
 
-def entry_assembly(compiler: Compiler) -> str:
-    """`_start` sets the stack pointer and calls the library's start."""
+def entry_assembly(compiler: Compiler, hooks: bool = True) -> str:
+    """`_start` sets the stack pointer and calls the library's start. `hooks` says that the program
+    may have something to run before `main`, or after it."""
     target_info, instr_info = compiler.target_info, compiler.context.instr_info
     function, instrs = _function(target_info, "_start")
     name = "__isaforge_start_from_rom" if target_info.target.memory.rom else "__isaforge_start"
     name = first_values.START if first_values.needs_stores(target_info.target) else name
+    if target_info.chains is not None and target_info.target.code is not target_info.target.mem:
+        if READ_CODE not in target_info.services:
+            raise target_info.lacks("no load from `code`, to give variables their first values")
+        name = _FROM_CODE if hooks else _WITHOUT_HOOKS
     abi, start = target_info.abi, Immediate(0, name)
     free = instr_info.volatile | mask_of(abi.preserved) & ~mask_of(abi.reserved)
     empty = Immediate(-abi.bias, "__heap_end" if abi.grows_up else "__stack_top")

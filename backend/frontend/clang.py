@@ -256,7 +256,8 @@ def compile_c(target: Target, path: str, flags: list[str]) -> str:
             raise
     arguments = [*command(target), *flags, *(byte_order.UNOPTIMISED if target.c_turned else [])]
     if target.abi is not None:
-        arguments.append(f"-D__ISAFORGE_JMP_BUF_SIZE__={jump_buffer(target.abi, target.word)[1]}")
+        size = jump_buffer(target.abi, target.data_model.pointer_bits)[1]
+        arguments.append(f"-D__ISAFORGE_JMP_BUF_SIZE__={size}")
     if target.mem.cell_bytes > 1:
         arguments.append(f"-D__ISAFORGE_CELL_BYTES__={target.mem.cell_bytes}")
     done = _run_noting_headers([*arguments, "-x", "c"], path)

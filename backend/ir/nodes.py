@@ -25,51 +25,53 @@ UNDEF: Final = ops.COUNT + 2  # any value will do
 # (count): a shift count that the source promises is less than the width. Its high bits count as
 # known zeros, and it costs nothing. If the promise is broken, the shift's result was poison.
 AMOUNT: Final = ops.COUNT + 3
-# These two exist only within selection.
+# These three exist only within selection.
 BALLOT: Final = ops.COUNT + 4  # (comparison): the mask of the active lanes in which it holds
 LANE_BIT: Final = ops.COUNT + 5  # (mask): a condition, that the lane's own bit is set
-ARG: Final = ops.COUNT + 6  # parameter `index`; once lowered, `function.registers[index]`
-PHI: Final = ops.COUNT + 7  # one operand for each of the block's predecessors
-RESULT: Final = ops.COUNT + 8  # (call or asm): its result `index`; in the same block
+# (words...): the operation `value` on numbers of several words. It is a comparison, or has RESULTs.
+CHAIN: Final = ops.COUNT + 6
+ARG: Final = ops.COUNT + 7  # parameter `index`; once lowered, `function.registers[index]`
+PHI: Final = ops.COUNT + 8  # one operand for each of the block's predecessors
+RESULT: Final = ops.COUNT + 9  # (call or asm): its result `index`; in the same block
 
 # Effects. LOAD (address) is one too. Memory is accessed `bits` at a time, where that is less than
 # the value's width: LOAD zero-extends, SLOAD sign-extends and STORE truncates.
-SLOAD: Final = ops.COUNT + 9
-STORE: Final = ops.COUNT + 10  # (address, value)
-CALL: Final = ops.COUNT + 11  # (callee, arguments...), see `call`
-ASM: Final = ops.COUNT + 12  # (inputs...), see `asm`
-GET_STACK: Final = ops.COUNT + 13  # the stack pointer
-SET_STACK: Final = ops.COUNT + 14  # (value)
-BREAKPOINT: Final = ops.COUNT + 15  # a TRAP from which a debugger may go on
+SLOAD: Final = ops.COUNT + 10
+STORE: Final = ops.COUNT + 11  # (address, value)
+CALL: Final = ops.COUNT + 12  # (callee, arguments...), see `call`
+ASM: Final = ops.COUNT + 13  # (inputs...), see `asm`
+GET_STACK: Final = ops.COUNT + 14  # the stack pointer
+SET_STACK: Final = ops.COUNT + 15  # (value)
+BREAKPOINT: Final = ops.COUNT + 16  # a TRAP from which a debugger may go on
 # (arguments...): what the target calls `name`. It may have a value.
-INTRINSIC: Final = ops.COUNT + 16
+INTRINSIC: Final = ops.COUNT + 17
 # These last only until lowering.
-ALLOCA: Final = ops.COUNT + 17  # (bytes): of run-time size, aligned to `align`
-MEMCPY: Final = ops.COUNT + 18  # (to, from, bytes), both aligned to `align`; with `index`, no call
-MEMMOVE: Final = ops.COUNT + 19
-MEMSET: Final = ops.COUNT + 20  # (to, byte, bytes)
+ALLOCA: Final = ops.COUNT + 18  # (bytes): of run-time size, aligned to `align`
+MEMCPY: Final = ops.COUNT + 19  # (to, from, bytes), both aligned to `align`; with `index`, no call
+MEMMOVE: Final = ops.COUNT + 20
+MEMSET: Final = ops.COUNT + 21  # (to, byte, bytes)
 # (address, operands...): the atomic access `name` of `bits`, which is "load", "store", "exchange",
 # "compare_exchange" or one of UPDATES, and gives what memory held; or with no operands, a "fence".
 # `value` is its ordering. With `index` 1 it concerns only interrupts, not other observers, and
 # from 2 up that is one of the data model's `scopes`.
-ATOMIC: Final = ops.COUNT + 21
-VA_START: Final = ops.COUNT + 22  # gives the address of the first unnamed argument
+ATOMIC: Final = ops.COUNT + 22
+VA_START: Final = ops.COUNT + 23  # gives the address of the first unnamed argument
 
 # Terminators. A block's successors are distinct.
-JUMP: Final = ops.COUNT + 23
-BRANCH: Final = ops.COUNT + 24  # (condition): to the first successor if true, else the second
-SWITCH: Final = ops.COUNT + 25  # (value), see `cases`; by default the first successor
-TABLE_JUMP: Final = ops.COUNT + 26  # (address), loaded from the table `name`, see `cases`
-RETURN: Final = ops.COUNT + 27  # (values...); once lowered, in `function.result_registers`
-TAIL_CALL: Final = ops.COUNT + 28  # as CALL; made by lowering
-TRAP: Final = ops.COUNT + 29  # stops the program with a fault
-UNREACHABLE: Final = ops.COUNT + 30
-COUNT: Final = ops.COUNT + 31
+JUMP: Final = ops.COUNT + 24
+BRANCH: Final = ops.COUNT + 25  # (condition): to the first successor if true, else the second
+SWITCH: Final = ops.COUNT + 26  # (value), see `cases`; by default the first successor
+TABLE_JUMP: Final = ops.COUNT + 27  # (address), loaded from the table `name`, see `cases`
+RETURN: Final = ops.COUNT + 28  # (values...); once lowered, in `function.result_registers`
+TAIL_CALL: Final = ops.COUNT + 29  # as CALL; made by lowering
+TRAP: Final = ops.COUNT + 30  # stops the program with a fault
+UNREACHABLE: Final = ops.COUNT + 31
+COUNT: Final = ops.COUNT + 32
 
 NAMES: Final = ops.NAMES + (
-    "global frame undef amount ballot lane_bit arg phi result sload store call asm get_stack "
-    "set_stack breakpoint intrinsic alloca memcpy memmove memset atomic va_start jump branch "
-    "switch table_jump return tail_call trap unreachable"
+    "global frame undef amount ballot lane_bit chain arg phi result sload store call asm "
+    "get_stack set_stack breakpoint intrinsic alloca memcpy memmove memset atomic va_start jump "
+    "branch switch table_jump return tail_call trap unreachable"
 ).split(" ")
 DEAD: Final = -1  # the operation of a node that was removed
 

@@ -35,7 +35,7 @@ def share_far_bases(function: Function, context: Context) -> None:
 
 def _has_long_offsets(context: Context) -> bool:
     """Whether a longer encoding lets a load add any constant."""
-    distant = _IRREGULAR << (context.costs.word - 16)
+    distant = _IRREGULAR << (context.target.data_model.pointer_bits - 16)
     for pattern in context.instr_info.target_info.patterns[ops.LOAD]:
         for leaf in pattern.leaves if pattern.tree.args[0].op == ADD else []:
             if leaf.kind == IMMEDIATE and leaf.solve(distant) is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from backend import ir, mir
 from backend.ir import Function, Node, Parameter, Signature
 from backend.mir import MachineBlock, MachineFunction, MachineInstr
+from backend.select.chains import ADDRESS_WORD, address_word
 from backend.select.cover import Cover
 from backend.select.homes import choose_banks
 from backend.select.match import HIGH
@@ -64,6 +65,9 @@ class MachineBuilder:
     def class_of(self, node: Node) -> RegisterClass:
         if self._scalars and (self.scalar if node.block is None else node.number in self._scalars):
             return self.target_info.uniform[node.width]
+        chains = self.target_info.chains
+        if chains is not None and node.block is None and node.width == chains.constants.bits:
+            return chains.constants
         bank = self._banks.get(node.number) if self._banks else None
         return bank or self.target_info.data[node.width]
 
@@ -136,12 +140,16 @@ class MachineBuilder:
         if node.op == ir.FRAME:
             self.add(mir.pseudo(mir.ADDRESS, [register, mir.slot_offset(node.index, node.value)]))
             return
+        chains = self.target_info.chains
+        if chains is not None and node.op == ir.GLOBAL and node.index >= ADDRESS_WORD:
+            self.add(constants.word(address_word(chains, node)).build(register, self.line)[0])
+            return
         value = Immediate(ops.signed(node.value, node.width), node.name)
         value.operator = self.target_info.low_part if node.name and node.index == HIGH else None
         chain, word = constants.of(registers, value), self.target_info.target.word
         if chain.is_one_instruction():
             self.add(chain.build(register, self.line)[0])
-        elif node.width > word and node.op == ops.CONST:
+        elif node.width > word and node.op == ops.CONST and chains is None:
             halves = [self.value(self.source.const(node.value >> n, word)) for n in (0, word)]
             self.add(mir.pseudo(mir.GATHER, [register, *halves]))
         elif constants.cost(registers, value) < UNREACHABLE:
@@ -239,7 +247,7 @@ class MachineBuilder:
     def call_helper(self, name: str, args: list[Node], result: Register) -> None:
         """Operands that go on the stack may displace those of a call that is half prepared."""
         abi, word = self.target_info.abi, self.target_info.target.word
-        places = Convention(abi, word, Signature([Parameter(word)] * len(args), []))
+        places = Convention(abi, word, Signature([Parameter(word)] * len(args), [Parameter(word)]))
         displaced: list[MachineInstr] = []
         for arg, place in list(zip(args, places.parameters, strict=True))[len(abi.arguments) :]:
             cell = self.target_info.target.mem.cell_bytes
@@ -249,9 +257,13 @@ class MachineBuilder:
                 self.add(mir.pseudo(mir.RELOAD, [kept, where]))
                 displaced.append(mir.pseudo(mir.SPILL, [kept, where], self.line))
             self.add(mir.pseudo(mir.SPILL, [self.value(arg), where]))
-        inputs, callee = abi.arguments[: len(args)], self.source.leaf(ir.GLOBAL, word, name)
-        self.call(callee, args, inputs).extra_defs = abi.results[:1]
-        self.copy(result, abi.results[0])
+        inputs = [register for place in places.parameters for register in place.registers]
+        callee, results = (
+            self.source.leaf(ir.GLOBAL, abi.stack.bits, name),
+            places.results[0].registers,
+        )
+        self.call(callee, args, inputs).extra_defs = results
+        self.copy(result, results[0])
         self.block.instrs += displaced
 
     def _outgoing(self, size: int) -> int:

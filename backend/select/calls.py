@@ -44,7 +44,12 @@ def _emit_tail_call(out: MachineBuilder, node: Node, call: ir.Call) -> bool:
         if transfer is None or not _free_registers(out, transfer, inputs):
             # The linker refuses one that falls short.
             transfer = max(target_info.jumps, key=lambda jump: jump.reach)
-    if transfer is None:
+    through = target_info.indirect_call
+    if transfer is None or (
+        transfer.through and transfer.shift != (through.shift if through else 0)
+    ):
+        return False
+    if transfer.shift and callee.op == ir.GLOBAL:
         return False
     to: Value = Immediate(callee.value, callee.name)
     args = node.args[1:]
@@ -87,7 +92,7 @@ def emit_trap(out: MachineBuilder, goes_on: bool) -> None:
     elif out.target_info.trap is not None:
         out.add(out.target_info.trap.build([], 0))
     else:
-        out.call(out.source.leaf(ir.GLOBAL, out.target_info.target.word, "abort"), [], [])
+        out.call(out.source.leaf(ir.GLOBAL, out.target_info.abi.stack.bits, "abort"), [], [])
 
 
 def emit_asm(out: MachineBuilder, node: Node, results: list[Node]) -> None:

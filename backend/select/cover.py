@@ -14,6 +14,7 @@ from backend.ir.memory_order import READ, may_pass, of_node
 from backend.ir.walk import live_nodes
 from backend.select import scores
 from backend.select.banks import Banks
+from backend.select.chains import form_chains
 from backend.select.match import Match, Matcher, bare
 from backend.select.pairs import use_pairs
 from backend.select.plan import (
@@ -66,6 +67,9 @@ class Cover:
         self._generations: dict[int, int] = {}  # by node: how many expansions led to it
 
     def run(self) -> None:
+        chains = self.context.target_info.chains
+        if chains is not None:
+            form_chains(self.function, self.context.costs, chains)
         self._use_pairs()
         self._survey()
         if self.context.target_info.banks:
@@ -117,7 +121,7 @@ class Cover:
                 elif not may_pass(READ, of_node(node)):
                     barrier = node
         reach = min((high for _, high in self.context.costs.offsets.values()), default=0)
-        for group in places.values():
+        for group in [] if self.context.costs.chains else places.values():  # bases are scarce
             offsets = sorted(group)
             while offsets:
                 near = [offset for offset in offsets[: reach + 1] if offset - offsets[0] <= reach]
@@ -182,6 +186,14 @@ class Cover:
         ballot = matcher.ballot(node.args[0]) if op == ir.BALLOT else None
         if ballot is not None:
             self._accept(node, block, ballot)
+            return
+        if op == ir.CHAIN or (op == BRANCH and node.args[0].op == ir.CHAIN):
+            match = matcher.best(node) if op == BRANCH else matcher.chain(node)
+            assert match is not None
+            self._accept(node, block, match)
+            return
+        if op == ops.SELECT and node.args[0].op == ir.CHAIN:
+            self._diamond(node, block)
             return
         if not ir.is_computed(op) and not ir.is_access(node) and op != BRANCH:
             if op == ir.RESULT:

@@ -39,6 +39,10 @@ def _place(node: Node) -> int:
 
 def _is_step(node: Node) -> bool:
     """Whether a node adds something invariant to a phi, and is that phi's next value."""
+    if node.op == ir.CHAIN:
+        half = len(node.args) // 2
+        steady = all(arg.block is not node.block for arg in node.args[half:])
+        return steady and any(node.args[0] in result.users for result in node.users)
     if len(node.args) != 2 or len(node.users) > 16:
         return False
     phi, other = node.args[0], node.args[1]
@@ -206,6 +210,8 @@ class Emitter:
             out.arguments_stored = op == ir.STORE and node.order in self._call_lines
         if op == ir.BRANCH:
             self._branch(node, match)
+        elif op == ir.CHAIN:
+            self._chain(node, match)
         elif match.pattern is not None:
             self._pattern(node, match, out.result(node) if node.width else None)
         elif match.how == DIAMOND:
@@ -242,6 +248,18 @@ class Emitter:
             out.block.succs = [self.firsts[self.block.succs[0].index]]
         else:
             assert op == ir.UNREACHABLE, f"{ir.NAMES[op]} was not lowered"
+
+    def _chain(self, node: Node, match: Match) -> None:
+        out, pattern, after = self.out, match.pattern, list[MachineInstr]()
+        assert pattern is not None
+        values = self._operands(match, [])
+        used = {result.index: result for result in self.cover.results[node.number]}
+        for number, (slot, registers) in enumerate(pattern.temporaries):
+            if number in used:
+                values[slot] = out.place(out.result(used[number]), registers, after)
+            else:
+                values[slot] = out.function.virtual(out.narrowest(registers))
+        out.block.instrs += pattern.build(values, out.line) + after
 
     def _stack(self, node: Node) -> None:
         out, stack = self.out, self.context.target_info.abi.stack
@@ -400,6 +418,8 @@ def _is_dead_end(block: Block) -> bool:
 
 def _odds(compare: Node) -> float:
     """A guess at how often a comparison holds: seldom equal, and seldom negative."""
+    if compare.op == ir.CHAIN and compare.value == ops.EQ:
+        return 1 - _UNLIKELY if compare.index else _UNLIKELY
     if compare.op == ops.EQ or compare.op == ops.NE:
         return _UNLIKELY if compare.op == ops.EQ else 1 - _UNLIKELY
     if compare.op == ops.SLT or compare.op == ops.SLE:

@@ -14,6 +14,7 @@ from backend.ir import AMOUNT, FRAME, GLOBAL, SLOAD, Function, Node, addresses
 from backend.ir.known_bits import KnownBits
 from backend.ir.quiet import is_quiet
 from backend.select import scores
+from backend.select.chains import ADDRESS_WORD, ChainMatch, address_word
 from backend.select.sources import price_sources
 from backend.target.constants import extra_bytes
 from backend.target.costs import MOST_ABSORBERS
@@ -66,7 +67,7 @@ class Matcher:
         self.instr_info = instr_info
         self.target_info = instr_info.target_info
         self.function = function
-        self.stack = function.leaf(ir.GET_STACK, instr_info.target_info.target.word)
+        self.stack = function.leaf(ir.GET_STACK, instr_info.target_info.abi.stack.bits)
         self.bases: dict[int, tuple[Node, int]] = {}  # by GLOBAL: a shared base, and the offset
         self.barriers: dict[int, Node] = {}  # by load: the next effect that it may not pass
         self.in_loop = False
@@ -482,12 +483,21 @@ class Matcher:
 
     def _setter(self, condition: Node, reader: Pattern) -> Match | None:
         masks = self.target_info.masks
+        if condition.op == ir.CHAIN:
+            match = self.chain(condition)
+            assert match.pattern is not None
+            return match if match.pattern.test in (reader.variants or {}) else None
         if condition.op != ir.LANE_BIT or masks is None:
             patterns = self.target_info.comparisons[condition.op]
             return self._best(patterns, condition, condition.args, reader)
         if masks.held.test not in (reader.variants or {}):
             return None
         return Match(masks.held, masks.held.blank(), condition.args.copy())
+
+    def chain(self, node: Node) -> Match:
+        assert self.target_info.chains is not None
+        made = ChainMatch(self.target_info.chains, node, [bare(arg) for arg in node.args])
+        return Match(made.pattern, made.values, made.inputs)
 
     def ballot(self, condition: Node) -> Match | None:
         """The best way to have a comparison as a lane mask."""
@@ -513,6 +523,10 @@ class Matcher:
             return pattern.fill(values, leaf, node.value)
         if leaf.formula is not None or leaf.excluded:
             return False
+        chains = self.target_info.chains
+        if chains is not None and node.op == GLOBAL and node.index >= ADDRESS_WORD:
+            values[leaf.slots[0]] = address_word(chains, node)
+            return all(leaf.solve(ops.mask(node.width - n)) is not None for n in (0, 1))
         for kind in leaf.operands[0].kinds:
             if node.op == FRAME:
                 if kind.registers is None and kind.table is None and not kind.relative:

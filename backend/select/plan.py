@@ -28,7 +28,7 @@ DEPTH: Final = 2
 _DEEPER: Final = 6  # tried when the usual depth finds nothing short
 _LAST_RESORT: Final = DEPTH + 2  # tried when it finds nothing at all
 _MOST_OPERANDS: Final = 8  # of a shape or of what a rule makes of it
-_MODES: Final = {16: "hi", 32: "si", 64: "di"}
+_MODES: Final = {8: "qi", 16: "hi", 32: "si", 64: "di"}
 _HELPERS: Final = {
     ops.MUL: "mul{}3",
     ops.UDIV: "udiv{}3",

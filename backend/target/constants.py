@@ -146,8 +146,19 @@ class Constants:
             return self.address(registers, value.symbol, value.value, value.operator is not None)
         return self.number(registers, value.value)
 
+    def word(self, value: Immediate) -> Chain:
+        """Where pointers are pairs: a word that may be a part of an address."""
+        assert self.target_info.chains is not None
+        seed = self.target_info.chains.seed
+        values = seed.blank()
+        values[seed.leaves[0].slots[0]] = value
+        return Chain(seed, values, None)
+
     def cost(self, registers: RegisterClass, value: Immediate) -> int:
         """In a class's own registers, or else in another's and then copied."""
+        chains = self.target_info.chains
+        if chains is not None and registers.bits > chains.constants.bits:
+            return len(chains.address_words) * chains.seed.cost
         cost = self.of(registers, value).cost
         for other in self.target_info.constant_classes if cost >= UNREACHABLE else []:
             if other.bits == registers.bits:

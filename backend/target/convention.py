@@ -43,18 +43,22 @@ class Convention:
         self.result_size = self._step * sum(place.words for place in self.results)
         # If the results do not fit in registers, this passes the address of `result_size` bytes.
         self.hidden: Place | None = None
-        if self.result_size > self._step * len(abi.results):
-            self.hidden = self._place(Parameter(word), True)
+        count = self.result_size // self._step
+        results = abi.results
+        if abi.descending:
+            results = results[: max(2, 1 << (count - 1).bit_length())][::-1]
+        if count > len(results):
+            self.hidden = self._place(Parameter(abi.stack.bits), True)
         used = 0
         for place in self.results:
             if self.hidden is None:
-                place.registers = abi.results[used : used + place.words]
+                place.registers = results[used : used + place.words]
             place.offset = used * self._step
             used += place.words
 
         named = signature.named if signature.named >= 0 else len(signature.parameters)
         self.parameters = [self._place(each, True) for each in signature.parameters[:named]]
-        self.stack_size += -self.stack_size % self._step
+        self.stack_size += -self.stack_size % (abi.stack.bits // 8)
         # `va_arg` rounds addresses up, and steps upwards. A stack that is aligned less, or that
         # grows upwards, cannot hold the unnamed arguments. This passes a buffer's address instead.
         self.buffer: Place | None = None
@@ -62,7 +66,7 @@ class Convention:
         self.buffer_align = abi.variadic_align * self._step
         misaligned = abi.variadic_align > 1 and abi.stack_align < self.buffer_align
         if signature.named >= 0 and (misaligned or abi.grows_up):
-            self.buffer = self._place(Parameter(word), True)
+            self.buffer = self._place(Parameter(abi.stack.bits), True)
         self.parameters += [self._place(each, False) for each in signature.parameters[named:]]
 
     def _count(self, width: int) -> int:
@@ -74,11 +78,11 @@ class Convention:
         place = Place(self._count(8 * parameter.byval if byval else parameter.width))
         align = parameter.align
         if named and not byval and 0 < abi.indirect_above < place.words:
-            place.words, place.indirect, align = 1, True, step
+            place.words, place.indirect, align = self._count(abi.stack.bits), True, step
         elif named and not byval:
             align = 2 * step if place.words > 1 or align > step else step
         elif not named:
-            align = max(align, step)
+            align = max(align, abi.stack.bits // 8)  # `va_arg` steps by a pointer's size
 
         if not named and self.buffer is not None:
             place.buffered = True
@@ -114,6 +118,12 @@ class Convention:
             elif abi.even_pairs:
                 self.next_register += self.next_register % 2
         first = self.next_register
+        if abi.descending:
+            self.next_register = min(first + place.words + place.words % 2, total)
+            if first + place.words > total:
+                return self._on_stack(place, step, place.words * step)
+            place.registers = abi.arguments[first : self.next_register][::-1][: place.words]
+            return place
         if first + place.words <= total or abi.split_arguments or not named:
             place.registers = abi.arguments[first : first + place.words]
         self.next_register = min(first + place.words, total)

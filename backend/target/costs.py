@@ -7,6 +7,7 @@ from typing import Final
 from backend.ir import Node, addresses
 from isa.expr import ops
 
+LONGEST_CHAIN: Final = 8  # words, whose operands must all be in registers at once
 CALL_COST: Final = 40  # stands for any runtime helper
 IMPOSSIBLE: Final = 1000
 MOST_ABSORBERS: Final = 8  # an operation with more users keeps an instruction of its own
@@ -49,12 +50,17 @@ class Costs:
         # By bits accessed: the least and greatest constant that an address may add for free ...
         self.offsets: dict[int, tuple[int, int]] = {}
         self.index_shifts: dict[int, list[int]] = {}  # ... and each n for which a + (b << n) is
+        self.chains = False  # sums, comparisons and constant shifts may be of several words
         self.word_index = False  # an access adds an unsigned word to a base that is a pair
         self.post_increment = False  # an access can also step its pointer
         self.indirect_jump = True
         self.slots_by_search = False  # only instructions that name the stack pointer reach slots
         self.division_traps = False
         self.registers = 16  # of word width, for allocation
+
+    def lowered_widths(self) -> list[int]:
+        """Those that values may have in lowered IR."""
+        return [self.word * n for n in range(1, LONGEST_CHAIN + 1)] if self.chains else self.widths
 
     def native(self, op: int, width: int) -> bool:
         return key(op, width) in self.natives

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import regalloc
+from backend.mir import MachineFunction
 from backend.mir.liveness import mask_of
 from backend.target.instr_info import InstrInfo
 from backend.target.target_info import TargetInfo
-from isa.model import Register, RegisterClass
+from isa.model import Immediate, Register, RegisterClass
 
 
 def frame_pointer(target_info: TargetInfo) -> Register:
     if target_info.frame is None:
         raise target_info.lacks("no preserved register to serve as a frame pointer")
     return target_info.frame
+
+
+def uses_slots(function: MachineFunction) -> bool:
+    instrs = [instr for block in function.blocks for instr in block.instrs]
+    return any(isinstance(v, Immediate) and v.slot >= 0 for instr in instrs for v in instr.ops)
 
 
 class _RegisterFiles:
@@ -48,7 +54,7 @@ def register_file(
     named = {
         r.index for desc in target.instructions for r in desc.reads + desc.writes if r.bits == 1
     }
-    arguments = {register.index: position for position, register in enumerate(abi.arguments)}
+    arguments = {r.index: position ^ abi.descending for position, r in enumerate(abi.arguments)}
 
     def preference(register: Register) -> tuple[bool, bool, int]:
         place = arguments.get(register.units[0], len(arguments))

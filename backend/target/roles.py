@@ -19,7 +19,7 @@ _CLASHES = (
 )
 
 
-def role_faults(abi: Abi, word: int) -> list[str]:
+def role_faults(abi: Abi, word: int, pointer: int) -> list[str]:
     faults: list[str] = []
     roles: dict[str, list[Register]] = {
         "stack": [abi.stack],
@@ -42,13 +42,14 @@ def role_faults(abi: Abi, word: int) -> list[str]:
         role = "`stack`" if second == "reserved" and both == [abi.stack] else f"`{second}`"
         wrong(both, f"in both `{first}` and {role}, {why}")
     for role in ("stack", "frame", "arguments", "results"):
-        registers = roles[role]
-        wrong([r for r in registers if r.bits != word], f"in `{role}`, but not {word} bits wide")
+        registers, bits = roles[role], pointer if role in ("stack", "frame") else word
+        wrong([r for r in registers if r.bits != bits], f"in `{role}`, but not {bits} bits wide")
         wrong([r for i, r in enumerate(registers) if r in registers[:i]], f"in `{role}` twice")
     for role in ("stack", "link", "frame"):
         fixed = [r for r in roles[role] if r.constant is not None or r.pc_offset is not None]
         wrong(fixed, f"the `{role}`, but cannot hold a value")
-    if abi.frame not in abi.preserved + abi.reserved:
+    lasting = {unit for register in abi.preserved + abi.reserved for unit in register.units}
+    if abi.frame is not None and not lasting.issuperset(abi.frame.units):
         wrong(roles["frame"], "the `frame`, which must also be `preserved`")
     kept = [register for register in abi.arguments if register in abi.preserved]
     wrong(kept, "in both `arguments` and `preserved`, but a function may change its arguments")

@@ -13,10 +13,11 @@ from __future__ import annotations
 from typing import Final
 
 from backend.mir import MachineInstr
+from backend.target.chains import ChainStep
 from backend.target.constants import UNREACHABLE, Chain, Constants
 from backend.target.effects import EffectTable
 from backend.target.lemmas import Lemma, Place, holds
-from backend.target.pattern import UNIT
+from backend.target.pattern import IMMEDIATE, UNIT
 from backend.target.target_info import TargetInfo
 from isa.expr import ops
 from isa.model import Immediate, Register
@@ -182,9 +183,69 @@ class Sequences:
                     load = self._solve(LOAD, other, base, offset, free, depth)
                     copy = self._solve(SUM, register, other, 0, free, depth - 1)
                     best = _cheaper(best, load.then(copy))
+        if self.target_info.chains is not None and offset and depth > 1:
+            best = _cheaper(best, self._by_chain(kind, register, base, offset, free, depth))
         if best.cost >= UNREACHABLE and register.parts:
             return self._by_parts(kind, register, base, offset, free, depth)
         return best
+
+    def _by_chain(
+        self, kind: int, register: Register, base: Register, offset: int, free: int, depth: int
+    ) -> _Code:
+        """Add to a pair by a carry chain. An access moves its base there and back."""
+        mask, chains = self.effects.mask, self.target_info.chains
+        assert chains is not None
+        if kind != SUM:
+            if base is self.stack or mask(register) & mask(base):
+                return _NONE
+            spare = free & ~mask(register)
+            step = offset - min(max(offset, 0), self.target_info.costs.offset_range(8)[1] - 1)
+            access = self._solve(kind, register, base, offset - step, free, 1)
+            there = self._solve(SUM, base, base, step, spare, depth)
+            return there.then(access).then(self._solve(SUM, base, base, -step, spare, depth))
+        if register.bits != base.bits or not register.parts:
+            return _NONE
+        best, pairs = _NONE, self.target_info.data[base.bits]
+        if not holds(pairs, register):
+            for other in self._free_in(Place(-1, [pairs]), free, None, _CHOICES):
+                made = self._solve(SUM, other, base, offset, free, depth)
+                best = _cheaper(best, made.then(self._solve(SUM, register, other, 0, free, 1)))
+            return best
+        for op, number in ((ops.ADD, offset), (ops.SUB, -offset)):
+            code, chain = self._solve(SUM, register, base, 0, free, 1), chains.by_operation[op]
+            for position, part in enumerate(register.parts):
+                value = Immediate(ops.signed(number >> position * part.bits, part.bits))
+                steps = chain.links if position else chain.starts
+                code = code.then(self._chain_step(steps, part, value, free))
+            best = _cheaper(best, code)
+        return best
+
+    def _chain_step(
+        self, steps: list[ChainStep], part: Register, value: Immediate, free: int
+    ) -> _Code:
+        for one in steps:
+            if one.second is not None and one.second.kind == IMMEDIATE:
+                instr = one.step.build([part, part, value], 0)
+                if not self.effects.of(instr.desc).changes & ~free:
+                    if is_legal(self.target, instr.desc, instr.ops):
+                        return _Code(one.cost, [instr])
+        return _NONE
+
+    def _pair_constant(self, register: Register, value: Immediate, free: int) -> _Code:
+        """Each half in its own register, or else in a free one and then copied."""
+        chains, code = self.target_info.chains, _EMPTY
+        assert chains is not None
+        for number, part in enumerate(register.parts):
+            half = Immediate(ops.signed(value.value >> number * part.bits, part.bits))
+            if value.symbol:
+                half = Immediate(value.value, value.symbol, chains.address_words[number])
+            spare = free & ~self.effects.mask(register)
+            others = self._free_in(Place(-1, [chains.constants]), spare, part, 1)
+            if not others:
+                return _NONE
+            code = code.then(self._chain(self.constants.word(half), others[0], free))
+            code = code.then(self._solve(SUM, part, others[0], 0, free, 1))
+        return code
 
     def _address_first(
         self, store: Lemma, register: Register, base: Register, offset: int, free: int, depth: int
@@ -344,6 +405,8 @@ class Sequences:
     def _constant(self, register: Register, value: Immediate, free: int, depth: int) -> _Code:
         """By a chain on the register itself, or on one of another class and then a copy."""
         best = _NONE
+        if register.parts and self.target_info.chains is not None:
+            return self._pair_constant(register, value, free)
         for registers in self.target_info.constant_classes if depth else []:
             if registers.bits != register.bits:
                 continue

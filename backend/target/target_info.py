@@ -7,6 +7,7 @@ from typing import Final
 from backend import ir
 from backend.mir import MachineFunction
 from backend.target.cell_machine import CellMachine
+from backend.target.chains import Chains
 from backend.target.costs import Costs
 from backend.target.equivalents import Summary
 from backend.target.lemmas import Lemmas, Place
@@ -24,6 +25,8 @@ DIRECT: Final = 0
 REWRITE: Final = 1
 DIAMOND: Final = 2  # a select as a branch and a phi
 HELPER: Final = 3
+
+READ_CODE: Final = -1  # beside the kinds of statement: the service that reads a byte of code
 
 
 class Plan:
@@ -62,6 +65,7 @@ class Transfer:
     def __init__(self, step: Step | None = None) -> None:
         self.step = step or Step()
         self.through: Place | None = None  # where its destination is, if that is in a register
+        self.shift = 0  # the register holds the address without so many low bits
         self.reach = 0  # in bytes, if it is a label
 
 
@@ -131,6 +135,8 @@ class TargetInfo:
         self.accumulators: list[Register] = []  # special registers that get sums or loads
         self.spillable: dict[int, bool] = {}  # by class index, once that is settled
         self.frame: Register | None = None  # the frame pointer
+        self.always_framed = False  # slots are reached through it, as the stack pointer is no base
+        self.chains: Chains | None = None  # where pointers are pairs
         # Masks, as in `EffectTable`.
         self.special = 0  # the units that hold no values of C's, such as flags
         self.status_bits: dict[int, int] = {}  # by a partly written register: its bits' position

@@ -58,7 +58,7 @@ def format_function(
     lines = [_section(function.section, "ax")] if function.section else []
     lines += _heading(function, name, max(function.align, context.target.code_align), "function")
     tables: dict[str, list[MachineBlock]] = {}
-    count, size = 0, context.target.word // 8
+    count, size = 0, context.target.data_model.pointer_bits // 8
     machine, liveness = context.target_info.cell_machine, None
     if machine is not None:
         liveness, printer = Liveness(function, context.target_info.abi), Printer(machine.host)

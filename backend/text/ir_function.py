@@ -28,6 +28,7 @@ _NO_OPERATIONS: Final = (
     "undef",
     "ballot",
     "lane_bit",
+    "chain",
 )
 _OPERATIONS: Final = {name: op for op, name in enumerate(ir.NAMES) if name not in _NO_OPERATIONS}
 _ATOMICS: Final = ("load", "store", "exchange", "compare_exchange", "fence", *ir.UPDATES)
@@ -397,7 +398,7 @@ class FunctionReader:
         nodes = [item for item in self.lines if isinstance(item, Node)]
         try:
             lowered = self.function.stage == ir.LOWERED
-            widths = self.context.costs.widths if lowered else None
+            widths = self.context.costs.lowered_widths() if lowered else None
             verify(self.function, widths, self.target.word, nodes)
         except MalformedIR as failure:
             line, what = self.lines.get(failure.what), failure.what

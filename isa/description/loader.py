@@ -331,7 +331,7 @@ def _add_abi(target: Target, description: Description) -> None:
     abi.call_clobbers = [r.index for r in target.registers if not r.parts and r.index not in kept]
     abi.even_pairs, abi.split_arguments = spec.even_pairs, spec.split_arguments
     abi.variadic_on_stack, abi.structs_on_stack = spec.variadic_on_stack, spec.structs_on_stack
-    abi.indirect_above = spec.indirect_above
+    abi.indirect_above, abi.descending = spec.indirect_above, spec.descending
     abi.variadic_align = target.data_model.variadic_align
     abi.address = (spec.address or "").replace("$out", "${0}").replace("$symbol", "${1}")
     if target.lanes is not None:

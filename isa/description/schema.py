@@ -329,6 +329,7 @@ class AbiSpec(Spec):
     preserved: Words = _key("Those that a function must leave as it found them", [])
     reserved: Words = _key("Those that the compiler must never allocate", [])
     even_pairs: Flag = _key("Whether a double word starts at an even argument register", False)
+    descending: Flag = _key("Whether a value fills an even number of registers backwards", False)
     split_arguments: Flag = _key("Whether an argument may lie partly in registers", True)
     variadic_on_stack: Flag = _key("Whether variadic arguments never use registers", False)
     structs_on_stack: Flag = _key("Whether structures passed by value never use registers", False)

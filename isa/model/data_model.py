@@ -39,6 +39,7 @@ class Intrinsic:
 class DataModel:
     def __init__(self) -> None:
         self.int_bits = 32
+        self.pointer_bits = 32  # of those into the stack's space: a word or, if that is 8, a pair
         self.max_align = 8  # of a scalar, in bytes, in IR that has no data layout
         self.heap_align = 16  # in bytes, of the heap's start and the stack's top
         self.variadic_align = 2  # the most words that `va_arg` rounds an address up to
@@ -59,6 +60,7 @@ class DataModel:
 
 # By word size and whether it is big-endian. One that is missing borrows the little-endian one.
 TRIPLES: Final = {
+    (8, False): "msp430",
     (16, False): "msp430",
     (32, False): "riscv32",
     (32, True): "armeb-none-eabi",
@@ -70,6 +72,7 @@ TRIPLES: Final = {
 def default_model(word: int) -> DataModel:
     """That of the default triples for a word size."""
     model = DataModel()
+    model.pointer_bits = max(word, 16)
     if word <= 16:
         model.int_bits, model.max_align, model.heap_align = 16, 2, 2
         model.variadic_align, model.variadic_indirect_above = 1, 0

@@ -470,6 +470,7 @@ class Abi:
         self.reserved: list[Register] = []  # never allocated; includes stack, pc and hard-wired
         self.call_clobbers: list[int] = []  # the register units that a call may destroy
         self.even_pairs = False  # a named double-word argument starts at an even register
+        self.descending = False  # a value takes an even number of registers, the last one first
         self.split_arguments = True  # one argument may lie partly in registers
         self.variadic_on_stack = False
         self.variadic_align = 2  # the data model's

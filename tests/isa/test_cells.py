@@ -161,7 +161,7 @@ def test_a_mistake_in_the_map_is_explained(text, message):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("avr", "its word has 8 bits")],
+    [("mos6502", "its word has 8 bits")],
 )
 def test_compiling_is_refused_with_its_cause(name, cause):
     outcome = isaforge("run", "-t", name, ROOT / "examples" / "hello.c")

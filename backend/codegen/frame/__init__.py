@@ -6,6 +6,7 @@ Requires physical registers. Leaves no frame slots, and no pseudo-instructions b
 from __future__ import annotations
 
 from backend.codegen.frame.expand import Expander
+from backend.codegen.frame.halves import join_halves
 from backend.codegen.frame.kernel import start_stack
 from backend.codegen.frame.prologue import PrologueInserter
 from backend.codegen.frame.saves import Saves
@@ -21,6 +22,8 @@ from backend.target.snippets import has_stack
 
 def build_frame(function: MachineFunction, context: Context) -> None:
     cfg.number(function)
+    if context.target_info.chains is not None and context.optimize:
+        join_halves(function, context.instr_info, context.target_info.chains)
     usage = FrameUsage(function, context)
     saves = Saves(usage, context.instr_info)
     layout = FrameLayout(usage, saves)

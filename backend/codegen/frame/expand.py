@@ -64,7 +64,8 @@ class Expander:
 
     def _in_frame(self, kind: int, register: Register, value: Immediate) -> Goal:
         follows_stack = self.function.slots[value.slot].kind in (ir.OUTGOING, ir.DYNAMIC)
-        base = self.target_info.abi.stack if follows_stack else self.base
+        moves = follows_stack and self.function.dynamic_stack
+        base = self.target_info.abi.stack if moves else self.base
         return Goal(kind, register, base, self.offsets[value.slot] + value.value)
 
     def _pseudo(self, instr: MachineInstr, out: list[MachineInstr]) -> None:

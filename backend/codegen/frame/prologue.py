@@ -73,6 +73,12 @@ class PrologueInserter:
     def _grow(self, size: int) -> None:
         self._meet(SUM, self.abi.stack, self.abi.stack, self.abi.stack_growth(size))
 
+    def _move_base(self, size: int) -> None:
+        """Grow the stack through the frame pointer, where only that can be added to."""
+        self._meet(SUM, self.base, self.base, self.abi.stack_growth(size))
+        if size or self.function.dynamic_stack:
+            self._meet(SUM, self.abi.stack, self.base)
+
     def _transfer_stored(self, store: bool, depth: int) -> None:
         """`depth` is how far the stack has grown. One that needs another's help is saved last and
         restored first, when the others are free."""
@@ -93,6 +99,12 @@ class PrologueInserter:
     def _prologue(self, start: MachineBlock) -> list[MachineInstr]:
         target_info, layout, pushed = self.target_info, self.layout, self.saves.pushed
         self._begin(start, [])
+        if target_info.always_framed and self.base is not self.abi.stack:
+            for register in pushed:
+                self._meet(PUSH, register, register)
+            self._meet(SUM, self.base, self.abi.stack)
+            self._move_base(layout.size - layout.top)
+            return self._instrs
         if not pushed:
             self._grow(layout.top)
             self._transfer_stored(True, layout.top)
@@ -115,6 +127,11 @@ class PrologueInserter:
         layout, pushed = self.layout, self.saves.pushed
         last = [following] if isinstance(following, MachineInstr) else []
         self._begin(following, self.saves.registers())
+        if self.target_info.always_framed and self.base is not self.abi.stack:
+            self._move_base(layout.top - layout.size)
+            for register in pushed[::-1]:
+                self._meet(POP, register, register)
+            return self._instrs + last
         self._meet(SUM, self.abi.stack, self.base)
         if not pushed:
             self._grow(layout.top - layout.size)

@@ -79,6 +79,8 @@ class Saves:
     def wants_register(self, size: int) -> bool:
         """Whether one more should be saved, only to help in growing the stack by so much."""
         abi, instr_info, home = self.target_info.abi, self.instr_info, self.target_info.word_class()
+        if size and self.target_info.always_framed:
+            return size == self.word  # a push is the cheapest way to align the stack
         if not size or any(holds(home, register) for register in self.registers()):
             return False
         free = instr_info.volatile & ~mask_of(abi.arguments + abi.results)

@@ -32,7 +32,7 @@ class FrameLayout:
         elif any(usage.used_slots) or function.dynamic_stack:
             raise error(function.where, f"'{function.name}' is naked, but needs a stack frame")
         target = usage.target_info.target
-        if self.size * target.mem.cell_bytes >= 1 << (target.word - 1):
+        if self.size * target.mem.cell_bytes >= 1 << (target.data_model.pointer_bits - 1):
             raise error(function.where, f"the frame of '{function.name}' is too large to address")
 
     def _lay_out(self, usage: FrameUsage, saves: Saves) -> None:
@@ -59,7 +59,7 @@ class FrameLayout:
             usage.calls
             or usage.assembly
             or function.dynamic_stack
-            or usage.target_info.push_list is None
+            or (usage.target_info.push_list is None and not usage.target_info.always_framed)
         ):
             align = max(align, abi.stack_align)
         self._choose_size(usage, saves, size, align)

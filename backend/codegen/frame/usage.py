@@ -8,7 +8,7 @@ from backend.mir import MachineBlock, MachineFunction, MachineInstr
 from backend.mir.dependence import memory_order_of
 from backend.mir.liveness import mask_of
 from backend.target.context import Context
-from backend.target.register_file import frame_pointer
+from backend.target.register_file import frame_pointer, uses_slots
 from isa.model import Immediate, Register
 from isa.source import error
 
@@ -23,7 +23,8 @@ class FrameUsage:
         self.target_info = target_info = context.target_info
         self.stack = target_info.abi.stack
         # What local slots are addressed from.
-        self.base = frame_pointer(target_info) if function.dynamic_stack else self.stack
+        framed = function.dynamic_stack or (target_info.always_framed and uses_slots(function))
+        self.base = frame_pointer(target_info) if framed else self.stack
         self.calls = False
         self.assembly = False  # which may make calls of its own
         self.used_slots = [False] * len(function.slots)
@@ -72,8 +73,10 @@ class FrameUsage:
         if exposing:
             self._keep_frame_after(exposing)
         self.overwritten = [register for register in kept if not written.isdisjoint(register.units)]
-        if self.base is not self.stack and self.base not in self.overwritten:
-            self.overwritten.append(self.base)
+        if self.base is not self.stack:
+            self.overwritten += [
+                r for r in self.base.parts or [self.base] if r not in self.overwritten
+            ]
         if function.kernel is not None:
             self.overwritten = []  # nothing called it
 

@@ -9,6 +9,7 @@ from typing import Final
 
 import regalloc
 from backend import ir, mir
+from backend.codegen.regalloc.chains import hide_repeats, isolate_long_chains
 from backend.codegen.regalloc.flags import bundles
 from backend.codegen.regalloc.lanes import (
     check_written_masks,
@@ -25,7 +26,7 @@ from backend.target.lemmas import holds
 from backend.target.masks import changes_lanes, divergence
 from backend.target.moves import Moves
 from backend.target.pattern import UNIT
-from backend.target.register_file import is_parked, register_file
+from backend.target.register_file import is_parked, register_file, uses_slots
 from isa.model import Immediate, Register, RegisterClass, Value
 from isa.source import error
 
@@ -47,6 +48,8 @@ class _Allocator:
         self.uniform = uniform
         self.reserved = mask_of(self.target_info.abi.reserved)
         self.groups: list[list[MachineInstr]] = []  # by origin
+        self.isolated: set[MachineInstr] = set()  # copies that are not to be coalesced
+        self.unpinned: dict[MachineInstr, list[Value]] = {}  # operands, for a second attempt
 
     def _is_hidden(self, value: Value) -> bool:
         if self.uniform is None or not isinstance(value, Register) or value is mir.NOTHING:
@@ -68,6 +71,10 @@ class _Allocator:
         try:
             return allocate(file, regalloc.Function(blocks, classes))
         except regalloc.AllocationError as failure:
+            if self.target_info.chains is not None and not self.isolated:
+                self.isolated = isolate_long_chains(function, self.context.instr_info)
+                if self.isolated:
+                    return self._solve(file)
             line = self.groups[failure.origin][0] if failure.origin >= 0 else None
             where = function.where if line is None else function.location(line)
             raise error(where, f"'{function.name}' has too few registers: {failure}") from None
@@ -75,8 +82,13 @@ class _Allocator:
     def run(self) -> None:
         function, context, target_info = self.function, self.context, self.target_info
         launched, spare = function.kernel is not None, list[Register]()
-        file = register_file(context.instr_info, function.dynamic_stack, launched)
+        repeats = [] if target_info.chains is None else hide_repeats(function)
+        framed = function.dynamic_stack or (target_info.always_framed and uses_slots(function))
+        file = register_file(context.instr_info, framed, launched)
         allocation = self._solve(file)
+        if allocation.slots and target_info.always_framed and not framed:
+            file = register_file(context.instr_info, True, launched)
+            allocation = self._solve(file)
         if self.uniform and allocation.slots:
             spare = spare_masks(target_info, function)
             file = register_file(context.instr_info, function.dynamic_stack, launched, spare)
@@ -93,6 +105,8 @@ class _Allocator:
             ]
             for shown in allocation.blocks[index]:
                 self._take_back(shown, first, block.instrs)
+        for instr, position in repeats:
+            instr.ops[position] = instr.ops[-1]
         if self.uniform is False:
             return
         function.virtuals = []
@@ -180,6 +194,8 @@ class _Allocator:
         uses = self._indices(instr.extra_uses if instr.flags & mir.RETURN else instr.uses())
         whole = self.uniform is None or not any(self._is_hidden(value) for value in instr.ops)
         copies = whole and (desc.index == mir.COPY or desc.index == mir.PART)
+        if self.isolated and instr in self.isolated:
+            copies = False
         shown = regalloc.Instr(regalloc.COPY if copies else regalloc.PLAIN, defs, uses, origin)
         shown.clobbers, shown.terminator = instr.clobbers, instr.is_terminator()
         shown.early = instr.flags & mir.EARLY != 0 or bool(desc.distinct)
@@ -250,11 +266,12 @@ class _Allocator:
     def _pin_results(self, setter: MachineInstr, out: list[regalloc.Instr]) -> None:
         """A terminator defines no virtual register, so an unused result gets a physical one."""
         desc, spare = setter.desc, self.target_info.abi.results[0]
+        sources = self.unpinned.setdefault(setter, setter.ops.copy())
         for position in desc.defs:
             setter.ops[position] = spare
         for number in range(len(desc.tied)):
             position = len(desc.operands) + number
-            out.append(self._show(mir.pseudo(mir.COPY, [spare, setter.ops[position]], setter.line)))
+            out.append(self._show(mir.pseudo(mir.COPY, [spare, sources[position]], setter.line)))
             setter.ops[position] = spare
 
     def _take_back(self, shown: regalloc.Instr, first_slot: int, out: list[MachineInstr]) -> None:

@@ -29,7 +29,8 @@ def optimize_loops(function: Function, context: Context) -> None:
         spare = spare_registers(nest, nodes, context)
         spare = hoist(nest, nodes, context, spare)
         # On a machine with lanes, a new variable could make a uniform exit divergent.
-        if context.target.lanes is None:
+        # Where pointers are pairs, no variable of one word is an address.
+        if context.target.lanes is None and not context.costs.chains:
             induction = Induction(nest, context.costs, known)
             if induction.uses:
                 spare += induction.registers()

@@ -4,6 +4,7 @@ Leaves true:
 - Every value is a word or, where registers come in pairs, a pair. Only comparisons have width 1;
   they are the only conditions, and their only other use is a ZEXT to the word.
 - Pair-wide and floating-point operations are native. Word-wide integer ones are as they were.
+- With carry chains, sums, differences, comparisons and constant shifts may be of several words.
 - Every access is of a size that the target has, and naturally aligned.
 - Symbols, slots, the stack pointer and the addresses of accesses count the machine's cells.
 - Arguments and results have their registers and stack slots.
@@ -34,7 +35,8 @@ def lower(function: Function, context: Context) -> None:
         raise error(function.where, f"target '{name}' has no 'abi', which compiling needs")
     cell = context.target.mem.cell_bytes
     abi = in_bytes(abi, cell)
-    expand_block_loops(function, context.costs.word)
+    pointer = context.target.data_model.pointer_bits
+    expand_block_loops(function, pointer)
     lower_switches(function, context)
     steers_wave = context.target.lanes is not None  # then branches cost more, and calls return
     if context.optimize and not steers_wave:
@@ -46,7 +48,7 @@ def lower(function: Function, context: Context) -> None:
         for rule in expand_in_line(function, context.target_info.in_line):
             if context.fired is not None:
                 context.fired.append((rule.name, rule.where))
-    realign_slots(function, abi.stack_align, context.costs.word)
+    realign_slots(function, abi.stack_align, pointer)
     legalise(function, context, abi)
     if abi.address:
         make_wide_addresses(function, context.target_info)

@@ -160,7 +160,7 @@ class _Atomic:
         expected = temporary(v, self.size, self.size)
         memory.store(v, expected, self._operand(1), self.size, self.size, 0)
         name = "__isaforge_exchange_in_word" if self._widens() else "__atomic_compare_exchange"
-        parameters = [Parameter(v.word), self._value(), int_parameter(v)]
+        parameters = [Parameter(v.pointer), self._value(), int_parameter(v)]
         arguments = [[expected], self._operand(2), [v.const(ordering)]]
         self._helper(name, parameters, arguments, None, _ON_FAILURE.get(ordering, ordering))
         return memory.load(v, expected, self.size, self.size, 0, ANY)

@@ -74,7 +74,7 @@ def _split(function: Function, block: Block, op: int, first: Node, second: Node)
 
 def _needs_both_halves(comparison: Node, costs: Costs) -> bool:
     word, width = costs.word, comparison.args[0].width
-    if width != 2 * word or costs.native(comparison.op, width):
+    if width != 2 * word or costs.native(comparison.op, width) or costs.chains:
         return False
     extended = 0
     for arg in comparison.args:

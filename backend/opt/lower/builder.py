@@ -12,7 +12,7 @@ from typing import Final
 from backend import ir
 from backend.ir import Function, Node, addresses, known_bits
 from backend.target.context import Context
-from backend.target.costs import CALL_COST
+from backend.target.costs import CALL_COST, LONGEST_CHAIN
 from isa.expr import identities, ops
 from isa.expr.ops import ADD, AND, ASHR, CONST, EQ, LSHR, NE, SHL, SUB, TRUNC, XOR, ZEXT
 from isa.model import Abi
@@ -46,6 +46,9 @@ class WordBuilder:
         self.zero = function.const(0, word)
         self.ones = function.const(-1, word)
         model = context.target.data_model
+        self.pointer = model.pointer_bits
+        call = context.target_info.indirect_call
+        self.call_shift = 0 if call is None else call.shift
         self.stack_space = model.memory_of(model.stack_space)
         self.load_space = self.store_space = self.stack_space  # of the accesses being made
         self.outgoing: Node | None = None  # the address of the OUTGOING slot
@@ -255,9 +258,13 @@ class WordBuilder:
         return high.op == ASHR and high.args[0] is low and is_constant(high.args[1], self.word - 1)
 
     def split(self, whole: Node) -> list[Node]:
-        """The words of a word or a pair, low first."""
+        """The words of a value, low first."""
         if whole.width == self.word:
             return [whole]
+        if whole.width > 2 * self.word:
+            counts = [self.function.const(n, whole.width) for n in range(0, whole.width, self.word)]
+            moved = [self.make(LSHR, whole.width, [whole, count]) for count in counts[1:]]
+            return [self.unary(TRUNC, one) for one in [whole, *moved]]
         if whole.op == ops.CONCAT:
             return [whole.args[1], whole.args[0]]
         high = self.make(LSHR, self.pair, [whole, self.function.const(self.word, self.pair)])
@@ -268,11 +275,13 @@ class WordBuilder:
         low = words[0]
         if len(words) == 1:
             return low
+        if len(words) > 2:
+            return self.make(ops.CONCAT, len(words) * self.word, [words[-1], self.join(words[:-1])])
         high = words[1]
         if low.op == TRUNC and high.op == TRUNC:
             shifted = high.args[0]
             if shifted.op == LSHR and shifted.args[0] is low.args[0]:
-                if is_constant(shifted.args[1], self.word):
+                if is_constant(shifted.args[1], self.word) and shifted.width == self.pair:
                     return low.args[0]
         if low.op == ir.UNDEF and high.op == ir.UNDEF:
             return self.function.leaf(ir.UNDEF, self.pair)
@@ -282,6 +291,17 @@ class WordBuilder:
             return self.make(ops.SEXT, self.pair, [low])
         return self.make(ops.CONCAT, self.pair, [high, low])
 
+    def chained(self, count: int) -> bool:
+        """Whether arithmetic on so many words is left whole, for selection to make a chain of."""
+        return self.costs.chains and 1 < count <= LONGEST_CHAIN
+
+    def rounded(self, address: Node, align: int) -> Node:
+        """An address, which may be a pair, rounded down."""
+        words = self.split(address)
+        return self.join(
+            [self.immediate(AND, w, -align >> n * self.word) for n, w in enumerate(words)]
+        )
+
     def offset(self, address: Node, amount: int) -> Node:
         """An address, which may be a pair, plus a small number of bytes."""
         if not amount:
@@ -289,11 +309,13 @@ class WordBuilder:
         function, width = self.function, address.width
         if addresses.is_symbolic(address):
             return function.displaced(address, amount)
-        address, earlier = addresses.split_sum(address)
-        amount += earlier & ops.mask(width)
+        base, earlier = addresses.split_sum(address)
+        if not self.costs.chains or self.costs.offset_fits(self.word, earlier + amount):
+            address, amount = base, amount + (earlier & ops.mask(width))
         if width == self.word:
             return self.immediate(ADD, address, amount)
-        if self.costs.native(ADD, width) or self.costs.offset_fits(self.word, amount):
+        whole = self.costs.native(ADD, width) or self.costs.chains
+        if whole or self.costs.offset_fits(self.word, amount):
             return self.make(ADD, width, [address, function.const(amount, width)])
         halves = self.split(address)
         low = self.immediate(ADD, halves[0], amount)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from backend import ir
 from backend.ir import Call, Node, Parameter, Signature, Slot
 from backend.ir.limits import MOST_OPERATIONS, TOO_MANY_OPERATIONS, endless_call
-from backend.opt.lower import memory
+from backend.opt.lower import memory, multiword
 from backend.opt.lower.builder import ANY, SIGN, ZERO
 from backend.opt.lower.stack import align_stack, stack_edge, temporary
 from backend.opt.lower.values import Values, form_of
@@ -15,11 +15,13 @@ from isa.model import Register
 
 
 def int_parameter(v: Values) -> Parameter:
-    return Parameter(min(v.word, 32))
+    return Parameter(min(v.pointer, 32))
 
 
 def libgcc_mode(v: Values, width: int) -> str:
     """The name of an integer width for which the runtime has routines, or nothing."""
+    if width == 16:
+        return "hi" if v.word < width else ""
     if width == 128:
         return "ti" if v.word == 64 else ""
     return "si" if width == 32 else "di" if width == 64 else ""
@@ -113,7 +115,7 @@ class Entry:
         sources, function.args = function.args, []
         hidden = convention.hidden
         if hidden is not None:
-            self.result_address = self._parameter(v, hidden, Parameter(v.word))[0]
+            self.result_address = v.join(self._parameter(v, hidden, Parameter(v.pointer)))
         parameters = function.signature.parameters
         for source in sources:
             place = convention.parameters[source.index]
@@ -123,7 +125,7 @@ class Entry:
 
     def incoming(self, v: Values, offset: int, count: int) -> Node:
         slot = Slot(ir.INCOMING, count * v.word_bytes, _stack_align(v, offset), offset)
-        return v.function.add_slot(slot, v.word)
+        return v.function.add_slot(slot, v.pointer)
 
     def _parameter(self, v: Values, place: Place, parameter: Parameter) -> list[Node]:
         words = _receive(v, place, parameter, None, v.function.registers)
@@ -132,21 +134,21 @@ class Entry:
         if parameter.byval < 0:
             words += _load_words(v, incoming, stacked)
             if place.indirect:
-                words = _load_words(v, words[0], v.count_words(parameter.width))
+                words = _load_words(v, v.join(words), v.count_words(parameter.width))
                 return _memory_order(v, words)
             return _promised(v, words, parameter)
         if stacked and not words and parameter.align <= _stack_align(v, place.offset):
-            return [incoming]
+            return v.split(incoming)
         step = v.word_bytes
         whole = temporary(v, place.words * step, parameter.align)
         _store_words(v, whole, words)
         _copy(v, v.offset(whole, len(words) * step), incoming, stacked * step, step)
-        return [whole]
+        return v.split(whole)
 
     def _save_unnamed(self, v: Values) -> None:
         convention = self.convention
         if convention.buffer is not None:
-            self.unnamed = self._parameter(v, convention.buffer, Parameter(v.word))[0]
+            self.unnamed = v.join(self._parameter(v, convention.buffer, Parameter(v.pointer)))
             return
         left = v.abi.arguments[convention.next_register :] if convention.saves_registers else []
         if not left:
@@ -180,6 +182,9 @@ def lower_call(v: Values, node: Node, entry: Entry) -> None:
     parameters = call.signature.parameters
     arguments = [v.words(arg, form_of(parameters[i])) for i, arg in enumerate(node.args[1:])]
     callee = v.single(node.args[0])
+    if v.call_shift and callee.op != ir.GLOBAL:
+        words = v.words(node.args[0], ANY)
+        callee = v.join(multiword.shift_by(v, ops.LSHR, words, v.call_shift))
     if call.must_tail:
         _call_in_place(v, callee, call.signature, arguments, entry)
         return
@@ -201,7 +206,7 @@ def _call_in_place(
     if convention.stack_size > own.stack_size or convention.result_size != own.result_size:
         raise v.refuse("a 'musttail' call needs the same signature as the function that makes it")
     if convention.hidden is not None:
-        places, parameters = [convention.hidden] + places, [Parameter(v.word)] + parameters
+        places, parameters = [convention.hidden] + places, [Parameter(v.pointer)] + parameters
         arguments = [[entry.result_address]] + arguments
     prepared = [_prepare(v, place, parameters[i], arguments[i]) for i, place in enumerate(places)]
     # A structure may lie among the arguments that it replaces, so it is copied twice.
@@ -211,7 +216,7 @@ def _call_in_place(
         aside = v.offset(aside, convention.stack_size if v.abi.grows_up else 0)
     for index, place in enumerate(places):
         if parameters[index].byval >= 0:
-            _stack_structure(v, place, parameters[index], arguments[index][0], aside)
+            _stack_structure(v, place, parameters[index], v.join(arguments[index]), aside)
     area = entry.incoming(v, 0, convention.stack_size // v.word_bytes)
     call, operands = Call(signature), [callee]
     call.must_tail = True
@@ -236,7 +241,7 @@ def call_helper(
     if name == v.function.name and not v.block.preds:
         raise v.refuse(endless_call(name))
     signature = Signature(parameters, [] if result is None else [result])
-    results = _call(v, v.function.leaf(ir.GLOBAL, v.word, name), signature, arguments, tail)
+    results = _call(v, v.function.leaf(ir.GLOBAL, v.pointer, name), signature, arguments, tail)
     return results[0] if results else []
 
 
@@ -254,17 +259,17 @@ def _call(
     hidden = convention.hidden
     if hidden is not None:
         result_address = temporary(v, convention.result_size, _stack_align(v, 0))
-        places, parameters = [hidden] + places, [Parameter(v.word)] + parameters
+        places, parameters = [hidden] + places, [Parameter(v.pointer)] + parameters
         arguments = [[result_address]] + arguments
     stack: Node | None = None
     if convention.stack_align > max(v.abi.stack_align, v.word_bytes):
         # The outgoing arguments follow the stack pointer down.
-        stack, tail = v.effect(ir.GET_STACK, v.word, []), False
+        stack, tail = v.effect(ir.GET_STACK, v.pointer, []), False
         align_stack(v, stack, convention.stack_align)
     outgoing, buffer = _outgoing(v, convention.stack_size), v.zero
     if convention.buffer is not None:
         buffer = temporary(v, convention.buffer_size, convention.buffer_align)
-        places, parameters = places + [convention.buffer], parameters + [Parameter(v.word)]
+        places, parameters = places + [convention.buffer], parameters + [Parameter(v.pointer)]
         arguments, tail = arguments + [[buffer]], False
 
     # Copies may be calls themselves, so they all come before the stack's words are written.
@@ -278,7 +283,7 @@ def _call(
         call.tail = call.tail and not place.indirect
         if parameter.byval >= 0:
             area = buffer if place.buffered else outgoing
-            _stack_structure(v, place, parameter, arguments[index][0], area)
+            _stack_structure(v, place, parameter, v.join(arguments[index]), area)
     for index, place in enumerate(places):
         words = prepared[index]
         _send(v, place, parameters[index], words, operands, call.registers)
@@ -315,7 +320,7 @@ def _outgoing(v: Values, size: int) -> Node:
     address = v.outgoing
     if address is None:
         slot = Slot(ir.OUTGOING, 0, v.abi.stack_align)
-        address = v.outgoing = v.function.add_slot(slot, v.word)
+        address = v.outgoing = v.function.add_slot(slot, v.pointer)
     slot = v.function.slots[address.index]
     slot.size = max(slot.size, size)
     # A slot's address counts as a constant, which may be shared across a move of the stack pointer.
@@ -326,15 +331,16 @@ def _prepare(v: Values, place: Place, parameter: Parameter, value: list[Node]) -
     """An argument's words in memory order; of a structure, those that go in registers."""
     step = v.word_bytes
     if parameter.byval < 0:
-        if not place.indirect:
-            return _memory_order(v, value)
+        if not place.indirect:  # a helper's argument may be an address, or a small count
+            value = v.split(value[0]) if value[0].width > v.word else value
+            return _memory_order(v, v.padded(value, ZERO, place.words))
         copy = temporary(v, len(value) * step, _stack_align(v, 0))
         _store_words(v, copy, _memory_order(v, value))
-        return [copy]
+        return v.split(copy)
     words: list[Node] = []
     for at in range(0, len(place.registers) * step, step):
         size, align = min(step, parameter.byval - at), memory.align_at(parameter.align, at)
-        word = memory.load(v, v.offset(value[0], at), size, align, 0, ANY)[0]
+        word = memory.load(v, v.offset(v.join(value), at), size, align, 0, ANY)[0]
         words.append(v.immediate(ops.SHL, word, 8 * (step - size) if v.big_endian else 0))
     return words
 
@@ -348,13 +354,13 @@ def _stack_structure(
         to, source = v.offset(area, place.offset), v.offset(source, done)
         align = min(memory.align_at(parameter.align, done), _stack_align(v, place.offset))
         # With few argument registers, memcpy's own arguments would overwrite the copy.
-        _copy(v, to, source, size, align, len(v.abi.arguments) >= 3)
+        _copy(v, to, source, size, align, len(v.abi.arguments) * v.word >= 3 * v.pointer)
 
 
 def _copy(v: Values, to: Node, source: Node, size: int, align: int, may_call: bool = True) -> None:
     if may_call and v.function.name != "memcpy" and not memory.is_short(v, size, align):
-        arguments = [[to], [source], [v.const(size)]]
-        call_helper(v, "memcpy", [Parameter(v.word)] * 3, arguments, None, False)
+        arguments = [[to], [source], [v.function.const(size, v.pointer)]]
+        call_helper(v, "memcpy", [Parameter(v.pointer)] * 3, arguments, None, False)
         return
     loads = size // min(align, v.word_bytes)
     if v.function.node_count + 2 * loads > MOST_OPERATIONS:
@@ -380,9 +386,9 @@ def lower_block_operation(v: Values, node: Node, frame_is_private: bool) -> None
             else:
                 memory.move(v, to, second, size, align, flags)
             return
-    if to.width != v.word or second.width != v.word:
+    if to.width != v.pointer or (op != ir.MEMSET and second.width != v.pointer):
         raise v.refuse(f"{ir.NAMES[op]} through a pointer of {to.width} bits is not supported")
     if op == ir.MEMSET:  # only its low byte is read, but it must be a well-formed `int`
-        second = v.extend(second, int_parameter(v).width, SIGN)
-    arguments = [[to], [second], v.resized(args[2], ZERO, 1)]
-    call_helper(v, ir.NAMES[op], [Parameter(v.word)] * 3, arguments, None, frame_is_private)
+        second = v.extend(second, min(int_parameter(v).width, v.word), SIGN)
+    arguments = [[to], [second], v.resized(args[2], ZERO, v.count_words(v.pointer))]
+    call_helper(v, ir.NAMES[op], [Parameter(v.pointer)] * 3, arguments, None, frame_is_private)

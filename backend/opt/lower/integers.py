@@ -18,6 +18,7 @@ from isa.expr import ops
 from isa.expr.ops import ADD, AND, ASHR, CONST, LSHR, MUL, OR, SDIV, SHL, SREM, SUB, UDIV, UREM, XOR
 
 _INLINE_SHIFTS: Final = 8  # the most that a word's two shifts may cost, or a pair's calls a helper
+_MOST_CHAINED: Final = 4  # words of each factor, where a carry chain adds each row
 _MOST_MULTIPLIED_IN_LINE: Final = 8  # words; the code grows with their square
 
 
@@ -166,7 +167,11 @@ def _arithmetic(v: Values, node: Node) -> list[Node]:
         return multiword.add(v, x, y)
     if node.op == SUB:
         return multiword.subtract(v, x, y)
-    if len(x) > 1 and not v.costs.native(MUL, v.word):
+    long = (
+        v.costs.chains
+        and min(multiword.significant_words(v, one) for one in (x, y)) > _MOST_CHAINED
+    )
+    if len(x) > 1 and (long or not v.costs.native(MUL, v.word)):
         product = _binary_helper(v, "mul", x, y, ANY)
         if product is not None:
             return product
@@ -361,21 +366,31 @@ def _in_memory(
     v: Values, name: str, x: list[Node], y: list[Node], results: int, wanted: int
 ) -> list[Node]:
     """Call a routine that takes a count of words, two operands and room for its results."""
-    size, step, arrays = len(x), v.word_bytes, 2 + results
+    length, limb = len(x), v.pointer // v.word  # the routine's words are as wide as pointers
+    size, step, arrays = length + -length % limb, v.word_bytes, 2 + results
+    x, y = v.padded(x, ZERO, size), v.padded(y, ZERO, size)
     area = v.operand_area
     if area is None:
-        area = v.operand_area = v.function.add_slot(Slot(ir.LOCAL, 0, step), v.word)
+        area = v.operand_area = v.function.add_slot(Slot(ir.LOCAL, 0, limb * step), v.pointer)
     slot = v.function.slots[area.index]
     slot.size = max(slot.size, arrays * size * step)
     for index, word in enumerate(x + y):
         memory.store(v, v.offset(area, index * step), [word], step, step, 0)
-    arguments = [[v.const(size)]] + [[v.offset(area, i * size * step)] for i in range(arrays)]
-    call_helper(v, name, [Parameter(v.word)] * len(arguments), arguments, None, False)
+    arguments = [v.constant_words(size // limb, limb)]
+    arguments += [[v.offset(area, i * size * step)] for i in range(arrays)]
+    call_helper(v, name, [Parameter(v.pointer)] * len(arguments), arguments, None, False)
     start = (2 + wanted) * size
     return [
         memory.load(v, v.offset(area, (start + index) * step), step, step, 0, ANY)[0]
-        for index in range(size)
+        for index in range(length)
     ]
+
+
+def _reversed_byte(v: Values, byte: Node) -> Node:
+    for count, lower in ((4, 0x0F), (2, 0x33), (1, 0x55)):
+        up = v.immediate(SHL, v.immediate(AND, byte, lower), count)
+        byte = v.binary(OR, up, v.immediate(AND, v.immediate(LSHR, byte, count), lower))
+    return byte
 
 
 def _unary(v: Values, op: int, arg: Node) -> list[Node]:
@@ -384,6 +399,11 @@ def _unary(v: Values, op: int, arg: Node) -> list[Node]:
     if op == ops.ABS:
         x = v.words(arg, SIGN)
         return [v.unary(op, x[0])] if size == 1 else multiword.negate_if(v, v.sign_of(x[-1]), x)
+    if op == ops.BSWAP and v.word == 8:
+        return v.words(arg, ANY)[::-1]
+    if op == ops.BITREV and v.word == 8:
+        turned = [_reversed_byte(v, word) for word in v.words(arg, ANY)[::-1]]
+        return multiword.shift_by(v, LSHR, turned, spare)
     if op == ops.BSWAP and width == 16 and not v.costs.native(op, v.word):
         return _funnel(v, True, arg, arg, v.function.const(8, width))
     if op == ops.BSWAP or op == ops.BITREV:

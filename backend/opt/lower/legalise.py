@@ -133,7 +133,11 @@ def _pure(v: Values, node: Node) -> None:
     op, args = node.op, node.args
     if ops.is_float(op):
         v.define(node, lower_float(v, node))
-    elif args[-1].width != v.word or ops.is_resize_or_concat(op):
+    elif (
+        args[-1].width != v.word
+        or ops.is_resize_or_concat(op)
+        or (op == ops.BITREV and v.word == 8)
+    ):
         v.define(node, lower_integer(v, node))
     elif op == ops.SELECT:
         condition = v.condition(args[0])
@@ -158,6 +162,8 @@ def _pure(v: Values, node: Node) -> None:
 def _address(v: Values, address: Node, bits: int) -> Node:
     """One that is a pair keeps an offset that the access adds for free."""
     if address.width <= v.word:
+        return v.single(address)
+    if v.costs.chains:
         return v.single(address)
     base, offset = addresses.split_sum(address)
     if base is not address and v.costs.offset_fits(bits, offset):

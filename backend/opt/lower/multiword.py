@@ -58,7 +58,25 @@ def _carry(b: WordBuilder, total: Node, x: Node, y: Node) -> Node:
     return b.flag(b.compare(ULT, total, y if x.op == CONST else x))
 
 
+def _by_chain(b: WordBuilder, op: int, x: list[Node], y: list[Node]) -> list[Node]:
+    """A sum or a difference, from the lowest word that can carry."""
+    if y[0] is b.zero:
+        return x[:1] + (add if op == ADD else subtract)(b, x[1:], y[1:])
+    if op == ADD and x[0] is b.zero:
+        return add(b, y, x)
+    used = max(significant_words(b, x), significant_words(b, y))
+    used += not (b.zeros(x[used - 1]) and b.zeros(y[used - 1]))
+    if op == ADD and used < len(x):
+        return add(b, x[:used], y[:used]) + x[used:]
+    left, right = b.join(x), b.join(y)
+    if op == ADD and right.op == CONST:
+        return b.split(b.offset(left, ops.signed(right.value, right.width)))
+    return b.split(b.make(op, left.width, [left, right]))
+
+
 def add(b: WordBuilder, x: list[Node], y: list[Node]) -> list[Node]:
+    if b.chained(len(x)):
+        return _by_chain(b, ADD, x, y)
     result, carry = [], b.zero
     for index in range(len(x)):
         partial = b.binary(ADD, x[index], y[index])
@@ -71,6 +89,8 @@ def add(b: WordBuilder, x: list[Node], y: list[Node]) -> list[Node]:
 
 
 def subtract(b: WordBuilder, x: list[Node], y: list[Node]) -> list[Node]:
+    if b.chained(len(x)):
+        return _by_chain(b, SUB, x, y)
     result, borrow = [], b.zero
     for index in range(len(x)):
         partial = b.binary(SUB, x[index], y[index])
@@ -87,11 +107,29 @@ def negate_if(b: WordBuilder, sign: Node, x: list[Node]) -> list[Node]:
     return subtract(b, bitwise(b, XOR, x, signs), signs)
 
 
+def _multiply_by_chains(b: WordBuilder, x: list[Node], y: list[Node]) -> list[Node]:
+    """Every second product of a row lies beside the last, so a row takes two sums."""
+    count = len(x)
+    total = [b.zero] * count
+    for row in range(count):
+        for first in range(row, min(row + 2, count)):
+            term = [b.zero] * count
+            for column in range(first, count, 2):
+                left, right = x[column - row], y[row]
+                term[column] = b.binary(MUL, left, right)
+                if column + 1 < count and b.zeros(left) + b.zeros(right) < b.word:
+                    term[column + 1] = b.binary(ops.MULHU, left, right)
+            total = add(b, total, term)
+    return total
+
+
 def multiply(b: WordBuilder, x: list[Node], y: list[Node]) -> list[Node]:
     count = len(x)
     if count == 2 and b.is_sign_of(x[1], x[0]) and b.is_sign_of(y[1], y[0]):
         if x[1] is not b.zero or y[1] is not b.zero:
             return [b.binary(MUL, x[0], y[0]), b.binary(ops.MULHS, x[0], y[0])]
+    if b.chained(count):
+        return _multiply_by_chains(b, x, y)
     # A word times a word, plus two more, fits in two words: a row's carry never overflows.
     total = [b.zero] * count
     for row in range(significant_words(b, y)):
@@ -124,6 +162,8 @@ def compare(b: WordBuilder, op: int, x: list[Node], y: list[Node]) -> Node:
     least, greatest = (y[0], x[0]) if unsigned == ULT else (x[0], y[0])
     if least is b.zero or greatest is b.ones:
         return compare(b, op, x[1:], y[1:])
+    if b.chained(len(x)):
+        return b.make(op, 1, [b.join(x), b.join(y)])
     truth = b.flag(b.compare(unsigned, x[0], y[0]))
     for index in range(1, len(x)):
         left, right = x[index], y[index]
@@ -141,6 +181,9 @@ def _equal(b: WordBuilder, op: int, x: list[Node], y: list[Node]) -> Node:
     differing = [index for index in range(len(x)) if x[index] is not y[index]]
     if len(differing) == 1:
         return b.compare(op, x[differing[0]], y[differing[0]])
+    if b.chained(len(differing)) and constant_value(y):
+        left, right = [x[index] for index in differing], [y[index] for index in differing]
+        return b.make(op, 1, [b.join(left), b.join(right)])
     if constant_value(y) == ops.mask(len(y) * b.word):
         common = b.ones
         for word in x:
@@ -172,8 +215,30 @@ def funnel(b: WordBuilder, left: bool, high: Node, low: Node, count: Node) -> No
     return b.binary(OR, b.binary(forward, kept, count), entering)
 
 
+def _shift_by_chains(b: WordBuilder, op: int, x: list[Node], places: int) -> list[Node]:
+    """One place at a time, or else by a whole word and then back."""
+    used, back = significant_words(b, x), b.word - places
+    if op != SHL and used < len(x):
+        return _shift_bits(b, LSHR, x[:used], b.const(places)) + x[used:]
+    if op == SHL and (x[0] is b.zero or used + 1 < len(x)):
+        start, end = int(x[0] is b.zero), min(used + 1, len(x))
+        return x[:start] + _shift_bits(b, op, x[start:end], b.const(places)) + x[end:]
+    if (back + 1) * (len(x) + 1) < places * len(x) and b.chained(len(x) + 1):
+        if op == SHL:
+            return _whole_shift(b, LSHR, [b.zero] + x, back)[:-1]
+        return _whole_shift(b, SHL, x + [filler(b, op, x)], back)[1:]
+    return _whole_shift(b, op, x, places)
+
+
+def _whole_shift(b: WordBuilder, op: int, x: list[Node], places: int) -> list[Node]:
+    whole = b.join(x)
+    return b.split(b.make(op, whole.width, [whole, b.function.const(places, whole.width)]))
+
+
 def _shift_bits(b: WordBuilder, op: int, x: list[Node], count: Node) -> list[Node]:
     """By less than a word."""
+    if count.op == CONST and count.value and b.chained(len(x)):
+        return _shift_by_chains(b, op, x, count.value)
     between = [funnel(b, op == SHL, x[i + 1], x[i], count) for i in range(len(x) - 1)]
     if op == SHL:
         return [b.binary(op, x[0], count)] + between
@@ -191,7 +256,7 @@ def shift_by(b: WordBuilder, op: int, x: list[Node], count: int) -> list[Node]:
         return [filler(b, op, x)] * len(x)
     bits = b.const(count % b.word)
     if op == SHL:
-        if count == 1 and len(x) > 1 and not b.costs.native(SHL, b.word):
+        if count == 1 and len(x) > 1 and not (b.costs.native(SHL, b.word) or b.chained(len(x))):
             return add(b, x, x)
         return [b.zero] * moved + _shift_bits(b, op, x[: len(x) - moved], bits)
     shifted = _shift_bits(b, op, x[moved:], bits)

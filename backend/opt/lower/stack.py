@@ -5,9 +5,10 @@ from __future__ import annotations
 from backend import ir
 from backend.ir import Function, Node, Slot
 from backend.ir.dead_code import sweep
+from backend.opt.lower import multiword
 from backend.opt.lower.builder import ZERO, WordBuilder
 from backend.opt.lower.values import Values
-from isa.expr.ops import ADD, AND, SUB
+from isa.expr.ops import ADD, AND
 
 
 def realign_slots(function: Function, stack_align: int, word: int) -> None:
@@ -36,23 +37,23 @@ def temporary(b: WordBuilder, size: int, align: int) -> Node:
     """The address of a new local, aligned at least as a word."""
     align = max(align, b.word_bytes)
     spare = max(align - b.abi.stack_align, 0)
-    address = b.function.add_slot(Slot(ir.LOCAL, size + spare, align - spare), b.word)
-    return b.immediate(AND, b.offset(address, spare), -align) if spare else address
+    address = b.function.add_slot(Slot(ir.LOCAL, size + spare, align - spare), b.pointer)
+    return b.rounded(b.offset(address, spare), align) if spare else address
 
 
 def stack_edge(v: Values) -> Node:
-    return v.offset(v.effect(ir.GET_STACK, v.word, []), v.abi.bias)
+    return v.offset(v.effect(ir.GET_STACK, v.pointer, []), v.abi.bias)
 
 
 def align_stack(v: Values, stack: Node, align: int) -> None:
     """Grow the stack from where its pointer is, until its edge is aligned."""
     edge = v.offset(stack, v.abi.bias + (align - 1 if v.abi.grows_up else 0))
-    v.effect(ir.SET_STACK, 0, [v.offset(v.immediate(AND, edge, -align), -v.abi.bias)])
+    v.effect(ir.SET_STACK, 0, [v.offset(v.rounded(edge, align), -v.abi.bias)])
 
 
 def _past_outgoing(v: Values) -> Node:
-    place = v.effect(ir.GET_STACK, v.word, [])
-    place.index = v.function.add_slot(Slot(ir.DYNAMIC, 0, v.abi.stack_align), v.word).index + 1
+    place = v.effect(ir.GET_STACK, v.pointer, [])
+    place.index = v.function.add_slot(Slot(ir.DYNAMIC, 0, v.abi.stack_align), v.pointer).index + 1
     return place
 
 
@@ -60,10 +61,14 @@ def lower_alloca(v: Values, node: Node) -> Node:
     """Grow the stack. Outgoing arguments move with its edge, and the new memory adjoins them."""
     stack_align, upwards = v.abi.stack_align, v.abi.grows_up
     spare = max(node.align - stack_align, 0)
-    size = v.immediate(ADD, v.resized(node.args[0], ZERO, 1)[0], spare + stack_align - 1)
-    size = v.immediate(AND, size, -stack_align)
+    count = v.count_words(v.pointer)
+    room = v.constant_words(spare + stack_align - 1, count)
+    size = v.rounded(
+        v.join(multiword.add(v, v.resized(node.args[0], ZERO, count), room)), stack_align
+    )
     start = _past_outgoing(v) if upwards else None
-    stack = v.effect(ir.GET_STACK, v.word, [])
-    v.effect(ir.SET_STACK, 0, [v.binary(ADD if upwards else SUB, stack, size)])
+    stack = v.effect(ir.GET_STACK, v.pointer, [])
+    grow = multiword.add if upwards else multiword.subtract
+    v.effect(ir.SET_STACK, 0, [v.join(grow(v, v.split(stack), v.split(size)))])
     start = start or _past_outgoing(v)
-    return v.immediate(AND, v.offset(start, spare), -node.align) if spare else start
+    return v.rounded(v.offset(start, spare), node.align) if spare else start

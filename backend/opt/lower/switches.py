@@ -68,6 +68,9 @@ class _Switch:
     def __init__(self, function: Function, context: Context, block: Block, tables: int) -> None:
         self.function = function
         self.costs = context.costs
+        self.pointer = context.target.data_model.pointer_bits
+        jump = context.target_info.indirect_jump
+        self.shift = 0 if jump is None else jump.shift
         self.prefer_size = context.prefer_size or function.optimize_size
         self.start = block
         self.tables = tables  # made so far in this function
@@ -245,9 +248,9 @@ class _Switch:
 
     def _dispatch(self, block: Block, cluster: _Cluster, index: Node) -> None:
         """Go on from a block where the value is known to lie in a cluster."""
-        word = self.costs.word
+        word = self.pointer if cluster.table else self.costs.word
         if index.width != word:
-            index = self._make(block, ops.TRUNC, word, [index])
+            index = self._make(block, ops.TRUNC if index.width > word else ops.ZEXT, word, [index])
         hole = cluster.ranges[0].target if self.exhaustive else self.default
         entries = [hole] * (cluster.high - cluster.low + 1)
         for case in cluster.ranges:
@@ -259,7 +262,7 @@ class _Switch:
             self._test_bits(block, entries, index, hole)
 
     def _jump_through_table(self, block: Block, entries: list[Block], index: Node) -> None:
-        function, word = self.function, self.costs.word
+        function, word = self.function, self.pointer
         name = f".LJT{self.tables}_{function.name}"
         self.tables += 1
         scale = function.const((word // 8).bit_length() - 1, word)
@@ -268,6 +271,8 @@ class _Switch:
         entry = function.new(ops.LOAD, word, [address], block, self.node.order)
         entry.align = word // 8
         block.effects.append(entry)
+        if self.shift:
+            entry = self._make(block, ops.LSHR, word, [entry, function.const(self.shift, word)])
         succs: list[Block] = []
         positions: dict[int, int] = {}
         for target in entries:

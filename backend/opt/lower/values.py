@@ -61,7 +61,7 @@ class Values(WordBuilder):
             words = [self.flag(words[0])]
             self.block, self.order = block, order
         elif words[0].width != self.word:
-            words = self.split(node)
+            words = self.split(words[0])
         return self.in_form(words, width, form)
 
     def in_form(self, words: list[Node], width: int, form: int) -> list[Node]:

@@ -2,7 +2,8 @@
 
 It shares no code with them, and knows an instruction only by its `does`. `frame` and `relax` are
 each compared with a copy of their input (`lockstep`), and what they leave must keep the calling
-convention (`convention`). Where a check cannot tell, it passes.
+convention (`convention`). Where a check cannot tell, it passes, as all do on a
+machine whose stack pointer is a pair.
 """
 
 from __future__ import annotations
@@ -30,7 +31,8 @@ class Validation:
         self.target_info = target_info
         self.before = Snapshot(function)
         self.framing = not function.has_frame()
-        if self.framing:
+        self.able = target_info.abi.stack.bits == target_info.target.word
+        if self.framing and self.able:
             function.keeps_convention = not function.kernel and relies_on_frame(
                 function, target_info
             )
@@ -38,7 +40,7 @@ class Validation:
     def problem(self) -> str:
         """The first fault that is found, or nothing."""
         found = ""
-        for seed in _SEEDS:
+        for seed in _SEEDS if self.able else ():
             try:
                 self._check(seed)
                 return ""

@@ -4,6 +4,14 @@
  */
 #include "runtime.h"
 
+#if WORD_BITS == 16 /* registers may have 8 bits */
+#define MODE qi
+#define BITS 8
+#define U uint8_t
+#define S int8_t
+#include "integer_mode.h"
+#endif
+
 #define MODE hi
 #define BITS 16
 #define U uint16_t

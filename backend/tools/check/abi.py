@@ -20,7 +20,7 @@ def check_abi(report: Report) -> None:
             )
             report.add(target.where, message, "warning")
     if abi is not None and not obstacle(target):
-        for fault in role_faults(abi, target.word):
+        for fault in role_faults(abi, target.word, target.data_model.pointer_bits):
             report.add(abi.where, fault)
         if abi.chosen:
             report.say("abi", _roles(abi))

@@ -75,6 +75,7 @@ def _essential_rows(instr_info: InstrInfo) -> list[Row]:
     abi, word, link = target_info.abi, target_info.target.word, target_info.abi.link
     stack, size, first = abi.stack.name, target_info.target.cells(word), abi.results[0]
     others = [r for r in target_info.word_class().registers if r not in [*abi.reserved, first]]
+    pointer = target_info.data[abi.stack.bits].registers[0] if abi.stack.bits > word else first
     number = Immediate(0x5A3C96E15A3C691E & ops.mask(word - 1))
     wide = (
         f"rd = rd << {_SUGGESTED_PIECE} | imm"
@@ -84,7 +85,7 @@ def _essential_rows(instr_info: InstrInfo) -> list[Row]:
     rows = [
         _goal_row(instr_info, "move", [Goal(SUM, first, (others or [first])[-1])], "rd = ra"),
         _goal_row(instr_info, "constant", [constant_goal(first, number)], wide),
-        _goal_row(instr_info, "address", [constant_goal(first, Immediate(0, probes.CELL))], wide),
+        _goal_row(instr_info, "address", [constant_goal(pointer, Immediate(0, probes.CELL))], wide),
     ]
     saves = f"mem{word}[{stack} - {size}] = next; {stack} = {stack} - {size}"
     back = f"pc = mem{word}[{stack}]; {stack} = {stack} + {size}"
@@ -104,7 +105,7 @@ def _essential_rows(instr_info: InstrInfo) -> list[Row]:
     top, room = abi.stack_offset(0, size), abi.stack_growth(abi.stack_align)
     moving = [Goal(SUM, abi.stack, abi.stack, amount) for amount in (room, -room)]
     moving += [
-        Goal(SUM, first, abi.stack, top),
+        Goal(SUM, pointer, abi.stack, top),
         constant_goal(abi.stack, Immediate(0, probes.CELL)),
     ]
     rows.append(_goal_row(instr_info, "stack", moving[: 4 if address else 3], "rd = ra + imm"))

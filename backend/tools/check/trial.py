@@ -50,7 +50,7 @@ class Trial:
         self.probes = probes
         for number, probe in enumerate(probes):
             probe.symbol = f"probe.{number}"
-        text = PRELUDE + "".join(probe.text(target.word) for probe in probes)
+        text = PRELUDE + "".join(probe.text(target.data_model.pointer_bits) for probe in probes)
         self.module = compiler.parse(text, "a trial of the compiler")
         self.outcomes = {probe: self._compile(number) for number, probe in enumerate(probes)}
         self.runs = 0
@@ -160,7 +160,7 @@ class Trial:
 
     def greet(self) -> tuple[bytes, int | None]:
         """What a whole program prints, and its status. Raises InputError or Fault."""
-        word = self.target.word
+        word = self.target.data_model.pointer_bits
         text = _GREETING.replace("INT", f"i{min(word, 32)}").replace("W", f"i{word}")
         output = io.BytesIO()
         image = self._build("greeting.ll", text, "")

@@ -55,10 +55,11 @@ class Limits:
     @staticmethod
     def of(target: Target) -> Limits:
         words = sum(one.bits == target.word and not one.parts for one in target.registers)
+        words = words * target.word // target.data_model.pointer_bits
         framed = target.abi is not None and target.abi.frame is not None
         memory = target.memory
         return Limits(
-            target.word,
+            target.data_model.pointer_bits,
             target.data_model.int_bits,
             stack_top(target) - memory.start,
             memory.stack_size * target.mem.cell_bytes,

@@ -65,7 +65,7 @@ class DirtyMachine:
         start = (
             pointer - _INTERRUPT_CELLS
             if downwards
-            else pointer + self.target.cells(self.target.word)
+            else pointer + self.target.cells(self.target.data_model.pointer_bits)
         )
         self._soil_free(start, start + _INTERRUPT_CELLS)
 

@@ -87,7 +87,9 @@ class Fuzzer:
 
     def meaning(self, text: str, name: str) -> Meaning:
         target = self.target
-        module = read_module(text, name, target.word, target.big_endian, target.data_model)
+        module = read_module(
+            text, name, target.data_model.pointer_bits, target.big_endian, target.data_model
+        )
         main = next((body for body in module.bodies if body.name == "main"), None)
         if main is None:
             raise error(Location(name), "the program has no 'main'")
@@ -99,8 +101,15 @@ class Fuzzer:
             results = interpreter.call("main")
         except Stopped as stop:
             raise error(Location(name), f"the IR's interpreter stopped: {stop}") from None
-        kept = any(one.name == RESULT and one.size == target.word // 8 for one in module.data)
-        result = interpreter.load(interpreter.symbols[RESULT], target.word // 8) if kept else None
+        kept = any(
+            one.name == RESULT and one.size == target.data_model.pointer_bits // 8
+            for one in module.data
+        )
+        result = (
+            interpreter.load(interpreter.symbols[RESULT], target.data_model.pointer_bits // 8)
+            if kept
+            else None
+        )
         return Meaning(results[0] & 0xFF, result, interpreter.steps)
 
     def judge(self, text: str, seed: int, name: str = "") -> Verdict:
@@ -132,7 +141,7 @@ class Fuzzer:
             return Verdict(FAULT, str(fault))
         if wanted.result is not None and RESULT in image.symbols:
             data = machine.simulator.read(
-                image.symbols[RESULT], self.target.cells(self.target.word)
+                image.symbols[RESULT], self.target.cells(self.target.data_model.pointer_bits)
             )
             result = int.from_bytes(data, "big" if self.target.big_endian else "little")
             if result != wanted.result:
