@@ -48,3 +48,7 @@ def test_only_the_bytes_that_are_used_are_computed(tmp_path):
 def test_random_programs_agree_with_the_interpreter(tmp_path):
     report = succeed("fuzz", "-t", "avr", "--count=4", "-j1", "-o", tmp_path / "failed.ll")
     assert "4 right" in report
+
+
+def test_check_finds_avr_ready_for_c():
+    assert "C          ready" in succeed("check", "-t", "avr")

@@ -199,12 +199,13 @@ def check_coverage(report: Report, compiler: Compiler) -> list[str]:
     target_info, word = compiler.target_info, compiler.target.word
     rows = _essential_rows(compiler.context.instr_info)
     essential = [row.name for row in rows]
+    ram = compiler.target.memory.size * compiler.target.mem.cell_bytes
     listed = probes.memory_probes(word) + probes.operation_probes(word)
     listed += probes.branch_probes(ir.BRANCH)
     trial, image, notes = None, None, list[str]()
     lacking = {row.name for row in rows if row.status == IMPOSSIBLE}
     if lacking.isdisjoint(["move", "constant", "jump", "return", "spill", "reload"]):
-        trial = Trial(compiler, listed + probes.further_probes(word))
+        trial = Trial(compiler, listed + probes.further_probes(word, ram))
         try:
             if lacking <= {"call.pointer"} and target_info.target.lanes is None:
                 clang.find_clang()  # without the library, no helper is at fault

@@ -133,7 +133,7 @@ def branch_probes(branch: int) -> list[Probe]:
     return found
 
 
-def further_probes(word: int) -> list[Probe]:
+def further_probes(word: int, ram: int) -> list[Probe]:
     """These have no row. They try constant operands, double words, and frames."""
     found = []
     for number in (1, 5, word - 1, -3, 0x5A3C96E15A3C691E & ops.mask(word - 1)):
@@ -149,7 +149,7 @@ def further_probes(word: int) -> list[Probe]:
         if op in (ops.ADD, ops.SUB, ops.MUL, *_SHIFTS):
             found.append(Probe(f"{name} of two words", f"%r = {name} D %a, %b; ret D %r", "", op))
             found[-1].type = "D"
-    for size in (4, 3000):
+    for size in (4, min(3000, ram * 8 // word // 4)):  # it must fit in `ram` bytes, with room over
         body = f"%s = alloca [{size} x W]; %e = getelementptr W, ptr %s, W {size - 1}; "
         body += "store volatile W %a, ptr %e; store volatile W %b, ptr %s; "
         found.append(_value(f"a frame of {size} words", body + "%r = load volatile W, ptr %e"))
