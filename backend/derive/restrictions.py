@@ -8,8 +8,8 @@ from __future__ import annotations
 import copy
 
 from backend.rules.pattern_text import conjuncts
-from isa.expr import TRUE, evaluate, leaves, ops, walk_all
-from isa.model import Instruction, Register, RegisterClass, Target
+from isa.expr import TRUE, Expr, all_of, evaluate, leaves, ops, walk_all
+from isa.model import Instruction, Register, RegisterClass, Requirement, Target
 from isa.model.effects import replace_kinds
 
 
@@ -42,6 +42,15 @@ def _narrow_classes(target: Target, desc: Instruction) -> None:
             for kind in kinds:
                 kind.registers = subclass(target, whole, allowed)
             replace_kinds(desc, operand.index, kinds)
+            desc.requirements = [_without(one, part) for one in desc.requirements]
+
+
+def _without(requirement: Requirement, met: Expr) -> Requirement:
+    """Legality cannot tell that a virtual register meets it, but its class now sees to that."""
+    rest = all_of([part for part in conjuncts(requirement.condition or TRUE) if part != met])
+    left = Requirement(requirement.text, rest)
+    left.variables = leaves(rest)
+    return left
 
 
 def subclass(target: Target, whole: RegisterClass, registers: list[Register]) -> RegisterClass:

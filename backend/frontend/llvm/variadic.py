@@ -55,6 +55,9 @@ def pass_unnamed(
         parameters += [ir.Parameter(part.width) for part in parts]
     if parts and model.byval < 0:
         parameters[first].align = _alignment(p.layout, whole)
+    elif word < 8 * model.byval <= 2 * word:  # `va_arg` cannot tell it from one made an integer
+        pair = _alignment(p.layout, p.layout.integer(2 * word))
+        parameters[first].align = max(parameters[first].align, pair)
     return parts
 
 

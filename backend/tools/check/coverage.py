@@ -254,8 +254,11 @@ def _needs(rows: list[Row], essential: list[str], word: int) -> list[str]:
     rest = [row for name in _BASIC for row in lacking if row.name == name]
     if not rest and not first:
         rest = lacking
-    if any(row.name not in ("exit", "output", "call.pointer") for row in first):
+    names = [row.name for row in first]
+    if any(name.partition(".")[0] in ("constant", "link") for name in names):
         rest = []  # without those, nothing can be told of the others
+    if f"load{word}" in names or f"store{word}" in names:
+        first = [row for row in first if row.name not in ("spill", "reload")]
     return [
         f"an instruction for '{row.name}', such as  {row.detail}"
         + (f"  ({row.lack})" if row.lack else "")

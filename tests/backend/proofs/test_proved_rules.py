@@ -155,12 +155,15 @@ def test_a_pattern_may_test_a_variable_and_write_a_hard_wired_register(tmp_path)
 
 
 def test_selection_meets_requires_or_leaves_the_instruction(tmp_path):
-    nand = custom(GPRS, "rd = ~(rs1 & rs2)", "requires: rd is a3")
-    rule = "~(b & a) => nand $out, $a, $b"
-    path = target(tmp_path, f"instructions:\n  nand: {nand}\npatterns:\n  r: {rule}")
     source = function(tmp_path, "%x = and i32 %a, %b; %r = xor i32 %x, -1")
-    assert call(path, source, "f", -1, -8) == 7
-    assert "requires that rd is a3" in load_target_info(load_target(str(path))).unused_patterns["r"]
+    for requires, met in (("rd is a3", True), ("rs1 is not rs2", False)):
+        nand = custom(GPRS, "rd = ~(rs1 & rs2)", f"requires: {requires}")
+        rule = "~(b & a) => nand $out, $a, $b"
+        path = target(tmp_path, f"instructions:\n  nand: {nand}\npatterns:\n  r: {rule}")
+        assert call(path, source, "f", -1, -8) == 7
+        assert ("nand a3" in succeed("compile", "-t", path, source)) == met
+    unused = load_target_info(load_target(str(path))).unused_patterns
+    assert "requires that rs1 is not rs2" in unused["r"]
 
 
 def test_an_instruction_stands_for_an_operation_only_if_that_is_proved(tmp_path):

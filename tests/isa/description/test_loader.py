@@ -378,7 +378,8 @@ def test_the_schema_describes_every_key(capsys):
     assert {"extends", "instructions", "peepholes"} <= printed["properties"].keys()
     assert printed["$defs"]["ShapeSpec"]["additionalProperties"]
     manual = "".join(
-        (ROOT / "docs" / page).read_text() for page in ("target-file.md", "checking.md", "lanes.md")
+        (ROOT / "docs" / page).read_text()
+        for page in ("target-file.md", "checking.md", "lanes.md", "kernels.md")
     )
     for model in [printed, *printed["$defs"].values()]:
         for key, described in model["properties"].items():
