@@ -29,6 +29,7 @@ _TURN: Final = 1 << 12  # steps of one wave, after which another may run
 _GAP: Final = 256  # between buffers, and their alignment
 _LOCAL_ALIGN: Final = 16
 _OVERREAD: Final = 64  # compilers load the last arguments with a wider load than they need
+_UNSET: Final = b"\xa5"  # in padding, which may be where a forgotten argument belongs
 _FACTS: Final = {name: var(index, 64) for index, name in enumerate(LAUNCH_FACTS)}
 
 Extent = tuple[int, int, int]
@@ -180,9 +181,13 @@ class Grid(Simulator):
         given, word = len(data), self.target.word // 8
         wanted, padding = self._sizes.get("arguments", given), -given % self._pointer_size()
         if convention.hidden is not None and wanted == given + padding + convention.hidden_size:
-            data += bytes(padding) + self._contents(convention.hidden)
+            data += _UNSET * padding + self._contents(convention.hidden)
         elif not given <= wanted <= given + -given % word:
-            message = f"'{kernel}' takes {wanted} bytes of arguments, and these come to {given}"
+            hidden = convention.hidden_size if wanted >= convention.hidden_size else 0
+            own = f" ({wanted - hidden}, if it has hidden ones)" if hidden else ""
+            message = (
+                f"'{kernel}' takes {wanted} bytes of arguments{own}, and these come to {given}"
+            )
             raise arguments.refusal(message)
         address = self._allocate(data.ljust(wanted + _OVERREAD, b"\0"))
         dispatch = self._allocate(self._contents(convention.dispatch))
