@@ -1,7 +1,8 @@
 """Supply what a program leaves undefined from the C library, one function or variable at a time.
 
-The library's IR depends only on the triple and is cached by that, so editing a target never runs
-clang on it again. Each function's assembly is cached by the target, the options and its file's IR.
+The library's IR depends only on the triple and on whether there is a right shift, so editing a
+target seldom runs clang on it again. Each function's assembly is cached by the target, the options
+and its file's IR.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ _CONSOLE = "console"
 _USERS_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 
 
-def _library_ir(target: Target, jobs: int) -> dict[str, str]:
+def _library_ir(target: Target, jobs: int, shifts_right: bool = True) -> dict[str, str]:
     folder = os.path.join(clang.RUNTIME, "lib")
     paths = [
         os.path.join(clang.RUNTIME, part, name)
@@ -34,7 +35,7 @@ def _library_ir(target: Target, jobs: int) -> dict[str, str]:
         for name in sorted(os.listdir(os.path.join(clang.RUNTIME, part)))
         if name.endswith((".c", ".h"))
     ]
-    command = [*clang.command(target), *_FLAGS]
+    command = [*clang.command(target), *_FLAGS, *([] if shifts_right else ["-DNO_RIGHT_SHIFT"])]
     key = cache.digest(*command, clang.identity(), *paths, *map(read_text, paths))
     stored = cache.load("runtime-ir", key)
     if isinstance(stored, dict):
@@ -92,7 +93,9 @@ class Library:
     def _owner(self, name: str) -> _Member | None:
         if name not in self.exports and not self._loaded and name not in PROVIDED:
             self._loaded = True
-            for file, text in _library_ir(self.compiler.target, self.compiler.options.jobs).items():
+            target, jobs = self.compiler.target, self.compiler.options.jobs
+            shifts_right = self.compiler.target_info.costs.shifts_right()
+            for file, text in _library_ir(target, jobs, shifts_right).items():
                 self._add(file, text)
         return self.exports.get(name)
 

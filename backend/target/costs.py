@@ -65,6 +65,10 @@ class Costs:
     def native(self, op: int, width: int) -> bool:
         return key(op, width) in self.natives
 
+    def shifts_right(self) -> bool:
+        """Whether a short shift to the right needs no helper."""
+        return self.selected_cost(ops.LSHR, self.word, True) < CALL_COST // 2
+
     def floats_in_line(self) -> set[tuple[int, int]]:
         """The operations on floats, each with a width, that need no helper."""
         return {

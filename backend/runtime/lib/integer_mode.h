@@ -3,6 +3,7 @@
  * Requires MODE (libgcc's name), BITS, the types U and S and, above 16 bits, HALF_MODE and the
  * types HALF and SIGNED_HALF. Up to the word's width a routine only adds, subtracts, compares,
  * masks and shifts by one. Above it, a routine may also use any operation of half its width.
+ * With NO_RIGHT_SHIFT a shift to the right is itself a routine, so loops do without it.
  */
 #define NAME(operation, arity) JOIN(__##operation, MODE, arity)
 #define HALF_NAME(operation, arity) JOIN(__##operation, HALF_MODE, arity)
@@ -18,8 +19,13 @@ U NAME(mul, 3)(U a, U b) {
         a = b, b = shorter;
     }
     U product = 0;
+#ifdef NO_RIGHT_SHIFT
+    for (U bit = 1; b; bit <<= 1, a <<= 1)
+        if (b & bit) b -= bit, product += a;
+#else
     for (; b; b >>= 1, a <<= 1)
         if (b & 1) product += a;
+#endif
     return product;
 }
 
@@ -31,6 +37,17 @@ static NOINLINE
 #endif
 U NAME(divide, )(U n, U d, int want_remainder) {
     if (!d) return want_remainder ? n : (U)-1;
+#ifdef NO_RIGHT_SHIFT
+    /* The dividend leaves n at the top as the quotient enters at the bottom. What has left is never
+     * more than was there, so the remainder cannot overflow. */
+    U remainder = 0;
+    for (int bit = BITS; bit; bit--) {
+        remainder = remainder << 1 | ((S)n < 0);
+        n <<= 1;
+        if (remainder >= d) remainder -= d, n++;
+    }
+    return want_remainder ? remainder : n;
+#else
 #if BITS > WORD_BITS
     if (!HIGH(d)) {
         HALF divisor = (HALF)d, high = HIGH(n), low = (HALF)n;
@@ -54,6 +71,7 @@ U NAME(divide, )(U n, U d, int want_remainder) {
         d >>= 1;
     } while (--steps);
     return want_remainder ? n : quotient;
+#endif
 }
 
 NOINLINE U NAME(udiv, 3)(U n, U d) { return NAME(divide, )(n, d, 0); }

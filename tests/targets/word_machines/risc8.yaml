@@ -2,6 +2,7 @@
 # branch is on equality.
 format: 1
 word: 16
+endian: big
 
 spaces:
   mem: {unit: 16}
