@@ -20,7 +20,7 @@ def obstacle(target: Target) -> str:
         return "" if whole else "it keeps registers in cells, and those need to be words"
     if mem.address != target.word and not mem.for_data:
         return f"its addresses have {mem.address} bits, and the compiler needs those of a word"
-    if target.code is not mem and (mem.unit == 8 or target.code.address != target.word):
+    if target.code is not mem and (mem.unit == 8 or target.code.address > target.word):
         return "its code has a space of its own, and the compiler needs it in `mem`"
     return ""
 

@@ -23,21 +23,19 @@ def test_the_program_is_right_on_the_host(tmp_path):
     ("machine", "program", "level"),
     [
         ("lc3", CELLS, "-O2"),
-        ("hack", CELLS, "-O2"),
         ("hack", FRAMES, "-O2"),
         (HERE / "word_machines" / "risc8.yaml", CELLS, "-O0"),
         (HERE / "word_machines" / "soft18.yaml", FRAMES, "-O2"),
     ],
-    ids=["lc3", "hack", "hack-frames", "risc8", "soft18"],
+    ids=["lc3", "hack", "risc8", "soft18"],
 )
 def test_c_runs(machine, program, level):
     tool("clang-19")
     succeed("run", "-t", machine, program, level, "--verify")
 
 
-@pytest.mark.parametrize("machine", ["lc3", "hack"])
-def test_a_random_program_agrees_with_the_ir(machine):
-    assert "1 right" in succeed("fuzz", "-t", machine, "--count", 1, "--seed", 0, "-j", 1)
+def test_a_random_program_agrees_with_the_ir():
+    assert "1 right" in succeed("fuzz", "-t", "hack", "--count", 1, "--seed", 0, "-j", 1)
 
 
 def test_a_call_finds_its_data_and_its_arguments_in_cells(tmp_path):

@@ -4,7 +4,7 @@ word: 16
 
 spaces:
   mem:  {unit: 16}
-  code: {unit: 18}
+  code: {unit: 18, address: 14}
 
 registers:
   gpr:   r0..r14 sp
