@@ -50,5 +50,12 @@ def test_random_programs_agree_with_the_interpreter(tmp_path):
     assert "4 right" in report
 
 
+def test_an_interrupt_between_the_stack_pointers_halves_spoils_nothing(tmp_path):
+    text = "void g(char *);\nvoid f(void) { char a[200]; g(a); }"
+    code = succeed("compile", "-t", "avr", write(tmp_path, "a.c", text))
+    ports = [line.split()[1] for line in code.splitlines() if line.startswith("\tout")]
+    assert ports == ["0x3e,", "0x3d,", "0x3d,", "0x3e,"]
+
+
 def test_check_finds_avr_ready_for_c():
     assert "C          ready" in succeed("check", "-t", "avr")

@@ -76,8 +76,13 @@ class PrologueInserter:
     def _move_base(self, size: int) -> None:
         """Grow the stack through the frame pointer, where only that can be added to."""
         self._meet(SUM, self.base, self.base, self.abi.stack_growth(size))
-        if size or self.function.dynamic_stack:
-            self._meet(SUM, self.abi.stack, self.base)
+        stack = self.abi.stack
+        if stack.parts and self.abi.stack_growth(size) < 0:
+            # The high half goes first, so that an interrupt between the two finds free memory.
+            for number in (1, 0):
+                self._meet(SUM, stack.parts[number], self.base.parts[number])
+        elif size or self.function.dynamic_stack:
+            self._meet(SUM, stack, self.base)
 
     def _transfer_stored(self, store: bool, depth: int) -> None:
         """`depth` is how far the stack has grown. One that needs another's help is saved last and

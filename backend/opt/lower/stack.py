@@ -45,10 +45,18 @@ def stack_edge(v: Values) -> Node:
     return v.offset(v.effect(ir.GET_STACK, v.pointer, []), v.abi.bias)
 
 
+def _grow_to(v: Values, old: Node, new: Node) -> None:
+    """A pair is written low half first, which on the way down would pass over memory in use. An
+    interrupt may come at that moment, so the high half is changed beforehand."""
+    if new.width > v.word and not v.abi.grows_up:
+        v.effect(ir.SET_STACK, 0, [v.join([v.split(old)[0], v.split(new)[1]])])
+    v.effect(ir.SET_STACK, 0, [new])
+
+
 def align_stack(v: Values, stack: Node, align: int) -> None:
     """Grow the stack from where its pointer is, until its edge is aligned."""
     edge = v.offset(stack, v.abi.bias + (align - 1 if v.abi.grows_up else 0))
-    v.effect(ir.SET_STACK, 0, [v.offset(v.rounded(edge, align), -v.abi.bias)])
+    _grow_to(v, stack, v.offset(v.rounded(edge, align), -v.abi.bias))
 
 
 def _past_outgoing(v: Values) -> Node:
@@ -69,6 +77,6 @@ def lower_alloca(v: Values, node: Node) -> Node:
     start = _past_outgoing(v) if upwards else None
     stack = v.effect(ir.GET_STACK, v.pointer, [])
     grow = multiword.add if upwards else multiword.subtract
-    v.effect(ir.SET_STACK, 0, [v.join(grow(v, v.split(stack), v.split(size)))])
+    _grow_to(v, stack, v.join(grow(v, v.split(stack), v.split(size))))
     start = start or _past_outgoing(v)
     return v.rounded(v.offset(start, spare), node.align) if spare else start
