@@ -30,6 +30,7 @@ class Convention:
     def __init__(self, abi: Abi, word: int, signature: Signature) -> None:
         self._abi = abi
         self._word = word
+        self._pointer = max(abi.stack.bits, word)
         self._step = word // 8
         self._next_uniform = 0
         self.next_register = 0
@@ -48,7 +49,7 @@ class Convention:
         if abi.descending:
             results = results[: max(2, 1 << (count - 1).bit_length())][::-1]
         if count > len(results):
-            self.hidden = self._place(Parameter(abi.stack.bits), True)
+            self.hidden = self._place(Parameter(self._pointer), True)
         used = 0
         for place in self.results:
             if self.hidden is None:
@@ -58,7 +59,7 @@ class Convention:
 
         named = signature.named if signature.named >= 0 else len(signature.parameters)
         self.parameters = [self._place(each, True) for each in signature.parameters[:named]]
-        self.stack_size += -self.stack_size % (abi.stack.bits // 8)
+        self.stack_size += -self.stack_size % (self._pointer // 8)
         # `va_arg` rounds addresses up, and steps upwards. A stack that is aligned less, or that
         # grows upwards, cannot hold the unnamed arguments. This passes a buffer's address instead.
         self.buffer: Place | None = None
@@ -66,7 +67,7 @@ class Convention:
         self.buffer_align = abi.variadic_align * self._step
         misaligned = abi.variadic_align > 1 and abi.stack_align < self.buffer_align
         if signature.named >= 0 and (misaligned or abi.grows_up):
-            self.buffer = self._place(Parameter(abi.stack.bits), True)
+            self.buffer = self._place(Parameter(self._pointer), True)
         self.parameters += [self._place(each, False) for each in signature.parameters[named:]]
 
     def _count(self, width: int) -> int:
@@ -78,11 +79,11 @@ class Convention:
         place = Place(self._count(8 * parameter.byval if byval else parameter.width))
         align = parameter.align
         if named and not byval and 0 < abi.indirect_above < place.words:
-            place.words, place.indirect, align = self._count(abi.stack.bits), True, step
+            place.words, place.indirect, align = self._count(self._pointer), True, step
         elif named and not byval:
             align = 2 * step if place.words > 1 or align > step else step
         elif not named:
-            align = max(align, abi.stack.bits // 8)  # `va_arg` steps by a pointer's size
+            align = max(align, self._pointer // 8)  # `va_arg` steps by a pointer's size
 
         if not named and self.buffer is not None:
             place.buffered = True

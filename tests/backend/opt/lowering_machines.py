@@ -21,6 +21,7 @@ PAIR_OPS = [ops.ADD, ops.SUB, *LOGIC, ops.ROTL, ops.EQ, ops.ULT, ops.SLT, ops.SE
 def machine(word, big_endian=False, pairs=False, sizes=None, natives=WORD_OPS, count=8, **choices):
     """`count` is of argument registers, and `choices` are fields of the ABI."""
     target, costs, abi = Target("imaginary"), Costs(word), Abi()
+    target.data_model.pointer_bits = word
     target.word, target.big_endian, target.abi = word, big_endian, abi
     singles = [Register(f"r{index}", index, word) for index in range(count + 2)]
     target.registers = list(singles)
