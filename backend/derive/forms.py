@@ -177,8 +177,10 @@ def settled(target_info: TargetInfo, form: Form) -> Form:
             if desc.jumps or (statement.dest is not None and statement.dest.op == ops.REG)
         ]
         if counts and 0 < len(values) <= _MOST_FIELDS and not desc.defs:
-            fixed = Form(specialise(target_info.target, desc, position, values[0]), form.immediates)
-            form = fixed.narrowed(position, const(values[0], operand.width), Immediate(values[0]))
+            if desc.name not in target_info.macros:  # those are known by their identity
+                exact = specialise(target_info.target, desc, position, values[0])
+                form = Form(exact, form.immediates)
+            form = form.narrowed(position, const(values[0], operand.width), Immediate(values[0]))
             form.settled = [position]
             return form
     return form

@@ -94,7 +94,7 @@ def test_a_kept_machine_is_ready_and_runs_c(number):
         succeed("run", "-t", path, program, level, "--verify", "--max-steps", 10**8)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(11), 329])
 def test_a_random_machine_runs_random_programs(seed, tmp_path):
     tool("clang-19")
     path = write(tmp_path, "m.yaml", machine(seed).text())
