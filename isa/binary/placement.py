@@ -195,7 +195,7 @@ class Placement:
     def place(self) -> None:
         """Give every fragment its address, by the present sizes of their tails."""
         target, address, symbols = self.target, self.base, self.symbols
-        word = 1 if self.bare else cells_in(target.mem, target.word)
+        word = 1 if self.bare else cells_in(target.mem, _held_bits(target))
         for kind, name in enumerate(_KINDS):
             if kind == self.first_in_ram:
                 self.code_end = address
@@ -205,6 +205,8 @@ class Placement:
                 address = round_up(address, word)
                 if target.memory.rom is not None:
                     self._place_first_values(address, word)
+            if kind in _TABLES and _held_bits(target) > target.word:  # even an empty one
+                address = round_up(address, word)
             start = -1
             for output in self.outputs:
                 if output.kind == kind:
@@ -270,7 +272,7 @@ class Placement:
             )
         stack = 0 if self.bare else memory.stack_size
         if target.abi is not None and not self.bare and target.mem.cell_bytes > 1:
-            reach = (1 << target.word) // target.mem.cell_bytes
+            reach = (1 << _held_bits(target)) // target.mem.cell_bytes
             if max(self.end + stack, self.code_end) >= reach:
                 sizes = f"({self._sizes(False)}) and {stack} of stack"
                 message = f"C's pointers count bytes, and reach only the cells below {reach:#x}"
@@ -315,3 +317,8 @@ class Placement:
                 regions.append(Region(name, start, end - start, self.target.mem))
                 regions[-1].writable = regions[-1].zeroed = True
         return [region for region in regions if region.size > 0]
+
+
+def _held_bits(target: Target) -> int:
+    """Of what start-up code steps by: a word, or a pointer where C has wider ones."""
+    return target.word if target.abi is None else max(target.word, target.abi.stack.bits)

@@ -29,7 +29,7 @@ def test_hooks_run_around_main(tmp_path):
     static void last(void) { puts("last"); }
     __attribute__((constructor)) static void first(void) { puts("first"); }
     int main(void) { atexit(last); return 7; }"""
-    outcome = isaforge("run", "-t", "avr", write(tmp_path, "a.c", text))
+    outcome = isaforge("run", "-t", "avr", "--max-steps=100000", write(tmp_path, "a.c", text))
     assert (outcome.status, outcome.out) == (7, "first\nlast\n")
 
 
